@@ -1,0 +1,33 @@
+"""What the benchmarks share: timing, peak memory, and one line of report a target."""
+
+import subprocess
+import sys
+import time
+
+
+def best_time(work, repeats=3):
+    """The least wall time of several calls, in seconds."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def peak_memory(code):
+    """The peak resident memory, in MB, of a new Python process that runs the code (Linux only)."""
+    probe = "print(next(line.split()[1] for line in open('/proc/self/status') if line.startswith('VmHWM')))"
+    run = subprocess.run([sys.executable, "-c", f"{code}\n{probe}"], capture_output=True, text=True, check=True)
+    return int(run.stdout.split()[-1]) / 1024
+
+
+def speedup(work, baseline, ours, target):
+    """Report two times and their ratio against its target; return whether it is met."""
+    ratio = baseline / ours
+    return report(work, f"{baseline:.4g} s against {ours:.4g} s: {ratio:.1f}x", f"{target:g}x", ratio >= target)
+
+
+def report(work, measured, target, met):
+    print(f"{'met   ' if met else 'MISSED'} {work}: {measured} (target {target})", flush=True)
+    return met

@@ -1,0 +1,1 @@
+"""The ``theorycalc`` command: arguments, output formats, plots and table input."""

@@ -1,0 +1,28 @@
+"""Arguments and options that several commands share, so that one thing has one name everywhere."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from theorycalc.core.figures import figure_path
+
+
+def _plot_path(path: Path | None) -> Path | None:
+    return None if path is None else figure_path(str(path).strip())
+
+
+Student = Annotated[str, typer.Argument(help="The student's activation σ: a name, or a formula in x.")]
+Teacher = Annotated[str, typer.Argument(help="The teacher's activation σ*: a name, or a formula in x.")]
+Center = Annotated[bool, typer.Option("--center", help="Subtract each activation's Gaussian mean first.")]
+Digits = Annotated[int | None, typer.Option("--digits", metavar="N", help="Compute N correct significant digits.")]
+Plot = Annotated[
+    Path | None,
+    typer.Option("--plot", metavar="FILE", callback=_plot_path, help="Also draw a figure (.png, .pdf or .svg)."),
+]
+Verify = Annotated[bool, typer.Option("--verify", help="Check the result by an independent simulation.")]
+Samples = Annotated[str | None, typer.Option("--samples", metavar="N", help="How many samples to draw, such as 1e6.")]
+Repeats = Annotated[int, typer.Option("--repeats", metavar="N", help="How many independent runs to average.")]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The seed of the random numbers.")]
+Dtype = Annotated[str, typer.Option("--dtype", metavar="TYPE", help="Simulate in float32 or float64.")]
+Backend = Annotated[str, typer.Option("--backend", metavar="NAME", help="Simulate with numpy, or with cupy on a GPU.")]

@@ -1,0 +1,175 @@
+"""Print a command's report as a table, JSON, CSV or LaTeX."""
+
+import csv
+import io
+import json
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from theorycalc.core.results import WIDTH, Record, table_rows, to_json, wrap
+from theorycalc.core.text import plain, to_ascii, to_latex
+
+FORMATS = {
+    "json": "Print one JSON value.",
+    "csv": "Print CSV.",
+    "latex": "Print a LaTeX tabular (it uses booktabs).",
+}
+_NUMBER = re.compile(r"[-+]?(inf|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a command prints.
+
+    ``value`` is a Record or a DataFrame. ``verification`` is the Record of ``--verify``. For a DataFrame,
+    ``headings`` picks and labels the columns that people see (JSON and CSV always hold them all), and ``title``
+    and ``notes`` stand above and below it. ``exit_status`` is 1 where the command's own check fails; a
+    verification that disagrees sets that by itself.
+    """
+
+    value: Any
+    verification: Record | None = None
+    title: str = ""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    digits: int = 6
+    exit_status: int = 0
+
+    @property
+    def status(self) -> int:
+        return self.exit_status or int(getattr(self.verification, "verdict", "") == "disagrees")
+
+
+def emit(report: Report, style: str) -> None:
+    """Write the report to standard output. Remarks for which the format has no place go to standard error."""
+    writers: dict[str, Callable[[Report], str]] = {
+        "table": _table,
+        "json": _json,
+        "csv": _csv,
+        "latex": _latex,
+    }
+    print(writers[style](report), flush=True)
+    if style != "table":
+        for remark in report.notes if style != "latex" else _remarks(report):
+            print(remark, file=sys.stderr)
+
+
+def _remarks(report: Report) -> list[str]:
+    return [*(remark for record in _records(report) for remark in record.remarks()), *report.notes]
+
+
+def _records(report: Report) -> list[Record]:
+    return [item for item in (report.value, report.verification) if isinstance(item, Record)]
+
+
+def _json(report: Report) -> str:
+    value = to_json(report.value)
+    if report.verification is not None:
+        for row in value if isinstance(value, list) else [value]:
+            row["verification"] = report.verification.to_dict()
+    return json.dumps(value, indent=2, allow_nan=False)
+
+
+def _csv(report: Report) -> str:
+    rows = json.loads(_json(report))
+    flat = [_flattened(row) for row in (rows if isinstance(rows, list) else [rows])]
+    return csv_text(flat, () if flat or isinstance(report.value, Record) else list(report.value.columns)).rstrip("\n")
+
+
+def csv_text(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> str:
+    """Rows of JSON values as CSV, safe to open in a spreadsheet."""
+    columns = columns or list(dict.fromkeys(key for row in rows for key in row))
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    return buffer.getvalue()
+
+
+def _flattened(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in row.items():
+        flat.update(_flattened(value, f"{prefix}{key}_") if isinstance(value, dict) else {prefix + key: value})
+    return flat
+
+
+def _cell(value: Any) -> str:
+    """A cell's text. An apostrophe guards text that a spreadsheet would run as a formula; the reader drops it."""
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        value = "; ".join(value)
+    if not isinstance(value, str):
+        return "" if value is None else json.dumps(value, ensure_ascii=False)
+    runs = value.lstrip("' \t\r\n").startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(value)
+    return f"'{value}" if runs else value
+
+
+def _grid(report: Report) -> tuple[list[str], list[list[Any]]]:
+    columns = [str(column) for column in report.value.columns]
+    headings = {key: label for key, label in report.headings.items() if key in columns} or {c: c for c in columns}
+    return list(headings.values()), [[row[key] for key in headings] for row in table_rows(report.value)]
+
+
+def _table(report: Report) -> str:
+    spell: Callable[[str], str] = str if "utf" in (sys.stdout.encoding or "utf").lower() else to_ascii
+    blocks = [record.render(spell) for record in _records(report)]
+    if not isinstance(report.value, Record):
+        headings, rows = _grid(report)
+        cells = [[spell(plain(cell, report.digits)) for cell in row] for row in (headings, *rows)]
+        numeric = [not any(isinstance(row[k], str) for row in rows) for k in range(len(headings))]
+        title = wrap(spell(report.title)) if report.title else []
+        blocks.insert(0, "\n".join(title + _aligned(cells, numeric)))
+    notes = [line for note in report.notes for line in wrap(spell(note), "", "  ")]
+    return "\n".join(["\n\n".join(blocks), *notes])
+
+
+def _aligned(cells: list[list[str]], numeric: list[bool]) -> list[str]:
+    """Columns within 80 characters: long text wraps, and columns that still do not fit go on in another block."""
+    import textwrap
+
+    widths = [max(1, *(len(row[k]) for row in cells)) for k in range(len(numeric))]
+    while sum(widths) + 2 * (len(widths) - 1) > WIDTH:
+        wide = [k for k, width in enumerate(widths) if width > 24]
+        if not wide:
+            break
+        widths[max(wide, key=widths.__getitem__)] -= 1
+    groups = [[0]] if widths else []
+    for k in range(1, len(widths)):
+        if sum(widths[j] + 2 for j in groups[-1]) + widths[k] > WIDTH:
+            groups.append([0])
+        groups[-1].append(k)
+    lines: list[str] = []
+    for group in groups:
+        lines += [""] if lines else []
+        for row in (cells[0], ["-" * width for width in widths], *cells[1:]):
+            parts = [textwrap.wrap(row[k], widths[k]) if len(row[k]) > widths[k] else [row[k]] for k in group]
+            for n in range(max(map(len, parts))):
+                texts = [part[n] if n < len(part) else "" for part in parts]
+                padded = [
+                    t.rjust(widths[k]) if numeric[k] else t.ljust(widths[k]) for k, t in zip(group, texts, strict=True)
+                ]
+                lines.append("  ".join(padded).rstrip())
+    return lines
+
+
+def _latex(report: Report) -> str:
+    tables = []
+    if not isinstance(report.value, Record):
+        headings, rows = _grid(report)
+        columns = "".join("l" if any(isinstance(row[k], str) for row in rows) else "r" for k in range(len(headings)))
+        tables.append(
+            _tabular(columns, map(to_latex, headings), [[to_latex(c, report.digits) for c in r] for r in rows])
+        )
+    for record in _records(report):
+        body = [[to_latex(row.label), to_latex(row.value, row.digits), to_latex(row.remark)] for row in record.rows()]
+        tables.append(_tabular("lll", [rf"\multicolumn{{3}}{{l}}{{{to_latex(record.title())}}}"], body))
+    return "\n\n".join(tables)
+
+
+def _tabular(columns: str, headings: Any, rows: Sequence[Sequence[str]]) -> str:
+    # The empty group keeps a cell's leading * from being read as part of the line break above it.
+    body = [("{}" if row[0].startswith("*") else "") + " & ".join(row) + r" \\" for row in rows]
+    head = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", " & ".join(headings) + r" \\", r"\midrule"]
+    return "\n".join([*head, *body, r"\bottomrule", r"\end{tabular}"])

@@ -1,0 +1,34 @@
+"""The exceptions that the packages raise on purpose."""
+
+from collections.abc import Iterable
+
+
+class TheoryCalcError(Exception):
+    """The base of every error that theorycalc and verification raise."""
+
+
+class InputError(TheoryCalcError, ValueError):
+    """The input is malformed, or the quantity asked for does not exist for it."""
+
+
+class AccuracyError(TheoryCalcError):
+    """The input is valid, but the promised accuracy or a stated limit cannot be met."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known word, with a leading space; empty if none is near."""
+    import difflib
+
+    spellings = {name.lower(): name for name in known}
+    near = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0.6)
+    return f' Did you mean "{spellings[near[0]]}"?' if near else ""
+
+
+def quoted(value: object, limit: int = 70) -> str:
+    """A value as a message shows it: text in double quotes, on one line, cut short, free of control codes."""
+    if isinstance(value, int) and value.bit_length() > 3 * limit:
+        return f"an integer of about {round(value.bit_length() * 0.30103)} digits"
+    text = "".join(c if c.isprintable() else " " for c in str(value)[: limit + 1])
+    if len(text) > limit:
+        text = text[: limit - 3] + "..."
+    return f'"{text}"' if isinstance(value, str) else text

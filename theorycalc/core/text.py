@@ -1,0 +1,141 @@
+"""Values as text: for a terminal, an ASCII-only terminal and LaTeX."""
+
+import math
+import numbers
+import re
+import unicodedata
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+_GREEK = dict(
+    zip(
+        "αβγδεζηθκλμξπρστφχψωΓΔΘΣΦΩ",
+        "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu xi pi rho sigma tau phi chi psi omega "  # noqa: SIM905
+        "Gamma Delta Theta Sigma Phi Omega".split(),
+        strict=True,
+    )
+)
+# A sign's ASCII spelling and its LaTeX in math mode.
+_SIGNS = {
+    **{letter: (name, f"\\{name} ") for letter, name in _GREEK.items()},
+    "−": ("-", "-"),
+    "±": ("+/-", r"\pm "),
+    "×": ("x", r"\times "),
+    "·": ("*", r"\cdot "),
+    "≤": ("<=", r"\le "),
+    "≥": (">=", r"\ge "),
+    "≠": ("!=", r"\ne "),
+    "≈": ("~", r"\approx "),
+    "≲": ("<~", r"\lesssim "),
+    "≪": ("<<", r"\ll "),
+    "∞": ("inf", r"\infty "),
+    "√": ("sqrt ", r"\surd "),
+    "‖": ("||", r"\|"),
+    "⟨": ("<", r"\langle "),
+    "⟩": (">", r"\rangle "),
+    "⌊": ("floor(", r"\lfloor "),
+    "⌋": (")", r"\rfloor "),
+    "⌈": ("ceil(", r"\lceil "),
+    "⌉": (")", r"\rceil "),
+    "→": ("->", r"\to "),
+    "∈": ("in", r"\in "),
+    "∏": ("prod", r"\prod "),
+    "′": ("'", "{}'"),
+    "″": ("''", "{}''"),
+    "…": ("...", r"\ldots "),
+    "ã": ("a~", r"\tilde a"),
+    "ĝ": ("g^", r"\hat g"),
+    "â": ("a^", r"\hat a"),
+}
+_SUBSCRIPTS = dict(zip("₀₁₂₃₄₅₆₇₈₉ᵢⱼₙ", "0123456789ijn", strict=True))
+SUPERSCRIPTS = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿ", "0123456789-n", strict=True))
+_PUNCTUATION = {"–": "-", "—": "--", "’": "'", "“": '"', "”": '"', "─": "-", "\u0303": "~"}
+_LATEX_SPECIALS = {
+    **{c: "\\" + c for c in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+}
+_SUPERSCRIPT_RUN = re.compile(f"[{''.join(SUPERSCRIPTS)}]+")
+_MATH_RUN = re.compile(f"(?:[{''.join((*_SIGNS, *_SUBSCRIPTS, *SUPERSCRIPTS))}][\u0303*]?)+")
+_MATH_PIECE = re.compile(f"[{''.join(_SUBSCRIPTS)}]+|[{''.join(SUPERSCRIPTS)}]+|.\u0303?")
+
+
+def is_symbolic(value: object) -> bool:
+    """Whether the value is a SymPy object, told without importing SymPy."""
+    return hasattr(value, "free_symbols") and type(value).__module__.startswith("sympy")
+
+
+def decimal_string(number: int) -> str:
+    """All the digits of an integer; ``str`` refuses more than 4,300."""
+    if number.bit_length() < 10_000:
+        return str(number)
+    from flint import fmpz
+
+    return str(fmpz(number))
+
+
+def plain(value: Any, digits: int = 12) -> str:
+    """A value for people to read, with floats rounded to so many significant digits."""
+    if value is None:
+        return "none"
+    if is_symbolic(value):
+        return re.sub(r"sqrt\((\d+|pi)\)", r"√\1", str(value)).replace("**", "^").replace("pi", "π")
+    if isinstance(value, bool) or type(value).__name__ in ("bool", "bool_"):
+        return "yes" if value else "no"
+    if isinstance(value, numbers.Integral):
+        text = decimal_string(int(value))
+        return text if len(text) <= 40 else f"{Decimal(text):.{digits - 1}e} ({len(text)} digits)"
+    if isinstance(value, Fraction):
+        return str(value) if value.denominator < 1000 else plain(float(value), digits)
+    if isinstance(value, numbers.Real):
+        number = float(value)
+        return "-" if math.isnan(number) else f"{number + 0.0:.{digits}g}"
+    if hasattr(value, "tolist"):
+        return plain(value.tolist(), digits)
+    if isinstance(value, dict):
+        return ", ".join(f"{key} = {plain(item, digits)}" for key, item in value.items())
+    if isinstance(value, (list, tuple)):
+        items = [plain(item, digits) for item in value[:12]]
+        more = [f"… ({len(value)} in all)"] if len(value) > 12 else []
+        return "[" + ", ".join(items + more) + "]"
+    return "".join(c if c.isprintable() else " " for c in str(value))
+
+
+def to_ascii(text: str) -> str:
+    """The text with Greek letters and signs spelt out."""
+    text = _SUPERSCRIPT_RUN.sub(lambda run: "^" + "".join(SUPERSCRIPTS[c] for c in run[0]), text)
+    spelt = "".join(_SIGNS[c][0] if c in _SIGNS else _SUBSCRIPTS.get(c) or _PUNCTUATION.get(c, c) for c in text)
+    bare = "".join(c for c in unicodedata.normalize("NFKD", spelt) if not unicodedata.combining(c))
+    return bare.encode("ascii", "replace").decode()
+
+
+def to_latex(value: Any, digits: int = 12) -> str:
+    """A value for LaTeX's text mode. Text is escaped, and its Greek letters and signs are typeset."""
+    if is_symbolic(value):
+        import sympy
+
+        return f"${sympy.latex(value)}$"
+    text = plain(value, digits)
+    if isinstance(value, numbers.Real) and re.fullmatch(r"-?(inf|[\d.]+(e[-+]\d+)?)", text):
+        text = re.sub(r"e([-+]\d+)", lambda power: rf"\times 10^{{{int(power[1])}}}", text)
+        return "$" + text.replace("inf", r"\infty") + "$"
+    escaped = "".join(_LATEX_SPECIALS.get(c, c) for c in text)
+    typeset = _MATH_RUN.sub(lambda run: "$" + "".join(map(_math, _MATH_PIECE.findall(run[0]))) + "$", escaped)
+    return typeset.replace("\u0303", r"\textasciitilde{}")
+
+
+def _math(piece: str) -> str:
+    if piece[0] in _SUBSCRIPTS:
+        return "{}_{" + "".join(_SUBSCRIPTS[c] for c in piece) + "}"
+    if piece[0] in SUPERSCRIPTS:
+        return "{}^{" + "".join(SUPERSCRIPTS[c] for c in piece) + "}"
+    if piece[0] == "*":
+        return "{}^*"
+    symbol = _SIGNS[piece[0]][1].strip() + " " if piece[0] in _SIGNS else ""
+    return rf"\tilde{{{symbol}}}" if piece[1:] else symbol

@@ -1,0 +1,135 @@
+"""Turn an expression into a function on the numbers of any library."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial, reduce
+from typing import Any
+
+from theorycalc.core.errors import InputError
+from theorycalc.formula.functions import PRIMITIVES
+from theorycalc.formula.parser import template
+from theorycalc.formula.tree import Expr
+
+Kernel = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Library:
+    """What a library must supply. Its values support ``+``, ``-``, ``*`` and ``/``.
+
+    ``constant`` gives the value of a node without variables, or ``None`` to have it built from its arguments.
+    ``kernel`` gives the function for a primitive, ``max``, ``min``, ``pow`` or ``sqrt``, or ``None`` to use the
+    primitive's definition. ``whole_power`` raises a value to an integer.
+    """
+
+    constant: Callable[[Expr], Any]
+    kernel: Callable[[str], Kernel | None]
+    whole_power: Callable[[Any, int], Any] = operator.pow
+
+
+class Program:
+    """An expression compiled to a list of steps, in which each distinct subexpression is computed once."""
+
+    def __init__(
+        self, expr: Expr, variables: Sequence[str | Expr], library: Library, *, watch: Sequence[Expr] = ()
+    ) -> None:
+        """A variable is a name, or a subexpression (such as an expectation) whose value the caller supplies.
+
+        ``trace`` also returns the values of the expressions in ``watch``.
+        """
+        self._library = library
+        inputs = [Expr("symbol", name=v) if isinstance(v, str) else v for v in variables]
+        self._inputs = inputs
+        self._slots = {node: k for k, node in enumerate(inputs)}
+        self._initial: list[Any] = [None] * len(inputs)
+        self._steps: list[tuple[int, Kernel, tuple[int, ...]]] = []
+        self._result = self._compile(expr)
+        self._watched = [self._compile(node) for node in watch]
+
+    def __call__(self, *inputs: Any) -> Any:
+        return self._run(inputs)[self._result]
+
+    def trace(self, *inputs: Any) -> tuple[Any, list[Any]]:
+        """The value, and the values of the watched expressions."""
+        values = self._run(inputs)
+        return values[self._result], [values[slot] for slot in self._watched]
+
+    def _run(self, inputs: Sequence[Any]) -> list[Any]:
+        values = self._initial.copy()
+        values[: len(self._inputs)] = inputs
+        for slot, kernel, args in self._steps:
+            values[slot] = kernel(*[values[arg] for arg in args])
+        return values
+
+    def _compile(self, node: Expr) -> int:
+        if node not in self._slots:
+            value = None if node.symbols or self._is_supplied(node) else self._library.constant(node)
+            self._slots[node] = self._operation(node) if value is None else self._store(value)
+        return self._slots[node]
+
+    def _is_supplied(self, node: Expr) -> bool:
+        return node in self._inputs or any(map(self._is_supplied, node.args))
+
+    def _store(self, value: Any) -> int:
+        self._initial.append(value)
+        return len(self._initial) - 1
+
+    def _step(self, kernel: Kernel, *args: Expr) -> int:
+        slots = tuple(map(self._compile, args))
+        slot = self._store(None)
+        self._steps.append((slot, kernel, slots))
+        return slot
+
+    def _operation(self, node: Expr) -> int:
+        op, args, library = node.op, node.args, self._library
+        if op in ("symbol", "E"):
+            raise InputError(f"{node!r} has no value here.")
+        if op == "add":
+            return self._step(operator.add if len(args) == 2 else lambda *terms: reduce(operator.add, terms), *args)
+        if op == "mul":
+            return self._product(args)
+        if op == "He":
+            return self._step(partial(hermite_polynomial, int(args[1].value)), args[0])
+        if op == "pow" and args[1].op == "number":
+            exponent = args[1].value
+            if exponent.denominator == 1:
+                return self._step(lambda base: library.whole_power(base, int(exponent)), args[0])
+            if exponent == Fraction(1, 2):
+                op, args = "sqrt", args[:1]
+        kernel = library.kernel(op) or Program(template(str(PRIMITIVES[op].definition)), ("x",), library)
+        return self._step(kernel, *args)
+
+    def _product(self, factors: tuple[Expr, ...]) -> int:
+        # A true division rounds once, and does not overflow where the reciprocal would.
+        below = [f for f in factors if f.op == "pow" and f.args[1].value == -1 and f.symbols]
+        above = [f for f in factors if f not in below]
+        if len(factors) == 2 and not below:
+            return self._step(operator.mul, *factors)
+        if not above:
+            above = [below.pop()]
+        count = len(above)
+
+        def product(*values: Any) -> Any:
+            return reduce(operator.truediv, values[count:], reduce(operator.mul, values[:count]))
+
+        return self._step(product, *above, *(f.args[0] for f in below))
+
+
+def hermite_polynomial(degree: int, x: Any) -> Any:
+    """The probabilists' Hermite polynomial, by its recurrence: the monomial form cancels."""
+    previous, current = x * 0 + 1, x
+    for n in range(1, degree):
+        previous, current = current, x * current - n * previous
+    return current if degree else previous
+
+
+def kernels(module: Any, table: Mapping[str, Kernel | str | None]) -> Callable[[str], Kernel | None]:
+    """Look a kernel up in the table, where text is another name in the module, or else in the module itself."""
+
+    def lookup(name: str) -> Kernel | None:
+        entry = table.get(name, name)
+        return getattr(module, entry, None) if isinstance(entry, str) else entry
+
+    return lookup

@@ -1,0 +1,33 @@
+"""Formulas on mpmath's numbers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import mpmath
+
+from theorycalc.formula.evaluate import Kernel, Library, Program, kernels
+from theorycalc.formula.tree import Expr
+
+
+def mpmath_function(expr: Expr, variables: Sequence[str | Expr] = ("x",)) -> Kernel:
+    """The expression as a function of ``mpf`` numbers, at the precision in force when it is called."""
+    programs: dict[int, Program] = {}
+
+    def function(*values: Any) -> Any:
+        if mpmath.mp.prec not in programs:
+            programs[mpmath.mp.prec] = Program(expr, variables, _MPMATH)
+        return programs[mpmath.mp.prec](*map(mpmath.mpmathify, values))
+
+    return function
+
+
+def _constant(node: Expr) -> Any:
+    if node.op == "number":
+        return mpmath.mpf(node.value.numerator) / node.value.denominator
+    return +mpmath.pi if node.op == "pi" else None
+
+
+_MPMATH = Library(
+    _constant,
+    kernels(mpmath, {"abs": abs, "max": max, "min": min, "pow": "power", "Phi": "ncdf", "sigmoid": None}),
+)

@@ -1,0 +1,234 @@
+"""The checked expression tree that every formula becomes.
+
+The tree is ours rather than SymPy's because SymPy takes longer to import than most answers take to compute, and
+because it simplifies as it builds: it would hide that ``log(x) - log(x)`` is undefined for x < 0.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+
+from theorycalc.core.errors import InputError
+
+MAX_BITS = 15_000  # of an exact number's numerator or denominator: about 4,500 digits
+
+
+class Expr:
+    """An immutable node, compared by structure. Build one with the functions below, or with operators.
+
+    ``op`` is ``number`` (with ``value``), ``symbol`` (with ``name``), ``pi``, ``add``, ``mul``, ``pow``, ``E`` (the
+    mean of its argument over a standard normal ``z``), or the name of a primitive in ``formula.functions``.
+    """
+
+    __slots__ = ("_hash", "args", "depth", "name", "op", "size", "symbols", "value")
+
+    def __init__(self, op: str, args: tuple[Expr, ...] = (), *, value: Fraction = Fraction(0), name: str = ""):
+        self.op, self.args, self.value, self.name = op, args, value, name
+        self.size: int = 1 + sum(arg.size for arg in args)
+        self.depth: int = 1 + max((arg.depth for arg in args), default=0)
+        symbols = frozenset([name] if name else []).union(*(arg.symbols for arg in args))
+        self.symbols: frozenset[str] = symbols - {"z"} if op == "E" else symbols
+        self._hash = hash((op, args, value.numerator, value.denominator, name))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Expr)
+            and self._hash == other._hash
+            and (self.op, self.value, self.name, self.args) == (other.op, other.value, other.name, other.args)
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # The hash of a string differs between processes, so it must not travel.
+        return _restore, (self.op, self.args, self.value, self.name)
+
+    def __repr__(self) -> str:
+        return _text(self, 0)
+
+    def __add__(self, other: Operand) -> Expr:
+        return add(self, other)
+
+    def __radd__(self, other: Operand) -> Expr:
+        return add(other, self)
+
+    def __sub__(self, other: Operand) -> Expr:
+        return add(self, mul(-1, other))
+
+    def __rsub__(self, other: Operand) -> Expr:
+        return add(other, mul(-1, self))
+
+    def __mul__(self, other: Operand) -> Expr:
+        return mul(self, other)
+
+    def __rmul__(self, other: Operand) -> Expr:
+        return mul(other, self)
+
+    def __truediv__(self, other: Operand) -> Expr:
+        return mul(self, power(other, -1))
+
+    def __rtruediv__(self, other: Operand) -> Expr:
+        return mul(other, power(self, -1))
+
+    def __pow__(self, other: Operand) -> Expr:
+        return power(self, other)
+
+    def __neg__(self) -> Expr:
+        return mul(-1, self)
+
+
+Operand = Expr | Fraction | int
+
+
+def _restore(op: str, args: tuple[Expr, ...], value: Fraction, name: str) -> Expr:
+    return Expr(op, args, value=value, name=name)
+
+
+def number(value: Operand) -> Expr:
+    """An exact number; a node is passed through."""
+    if isinstance(value, Expr):
+        return value
+    if max(value.numerator.bit_length(), value.denominator.bit_length()) > MAX_BITS:
+        raise InputError("a number in it is too large: exact numbers may have up to 4,500 digits")
+    return Expr("number", value=Fraction(value))
+
+
+def symbol(name: str) -> Expr:
+    return Expr("symbol", name=name)
+
+
+ZERO, ONE, PI, X = number(0), number(1), Expr("pi"), symbol("x")
+
+
+def call(function: str, *args: Operand) -> Expr:
+    """A primitive applied to its arguments."""
+    return Expr(function, tuple(map(number, args)))
+
+
+def _flattened(op: str, operands: tuple[Operand, ...]) -> Iterator[Expr]:
+    for node in map(number, operands):
+        yield from node.args if node.op == op else (node,)
+
+
+def add(*terms: Operand) -> Expr:
+    """A flat sum, with its numbers gathered into the last term."""
+    nodes = list(_flattened("add", terms))
+    total = ZERO
+    for node in nodes:
+        if node.op == "number":
+            total = number(total.value + node.value)
+    rest = [node for node in nodes if node.op != "number"] + ([total] if total.value else [])
+    return Expr("add", tuple(rest)) if len(rest) > 1 else rest[0] if rest else ZERO
+
+
+def mul(*factors: Operand) -> Expr:
+    """A flat product, with its numbers gathered into the first factor. A zero stays: 0·log(x) can be undefined."""
+    nodes = list(_flattened("mul", factors))
+    total = ONE
+    for node in nodes:
+        if node.op == "number":
+            total = number(total.value * node.value)
+    rest = ([total] if total.value != 1 else []) + [node for node in nodes if node.op != "number"]
+    return Expr("mul", tuple(rest)) if len(rest) > 1 else rest[0] if rest else ONE
+
+
+def power(base: Operand, exponent: Operand) -> Expr:
+    """A power. One of two numbers is folded when it is rational, and e^u becomes exp(u)."""
+    base, exponent = number(base), number(exponent)
+    if exponent == ONE:
+        return base
+    if base.op == "exp" and base.args[0] == ONE:
+        return call("exp", exponent)
+    if base.op == exponent.op == "number":
+        folded = _rational_power(base.value, exponent.value)
+        if folded is not None:
+            return number(folded)
+    return Expr("pow", (base, exponent))
+
+
+def _rational_power(base: Fraction, exponent: Fraction) -> Fraction | None:
+    if base == 0 and exponent < 0:
+        raise InputError("it divides by zero")
+    if base < 0 and exponent.denominator > 1:
+        raise InputError("a negative number to a fractional power is not real")
+    if base in (0, 1, -1):
+        return base if exponent.denominator > 1 else base**exponent.numerator
+    bits = max(base.numerator.bit_length(), base.denominator.bit_length())
+    if abs(exponent) * (bits - 1) > MAX_BITS:
+        return None
+    if exponent.denominator > 1:
+        if exponent.denominator > bits:
+            return None
+        from flint import fmpz
+
+        root = Fraction(*(int(fmpz(part).root(exponent.denominator)) for part in base.as_integer_ratio()))
+        if root**exponent.denominator != base:
+            return None
+        base = root
+    result = base**exponent.numerator
+    return result if max(result.numerator.bit_length(), result.denominator.bit_length()) <= MAX_BITS else None
+
+
+def rebuilt(node: Expr, args: tuple[Expr, ...]) -> Expr:
+    """The node with other arguments."""
+    if node.op == "add":
+        return add(*args)
+    if node.op == "mul":
+        return mul(*args)
+    return power(*args) if node.op == "pow" else Expr(node.op, args)
+
+
+def nodes(*roots: Expr) -> list[Expr]:
+    """Each distinct node once, arguments before the nodes that use them."""
+    seen: dict[Expr, None] = {}
+
+    def visit(node: Expr) -> None:
+        if node not in seen:
+            for arg in node.args:
+                visit(arg)
+            seen[node] = None
+
+    for root in roots:
+        visit(root)
+    return list(seen)
+
+
+def substitute(expr: Expr, values: Mapping[str, Operand]) -> Expr:
+    """The expression with its free symbols replaced."""
+    done: dict[Expr, Expr] = {}
+
+    def visit(node: Expr) -> Expr:
+        if node.symbols.isdisjoint(values):
+            return node
+        if node not in done:
+            if node.op == "symbol":
+                done[node] = number(values[node.name])
+            elif node.op == "E":
+                done[node] = call("E", substitute(node.args[0], {k: v for k, v in values.items() if k != "z"}))
+            else:
+                done[node] = rebuilt(node, tuple(map(visit, node.args)))
+        return done[node]
+
+    return visit(expr)
+
+
+def _text(node: Expr, binding: int) -> str:
+    """The node as the parser reads it, in parentheses if it binds less tightly than its place needs."""
+    if node.op == "number":
+        text, own = str(node.value), 1 if node.value < 0 else 2 if node.value.denominator > 1 else 4
+    elif node.op == "add":
+        text, own = " + ".join(_text(arg, 1) for arg in node.args).replace("+ -", "- "), 1
+    elif node.op == "mul":
+        text = "*".join(_text(arg, 3 if k else 1 if arg.op == "number" else 2) for k, arg in enumerate(node.args))
+        text, own = "-" + text[3:] if text.startswith("-1*") else text, 1 if text.startswith("-") else 2
+    elif node.op == "pow":
+        text, own = f"{_text(node.args[0], 4)}^{_text(node.args[1], 4)}", 3
+    elif node.op == "E":
+        text, own = f"E[{node.args[0]!r}]", 4
+    elif node.op == "He":
+        text, own = f"He{node.args[1]!r}({node.args[0]!r})", 4
+    else:
+        text, own = f"{node.op}({', '.join(map(repr, node.args))})" if node.args else node.name or node.op, 4
+    return f"({text})" if own < binding else text

@@ -1,0 +1,1 @@
+"""Gaussian integrals of activations: means, Hermite coefficients, smoothing and dual kernels."""
