@@ -18,6 +18,7 @@ __getattr__, __dir__ = exports(
         "periodic": ["population_gradient", "alignment_probability", "sample_size"],
         "smoothness": ["complexity", "rate", "network_size"],
     },
+    packages=("onestep", "periodic", "smoothness"),
 )
 
 __all__ = ["AccuracyError", "InputError", "TheoryCalcError"]

@@ -11,4 +11,5 @@ __getattr__, __dir__ = exports(
         "claims.catalogue": ["audit"],
         "experiments": ["sweep"],
     },
+    packages=("simulations.onestep", "simulations.periodic", "simulations.smoothness", "claims", "experiments"),
 )
