@@ -1,4 +1,6 @@
 import json
+import sys
+from functools import cache
 from typing import NamedTuple
 
 import pytest
@@ -34,3 +36,39 @@ def cli(capsys):
         return Run(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def cupy_standin(monkeypatch):
+    """Make backend="cupy" run on the strict stand-in. Its device counts ``uploads`` and ``downloads``."""
+    from tests import cupy_standin
+
+    for name, module in cupy_standin.MODULES.items():
+        monkeypatch.setitem(sys.modules, name, module)
+    cupy_standin.Device.uploads = cupy_standin.Device.downloads = 0
+    return cupy_standin.Device
+
+
+@pytest.fixture(params=["numpy", "stand-in", pytest.param("gpu", marks=pytest.mark.gpu)])
+def backend(request):
+    """The ``backend`` argument, for a test that runs on NumPy, on the stand-in, and on a GPU if there is one."""
+    if request.param == "stand-in":
+        request.getfixturevalue("cupy_standin")
+    return "numpy" if request.param == "numpy" else "cupy"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not _has_gpu():
+        pytest.skip("needs CuPy and a CUDA device")
+
+
+@cache
+def _has_gpu():
+    from theorycalc.core.errors import InputError
+    from verification.montecarlo.backends import get_backend
+
+    try:
+        get_backend("cupy")
+    except InputError:
+        return False
+    return True

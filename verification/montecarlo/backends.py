@@ -1,0 +1,181 @@
+"""Where a simulation runs, and in which type: NumPy on the processor, or CuPy on a GPU."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError, quoted
+from verification.montecarlo import memory
+from verification.montecarlo.streams import Key, Stream, derive_seed
+from verification.montecarlo.threads import serial_blas, thread_count
+
+BACKENDS = ("numpy", "cupy")
+DTYPES = ("float32", "float64")
+
+
+def get_backend(backend: object = "numpy", dtype: object = "float32") -> "Backend":
+    """The back end for a simulation's ``backend`` and ``dtype`` arguments. Make one for each simulation."""
+    name = checks.choice("backend", backend, BACKENDS)
+    spelling = dtype.__name__ if isinstance(dtype, type) else dtype
+    working = np.dtype(checks.choice("dtype", "float64" if dtype is float else spelling, DTYPES))
+    return Backend(np, working) if name == "numpy" else CupyBackend(_working_cupy(), working)
+
+
+class Backend:
+    """The NumPy back end, and the interface of both. ``xp`` is the array module and ``dtype`` the working type.
+
+    Code that is to run on both takes its functions from ``xp``, brings host arrays in with ``asarray``, and writes
+    constants as Python floats: a NumPy float64 scalar would turn a float32 array into float64.
+    """
+
+    name = "numpy"
+    _scipy = "scipy"
+    # An array of this many numbers, and a few temporaries like it, stay in a core's cache.
+    _block_numbers = 1 << 16
+
+    def __init__(self, xp: Any, dtype: np.dtype[Any]) -> None:
+        self.xp, self.dtype = xp, dtype
+
+    @property
+    def special(self) -> Any:
+        """The module of special functions, with erf, erfc, ndtr, ndtri and expit."""
+        return import_module(f"{self._scipy}.special")
+
+    @property
+    def threads(self) -> int:
+        """How many blocks are in work at once."""
+        return thread_count()
+
+    def asarray(self, array: Any) -> Any:
+        """The array on the device, in the working type."""
+        with np.errstate(over="ignore"):
+            return self.xp.asarray(array, dtype=self.dtype)
+
+    def wide(self, array: Any) -> Any:
+        """The array on the device, in float64."""
+        return self.xp.asarray(array, dtype=np.float64)
+
+    def to_host(self, array: Any) -> NDArray[Any]:
+        """The array in NumPy. This waits for a GPU, so keep it out of loops."""
+        return np.asarray(array)
+
+    def stream(self, seed: int, *key: Key) -> Stream:
+        """The stream with this name, from its start. Streams with different names are independent."""
+        return Stream(np.random.Generator(np.random.SFC64(derive_seed(seed, *key, bits=128))), np, self.dtype)
+
+    def block_rows(self, columns: int = 1, *, at_least: int = 1) -> int:
+        """The rows of a block whose widest array has so many columns. Matrix products want ``at_least`` 256 or so."""
+        return max(at_least, self._block_numbers // max(columns, 1), 1)
+
+    def require_memory(self, size: float, what: str, cure: str) -> None:
+        """Raise an AccuracyError unless the device has ``size`` bytes free; ``cure`` is a sentence with no stop."""
+        memory.require_memory(size, what, cure)
+
+    def eigh(self, matrix: Any) -> tuple[Any, Any]:
+        """The eigenvalues, ascending, and the eigenvectors of a symmetric matrix."""
+        with self._linear_algebra("an eigendecomposition", matrix):
+            values, vectors = self.xp.linalg.eigh(matrix)
+            return self._finite(values), vectors
+
+    def solve(self, matrix: Any, right: Any) -> Any:
+        """The solution of a square system."""
+        with self._linear_algebra("a linear system", matrix):
+            return self._finite(self.xp.linalg.solve(matrix, right))
+
+    def cholesky(self, matrix: Any) -> Any:
+        """The lower Cholesky factor of a positive definite matrix."""
+        with self._linear_algebra("a Cholesky factorisation", matrix):
+            return self._finite(self.xp.linalg.cholesky(matrix))
+
+    def solve_positive(self, matrix: Any, right: Any) -> Any:
+        """The solution of a positive definite system, at half the cost of ``solve``."""
+        triangular = import_module(f"{self._scipy}.linalg").solve_triangular
+        factor = self.cholesky(matrix)
+        with self._linear_algebra("a linear system", right):
+            inner = triangular(factor, right, lower=True, check_finite=False)
+            return self._finite(triangular(factor, inner, trans="T", lower=True, check_finite=False))
+
+    def _finite(self, array: Any) -> Any:
+        if not self.xp.isfinite(array).all():
+            raise np.linalg.LinAlgError("it met numbers that are not finite")
+        return array
+
+    @contextmanager
+    def _linear_algebra(self, what: str, given: Any) -> Iterator[None]:
+        try:
+            self._finite(given)
+            with self._raising():
+                yield
+        except np.linalg.LinAlgError as error:
+            cure = " Try the dtype float64." if self.dtype == np.float32 else ""
+            raise AccuracyError(f"{what} failed in the simulation: {str(error).rstrip('.').lower()}.{cure}") from None
+
+    def _raising(self) -> Any:
+        return serial_blas()
+
+
+class CupyBackend(Backend):
+    """The GPU back end. Blocks are large and run in turn, on the current device."""
+
+    name = "cupy"
+    _scipy = "cupyx.scipy"
+    _block_numbers = 1 << 24
+    _generator_states = 1 << 18
+
+    def __init__(self, xp: Any, dtype: np.dtype[Any]) -> None:
+        super().__init__(xp, dtype)
+        self._owners: dict[int, int] = {}
+
+    @property
+    def threads(self) -> int:
+        return 1
+
+    def to_host(self, array: Any) -> NDArray[Any]:
+        return np.asarray(self.xp.asnumpy(array))
+
+    def stream(self, seed: int, *key: Key) -> Stream:
+        # CuPy keeps 32 bits of a seed, so two of 80,000 streams would probably be the same. Skip those in use.
+        owner = candidate = derive_seed(seed, *key, bits=128)
+        while self._owners.setdefault(int(np.random.SeedSequence(candidate).generate_state(1)[0]), owner) != owner:
+            candidate += 1
+        # Unlike the default generator, Philox starts without a long skip-ahead in each of its states.
+        bits = self.xp.random.Philox4x3210(candidate, size=self._generator_states)
+        return Stream(self.xp.random.Generator(bits), self.xp, self.dtype)
+
+    def require_memory(self, size: float, what: str, cure: str) -> None:
+        free = self.xp.cuda.Device().mem_info[0] + self.xp.get_default_memory_pool().free_bytes()
+        memory.require_memory(size, f"on the GPU, {what}", cure, available=free)
+
+    def _raising(self) -> Any:
+        return import_module("cupyx").errstate(linalg="raise")
+
+
+def _working_cupy() -> Any:
+    """CuPy, once it has run a kernel: it imports on a machine with no driver, and fails only on first use."""
+    try:
+        cupy = import_module("cupy")
+    except Exception as error:
+        missing = isinstance(error, ModuleNotFoundError) and error.name == "cupy"
+        state = "is not installed" if missing else f"fails to load ({_cause(error)})"
+        raise InputError(
+            f'backend "cupy" needs CuPy, which {state}. '
+            "Install it with `pip install cupy-cuda12x` (cupy-cuda13x for CUDA 13), or use the backend numpy."
+        ) from error
+    try:
+        float((cupy.zeros(2) + 1).sum())
+    except Exception as error:
+        raise InputError(
+            f'backend "cupy" found no working GPU ({_cause(error)}). Install an NVIDIA driver, check it with '
+            "`nvidia-smi`, and match CuPy to it (cupy-cuda12x or cupy-cuda13x); or use the backend numpy."
+        ) from error
+    return cupy
+
+
+def _cause(error: BaseException) -> str:
+    root = error.__cause__ or error
+    return f"{type(root).__name__}: {quoted(root, 160).strip()}"

@@ -1,0 +1,96 @@
+"""Random streams. A stream is named by a seed and a key, so it does not matter who draws from it, or when."""
+
+import hashlib
+import math
+from typing import Any
+
+import numpy as np
+
+from theorycalc.core import checks
+
+Shape = int | tuple[int, ...]
+Key = int | str
+
+# Normal numbers are made in runs that stay in the first two levels of the cache.
+_PAIRS_AT_ONCE = 1 << 15
+
+
+def check_seed(seed: object) -> int:
+    """The seed as a whole number that is not negative."""
+    return checks.integer("seed", seed)
+
+
+def derive_seed(seed: int, *key: Key, bits: int = 63) -> int:
+    """A seed of its own for the part of a job that the key names."""
+    parts = [part if isinstance(part, str) else int(part) for part in key]
+    name = f"{check_seed(seed):x}{parts!a}".encode()
+    return int.from_bytes(hashlib.blake2b(name, digest_size=16).digest()) >> (128 - bits)
+
+
+class Stream:
+    """Random arrays on a back end, in its working type. Get one from ``Backend.stream``.
+
+    Both working types get the same numbers, so two runs that differ only in ``dtype`` differ only by rounding.
+    """
+
+    def __init__(self, generator: Any, xp: Any, dtype: np.dtype[Any]) -> None:
+        self._generator, self._xp, self._dtype = generator, xp, dtype
+
+    def normal(self, shape: Shape) -> Any:
+        """Standard normal numbers, of float32's resolution."""
+        if self._xp is np:
+            size = math.prod(shape) if isinstance(shape, tuple) else shape
+            return _box_muller(self._generator.bit_generator, size, self._dtype).reshape(shape)
+        return self._typed(self._generator.standard_normal(shape, dtype=np.float32))
+
+    def uniform(self, shape: Shape) -> Any:
+        """Uniform numbers strictly between 0 and 1."""
+        step = float(np.finfo(self._dtype).epsneg)
+        return self._xp.clip(self._typed(self._generator.random(shape)), 2.0**-54, 1 - step)
+
+    def exponential(self, shape: Shape) -> Any:
+        """Exponential numbers of mean 1."""
+        return self._typed(self._generator.standard_exponential(shape))
+
+    def chisquare(self, degrees: float, shape: Shape) -> Any:
+        """Chi-square numbers; zeros for no degrees of freedom."""
+        if degrees == 0:
+            return self._xp.zeros(shape, dtype=self._dtype)
+        return self._typed(self._generator.chisquare(float(degrees), shape))
+
+    def integers(self, stop: int, shape: Shape) -> Any:
+        """Whole numbers from 0 to ``stop`` − 1, in int64."""
+        return self._generator.integers(0, int(stop), shape, dtype=np.int64)
+
+    def signs(self, shape: Shape) -> Any:
+        """−1 and 1, equally likely."""
+        return self._typed(2 * self.integers(2, shape) - 1)
+
+    def _typed(self, array: Any) -> Any:
+        return array.astype(self._dtype, copy=False)
+
+
+def _box_muller(bits: Any, size: int, dtype: np.dtype[Any]) -> Any:
+    """Normal numbers, two from each 64 random bits, out to 6.7 standard deviations (a tail of 10⁻¹⁰).
+
+    NumPy vectorises the float32 logarithm and sine but not its own sampler, which takes over twice as long.
+    """
+    result = np.empty(size + size % 2, dtype)
+    for start in range(0, size, 2 * _PAIRS_AT_ONCE):
+        run = result[start : start + 2 * _PAIRS_AT_ONCE]
+        half = run.size // 2
+        words = bits.random_raw(half).view(np.uint32)
+        radius = words[:half].astype(np.float32)
+        radius += 0.5
+        radius *= 2.0**-32
+        np.log(radius, out=radius)
+        radius *= -2
+        np.sqrt(radius, out=radius)
+        # The radius rounds to 0 once in 3·10⁷ draws, and an exact 0 would break such integrands as sin(x)/x.
+        np.maximum(radius, 2.0**-13, out=radius)
+        words |= 1
+        angle = words[half:].view(np.int32).astype(np.float32)
+        angle *= math.pi * 2.0**-31
+        np.multiply(np.cos(angle), radius, out=run[:half])
+        np.multiply(np.sin(angle, out=angle), radius, out=run[half:])
+    return result[:size]
