@@ -1,0 +1,65 @@
+"""Numbers in a user's table, where 1,000 may be a thousand or one."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+
+from theorycalc.core.errors import InputError, quoted
+
+_NUMBER = re.compile(r"([-+]?)([\d.,' ]*\d[.,]?)(?:(?:[ed]| ?[x×*·] ?10\^)([-+]?\d{1,4}))? ?(%?)", re.I | re.ASCII)
+
+
+class Decimals:
+    """The decimal mark of each column, told from the cells that can be read in only one way."""
+
+    def __init__(self, columns: Mapping[str, Sequence[str]], separator: str) -> None:
+        own = {column: _evidence(cells) for column, cells in columns.items()}
+        shared = set().union(*own.values())
+        self._marks = {column: marks or shared for column, marks in own.items()}
+        # A point is taken as decimal, unless semicolons show a spreadsheet for which it may not be.
+        self._points_by_default = separator != ";"
+
+    def read(self, column: str, cell: str, place: str) -> str | None:
+        """The number, spelt plainly; None if the cell is not one. Two possible readings raise an InputError."""
+        readings = _readings(cell)
+        marks = self._marks[column]
+        if len(set(readings.values())) < 2:
+            return next(iter(readings.values()), None)
+        if len(marks) == 1:
+            return readings[next(iter(marks))]
+        if not marks and "." in cell and self._points_by_default:
+            return readings["."]
+        raise InputError(
+            f"{place}: {column} is {quoted(cell)}, which could be {' or '.join(sorted(readings.values(), key=float))}, "
+            "and the other cells do not settle it. Write numbers without thousands separators, and this one with "
+            "more or fewer than three decimals."
+        )
+
+
+def _evidence(cells: Iterable[str]) -> set[str]:
+    readings = map(_readings, cells)
+    return {next(iter(reading)) for reading in readings if len(reading) == 1}
+
+
+def _readings(cell: str) -> dict[str, str]:
+    """The cell's value under each decimal mark for which it is well formed."""
+    raised = re.sub("10(?=[⁻⁺⁰¹²³⁴-⁹])", "10^", cell)
+    if re.search(r"(?<![\^⁻⁺⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹]", raised):
+        return {}
+    text = re.sub("[−–]", "-", unicodedata.normalize("NFKC", raised)).replace("’", "'")
+    text = re.sub(r"^([-+]?)10\^", r"\g<1>1e", text)
+    match = _NUMBER.fullmatch(text) if len(text) <= 400 else None
+    if match is None:
+        return {}
+    sign, digits, exponent, percent = match.groups()
+    readings = {}
+    for mark, other in (".,", ",."):
+        whole, _, fraction = digits.strip().partition(mark)
+        # Groups of three, or India's groups of two before the last. Nobody groups the digits of a mantissa.
+        grouped = exponent is None and re.fullmatch(rf"[1-9]\d{{0,2}}([{other}' ])(\d{{3}}\1|\d\d,)*\d{{3}}", whole)
+        if (grouped or re.fullmatch(r"\d*", whole)) and re.fullmatch(r"\d*", fraction):
+            power = int(exponent or 0) - 2 * len(percent)
+            plain = re.sub(r"\D", "", whole) or "0"
+            readings[mark] = str(Decimal(f"{sign}{plain}.{fraction}e{power}")).lower()
+    return readings

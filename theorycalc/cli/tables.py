@@ -1,0 +1,271 @@
+"""Users' tables: CSV and TSV files as people and spreadsheets really save them."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from theorycalc.cli.decimals import Decimals
+from theorycalc.cli.text_files import read_text, source_name
+from theorycalc.core.errors import InputError, quoted, suggestion
+
+# In order of preference. The last stands for any run of blanks.
+_SEPARATORS = ("\t", ";", ",", "|", " ")
+_HEADER_WITHIN = 200
+
+
+class TableRow(NamedTuple):
+    """A row's ``line`` in the file, the text of all its ``cells`` by column, and the ``numbers`` that were asked for.
+
+    A number is spelt plainly, as in ``-1234.5e-3``, for ``float`` or ``Fraction`` to read.
+    """
+
+    line: int
+    cells: dict[str, str]
+    numbers: dict[str, str]
+
+
+class Problem(NamedTuple):
+    """Why the row at a line cannot be used."""
+
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's good ``rows`` and the ``problems`` of the others. ``name`` is the file as messages call it.
+
+    ``columns`` are in the file's order. Those asked for have the names asked for, and the others keep their own.
+    """
+
+    name: str
+    columns: tuple[str, ...]
+    rows: tuple[TableRow, ...]
+    problems: tuple[Problem, ...]
+
+
+class _Line(NamedTuple):
+    number: int
+    cells: list[str]
+    fault: str = ""
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    text: Sequence[str] = (),
+    numbers: Sequence[str] = (),
+    formulas: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    headerless: bool = False,
+) -> Table:
+    """Read a file, or standard input for ``-``, that has columns of ``text``, of ``numbers`` and of ``formulas``.
+
+    A column of formulas is text in which a cell that is just a number, such as ``1,5``, is respelt ``1.5``. Those
+    named in ``optional`` may be missing, or have empty cells. ``aliases`` gives a column's other headings. With
+    ``headerless``, a file of bare values is read as the one column that is required.
+
+    A bad row becomes a Problem. A file with no header, no usable row or two possible readings raises an InputError.
+    """
+    name, content = source_name(path), read_text(path)
+    wanted = [*text, *formulas, *numbers]
+    required = [column for column in wanted if column not in optional]
+    headings = {_key(alias): column for column in wanted for alias in (column, *(aliases or {}).get(column, ()))}
+    lines = io.StringIO(content, newline=None).readlines()
+    found = _find_header(lines, headings, required)
+    if found:
+        separator, header, start = found
+        columns = _column_names(header, headings, name)
+        body = list(_records(lines, separator, start))
+    elif headerless and (body := _bare_values(lines)):
+        separator, header, columns = "\n", _Line(0, []), required[:1]
+    else:
+        raise InputError(_no_header(lines, headings, required, name))
+
+    filled = [line for line in body if (line.fault or any(line.cells)) and not _is_aside(line, header)]
+    # A stray separator cannot be told from a value under no heading, unless most rows have one there.
+    used = Counter(k for line in filled for k, cell in enumerate(line.cells) if cell)
+    named = {k: column or f"column {k + 1}" for k, column in enumerate(columns) if column or 2 * used[k] > len(filled)}
+    rows, problems = [], []
+    for line in filled:
+        cells = {column: line.cells[k] if k < len(line.cells) else "" for k, column in named.items()}
+        if fault := line.fault or _fault(line, named, cells, required, separator):
+            problems.append(Problem(line.number, fault))
+        else:
+            rows.append(TableRow(line.number, cells, {}))
+    numeric = [column for column in (*numbers, *formulas) if column in columns]
+    decimals = Decimals({column: [row.cells[column] for row in rows] for column in numeric}, separator)
+    good = []
+    for row in rows:
+        if fault := _read_numbers(row, numeric, formulas, decimals, name):
+            problems.append(Problem(row.line, fault))
+        else:
+            good.append(row)
+    problems.sort()
+    if not good:
+        raise InputError(
+            f"{name} has no usable row; {problems[0]}" if problems else f"{name} has a header but no rows."
+        )
+    return Table(name, tuple(named.values()), tuple(good), tuple(problems))
+
+
+def _read_numbers(row: TableRow, columns: Sequence[str], formulas: Sequence[str], decimals: Decimals, name: str) -> str:
+    """Fill in the row's numbers, and say what is wrong with them."""
+    for column in columns:
+        cell = row.cells[column]
+        number = decimals.read(column, cell, f"{name}, line {row.line}")
+        if column in formulas:
+            row.cells[column] = number or cell
+        elif number is not None and math.isfinite(float(number)):
+            row.numbers[column] = number
+        elif cell:
+            return f"{column} is {quoted(cell)}, which is not a finite number."
+    return ""
+
+
+def _fault(
+    line: _Line, named: Mapping[int, str], cells: Mapping[str, str], required: Sequence[str], separator: str
+) -> str:
+    last = max(k for k, cell in enumerate(line.cells) if cell)
+    cure = "Put a cell that holds a comma in double quotes." if separator == "," else "Check its separators."
+    for column in required if separator == "," else ():
+        if cells[column].count("(") > cells[column].count(")") and any(map(_closes, line.cells)):
+            return f"{column} is {quoted(cells[column])}, which leaves a bracket open. {cure}"
+    if last > max(named) or (separator == " " and len(line.cells) != len(named)):
+        return f"it has {last + 1} cells, but the header has {max(named) + 1}. {cure}"
+    return next((f"{column} is empty." for column in required if not cells[column]), "")
+
+
+def _closes(cell: str) -> bool:
+    return cell.count(")") > cell.count("(")
+
+
+def _is_aside(line: _Line, header: _Line) -> bool:
+    """Whether the line is a comment, a Markdown rule or fence, or the header again, as in joined files."""
+    cells = [cell for cell in line.cells if cell]
+    return (
+        bool(line.cells and re.match(r"#(\s|#|$)|```", line.cells[0]))
+        or (bool(cells) and all(re.fullmatch(r":?-{3,}:?", cell) for cell in cells))
+        or (bool(cells) and list(map(_key, cells)) == [_key(cell) for cell in header.cells if cell])
+    )
+
+
+def _key(heading: str) -> str:
+    """A heading without its case, spacing, comment sign, or a unit in brackets."""
+    folded = unicodedata.normalize("NFKC", heading).casefold()
+    return re.sub(r"[\s_#*:'\"-]", "", re.sub(r"(?<=\S)\s+[(\[][^(\[]*[)\]]$", "", folded))
+
+
+def _find_header(
+    lines: list[str], headings: Mapping[str, str], required: Sequence[str]
+) -> tuple[str, _Line, int] | None:
+    """The separator, the first line that names every required column, and the index of the line after it."""
+    found = []
+    for index in range(min(len(lines), _HEADER_WITHIN)):
+        for separator in _SEPARATORS:
+            header, end = _record(lines, index, separator)
+            named = {headings.get(_key(cell)) for cell in header.cells}
+            if not header.fault and named >= set(required):
+                if len(header.cells) == 1:
+                    # With one column nothing separates, so a comma can only belong to its cell.
+                    separator = "\n"
+                elif separator == " " and header.cells[0] == "#":
+                    header = header._replace(cells=header.cells[1:])
+                found.append((separator, header, end))
+                break
+    # A title may use the columns' names as words, so blanks separate only where nothing else does.
+    best = next((entry for entry in found if entry[0] != " "), None)
+    if best is None and found:
+        rows = [line for line in _records(lines[: found[-1][2] + 20], " ", found[-1][2]) if line.cells]
+        fits = [entry for entry in found if 2 * sum(len(r.cells) == len(entry[1].cells) for r in rows) >= len(rows)]
+        best = next((entry for entry in fits if entry[1].cells == fits[-1][1].cells), None)
+    return best
+
+
+def _column_names(header: _Line, headings: Mapping[str, str], name: str) -> list[str]:
+    columns: list[str] = []
+    for cell in header.cells:
+        column = headings.get(_key(cell), cell)
+        if column in columns and column in headings.values():
+            raise InputError(
+                f"{name}, line {header.number}: both {quoted(header.cells[columns.index(column)])} and {quoted(cell)} "
+                f"could be the column {column}. Rename one."
+            )
+        while column and column in columns:
+            column += "_"
+        columns.append(column)
+    return columns
+
+
+def _bare_values(lines: list[str]) -> list[_Line]:
+    """The values of a file with no header: one a line, or all on one line. Nothing, unless the first is a number."""
+    values = [line for line in _records(lines, "\n", 0) if any(line.cells) and line.cells[0][0] not in "#`"]
+    if len(values) == 1:
+        line = values[0].cells[0].strip("[]")
+        # A lone comma, as in 1,5, is a decimal mark as likely as not, so it is left to the reader of numbers.
+        pattern = r"[;\t]" if re.search(r"[;\t]", line) else r",?\s+" if " " in line or line.count(",") < 2 else ","
+        values = [_Line(values[0].number, [cell.strip()]) for cell in re.split(pattern, line) if cell.strip()]
+    return values if values and re.fullmatch(r"[-+−]?[.,]?\d[\d.,/eE+−-]*", values[0].cells[0]) else []
+
+
+def _no_header(lines: list[str], headings: Mapping[str, str], required: Sequence[str], name: str) -> str:
+    readings = [_record(lines, k, mark)[0] for k in range(min(len(lines), 20)) for mark in _SEPARATORS[:-1]]
+    readings = [line for line in readings if any(line.cells)]
+    if not readings:
+        return f"{name} is empty."
+    best = max(readings, key=lambda line: (sum(_key(cell) in headings for cell in line.cells), len(line.cells)))
+    present = {headings.get(_key(cell)) for cell in best.cells}
+    missing = next((column for column in required if column not in present), required[0])
+    near = suggestion(missing, [cell for cell in best.cells if _key(cell) not in headings])
+    return (
+        f"{name} has no column {quoted(missing)}: line {best.number} reads {quoted(', '.join(best.cells))}. "
+        f"It needs a header with {' and '.join(required)}.{near.replace('Did you mean', 'Is it')}"
+    )
+
+
+def _records(lines: list[str], separator: str, start: int) -> Iterator[_Line]:
+    while start < len(lines):
+        line, start = _record(lines, start, separator)
+        yield line
+
+
+def _record(lines: list[str], start: int, separator: str) -> tuple[_Line, int]:
+    """The record that starts at a line, and the index of the next. A quote that is never closed costs one line."""
+    first = lines[start]
+    if "\0" in first:
+        return _Line(start + 1, [], "it holds a zero byte, so it is damaged."), start + 1
+    if separator == " ":
+        return _Line(start + 1, [_clean(a or b) for a, b in re.findall(r'"([^"]*)"|(\S+)', first)]), start + 1
+    if '"' not in first:
+        return _Line(start + 1, [_clean(cell) for cell in first.rstrip("\n").split(separator)]), start + 1
+    delimiter = "\x1f" if separator == "\n" else separator
+    # Only a strict reading may run over several lines; a lenient one forgives blanks after a closing quote.
+    for strict, stop in ((True, min(start + 50, len(lines))), (False, start + 1)):
+        reader = csv.reader(lines[start:stop], delimiter=delimiter, skipinitialspace=True, strict=strict)
+        try:
+            cells = next(reader)
+        except csv.Error:
+            continue
+        if strict or first.count('"') % 2 == 0:
+            return _Line(start + 1, [_clean(cell) for cell in cells]), start + reader.line_num
+    return _Line(start + 1, [], "a double quote is not closed."), start + 1
+
+
+def _clean(cell: str) -> str:
+    """A cell without its padding, and without the apostrophe that keeps a spreadsheet from running it."""
+    cell = re.sub("[\ufeff\u200b]", "", cell).strip()
+    guarded = cell.startswith("'") and cell.lstrip("' \t\r\n").startswith(("=", "+", "-", "@"))
+    return cell[1:].strip() if guarded else cell
