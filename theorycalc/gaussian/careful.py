@@ -1,0 +1,128 @@
+"""Float64 values of an activation that are right even where its formula cancels or overflows on the way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.formula import tree
+from theorycalc.formula.arrays import array_library
+from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.evaluate import Program
+from theorycalc.formula.tree import Expr
+from theorycalc.gaussian.activation import Activation, Array
+
+EPS = 2.0**-52
+MAX_REPAIRS = 400_000
+_NUDGE = 2.0**-44
+_TOLERATED_ULPS = 64
+
+
+class Careful:
+    """An activation that repairs its own values.
+
+    Every inner result of the formula is nudged in its last bits. Where that moves the value much, or where the value
+    is not finite, the point is recomputed in ball arithmetic. A value that truly overflows stays infinite, and one
+    that is truly undefined stays NaN. ``floor`` is a size below which relative accuracy is not needed.
+    """
+
+    def __init__(self, f: Activation, watch: Sequence[Expr] = (), *, variable: str = "x") -> None:
+        self.f, self.floor = f, 0.0
+        self._variable = variable
+        self._repairs = 0
+        self._balls: dict[int, Callable[[Any], Any]] = {}
+        self._program = self._nudged = None
+        if f.expr is not None:
+            self._program = Program(f.expr, (variable,), array_library(np), watch=watch)
+            if _may_cancel(f.expr, variable):
+                self._nudged = _nudged_program(f.expr, variable)
+
+    def __call__(self, x: Array) -> Array:
+        return self.trace(x)[0]
+
+    def trace(self, x: Array) -> tuple[Array, list[Array]]:
+        """The values, and the plain float64 values of the watched subexpressions."""
+        if self._program is None:
+            return self.f(x), []
+        with np.errstate(all="ignore"):
+            value, watched = self._program.trace(x)
+            if np.shape(value) != x.shape:
+                return np.full(x.shape, value), watched
+            doubtful = ~np.isfinite(value)
+            if self._nudged is not None:
+                moved = np.abs(self._nudged(x) - value)
+                doubtful |= ~(moved <= _TOLERATED_ULPS * _NUDGE * np.maximum(np.abs(value), self.floor))
+        if doubtful.any():
+            value = value.copy()
+            value[doubtful] = self._repaired(x[doubtful], value[doubtful])
+        return value, watched
+
+    def _repaired(self, points: Array, rough: Array) -> list[float]:
+        from flint import arb, ctx
+
+        from theorycalc.formula.balls import ball_function
+
+        assert self.f.expr is not None
+        self._repairs += len(points)
+        if self._repairs > MAX_REPAIRS:
+            raise AccuracyError(
+                f"{self.f} cancels or overflows in float64 at over {MAX_REPAIRS:,} of the points needed. "
+                "Write it in a stabler form."
+            )
+        values, pending = rough.tolist(), list(range(len(points)))
+        for bits in (128, 512, 4096):
+            with ctx.workprec(bits):
+                if bits not in self._balls:
+                    self._balls[bits] = ball_function(self.f.expr, (self._variable,))
+                left = []
+                for k in pending:
+                    ball = self._balls[bits](arb(float(points[k])))
+                    settled = ball.rel_accuracy_bits() > 54 or ball.rad() <= max(EPS / 4 * self.floor, 1e-300)
+                    if ball.is_finite() and settled:
+                        values[k] = _float(ball)
+                    elif ball.is_finite() or (bits < 512 and np.isfinite(values[k])):
+                        left.append(k)
+            if not (pending := left):
+                break
+        return values  # type: ignore[no-any-return]
+
+
+def _float(ball: Any) -> float:
+    if abs(ball) > 1.7e308:
+        return np.inf if ball > 0 else -np.inf
+    return 0.0 if ball.contains(0) else float(ball.mid())
+
+
+def _may_cancel(expr: Expr, variable: str) -> bool:
+    """Whether rounding can be amplified: not in a product of primitives of affine arguments."""
+    for node in tree.nodes(expr):
+        varying = [arg for arg in node.args if arg.symbols and affine_parts(arg, variable) is None]
+        if varying and node.op not in ("mul", "max", "min", "abs"):
+            return True
+    return False
+
+
+def _nudged_program(expr: Expr, variable: str) -> Program:
+    """The program in which each inner result is off by a few hundred units in the last place, in a fixed pattern."""
+    nudged: dict[Expr, Expr] = {}
+    for node in tree.nodes(expr):
+        if not node.symbols or affine_parts(node, variable) is not None:
+            nudged[node] = node
+            continue
+        inner = Expr(node.op, tuple(nudged[arg] for arg in node.args))
+        exact = node.op in ("sign", "step", "floor", "max", "min", "abs")
+        nudged[node] = inner if exact else Expr("nudge", (inner,))
+    count = iter(range(len(nudged)))
+    library = array_library(np)
+
+    def kernel(name: str) -> Any:
+        if name != "nudge":
+            return library.kernel(name)
+        # Factors from the golden-ratio sequence are distinct, so two nudges do not cancel each other.
+        k = next(count)
+        factor = 1 + _NUDGE * (-1) ** k * (0.5 + (k * 0.6180339887) % 1)
+        return lambda value: value * factor
+
+    return Program(nudged[expr], (variable,), replace(library, kernel=kernel))

@@ -1,0 +1,28 @@
+"""Closed forms as users get them: tidy SymPy expressions."""
+
+from typing import Any
+
+from theorycalc.formula.tree import Expr
+
+METHODS = ("auto", "quadrature")
+_MAX_NODES = 3000
+
+
+def presentable(expr: Expr | None) -> Any:
+    """The SymPy expression, in the shorter of its plain and expanded forms; None for none, or for one too long."""
+    if expr is None or expr.size > _MAX_NODES:
+        return None
+    from theorycalc.formula.symbolic import to_sympy
+
+    return tidy(to_sympy(expr))
+
+
+def tidy(expr: Any) -> Any:
+    import sympy
+
+    if any(max(abs(number.p), number.q).bit_length() > 10_000 for number in expr.atoms(sympy.Rational)):
+        return None  # Python would refuse to print it
+    if sympy.count_ops(expr) > 300:
+        return expr
+    expanded = sympy.expand(expr, power_exp=False, log=False, multinomial=False)
+    return min((expanded, sympy.factor_terms(expanded), expr), key=sympy.count_ops)

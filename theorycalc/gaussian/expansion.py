@@ -1,0 +1,175 @@
+"""The expansion of an activation in the orthonormal Hermite polynomials of the standard normal law."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError
+from theorycalc.core.results import Result, Row, to_json
+from theorycalc.formula import tree
+from theorycalc.formula.calculus import parity
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.tree import Expr, X
+from theorycalc.gaussian import closed, quadrature, terms
+from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
+from theorycalc.gaussian.careful import EPS
+from theorycalc.gaussian.exact import METHODS, presentable
+
+MAX_ORDER = 5000
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Hermite(Result):
+    """σ = Σ coefficients[n] · Heₙ/√n!, with μ₀, μ₁ and μ₂ of equation (2.3) of Ba et al.
+
+    μ₂ is the norm of all that follows the linear term, not the coefficient of order 2. ``error`` covers each number.
+    """
+
+    activation: str
+    mu0: float
+    mu1: float
+    mu2: float
+    coefficients: tuple[float, ...]
+    error: float
+    mu0_digits: str | None = None
+    mu1_digits: str | None = None
+    mu2_digits: str | None = None
+    coefficients_digits: tuple[str, ...] | None = None
+    _expr: Expr | None = None
+
+    @cached_property
+    def closed_forms(self) -> dict[str, Any]:
+        """SymPy expressions for ``mu0``, ``mu1`` and ``mu2``, each None where no rule gives one."""
+        mu0, mu1, residue = closed_moments(self._expr)
+        mu2 = None if residue is None else tree.power(residue, terms.HALF) if self.mu2 else tree.ZERO
+        return {"mu0": presentable(mu0), "mu1": presentable(mu1), "mu2": presentable(mu2)}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "closed_forms": to_json(self.closed_forms)}
+
+    def title(self) -> str:
+        return f"Hermite expansion of {self.activation}"
+
+    def rows(self) -> list[Row]:
+        rows = []
+        for k, (key, form) in enumerate(self.closed_forms.items()):
+            label = f"μ{k}".translate(_SUBSCRIPTS)
+            rows.append(Row(label, getattr(self, f"{key}_digits") or getattr(self, key), digits=15))
+            rows += [] if form is None or form.is_Integer else [Row(f"{label} exactly", form)]
+        values = self.coefficients_digits or self.coefficients
+        rows += [Row(f"c{n}".translate(_SUBSCRIPTS), value, digits=15) for n, value in enumerate(values)]
+        return rows if self.coefficients_digits else [*rows, Row("error", self.error, digits=2)]
+
+
+def hermite(activation: ActivationLike, *, order: int = 6, digits: int | None = None, method: str = "auto") -> Hermite:
+    """The coefficients E[σ(z)·Heₙ(z)]/√n! for n = 0 … order, and μ₀, μ₁ and μ₂.
+
+    Each is right to about 1e-15 of σ's norm, and to 15 digits of its own where σ has a closed form. With ``digits``,
+    the fields that end in ``_digits`` hold that many correct digits. ``method="quadrature"`` skips the closed form.
+    """
+    f = activation if isinstance(activation, Activation) else as_activation(activation)
+    order = checks.integer("order", order, at_most=MAX_ORDER)
+    expr = f.expr if checks.choice("method", method, METHODS) == "auto" else None
+    values, mu2, error = _closed_expansion(f, max(order, 1)) if expr is not None else (None, None, 0.0)
+    if values is None or mu2 is None:
+        found, mu2, error = expansion(f, 1 if values else max(order, 1))
+        values = values or found.tolist()
+    if not all(map(math.isfinite, (*values, mu2))):
+        raise AccuracyError(f"the norm of {f} overflows float64.")
+    strings: dict[str, Any] = {}
+    if digits is not None:
+        from theorycalc.gaussian.precise import hermite_digits
+
+        found_digits = hermite_digits(f.formula("digits"), order, digits)
+        strings = {f"{key}_digits": getattr(found_digits, key) for key in ("mu0", "mu1", "mu2")}
+        strings["coefficients_digits"] = tuple(found_digits.coefficients)
+    return Hermite(
+        activation=f.label,
+        mu0=values[0],
+        mu1=values[1],
+        mu2=mu2,
+        coefficients=tuple(values[: order + 1]),
+        error=error,
+        _expr=expr,
+        **strings,
+    )
+
+
+def closed_moments(expr: Expr | None) -> tuple[Expr | None, Expr | None, Expr | None]:
+    """μ₀, μ₁ and μ₂² in closed form, each None where no rule gives one."""
+    if expr is None:
+        return None, None, None
+    mu0, mu1, square = (closed.smoothed(part, at=terms.ZERO) for part in (expr, expr * X, expr * expr))
+    if mu0 is None or mu1 is None or square is None:
+        return mu0, mu1, None
+    return mu0, mu1, square - mu0**2 - mu1**2
+
+
+def _closed_expansion(f: Activation, order: int) -> tuple[list[float] | None, float | None, float]:
+    """The coefficient of order n is the n-th derivative at 0 of the smoothed activation, over √n!."""
+    assert f.expr is not None
+    quadrature.check_growth(f, 0.5, f"{f} has no finite second moment under N(0, 1)")
+    h = closed.smoothed(f.expr)
+    if h is None:
+        return None, None, 0.0
+    from theorycalc.gaussian.taylor import scaled_taylor_coefficients
+
+    values = scaled_taylor_coefficients(h, order)
+    residue = closed_moments(f.expr)[2]
+    if values is None or residue is None:
+        return values, None, 0.0
+    mu2 = constant_value(tree.power(residue, terms.HALF)) if constant_value(residue) else 0.0
+    return values, mu2, EPS * max(mu2, *map(abs, values))
+
+
+def expansion(f: Activation, order: int, std: float = 1.0) -> tuple[Array, float, float]:
+    """By quadrature: the coefficients of z ↦ f(std·z) up to an order of at least 1, its μ₂, and an error for each."""
+    rule = quadrature.fit(f, std=std)
+    if order > 1:
+        # The polynomial of degree n oscillates with frequency √n, and it reaches out to 2√n, where f·√density must
+        # be negligible, not just its square.
+        reach = min(quadrature.REACH, 1.4 * rule.reach)
+        edges = quadrature.normal_edges(reach, rule.mesh.edges / std, step=min(2.0, 12 / math.sqrt(order)))
+        wide = quadrature.rule_on(rule.mesh, edges, std=std)
+    else:
+        wide = rule
+    if len(wide.z) * order > 2e9:
+        raise AccuracyError(f"{f} oscillates too fast for an expansion to order {order}. Ask for a lower order.")
+    # With √weight folded in, the three-term recurrence stays between −1 and 1 at any order.
+    root = np.sqrt(wide.weights)
+    weighted = np.where(np.isfinite(wide.values), wide.values, 0.0) * root
+    values = np.empty(order + 1)
+    previous, current = np.zeros_like(root), root
+    for n in range(order + 1):
+        values[n] = weighted @ current
+        previous, current = current, (wide.z * current - math.sqrt(n) * previous) / math.sqrt(n + 1)
+    root = np.sqrt(rule.weights)
+    mu2 = float(np.linalg.norm((rule.values - values[0] - values[1] * rule.z) * root))
+    norm = math.hypot(values[0], values[1], mu2)
+    error = float(np.linalg.norm(rule.noise * root)) + EPS * norm * (4 + math.sqrt(order))
+    error += rule.missed / max(mu2, math.sqrt(rule.missed), 1e-300) if rule.missed > 1e-20 * norm**2 else 0.0
+    if error > 1e-10 * norm:
+        raise AccuracyError(f"float64 gives the expansion of {f} only to ± {error:.1e}: it is too singular or steep.")
+    if f.expr is not None and (sign := parity(f.expr)):
+        values[(sign + 1) // 2 :: 2] = 0.0
+    values[np.abs(values) < 2 * EPS * norm] = 0.0
+    if mu2 < 1e-4 * norm and f.expr is not None and std == 1 and mu2 > 0:
+        mu2 = _small_residue(f.expr)
+    return values, 0.0 if f.expr is None and mu2 < error else mu2, error
+
+
+def _small_residue(expr: Expr) -> float:
+    """μ₂ of a nearly linear formula, whose subtraction leaves too few digits in float64."""
+    from flint import ctx
+
+    from theorycalc.gaussian import precise
+
+    with ctx.workprec(256):
+        mu0, mu1, square = (precise.mean(part, bits=192) for part in (expr, expr * X, expr * expr))
+        residue = square - mu0 * mu0 - mu1 * mu1
+        return float(residue.sqrt().mid()) if residue > 0 else 0.0

@@ -1,0 +1,168 @@
+"""What a formula's own structure says about where it has kinks, singularities and narrow features."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from theorycalc.formula import tree
+from theorycalc.formula.arrays import array_function
+from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.functions import PRIMITIVES
+from theorycalc.formula.tree import Expr
+from theorycalc.gaussian.activation import Array
+from theorycalc.gaussian.careful import EPS
+
+# An argument that moves by no more than this across a panel cannot hide its function's shape from the samples.
+MAX_SWING = 16.0
+
+
+class Guard(NamedTuple):
+    """An expression at whose zeros the formula is not analytic.
+
+    ``kind`` is ``kink`` (it may bend or jump), ``pole`` (it may blow up) or ``domain`` (it may blow up, and it is
+    not real where the guard is negative).
+    """
+
+    expr: Expr
+    kind: str
+
+
+@dataclass
+class Landmarks:
+    """``roots`` maps each zero of an affine guard to its kind; ``seeds`` are other places worth a panel's edge."""
+
+    roots: dict[float, str]
+    seeds: list[float]
+    guards: list[Guard]  # those that are not affine, and the affine ones that bound the domain
+    arguments: list[tuple[Expr, float, float]]  # of smooth primitives, each with the range where it matters
+
+    @property
+    def watched(self) -> list[Expr]:
+        """The subexpressions that ``suspects`` and ``crossings`` read, in their order."""
+        sizes = [tree.add(*(tree.call("abs", term) for term in _terms(guard.expr))) for guard in self.guards]
+        return [*(expr for expr, _, _ in self.arguments), *(guard.expr for guard in self.guards), *sizes]
+
+    def suspects(self, watched: list[Array]) -> np.ndarray:
+        """For panels of samples in rows: whether an argument sweeps through its active range too fast to be seen."""
+        hidden = np.zeros(1, dtype=bool)
+        for (_, low, high), values in zip(self.arguments, watched, strict=False):
+            top, bottom = values.max(axis=1), values.min(axis=1)
+            swings = top - bottom > MAX_SWING
+            if swings.any():
+                # Between samples a peak can rise about as far as the samples beside it differ.
+                pad = np.abs(np.diff(values, axis=1)).max(axis=1)
+                turns = (
+                    top > np.maximum(values[:, 0], values[:, -1]),
+                    bottom < np.minimum(values[:, 0], values[:, -1]),
+                )
+                if low < -100 and math.isfinite(low):  # an exponential matters within e⁻⁴⁵ of its largest value
+                    low = max(low, min(0.0, float(np.nan_to_num(top, nan=-np.inf).max())) - 45)
+                hidden = hidden | (swings & (top + pad * turns[0] >= low) & (bottom - pad * turns[1] <= high))
+        return hidden
+
+    def signs(self, watched: list[Array]) -> list[Array]:
+        """Each guard's values, with those that are lost in rounding set to zero."""
+        start, count = len(self.arguments), len(self.guards)
+        pairs = zip(watched[start : start + count], watched[start + count :], strict=True)
+        return [np.where(np.abs(g) > 4 * EPS * size, g, 0.0) if np.isfinite(size).all() else g for g, size in pairs]
+
+
+def landmarks(expr: Expr | None) -> Landmarks:
+    found = Landmarks({}, [], [], [])
+    for node in tree.nodes(expr) if expr is not None else ():
+        if not node.symbols or not node.args:
+            continue
+        for guard in _guards(node):
+            line = _line(guard.expr)
+            if line and found.roots.get(line[0], "kink") == "kink":
+                found.roots[line[0]] = guard.kind
+            if guard.expr.symbols and guard not in found.guards and (not line or guard.kind == "domain"):
+                found.guards.append(guard)
+        argument, active = node.args[0], PRIMITIVES[node.op].active if node.op in PRIMITIVES else None
+        if node.op == "pow" and (node.args[1].symbols or abs(constant_value(node.args[1])) > 32):
+            argument, active = node.args[1] * tree.call("log", tree.call("abs", argument)), PRIMITIVES["exp"].active
+        if active:
+            found.arguments.append((argument, *active))
+            line = _line(argument)
+            if line and math.isfinite(active[0]) and (line[0] or line[1] < 0.5):
+                found.seeds += [line[0] + k * line[1] for k in (-24, -12, -6, -3, -1.5, 0, 1.5, 3, 6, 12, 24)]
+    return found
+
+
+def _terms(expr: Expr) -> tuple[Expr, ...]:
+    return expr.args if expr.op == "add" else (expr,)
+
+
+def _line(expr: Expr) -> tuple[float, float] | None:
+    """(root, 1/|slope|) of an affine expression."""
+    parts = affine_parts(expr)
+    slope = constant_value(parts[0]) if parts else 0.0
+    if not parts or not slope:
+        return None
+    root = constant_value(-parts[1] / parts[0]) if parts[1] != tree.ZERO else 0.0
+    return (root, 1 / abs(slope)) if math.isfinite(root) else None
+
+
+def _guards(node: Expr) -> list[Guard]:
+    op, u = node.op, node.args[0]
+    if op in ("abs", "sign", "step"):
+        return [Guard(u, "kink")]
+    if op in ("max", "min"):
+        return [Guard(u - node.args[1], "kink")]
+    if op == "floor":
+        return [Guard(tree.call("sin", tree.PI * u), "kink")]
+    if op == "pow":
+        exponent = node.args[1]
+        whole = exponent.op == "number" and exponent.value.denominator == 1
+        if not u.symbols:
+            return [Guard(u + 0 * tree.X, "domain")] if constant_value(u) < 0 else []
+        return [] if whole and exponent.value >= 0 else [Guard(u, "pole" if whole else "domain")]
+    if op in ("asin", "acos", "atanh"):
+        return [Guard(1 - u, "domain"), Guard(1 + u, "domain")]
+    shift = {"log": 0, "log1p": 1, "acosh": -1}.get(op)
+    return [] if shift is None else [Guard(u + shift, "domain")]
+
+
+def crossings(guard: Expr, x: Array, values: Array) -> tuple[np.ndarray, Array]:
+    """The rows of samples in which the guard changes sign, and its zeros there, to the last bit."""
+    signs = np.sign(values)
+    # A sample that is exactly zero takes the sign before it, so that a zero on a sample is still a crossing.
+    last = np.maximum.accumulate(np.where(signs != 0, np.arange(signs.shape[1]), 0), axis=1)
+    signs = np.take_along_axis(signs, last, axis=1)
+    rows, columns = np.nonzero(signs[:, 1:] * signs[:, :-1] < 0)
+    if not len(rows):
+        return rows, np.empty(0)
+    before = last[rows, columns]
+    low, high, at_low, at_high = x[rows, before], x[rows, columns + 1], values[rows, before], values[rows, columns + 1]
+    function, index = array_function(guard), np.arange(len(rows))
+    for _ in range(40):
+        width, ulp = high - low, np.spacing(np.maximum(np.abs(low), np.abs(high)))
+        if (width <= 2 * ulp).all():
+            break
+        # Points around the secant's zero close the bracket quadratically, and even ones guarantee progress.
+        secant = np.nan_to_num(at_low / (at_low - at_high), nan=0.5)[:, None]
+        near = secant + np.hstack(
+            [np.outer(ulp / np.maximum(width, ulp), [-1, 0, 1]), np.tile(_AROUND, (len(rows), 1))]
+        )
+        inner = np.sort(np.clip(np.hstack([near, np.tile(_EVEN, (len(rows), 1))]), 0, 1), axis=1)
+        points = np.hstack([low[:, None], low[:, None] + width[:, None] * inner, high[:, None]])
+        sampled = np.hstack([at_low[:, None], function(points[:, 1:-1]), at_high[:, None]])
+        first = np.argmax(sampled * np.sign(at_low)[:, None] <= 0, axis=1)
+        high, at_high = points[index, first], sampled[index, first]
+        low, at_low = np.where(at_high == 0, high, points[index, first - 1]), sampled[index, first - 1]
+    return rows, high
+
+
+_AROUND = np.array([-1e-2, -1e-4, -1e-8, 1e-8, 1e-4, 1e-2])
+_EVEN = np.array([0.25, 0.5, 0.75])
+
+
+def grazes(values: Array) -> np.ndarray:
+    """The rows in which the guard dips so close to zero between samples that it may touch or cross it unseen."""
+    size = np.abs(values)
+    left, middle, right = size[:, :-2], size[:, 1:-1], size[:, 2:]
+    dips = (middle <= left) & (middle <= right) & (middle > 0) & (2 * middle < np.maximum(left, right))
+    return np.asarray(dips.any(axis=1))

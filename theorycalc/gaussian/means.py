@@ -1,0 +1,108 @@
+"""The mean of a function of one Gaussian variable."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.results import Result, Row
+from theorycalc.formula import tree
+from theorycalc.formula.constants import constant_value
+from theorycalc.gaussian import closed, quadrature
+from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
+from theorycalc.gaussian.careful import EPS, Careful
+from theorycalc.gaussian.exact import METHODS, presentable
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class GaussianMean(Result):
+    """E f(X) for X ~ N(mean, std²). ``closed_form`` is a SymPy expression, or None where no rule gives one."""
+
+    function: str
+    mean: float
+    std: float
+    value: float
+    error: float
+    closed_form: Any
+    value_digits: str | None = None
+
+    def title(self) -> str:
+        return f"Mean of {self.function} under N({self.mean:.12g}, {self.std:.12g}²)"
+
+    def rows(self) -> list[Row]:
+        rows = [Row("E f", self.value_digits or self.value, "" if self.value_digits else f"± {self.error:.1e}", 15)]
+        return rows if self.closed_form is None else [*rows, Row("closed form", self.closed_form)]
+
+
+def gaussian_mean(
+    f: ActivationLike, *, mean: float = 0, std: float = 1, digits: int | None = None, method: str = "auto"
+) -> GaussianMean:
+    """E f(X) for X ~ N(mean, std²), in closed form where a rule gives one and by adaptive quadrature otherwise.
+
+    ``error`` is an estimate that aims to cover the true error; it is at most 1e-12 of E|f(X)|. With ``digits``,
+    ``value_digits`` holds that many correct digits. ``method="quadrature"`` skips the closed form.
+    """
+    function = as_activation(f, "function")
+    centre, spread = checks.real("mean", mean), checks.real("std", std, at_least=0)
+    exact_mean, exact_std = checks.exact("mean", mean), checks.exact("std", std)
+    form = None
+    if function.expr is not None and checks.choice("method", method, METHODS) == "auto":
+        form = closed.smoothed(function.expr, exact_std**2, at=exact_mean) if spread else None
+    if form is not None:
+        value = constant_value(form)
+        error = 0.0 if form.op == "number" and form.value == value else max(EPS * abs(value), math.ulp(0))
+    elif spread:
+        value, error = _by_quadrature(function, exact_mean, exact_std)
+    else:
+        value = float(Careful(function)(np.array([centre]))[0])
+        error = 64 * EPS * abs(value)
+        if math.isnan(value):
+            raise InputError(f"{function} is undefined at x = {centre:g}.")
+    if not math.isfinite(value):
+        raise AccuracyError(f"the mean of {function} overflows float64.")
+    value_digits = None
+    if digits is not None:
+        from theorycalc.gaussian.precise import mean_digits
+
+        value_digits = mean_digits(function.formula("digits"), digits, mean=exact_mean, std=exact_std)
+    return GaussianMean(
+        function=function.label,
+        mean=centre,
+        std=spread,
+        value=value,
+        error=error,
+        closed_form=presentable(form),
+        value_digits=value_digits,
+    )
+
+
+def _by_quadrature(f: Activation, mean: Fraction, std: Fraction) -> tuple[float, float]:
+    if f.expr is not None and abs(mean) > 1000 * std and std < Fraction(1, 10**9) * abs(mean):
+        # The nodes mean + std·z would be too coarse in float64, so the shift goes into the formula, where it is exact.
+        f = Activation(f.label, tree.substitute(f.expr, {"x": tree.X * std + mean}), role=f.role)
+        mean, std = Fraction(0), Fraction(1)
+    rule = quadrature.fit(f, mean=float(mean), std=float(std), power=1)
+    value, scale = float(rule.weights @ rule.values), float(rule.weights @ np.abs(rule.values))
+    error = (
+        float(rule.weights @ rule.noise)
+        + rule.missed
+        + EPS * float(rule.weights @ np.abs(rule.values * (4 + rule.z**2)))
+    )
+    if error <= 1e-12 * scale:
+        return value, error
+    if f.expr is None:
+        raise AccuracyError(f"the mean of {f} is {value:.6g} ± {error:.1e}, and a callable allows no more accuracy.")
+    from theorycalc.gaussian import precise
+
+    ball = precise.mean(f.expr, bits=64, mean=mean, std=std)
+    return float(ball.mid()), float(ball.rad()) + EPS * abs(float(ball.mid()))
+
+
+def gaussian_rule(f: ActivationLike, *, mean: float = 0.0, std: float = 1.0) -> tuple[Array, Array]:
+    """Nodes and weights for N(mean, std²) that integrate f, f² and their products with slowly varying functions."""
+    rule = quadrature.fit(f if isinstance(f, Activation) else as_activation(f), mean=mean, std=std)
+    return rule.nodes, rule.weights

@@ -1,0 +1,257 @@
+"""Cut an interval into panels on which a function is, to rounding, a polynomial of degree below 24."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.gaussian.activation import Activation, Array
+from theorycalc.gaussian.careful import EPS, Careful
+from theorycalc.gaussian.landmarks import Landmarks, crossings, grazes, landmarks
+
+ORDER = 24
+MAX_PANELS = 300_000
+_OUTSKIRT_PANELS = 600
+_ANGLES = np.pi * np.arange(ORDER - 1, -1, -1) / (ORDER - 1)
+_UNIT = (1 + np.cos(_ANGLES)) / 2  # Chebyshev points with both ends, so that nothing hides beside an edge
+_TO_SERIES = np.cos(np.outer(_ANGLES, np.arange(ORDER))) * 2 / (ORDER - 1)
+_TO_SERIES[[0, -1]] /= 2
+_TO_SERIES[:, [0, -1]] /= 2
+_OCTAVES = 1.5 * 2.0 ** np.arange(340)
+_GRADED = 0.5 ** np.arange(1, 17)
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """Panels between ``edges``, with the function's ``samples`` on each and a bound on what they miss.
+
+    ``errors`` is how far the function may be from its polynomial on each panel. It is above rounding only on the
+    slivers around a singularity, and on panels outside the core that are not ``resolved``. ``kinks`` are the points
+    where the function may not be analytic, and ``poles`` those among them where it may be unbounded.
+    """
+
+    edges: Array
+    samples: Array
+    errors: Array
+    resolved: np.ndarray
+    kinks: Array
+    poles: Array
+    function: Callable[[Array], Array]
+
+    @property
+    def heights(self) -> Array:
+        """The largest absolute value on each panel; infinite where the function overflows."""
+        return np.asarray(np.nan_to_num(np.abs(self.samples).max(axis=1), nan=np.inf, posinf=np.inf))
+
+    def series(self, order: int = 0) -> Array:
+        """The Chebyshev coefficients, a row a panel, of the derivative of this order."""
+        middle = self.samples[:, ORDER // 2 : ORDER // 2 + 1]
+        with np.errstate(all="ignore"):
+            # Without its offset a constant stretch has a derivative of exactly zero.
+            series = (self.samples - middle) @ _TO_SERIES
+            if order == 0:
+                series[:, :1] += middle
+                return np.asarray(series)
+            return np.asarray(series @ _differentiation(order) * (2 / np.diff(self.edges)[:, None]) ** order)
+
+    def locate(self, x: Array) -> np.ndarray:
+        """The panel of each point."""
+        return np.asarray(np.clip(np.searchsorted(self.edges, x, side="right") - 1, 0, len(self.edges) - 2))
+
+    def interpolate(self, x: Array, series: Array) -> Array:
+        """Sum stacked series, of shape (derivatives, panels, ORDER), at the points of a flat array."""
+        result = np.empty((len(series), len(x)))
+        for start in range(0, len(x), 8192):
+            part = x[start : start + 8192]
+            panel = self.locate(part)
+            low, high = self.edges[panel], self.edges[panel + 1]
+            basis = chebyshev.chebvander(((part - low) - (high - part)) / (high - low), ORDER - 1)
+            with np.errstate(all="ignore"):
+                result[:, start : start + 8192] = np.einsum("dpk,pk->dp", series[:, panel], basis)
+        return result
+
+
+@cache
+def _differentiation(order: int) -> Array:
+    return np.pad(chebyshev.chebder(np.eye(ORDER), order, axis=1), ((0, 0), (0, order)))
+
+
+def resolve(f: Activation, low: float, high: float, *, core: tuple[float, float] | None = None) -> Mesh:
+    """A mesh for an activation on [low, high], which heeds its kinks and the scales inside its formula.
+
+    Outside ``core`` only a little work is spent, and panels may be left unresolved. Raises InputError where the
+    function is not real.
+    """
+    marks = landmarks(f.expr)
+    marks.roots.update({kink: "kink" for kink in f.kinks if kink not in marks.roots})
+    careful = Careful(f, marks.watched)
+    if f.expr is None:
+        marks.seeds += _rough_spots(careful, *(core or (low, high)))
+    return _Refinement(careful, marks, str(f), core or (low, high), 1e-13).run(low, high)
+
+
+def tabulate(
+    function: Callable[[Array], Array],
+    low: float,
+    high: float,
+    *,
+    name: str,
+    seeds: Iterable[float] = (),
+    tolerance: float = 1e-13,
+    floor: float = 0.0,
+) -> Mesh:
+    """A mesh for a smooth function whose features lie at the seeds; errors below tolerance·floor do not matter."""
+    careful = Careful(Activation(name, None, function))
+    careful.floor = floor
+    return _Refinement(careful, Landmarks({}, list(seeds), [], []), name, (low, high), tolerance).run(low, high)
+
+
+def _rough_spots(f: Careful, low: float, high: float) -> list[float]:
+    """Where a callable's sixth differences on a fine grid stand out: its kinks and narrow features."""
+    x = np.linspace(low, high, 100_001)[:-1] + (high - low) * 3.81966e-6
+    values = f(x)
+    with np.errstate(all="ignore"):
+        size = np.abs(values[3:-3]) + np.median(np.abs(values))
+        rough = np.abs(np.diff(values, 6)) > 1e-11 * size
+    changes = np.flatnonzero(np.diff(rough))
+    return x[changes + 3].tolist() if len(changes) <= 2000 else []  # type: ignore[no-any-return]
+
+
+class _Refinement:
+    """Split panels, all at once in each round, until each passes both the samples' test and the structure's."""
+
+    def __init__(self, f: Careful, marks: Landmarks, name: str, core: tuple[float, float], tolerance: float) -> None:
+        self.f, self.marks, self.name, self.core, self.tolerance = f, marks, name, core, tolerance
+        self.kinks = [np.array(list(marks.roots))]
+        self.poles = [np.array([root for root, kind in marks.roots.items() if kind != "kink"])]
+        self.unit = min((core[1] - core[0]) / 20, 1.0)
+
+    def run(self, low: float, high: float) -> Mesh:
+        octaves = _OCTAVES[: np.searchsorted(_OCTAVES, max(-low, high))]
+        edges = np.concatenate([[low, high, 0.0, *self.core], octaves, -octaves, self.kinks[0], self.marks.seeds])
+        edges = np.unique(edges[(edges >= low) & (edges <= high)])
+        left, right = edges[:-1], edges[1:]
+        kept: list[tuple[Array, ...]] = []
+        count = outskirts = 0
+        with np.errstate(all="ignore"):
+            while len(left):
+                samples, errors, pieces, roots = self._examine(left, right, first=not kept)
+                resolved = pieces == 1
+                outside = (right <= self.core[0]) | (left >= self.core[1])
+                # The outskirts nearest the core are refined first, until their share is spent.
+                nearest = np.flatnonzero(outside & ~resolved)
+                nearest = nearest[np.argsort(np.abs(left[nearest] - sum(self.core) / 2))]
+                spent = outskirts + np.cumsum(pieces[nearest])
+                pieces[nearest[spent > _OUTSKIRT_PANELS]] = 1
+                outskirts = int(spent[-1]) if len(spent) else outskirts
+                done = pieces == 1
+                errors = np.where(resolved, errors, np.abs(samples).max(axis=1))
+                kept.append((left[done], samples[done], errors[done], resolved[done]))
+                count += int(done.sum())
+                if count + pieces[~done].sum() > MAX_PANELS:
+                    raise AccuracyError(
+                        f"{self.name} needs over {MAX_PANELS:,} panels near x = {left[~done][0]:.4g}, the limit: it "
+                        "oscillates too fast there, or its values are noisy (as in float32)."
+                    )
+                left, right = self._split(left[~done], right[~done], pieces[~done], roots)
+        starts, samples, errors, flags = (np.concatenate(column) for column in zip(*kept, strict=True))
+        order = np.argsort(starts)
+        edges = np.append(starts[order], high)
+        slivers = _slivers(edges, self.unit)
+        known = np.unique(np.concatenate(self.kinks))
+        if len(known) and len(slivers):
+            apart = np.abs(slivers[:1000, None] - known[:10_000]).min(axis=1) > 1e-6 * np.maximum(
+                np.abs(slivers[:1000]), 1
+            )
+            slivers = slivers[:1000][apart]
+        if self.f.f.expr is not None and not self.marks.guards:
+            slivers = slivers[:0]
+        kinks, poles = np.union1d(known, slivers), np.union1d(np.concatenate(self.poles), slivers)
+        return Mesh(edges, samples[order], errors[order], flags[order], kinks, poles, self.f)
+
+    def _examine(self, left: Array, right: Array, *, first: bool) -> tuple[Array, Array, np.ndarray, Array]:
+        """Each panel's samples and error, the number of pieces to cut it into, and the kinks found inside."""
+        width, extent = right - left, np.maximum(np.abs(left), np.abs(right))
+        x = left[:, None] + width[:, None] * _UNIT
+        if len(self.kinks) > 1 or len(self.kinks[0]) or self.marks.guards or self.f.f.expr is None:
+            # On a kink itself the value belongs to neither side.
+            x[:, 0] += np.minimum(np.maximum(4 * EPS * np.abs(left), 1e-17 * width), width / 512)
+            x[:, -1] -= np.minimum(np.maximum(4 * EPS * np.abs(right), 1e-17 * width), width / 512)
+        if first and not self.f.floor:
+            self.f.floor = self._typical(x, left, right)
+        samples, watched = self.f.trace(x)
+        heights = np.abs(samples).max(axis=1)
+        errors = np.abs((samples - samples[:, :1]) @ _TO_SERIES[:, -3:]).max(axis=1)
+        size = np.maximum(heights, self.f.floor)
+        excess = errors / (self.tolerance * size + 1e-305)
+        pieces = np.ones(len(left), dtype=int)
+        if (failing := np.flatnonzero(excess > 1)).size:
+            # The rounding of x alone puts noise into a steep function; the median keeps a jump from counting as steep.
+            steps = np.sort(np.abs(np.diff(samples[failing], axis=1)), axis=1)[:, ORDER // 2]
+            noise = 4 * EPS * extent[failing] * steps * ORDER / width[failing]
+            mass = errors[failing] * width[failing] * size[failing]
+            matters = (errors[failing] > noise) & ~(mass < 1e-19 * self.unit * self.f.floor**2)
+            pieces[failing[matters]] = np.where(excess[failing[matters]] > 1e5, 4, 2)
+        if not np.isfinite(heights).all():
+            self._refuse_nan(x, samples)
+            partly = np.isfinite(samples).any(axis=1) & ~np.isfinite(heights)
+            pieces[partly & (width > 1e-2 * extent)] = 4
+        pieces = np.where(self.marks.suspects(watched), np.maximum(pieces, 4), pieces)
+        roots = [np.empty(0)]
+        for guard, values in zip(self.marks.guards, self.marks.signs(watched), strict=True):
+            if guard.kind == "domain" and (values < 0).any():
+                place = min(x[values < 0], key=lambda point: abs(abs(point) - 1))
+                raise InputError(f"{self.name} is not real at x = {place:.4g}: {guard.expr!r} is negative there.")
+            rows, found = crossings(guard.expr, x, values)
+            pieces[grazes(values)] = 4
+            pieces[rows] = 2
+            roots.append(found)
+            self.kinks.append(found)
+            self.poles.append(found if guard.kind != "kink" else found[:0])
+        exhausted = width <= np.maximum(256 * EPS * extent, 1e-280)
+        pieces[exhausted] = 1
+        return samples, errors, pieces, np.concatenate(roots)
+
+    def _typical(self, x: Array, left: Array, right: Array) -> float:
+        """A size against which errors are judged: the function's, around the middle of the core."""
+        middle, reach = sum(self.core) / 2, 3 * self.unit
+        near = x[(right >= middle - reach) & (left <= middle + reach)][:, 2::4]
+        sizes = np.abs(self.f(near))
+        sizes = np.sort(sizes[np.isfinite(sizes)])
+        return float(sizes[len(sizes) // 2]) if len(sizes) else 0.0
+
+    def _refuse_nan(self, x: Array, samples: Array) -> None:
+        undefined = np.isnan(samples) & (x >= self.core[0]) & (x <= self.core[1])
+        if self.f.f.expr is None and undefined.any():
+            raise InputError(f"{self.name} returned NaN at x = {min(x[undefined], key=abs):.4g}.")
+
+    def _split(self, left: Array, right: Array, pieces: np.ndarray, roots: Array) -> tuple[Array, Array]:
+        if not len(left):
+            return left, right
+        width = right - left
+        cuts = [left, right, roots, left + width / 2]
+        cuts += [(left + width * share)[pieces > 2] for share in (0.25, 0.75)]
+        poles = np.concatenate(self.poles)
+        for end, direction in ((left, 1), (right, -1)) if len(poles) else ():
+            beside = np.isin(end, poles) & (pieces > 2)
+            steps = np.outer(width[beside], _GRADED)
+            cuts.append((end[beside, None] + direction * steps)[steps > 128 * EPS * np.abs(end[beside, None])])
+        edges = np.unique(np.concatenate(cuts))
+        parent = np.maximum(np.searchsorted(left, edges[:-1], side="right") - 1, 0)
+        inside = (edges[:-1] >= left[parent]) & (edges[:-1] < right[parent])
+        return edges[:-1][inside], edges[1:][inside]
+
+
+def _slivers(edges: Array, unit: float) -> Array:
+    """The narrowest panel of each cluster of very narrow ones: a kink or singularity that was found by search."""
+    width = np.diff(edges)
+    narrow = np.flatnonzero(width < 1e-5 * unit)
+    clusters = np.split(narrow, np.flatnonzero(np.diff(narrow) > 1) + 1) if len(narrow) else []
+    places = []
+    for cluster in clusters:
+        k = cluster[np.argmin(width[cluster])]
+        places.append(0.0 if edges[cluster[0]] <= 0 <= edges[cluster[-1] + 1] else edges[k] + width[k] / 2)
+    return np.array(places)

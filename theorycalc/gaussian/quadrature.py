@@ -1,0 +1,201 @@
+"""Gaussian quadrature rules fitted to a function, once it is clear that the integral exists."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.formula import tree
+from theorycalc.gaussian.activation import Activation, Array
+from theorycalc.gaussian.careful import EPS
+from theorycalc.gaussian.mesh import ORDER, Mesh, resolve
+
+REACH = 38.0  # standard deviations: the density underflows beyond
+BULK = 10.0  # standard deviations: a bounded function's tail is below 1e-22 beyond
+_FAR = 1e9
+_NEGLIGIBLE = 1e-21
+_ROOT_TWO_PI = math.sqrt(2 * math.pi)
+
+
+@cache
+def legendre(order: int = ORDER) -> tuple[Array, Array]:
+    """The Gauss–Legendre nodes and weights on [0, 1]. NumPy's own weights are off by up to 1e-13 near the ends."""
+    x = np.cos(np.pi * (np.arange(order, 0, -1) - 0.25) / (order + 0.5)).astype(np.longdouble)
+    for _ in range(6):
+        previous, current = np.ones_like(x), x
+        for n in range(1, order):
+            previous, current = current, ((2 * n + 1) * x * current - n * previous) / (n + 1)
+        slope = order * (x * current - previous) / ((x - 1) * (x + 1))
+        x = x - current / slope
+    return ((1 + x) / 2).astype(np.float64), (1 / ((1 - x) * (1 + x) * slope**2)).astype(np.float64)
+
+
+def density(z: Array) -> Array:
+    return np.asarray(np.exp(-0.5 * z * z) / _ROOT_TWO_PI)
+
+
+def panel_rule(edges: Array) -> tuple[Array, Array]:
+    """Flat nodes and weights for the plain integral over the panels between the edges."""
+    nodes, weights = legendre()
+    width = np.diff(edges)[:, None]
+    return (edges[:-1, None] + width * nodes).ravel(), (width * weights).ravel()
+
+
+def normal_edges(reach: float, *more: Array, step: float = 2.0) -> Array:
+    """Edges on [−reach, reach] that resolve the standard normal density, joined with further ones."""
+    grid = np.arange(0, reach, step)
+    edges = np.concatenate([grid, -grid, [-reach, reach], *more])
+    return np.unique(edges[np.abs(edges) <= reach])
+
+
+@dataclass(frozen=True)
+class Rule:
+    """E g(X) ≈ weights · g(nodes) for X = mean + std·z, where g is f times anything slowly varying.
+
+    ``z`` are the standardised nodes, between the standardised ``edges``, and ``values`` are f there. ``noise``
+    bounds each value's error. ``missed`` bounds the part of E|f|^power that the rule does not capture.
+    """
+
+    nodes: Array
+    weights: Array
+    values: Array
+    z: Array
+    edges: Array
+    noise: Array
+    missed: float
+    mesh: Mesh
+
+    @property
+    def reach(self) -> float:
+        return float(self.edges[-1])
+
+
+def fit(f: Activation, *, mean: float = 0.0, std: float = 1.0, power: int = 2, step: float = 2.0) -> Rule:
+    """A rule for f under N(mean, std²), on panels at most ``step`` deviations wide.
+
+    Raises InputError unless f is real and E|f|^power is finite, and AccuracyError if float64 cannot reach that mean.
+    """
+    law = f"N({mean:g}, {std * std:g})" if 1e-150 < std < 1e150 else f"N({mean:g}, {std:g}²)"
+    problem = f"{f} has no finite {'second moment' if power == 2 else 'mean'} under {law}"
+    if not (std > 1e-12 * abs(mean) and std > 1e-250 and abs(mean) + std < 1e90):
+        raise AccuracyError(f"float64 cannot resolve {law}: std must exceed 1e-12·|mean|, and both be below 1e90.")
+    check_growth(f, std * std / power, problem)
+    for bulk in (BULK, REACH):
+        mesh = survey(f, mean - REACH * std, mean + REACH * std, (mean - bulk * std, mean + bulk * std))
+        check_poles(mesh, power, problem)
+        low, high = (mesh.edges[:-1] - mean) / std, (mesh.edges[1:] - mean) / std
+        nearest = np.maximum(np.maximum(low, -high), 0)
+        if mesh.resolved[nearest < REACH].all() or _tame(mesh, nearest, power):
+            break
+    edges = normal_edges(REACH, low, step=step)
+    rule = rule_on(mesh, edges, mean, std)
+    with np.errstate(all="ignore"):
+        mass = (np.abs(rule.values) * rule.weights ** (1 / power)) ** power
+    panels = np.nan_to_num(mass, nan=np.inf, posinf=np.inf).reshape(-1, ORDER).sum(axis=1)
+    reach = _reach(f, edges, panels, problem)
+    kept = np.flatnonzero(np.abs(edges) <= reach)
+    span = slice(kept[0] * ORDER, kept[-1] * ORDER)
+    inside = (nearest < reach) & (~mesh.resolved | (high - low < 1e-9))
+    with np.errstate(all="ignore"):
+        slivers = (mesh.errors * mesh.heights ** (power - 1) * np.minimum(high - low, 1) * density(nearest))[inside]
+    missed = float(slivers.sum()) + 2 * _NEGLIGIBLE * float(mass[span].sum())
+    columns = (rule.nodes[span], rule.weights[span], rule.values[span], rule.z[span])
+    return Rule(*columns, edges[kept], rule.noise[span], missed, mesh)
+
+
+def rule_on(mesh: Mesh, edges: Array, mean: float = 0.0, std: float = 1.0) -> Rule:
+    """The rule on given standardised edges, which include the mesh's."""
+    z, plain = panel_rule(edges)
+    nodes = mean + std * z
+    if mean and len(mesh.poles):
+        # Beside a singularity a node can round onto it. Such a node has next to no weight.
+        nodes = np.where(np.isin(nodes, mesh.poles), nodes + EPS * abs(mean), nodes)
+    values = mesh.function(nodes)
+    with np.errstate(all="ignore"):
+        # A node is rounded too, which moves a steep function by its slope times that rounding.
+        rows = values.reshape(-1, ORDER)
+        slopes = np.abs(np.diff(rows, axis=1)).sum(axis=1) / (std * np.diff(edges))
+        noise = EPS * (2 * np.abs(values) + np.abs(nodes) * np.repeat(slopes, ORDER) / 2)
+    return Rule(nodes, plain * density(z), values, z, edges, noise, 0.0, mesh)
+
+
+def survey(f: Activation, low: float, high: float, core: tuple[float, float]) -> Mesh:
+    """A mesh that covers [low, high], and much more if the formula could be complex or singular far away."""
+    risky = f.expr is not None and any(_has_branch(node) for node in tree.nodes(f.expr))
+    return resolve(f, min(low, -_FAR) if risky else low, max(high, _FAR) if risky else high, core=core)
+
+
+def _has_branch(node: tree.Expr) -> bool:
+    if node.op == "pow":
+        exponent = node.args[1]
+        return bool(node.symbols) and not (exponent.op == "number" and exponent.value >= 0 and exponent.value % 1 == 0)
+    return bool(node.symbols) and node.op in ("log", "log1p", "asin", "acos", "acosh", "atanh")
+
+
+def _tame(mesh: Mesh, nearest: Array, power: int) -> bool:
+    """Whether the unresolved panels, which all lie outside the bulk, carry no weight."""
+    with np.errstate(all="ignore"):
+        mass = np.where(nearest < REACH, power * np.log(mesh.heights) - nearest**2 / 2, -np.inf)
+    return bool(mass[~mesh.resolved].max() < mass[mesh.resolved].max() - 40)
+
+
+def _reach(f: Activation, edges: Array, panels: Array, problem: str) -> float:
+    """How many deviations carry mass, given each panel's. The function may overflow beyond them."""
+    distance = np.maximum(np.abs(edges[:-1]), np.abs(edges[1:]))
+    finite = np.isfinite(panels)
+    horizon = float(np.minimum(np.abs(edges[:-1]), np.abs(edges[1:]))[~finite].min(initial=REACH))
+    seen = distance <= horizon
+    total = float(panels[seen].sum())
+    reach = float(distance[seen & (panels > _NEGLIGIBLE * total)].max(initial=0))
+    if max(reach, BULK - 1) < horizon and math.isfinite(total):
+        return min(max(2 * math.ceil(reach / 2), BULK), horizon)
+    if f.expr is None:
+        outer, inner = (
+            panels[seen & (np.abs(distance - at) < horizon / 8)].sum() for at in (horizon * 7 / 8, horizon / 2)
+        )
+        if horizon < 1 or not outer < 0.7 * inner:
+            raise InputError(
+                f"{problem}: it {'is infinite near' if horizon < 1 else 'grows too fast by'} x = ±{horizon:.3g}."
+            )
+    raise AccuracyError(f"{f} is beyond float64: its values overflow, or its mass lies over {REACH:g} deviations out.")
+
+
+def check_poles(mesh: Mesh, power: int, problem: str) -> None:
+    """Refuse a singularity at which |f|^power is not integrable, from how fast the function grows towards it."""
+    poles = mesh.poles[np.argsort(np.abs(mesh.poles))][:200]
+    if not len(poles):
+        return
+    steps = np.where(poles[:, None] == 0, [1e-30, 1e-60], np.abs(poles[:, None]) * [2.0**-27, 2.0**-37])
+    with np.errstate(all="ignore"):
+        sizes = np.fmax(*(np.abs(mesh.function(poles[:, None] + side * steps)) for side in (-1, 1)))
+        exponents = np.log(sizes[:, 1] / sizes[:, 0]) / np.log(steps[:, 0] / steps[:, 1])
+    fatal = ((exponents * power > 0.999) & (sizes[:, 0] > 0)) | np.isinf(sizes[:, 1])
+    if fatal.any():
+        raise InputError(f"{problem}: it is singular at x = {poles[fatal][0]:.6g}.")
+
+
+def check_growth(f: Activation, variance: float, problem: str) -> None:
+    """Refuse a formula that grows like exp(x²/(2·variance)) or faster, judged far beyond the range of float64."""
+    if f.expr is None or not any(_is_exponential(node) for node in tree.nodes(f.expr)):
+        return
+    points = np.array([-1.2345e40, 1.2345e40])
+    if np.isfinite(f(points)).all():
+        return
+    from flint import arb, ctx
+
+    from theorycalc.formula.balls import ball_function
+
+    with ctx.workprec(512):
+        function = ball_function(f.expr)
+        for point, rough in zip(points, f(points), strict=True):
+            x = arb(float(point))
+            value = function(x)
+            # The margin covers the rounding of the variance; a borderline formula is refused as divergent.
+            if abs(value).log() > x * x * (1 - 1e-14) / (2 * variance) or (np.isinf(rough) and not value.is_finite()):
+                raise InputError(f"{problem}: it grows too fast as x → {'+' if point > 0 else '−'}∞.")
+
+
+def _is_exponential(node: tree.Expr) -> bool:
+    return bool(node.args[1].symbols if node.op == "pow" else node.op in ("exp", "expm1", "sinh", "cosh"))
