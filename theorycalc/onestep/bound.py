@@ -1,0 +1,93 @@
+"""The upper bound on the risk after a large step (Ba et al., Theorem 5)."""
+
+import math
+from dataclasses import dataclass
+
+from theorycalc.core import checks
+from theorycalc.core.results import Result, Row
+from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep.pair import checked_pair
+from theorycalc.onestep.setting import count, ratio, size
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RiskBound(Result):
+    """Theorem 5's bound for a stated C, and the range ``ridge_min`` < λ < ``ridge_max`` in which it holds.
+
+    ``psi1_to_beat_kernel`` is the ψ₁ past which the bound is below the kernel bound; it is infinite if 10τ* is not.
+    """
+
+    bound: float
+    constant: float
+    tau: float
+    kernel_bound: float
+    psi1_to_beat_kernel: float
+    eps: float
+    ridge_min: float
+    ridge_max: float
+    _heading: str
+
+    def title(self) -> str:
+        return f"Theorem 5's bound: {self._heading}"
+
+    def rows(self) -> list[Row]:
+        never = "never: 10τ* is not below it" if math.isinf(self.psi1_to_beat_kernel) else ""
+        return [
+            Row("R₁ ≤", self.bound, "10τ* + C(√(τ*/ψ₁) + 1/ψ₁)", 6),
+            Row("C", self.constant, "as given", 6),
+            Row("τ*", self.tau, digits=6),
+            Row("kernel bound", self.kernel_bound, "‖P>1 f*‖²", 6),
+            Row("below it from ψ₁", self.psi1_to_beat_kernel, never, 6),
+            Row("λ above", self.ridge_min, f"N·n^(ε−1), with ε = {self.eps:g}", 6),
+            Row("λ below", self.ridge_max, "N·n^(−ε)", 6),
+        ]
+
+
+def risk_bound(
+    student: ActivationLike,
+    teacher: ActivationLike,
+    *,
+    psi1: float,
+    psi2: float,
+    dim: int,
+    constant: float = 1,
+    eps: float = 0.1,
+    ridge: float | None = None,
+    center: bool = False,
+) -> RiskBound:
+    """R₁ ≤ 10τ* + C(√τ*·√(d/n) + d/n) after a step η = Θ(√N), for n^(ε−1) < λ/N < n^(−ε).
+
+    The theorem gives no value for C, which is ``constant``, nor for the ψ₁ from which it applies, so only the
+    bound's scaling is a fact. A ``ridge`` is only compared with the admissible range.
+    """
+    from theorycalc.onestep.tau.solve import tau_star
+
+    psi1, psi2 = ratio("psi1", psi1), ratio("psi2", psi2)
+    dim = checks.integer("dim", dim, at_least=2, at_most=10**12)
+    constant = size("constant", checks.real("constant", constant, above=0))
+    eps = checks.real("eps", eps, above=0, below=0.5)
+    ridge = None if ridge is None else size("ridge", ridge)
+    samples, width = count("psi1", psi1, dim), count("psi2", psi2, dim)
+    pair = checked_pair(student, teacher, 0, center)
+    tau = float(tau_star(student, teacher, center=center).tau)
+
+    low, high = width * samples ** (eps - 1), width * samples**-eps
+    failed = list(pair.failed_hypotheses)
+    if not pair.student.traits.bounded:
+        failed.append("the student is not bounded (Lemma 4).")
+    if ridge is not None and not low < ridge < high:
+        failed.append(f"λ = {ridge:g} is outside the admissible range.")
+    room = (pair.kernel_bound - 10 * tau) / constant
+    return RiskBound(
+        bound=10 * tau + constant * (math.sqrt(tau / psi1) + 1 / psi1),
+        constant=constant,
+        tau=tau,
+        kernel_bound=pair.kernel_bound,
+        psi1_to_beat_kernel=((math.sqrt(tau) + math.sqrt(tau + 4 * room)) / (2 * room)) ** 2 if room > 0 else math.inf,
+        eps=eps,
+        ridge_min=low,
+        ridge_max=high,
+        failed_hypotheses=tuple(failed),
+        notes=("the theorem specifies neither C nor the ψ₁ from which it holds; only the scaling is proved.",),
+        _heading=f"{pair.describe()}, d = {dim}, ψ₁ = {psi1:g}, ψ₂ = {psi2:g}",
+    )

@@ -1,0 +1,98 @@
+"""Learning curves: the risk over a grid of ψ₁, ψ₂, λ and η."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import product
+from typing import TYPE_CHECKING
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.progress import Progress
+from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep.pair import checked_pair
+from theorycalc.onestep.setting import SYMBOLS, Setting, ratio, size
+from theorycalc.onestep.small_step import small_step_failures
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_POINTS = 100_000
+Values = float | Iterable[float]
+
+
+def learning_curve(
+    student: ActivationLike,
+    teacher: ActivationLike,
+    *,
+    psi1: Values,
+    psi2: Values,
+    ridge: Values | str,
+    eta: Values,
+    noise_std: float = 0,
+    center: bool = False,
+    large_step: bool = False,
+    dim: int | None = None,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """The risks at every combination of ``psi1``, ``psi2``, ``ridge`` and ``eta``, each a number or a list.
+
+    The columns are those four, then ``r0``, ``r1``, ``delta`` and ``kernel_bound``. ``ridge="best"`` takes at each
+    point the λ that minimises R₁. With ``large_step``, the step is ``eta``·√N and R₁ is the heuristic prediction at
+    ``dim``. The frame's ``attrs`` hold ``failed_hypotheses`` and ``notes``.
+    """
+    import pandas as pd
+
+    tuned = isinstance(ridge, str) and ridge.strip().lower() == "best"
+    settings = grid(psi1, psi2, 0 if tuned else ridge, eta)
+    if checks.flag("large_step", large_step) != (dim is not None):
+        raise InputError("give dim with large_step=True, and only then: the small-step risk is a limit as d → ∞.")
+    if large_step:
+        from theorycalc.onestep.large_step import large_step_notes, spiked_model
+
+        spiked = spiked_model(student, teacher, dim, noise_std, center)
+        pair = spiked.pair
+        failed, notes = pair.failed_hypotheses, large_step_notes(pair, settings, spiked.dim)
+    else:
+        pair = checked_pair(student, teacher, noise_std, center)
+        failed, notes = small_step_failures(pair), pair.notes
+
+    rows = []
+    for done, point in enumerate(settings, 1):
+        model = pair.equivalent(point.psi1, point.psi2, 0.0 if large_step else point.eta)
+        if tuned:
+            point = replace(point, ridge=spiked.best_ridge(point) if large_step else model.best_ridge())
+        r0, r1, delta = model.risks(point.ridge)
+        if large_step:
+            r1 = spiked.predict(point)[0]
+            delta = 0.0 if r0 == r1 else r0 - r1
+        rows.append((point.psi1, point.psi2, point.ridge, point.eta, r0, r1, delta, pair.kernel_bound))
+        if progress:
+            progress(done, len(settings))
+    frame = pd.DataFrame(rows, columns=[*SYMBOLS, "r0", "r1", "delta", "kernel_bound"])
+    frame.attrs.update(failed_hypotheses=failed, notes=notes)
+    return frame
+
+
+def grid(psi1: object, psi2: object, ridge: object, eta: object) -> list[Setting]:
+    """Every combination of the given numbers or lists, checked; the last varies fastest."""
+    axes = [
+        [check(name, value) for value in listed(name, given)]
+        for name, given, check in zip(SYMBOLS, (psi1, psi2, ridge, eta), (ratio, ratio, size, size), strict=True)
+    ]
+    points = math.prod(map(len, axes))
+    if points > MAX_POINTS:
+        raise AccuracyError(f"the grid has {points:,} points, and the limit is {MAX_POINTS:,}. Take shorter lists.")
+    return [Setting(*point) for point in product(*axes)]
+
+
+def listed(name: str, given: object) -> list[object]:
+    """The items of a list, or a lone value as a list of one."""
+    if isinstance(given, str) or not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0:
+        return [given]
+    items = list(given)
+    if not items:
+        raise InputError(f"{name} is empty. Give a value or a list of values.")
+    return items

@@ -1,0 +1,102 @@
+"""The risk after one gradient step of size η = η̃·√N, at a finite dimension: a heuristic prediction."""
+
+from dataclasses import dataclass
+
+from theorycalc.core import checks
+from theorycalc.core.results import Result, Row
+from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep.pair import Pair, checked_pair
+from theorycalc.onestep.setting import Setting, checked_setting
+from theorycalc.onestep.spiked import SpikedModel
+
+HEURISTIC = (
+    "this is a heuristic prediction, not a theorem. For d ≥ 400, ψ₁ ≤ 16 and a step up to 2·√N it has been within "
+    "5% of simulation; its bias, mostly upward, grows with ψ₁/d."
+)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class LargeStepRisk(Result):
+    """The predicted R₁, beside the limit R₀ of random features and the kernel bound.
+
+    ``error`` estimates the error of the grids alone. The model's own bias is larger, and the notes describe it.
+    """
+
+    r0: float
+    r1: float
+    delta: float
+    error: float
+    kernel_bound: float
+    beats_kernel: bool
+    heuristic: bool = True
+    _heading: str
+
+    def title(self) -> str:
+        return f"One large step: {self._heading}"
+
+    def rows(self) -> list[Row]:
+        return [
+            Row("R₀", self.r0, "random features, as d → ∞", 5),
+            Row("R₁", self.r1, "after the step (heuristic prediction)", 5),
+            Row("δ", self.delta, "R₀ − R₁", 4),
+            Row("kernel bound", self.kernel_bound, "‖P>1 f*‖²", 5),
+            Row("beats kernels", self.beats_kernel),
+        ]
+
+
+def large_step_risk(
+    student: ActivationLike,
+    teacher: ActivationLike,
+    *,
+    psi1: float,
+    psi2: float,
+    ridge: float,
+    eta: float,
+    dim: int,
+    noise_std: float = 0,
+    center: bool = False,
+) -> LargeStepRisk:
+    """The mean risk of ridge regression (2.5) after the step (2.2) with the learning rate ``eta``·√N.
+
+    Ba et al. prove only an upper bound in this regime (Theorem 5). This is a random-matrix heuristic for an odd
+    student at the dimension ``dim``; the teacher may have any parity, kinks and jumps. Its grids are refined until
+    they change R₁ by less than a relative 1e-4. If they or the fixed point do not converge, it raises.
+    """
+    setting = checked_setting(psi1, psi2, ridge, eta)
+    model = spiked_model(student, teacher, dim, noise_std, center)
+    r1, error = model.predict(setting)
+    pair = model.pair
+    r0 = pair.equivalent(setting.psi1, setting.psi2, 0.0).risks(setting.ridge).r0
+    return LargeStepRisk(
+        r0=r0,
+        r1=r1,
+        delta=0.0 if r0 == r1 else r0 - r1,
+        error=error,
+        kernel_bound=pair.kernel_bound,
+        beats_kernel=r1 < pair.kernel_bound,
+        failed_hypotheses=pair.failed_hypotheses,
+        notes=large_step_notes(pair, [setting], model.dim),
+        _heading=f"{pair.describe()}, d = {model.dim}, {setting.describe(large_step=True)}",
+    )
+
+
+def spiked_model(
+    student: ActivationLike, teacher: ActivationLike, dim: object, noise_std: object, center: object
+) -> SpikedModel:
+    dimension = checks.integer("dim", dim, at_least=2, at_most=10**12)
+    return SpikedModel(checked_pair(student, teacher, noise_std, center, needs_odd=True), dimension)
+
+
+def large_step_notes(pair: Pair, settings: list[Setting], dim: int) -> tuple[str, ...]:
+    """The label of a heuristic, and a warning where any setting lies outside the range that it names."""
+    outside = [
+        wording
+        for wording, holds in (
+            ("d < 400", dim < 400),
+            ("ψ₁ > 16", any(setting.psi1 > 16 for setting in settings)),
+            ("the step exceeds 2·√N", any(setting.eta > 2 for setting in settings)),
+        )
+        if holds
+    ]
+    warning = (f"here {' and '.join(outside)}, outside that range, so check it by simulation.",) if outside else ()
+    return (HEURISTIC, *warning, *pair.notes)

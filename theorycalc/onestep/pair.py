@@ -1,0 +1,167 @@
+"""A student and a teacher, checked against Assumption 10 of Ba et al., with the moments that the risk depends on."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
+from theorycalc.gaussian.expansion import hermite
+from theorycalc.gaussian.quadrature import BULK, density, normal_edges, panel_rule
+from theorycalc.gaussian.traits import Traits, traits
+from theorycalc.onestep.equivalent import Equivalent
+from theorycalc.onestep.setting import size
+
+# A mean below this share of the norm counts as zero, so that a constant typed to nine digits centres an activation.
+_CENTRED = 1e-8
+_NORMS = (1e-20, 1e20)
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A centred activation, with μ₁ and μ₂ of (2.3)."""
+
+    f: Activation
+    mu1: float
+    mu2: float
+    traits: Traits
+
+    @property
+    def variance(self) -> float:
+        return self.mu1**2 + self.mu2**2
+
+    @cached_property
+    def slope(self) -> float:
+        """E σ′, which drives the step. It is μ₁ unless σ jumps, since (2.2) does not see a jump."""
+        return self.slope_moments[0] if self.traits.jumps else self.mu1
+
+    @cached_property
+    def slope_moments(self) -> tuple[float, float]:
+        """The mean and the variance of σ′(z)."""
+        if self.f.expr is not None or self.f.slope is not None:
+            try:
+                series = hermite(self.f.derivative(), order=1)
+            except InputError:
+                raise InputError(
+                    f"the derivative of {self.f} has no finite second moment, so the gradient step has no limit. "
+                    "Take an activation with a bounded slope."
+                ) from None
+            return series.mu0, series.mu1**2 + series.mu2**2
+        # A callable's own polynomials give a far better slope than differences do; the slivers hold its jumps.
+        mesh = self.traits.mesh
+        z, weights = panel_rule(normal_edges(BULK, mesh.edges))
+        slopes = mesh.interpolate(z, mesh.series(1)[None])[0]
+        slopes[np.diff(mesh.edges)[mesh.locate(z)] < 1e-9] = 0
+        weights = weights * density(z)
+        return float(weights @ slopes), float(weights @ (slopes - weights @ slopes) ** 2)
+
+    def odd_nonlinearity(self) -> float:
+        """The norm of what the odd part has beyond its linear term."""
+        z, weights = panel_rule(normal_edges(BULK, self.traits.mesh.edges, -self.traits.mesh.edges))
+        return math.sqrt(weights * density(z) @ ((self.f(z) - self.f(-z)) / 2 - self.mu1 * z) ** 2)
+
+
+@dataclass(frozen=True)
+class Pair:
+    student: Member
+    teacher: Member
+    noise_std: float
+    centred: bool
+
+    @property
+    def kernel_bound(self) -> float:
+        """‖P>1 f*‖² = μ₂*², of Fact 2."""
+        return self.teacher.mu2**2
+
+    @property
+    def label_power(self) -> float:
+        return self.teacher.variance + self.noise_std**2
+
+    @property
+    def odd(self) -> bool:
+        return self.student.traits.parity == -1
+
+    @property
+    def failed_hypotheses(self) -> tuple[str, ...]:
+        student, teacher = self.student, self.teacher
+        hypotheses = {
+            "the student's first three derivatives are not all bounded": student.traits.smooth,
+            "the student has μ₁ = 0": student.mu1,
+            "the student has μ₂ = 0: it is linear": student.mu2,
+            "the teacher is not Lipschitz": teacher.traits.lipschitz,
+            "the teacher has μ₁* = 0": teacher.mu1,
+        }
+        return tuple(f"{failure} (Assumption 10)." for failure, holds in hypotheses.items() if not holds)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not self.student.traits.jumps:
+            return ()
+        return (
+            f"the gradient (2.2) does not see the student's jumps, so the step uses E σ′ = {self.student.slope:.6g}.",
+        )
+
+    def describe(self) -> str:
+        words = [f"student {quoted(self.student.f.label)[1:-1]}", f"teacher {quoted(self.teacher.f.label)[1:-1]}"]
+        return ", ".join(words + ["centred"] * self.centred + [f"noise {self.noise_std:g}"] * bool(self.noise_std))
+
+    def equivalent(self, psi1: float, psi2: float, eta: float) -> Equivalent:
+        """The Gaussian-equivalent model after a small step."""
+        student, teacher = self.student, self.teacher
+        pull = (eta * student.slope) ** 2
+        return Equivalent(
+            variance=student.variance,
+            # The formulas divide by μ₁², and are continuous as it vanishes.
+            linear=max(student.mu1**2 / student.variance, 1e-60),
+            nonlinear=student.mu2**2 / student.variance,
+            signal=teacher.mu1**2,
+            floor=self.kernel_bound,
+            noise_variance=self.noise_std**2,
+            psi1=psi1,
+            psi2=psi2,
+            aligned=pull * teacher.mu1**2,
+            stray=pull * self.label_power / psi1,
+        )
+
+
+def checked_pair(
+    student: ActivationLike, teacher: ActivationLike, noise_std: object, center: object, *, needs_odd: bool = False
+) -> Pair:
+    """The pair, centred if ``center`` says so, and refused if it then is not centred, or not odd where it must be."""
+    noise, center = size("noise_std", noise_std), checks.flag("center", center)
+    sigma, target = as_activation(student, "student"), as_activation(teacher, "teacher")
+    # Parity comes first, because centring would be no cure for it.
+    if needs_odd and (parity := member(sigma, True).traits.parity) != -1:
+        raise InputError(
+            f"{sigma} is {'even' if parity else 'neither odd nor even'}, but the large-step prediction needs an odd "
+            "student, such as tanh or erf. For others, use: theorycalc simulate one-step --large-step."
+        )
+    return Pair(member(sigma, center), member(target, center), noise, center)
+
+
+def member(f: Activation, center: bool) -> Member:
+    # A callable may change between calls, so only formulas are remembered.
+    mean, centred = _centred(f) if f.expr is None else _centred_formula(f)
+    if not center and abs(mean) > _CENTRED * math.sqrt(centred.variance):
+        raise InputError(
+            f"{f} has the Gaussian mean {mean:.6g}, but Assumption 10 needs it centred. "
+            "Add --center (center=True in Python) to subtract the mean."
+        )
+    return centred
+
+
+def _centred(f: Activation) -> tuple[float, Member]:
+    series = hermite(f, order=1)
+    norm = math.hypot(series.mu1, series.mu2)
+    if not norm:
+        raise InputError(f"{f} is constant, so there is nothing to learn. Give a function of x.")
+    if not _NORMS[0] <= norm <= _NORMS[1]:
+        raise AccuracyError(f"{f} has the norm {norm:.3g}, and the limits are {_NORMS[0]:g} and {_NORMS[1]:g}.")
+    centred = f.minus(series.mu0) if series.mu0 else f
+    return series.mu0, Member(centred, series.mu1, series.mu2, traits(centred))
+
+
+_centred_formula = lru_cache(maxsize=64)(_centred)

@@ -1,0 +1,103 @@
+"""The risk before and after one gradient step of size η = Θ(1) (Ba et al., Theorem 3)."""
+
+import math
+from dataclasses import dataclass
+
+from theorycalc.core.results import Result, Row
+from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep.pair import Pair, checked_pair
+from theorycalc.onestep.setting import checked_setting
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class OneStepRisk(Result):
+    """The limits of R₀, R₁ and δ = R₀ − R₁, with what the ridge and the spike can do for them.
+
+    ``spike_norm`` is θ₁, the norm of the rank-one part of W₁ − W₀. ``spike_singular_value`` is the largest singular
+    value of W₁, and ``spike_alignment`` the squared cosine between its left vector and the teacher's direction.
+    """
+
+    r0: float
+    r1: float
+    delta: float
+    kernel_bound: float
+    ridgeless_r0: float
+    ridgeless_r1: float
+    best_ridge: float
+    best_r1: float
+    spike_norm: float
+    spike_singular_value: float
+    spike_alignment: float
+    _heading: str
+
+    def title(self) -> str:
+        return f"One small step: {self._heading}"
+
+    def rows(self) -> list[Row]:
+        outlier = "squared cosine of W₁'s top direction and β*" if self.spike_alignment else "no aligned outlier"
+        return [
+            Row("R₀", self.r0, "random features", 10),
+            Row("R₁", self.r1, "after the step", 10),
+            Row("δ", self.delta, "R₀ − R₁", 10),
+            Row("kernel bound", self.kernel_bound, "‖P>1 f*‖², which no small step beats", 10),
+            Row("ridgeless R₀", self.ridgeless_r0, digits=10),
+            Row("ridgeless R₁", self.ridgeless_r1, digits=10),
+            Row("best λ", self.best_ridge, f"where R₁ = {self.best_r1:.10g}", 6),
+            Row("spike θ₁", self.spike_norm, f"W₁'s top singular value is {self.spike_singular_value:.6g}", 6),
+            Row("alignment", self.spike_alignment, outlier, 6),
+        ]
+
+
+def one_step_risk(
+    student: ActivationLike,
+    teacher: ActivationLike,
+    *,
+    psi1: float,
+    psi2: float,
+    ridge: float,
+    eta: float,
+    noise_std: float = 0,
+    center: bool = False,
+) -> OneStepRisk:
+    """The risk of ridge regression (2.5) on the features before and after the step (2.2), as n, d, N → ∞.
+
+    ``psi1`` is n/d, ``psi2`` is N/d and ``ridge`` is λ; a ridge of 0 is the limit λ → 0. A risk is the mean squared
+    distance to the noiseless teacher. Both activations must be centred, or ``center`` must be set. The formulas
+    lose no digits to cancellation, so each of R₀, R₁ and δ is good to a relative 1e-9 however small it is.
+    """
+    setting = checked_setting(psi1, psi2, ridge, eta)
+    pair = checked_pair(student, teacher, noise_std, center)
+    model = pair.equivalent(setting.psi1, setting.psi2, setting.eta)
+    risks, ridgeless, best = model.risks(setting.ridge), model.risks(0), model.best_ridge()
+    singular_value, alignment = _outlier(model.aligned, model.stray, setting.psi2)
+    return OneStepRisk(
+        r0=risks.r0,
+        r1=risks.r1,
+        delta=risks.delta,
+        kernel_bound=pair.kernel_bound,
+        ridgeless_r0=ridgeless.r0,
+        ridgeless_r1=ridgeless.r1,
+        best_ridge=best,
+        best_r1=model.risks(best).r1,
+        spike_norm=math.sqrt(model.aligned + model.stray),
+        spike_singular_value=singular_value,
+        spike_alignment=alignment,
+        failed_hypotheses=small_step_failures(pair),
+        notes=pair.notes + (("the ridgeless risk diverges at this ψ₁ and ψ₂.",) if math.isinf(risks.r1) else ()),
+        _heading=f"{pair.describe()}, {setting.describe()}",
+    )
+
+
+def small_step_failures(pair: Pair) -> tuple[str, ...]:
+    """The hypotheses of Theorem 3 that the pair fails."""
+    odd = () if pair.odd else ("the student is not odd, so Gaussian equivalence (Theorem 1) is not proved for it.",)
+    return pair.failed_hypotheses + odd
+
+
+def _outlier(aligned: float, stray: float, psi2: float) -> tuple[float, float]:
+    """W₁'s top singular value and its squared overlap with β*. The spike leaves the bulk once θ₁⁴ > ψ₂."""
+    square = aligned + stray
+    if square <= math.sqrt(psi2):
+        return 1 + math.sqrt(psi2), 0.0
+    overlap = (square - psi2 / square) / (1 + square)
+    return math.sqrt((1 + square) * (1 + psi2 / square)), aligned / square * overlap

@@ -1,0 +1,254 @@
+"""From which n/d the features after one large step beat every kernel, and at which η and λ."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.progress import Progress
+from theorycalc.core.results import Result, Row
+from theorycalc.gaussian.activation import ActivationLike, as_activation
+from theorycalc.onestep.curves import listed
+from theorycalc.onestep.large_step import HEURISTIC, large_step_notes, spiked_model
+from theorycalc.onestep.pair import checked_pair
+from theorycalc.onestep.setting import Setting, count, ratio, size
+from theorycalc.onestep.spiked import LEVELS, SpikedModel
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_PSI1 = 1024
+# The ranges searched: of η̃·μ₁·μ₁*, which is a typical neuron's weight along β*, and of λ over the student's variance.
+_GAINS = (0.1, 8.0)
+_RIDGES = (1e-5, 1e2)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class KernelThreshold(Result):
+    """The least ψ₁ = n/d at which the predicted R₁ is below the kernel bound, with the step ``eta``·√N and the λ.
+
+    ``status`` is "found"; "never", where no ψ₁ can do it; or "not reached", where none up to ``psi1_searched``
+    does. Unless it is found, ``psi1`` is None, and ``eta``, ``ridge`` and ``r1`` are the best at ``psi1_searched``
+    or, for "never", None too.
+    """
+
+    status: str
+    psi1: float | None = None
+    eta: float | None = None
+    ridge: float | None = None
+    r1: float | None = None
+    kernel_bound: float
+    psi1_searched: float
+    reason: str = ""
+    _heading: str
+
+    def title(self) -> str:
+        return f"Beating every kernel: {self._heading}"
+
+    def rows(self) -> list[Row]:
+        first = Row("from ψ₁ = n/d", self.psi1 or self.status, f"({self.reason})" if self.reason else "")
+        rest = [Row("η/√N", self.eta), Row("λ", self.ridge), Row("R₁", self.r1, "heuristic prediction", 5)]
+        return [first, *(rest if self.r1 else []), Row("kernel bound", self.kernel_bound, "‖P>1 f*‖²", 5)]
+
+
+def kernel_threshold(
+    student: ActivationLike,
+    teacher: ActivationLike,
+    *,
+    psi2: float = 2,
+    dim: int = 400,
+    eta: float | None = None,
+    ridge: float | None = None,
+    noise_std: float = 0,
+    center: bool = False,
+) -> KernelThreshold:
+    """The least n/d at which one large step brings the predicted risk below the kernel bound ‖P>1 f*‖².
+
+    A small step never does (Fact 2). The step ``eta``·√N and the ridge are tuned unless they are given. They are
+    rounded to two digits, and n/d is rounded up to three, so that ``large_step_risk`` confirms the answer as
+    printed. The search stops at n = d², where kernels begin to pass the bound themselves, or at n/d = 1024.
+    """
+    psi2, eta, ridge = _checked(psi2, eta, ridge)
+    model = spiked_model(student, teacher, dim, noise_std, center)
+    count("psi2", psi2, model.dim)
+    pair, top = model.pair, float(min(model.dim, MAX_PSI1))
+    answer = KernelThreshold(
+        status="never",
+        kernel_bound=pair.kernel_bound,
+        psi1_searched=top,
+        failed_hypotheses=pair.failed_hypotheses,
+        notes=pair.notes,
+        _heading=f"{pair.describe()}, d = {model.dim}, ψ₂ = {psi2:g}",
+    )
+    if not pair.kernel_bound:
+        return replace(answer, reason="the teacher is linear, so the kernel bound is 0")
+    if pair.teacher.odd_nonlinearity() < 1e-10 * pair.teacher.mu2:
+        return replace(answer, reason="the teacher's nonlinear part is even, and an odd student fits none of it")
+    if not pair.student.mu2:
+        return replace(answer, reason="the student is linear")
+
+    search = _Search(model, psi2, eta, ridge)
+    for psi1 in sorted({min(start, top) for start in (16.0, 128.0, top)}):
+        setting, r1 = search.tuned(psi1)
+        if r1 < pair.kernel_bound:
+            setting = search.descend(setting)
+            answer, r1 = replace(answer, status="found", psi1=setting.psi1), model.predict(setting)[0]
+            break
+    else:
+        answer = replace(answer, status="not reached", reason=f"R₁ is still above the bound at ψ₁ = {top:g}")
+    notes = large_step_notes(pair, [setting], model.dim) + search.remarks(setting)
+    return replace(answer, eta=setting.eta, ridge=setting.ridge, r1=r1, notes=notes)
+
+
+def threshold_table(
+    students: ActivationLike | Iterable[ActivationLike],
+    teacher: ActivationLike,
+    *,
+    psi2: float = 2,
+    dim: int = 400,
+    eta: float | None = None,
+    ridge: float | None = None,
+    noise_std: float = 0,
+    center: bool = False,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """``kernel_threshold`` for each student, one to a row, with the one that needs the fewest samples first.
+
+    A student that the prediction does not cover, such as one that is not odd, gets the status "no prediction" and
+    a ``reason``, and does not cost the other rows. The frame's ``attrs`` hold the ``notes`` that the rows share.
+    """
+    import pandas as pd
+
+    activations = [as_activation(student, "student") for student in listed("students", students)]
+    count("psi2", _checked(psi2, eta, ridge)[0], checks.integer("dim", dim, at_least=2, at_most=10**12))
+    # Any sound student brings out the faults of the teacher, which are no one row's.
+    shared = checked_pair("erf", teacher, noise_std, center)
+    options: dict[str, Any] = {"psi2": psi2, "dim": dim, "eta": eta, "ridge": ridge, "noise_std": noise_std}
+    rows = []
+    for student in activations:
+        row = {"student": student.label, "teacher": shared.teacher.f.label, "kernel_bound": shared.kernel_bound}
+        try:
+            row |= kernel_threshold(student, teacher, center=center, **options).fields()
+        except (InputError, AccuracyError) as error:
+            row |= {"status": "no prediction", "reason": str(error), "failed_hypotheses": (), "notes": ()}
+        rows.append(row | {"notes": tuple(note for note in row["notes"] if note != HEURISTIC)})
+        if progress:
+            progress(len(rows), len(activations))
+    numbers = ["psi1", "eta", "ridge", "r1", "kernel_bound"]
+    frame = pd.DataFrame(
+        rows, columns=["student", "teacher", "status", *numbers, "reason", "failed_hypotheses", "notes"]
+    )
+    frame = frame.astype(dict.fromkeys(numbers, float)).sort_values(["psi1", "r1"], kind="stable", ignore_index=True)
+    frame.attrs["notes"] = (HEURISTIC,)
+    return frame
+
+
+def _checked(psi2: object, eta: object, ridge: object) -> tuple[float, float | None, float | None]:
+    return (
+        ratio("psi2", psi2),
+        None if eta is None else size("eta", eta),
+        None if ridge is None else size("ridge", ridge),
+    )
+
+
+class _Search:
+    """Alternates between tuning η and λ at one ψ₁, and lowering ψ₁ to the crossing at that η and λ.
+
+    Each crossing beats the bound, and by the envelope theorem they converge fast to the least ψ₁ that does.
+    """
+
+    def __init__(self, model: SpikedModel, psi2: float, eta: float | None, ridge: float | None) -> None:
+        pair = model.pair
+        self.model, self.level = model, 0
+        self.fixed = Setting(1.0, psi2, ridge or 0.0, eta or 0.0)
+        # A teacher with no linear part still pulls the weights, through the noise in the gradient.
+        pull = max(abs(pair.teacher.mu1), 0.3 * math.sqrt(pair.label_power))
+        unit = 1 / (pull * max(abs(pair.student.slope), 0.1 * math.sqrt(pair.student.variance)))
+        ranges = {"eta": [unit * gain for gain in _GAINS], "ridge": [pair.student.variance * each for each in _RIDGES]}
+        self.ranges = {name: ranges[name] for name, given in (("eta", eta), ("ridge", ridge)) if given is None}
+
+    def tuned(self, psi1: float, near: Setting | None = None) -> tuple[Setting, float]:
+        """The best setting at this ψ₁, and its risk. The grids are refined if the coarse ones have misled."""
+        while True:
+            setting = self._minimum(psi1, near)
+            risk = self.model.predict(setting)[0]
+            if self.level == len(LEVELS) - 3 or math.isclose(
+                self.model.at_level(setting, self.level), risk, rel_tol=5e-3
+            ):
+                return setting, risk
+            self.level += 1
+
+    def descend(self, setting: Setting) -> Setting:
+        """From a setting that beats the bound, the one with the least ψ₁."""
+        for _ in range(20):
+            crossing = self._crossing(setting)
+            if crossing.psi1 > 0.98 * setting.psi1:
+                break
+            setting, risk = self.tuned(crossing.psi1, crossing if crossing.psi1 > 0.7 * setting.psi1 else None)
+            if risk >= self.model.predict(crossing)[0]:
+                break
+        return crossing
+
+    def remarks(self, setting: Setting) -> tuple[str, ...]:
+        """Where a tuned value has reached the upper end of its range."""
+        return tuple(
+            f"{name} is at the end of the range searched, and a larger one may do a little better."
+            for name, (_, high) in self.ranges.items()
+            if getattr(setting, name) > 0.9 * high
+        )
+
+    def _minimum(self, psi1: float, near: Setting | None) -> Setting:
+        import numpy as np
+        from scipy.optimize import minimize
+
+        def at(values: Iterable[float]) -> Setting:
+            return replace(self.fixed, psi1=psi1, **dict(zip(self.ranges, values, strict=True)))
+
+        if not self.ranges:
+            return at(())
+        low, high = np.log(list(self.ranges.values())).T
+
+        def log_risk(place: Any) -> float:
+            # A sine folds the plane into the ranges; a simplex that is clipped to them collapses on their edge.
+            try:
+                return math.log(self.model.at_level(at(np.exp(unfolded(place)).tolist()), self.level))
+            except (AccuracyError, ValueError):
+                return 1e3
+
+        def unfolded(place: Any) -> Any:
+            return low + (high - low) * (1 + np.sin(place)) / 2
+
+        if near is None:
+            start = np.array(min(product((-0.6, 0.0, 0.6), repeat=len(low)), key=log_risk))
+        else:
+            known = np.log([getattr(near, name) for name in self.ranges])
+            start = np.arcsin(np.clip(2 * (known - low) / (high - low) - 1, -1, 1))
+        simplex = start + np.vstack([np.zeros(len(low)), np.eye(len(low))]) * (0.3 if near is None else 0.05)
+        options = {"initial_simplex": simplex, "xatol": 0.03, "fatol": 2e-4, "maxfev": 120}
+        best = minimize(log_risk, start, method="Nelder-Mead", options=options).x
+        return at(float(f"{value:.2g}") for value in np.exp(unfolded(best)))
+
+    def _crossing(self, setting: Setting) -> Setting:
+        """The setting with ψ₁ lowered to where the risk meets the bound, and rounded up to three digits."""
+        from scipy.optimize import brentq
+
+        def margin(log_psi1: float) -> float:
+            risk = self.model.predict(replace(setting, psi1=math.exp(log_psi1)))[0]
+            return math.log(min(risk / self.model.pair.kernel_bound, 1e3))
+
+        least = math.log(1.001 / self.model.dim)
+        high = math.log(setting.psi1)
+        while margin(low := max(high - 0.5, least)) < 0:
+            if low == least:
+                raise AccuracyError(
+                    f"the prediction is below the kernel bound at n = 1: dim = {self.model.dim} is too small."
+                )
+            high = low
+        psi1 = math.exp(brentq(margin, low, high, xtol=2e-4) + 4e-4)
+        unit = 10.0 ** (math.floor(math.log10(psi1)) - 2)
+        return replace(setting, psi1=min(float(f"{math.ceil(psi1 / unit) * unit:.3g}"), setting.psi1))
