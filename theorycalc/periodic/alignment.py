@@ -1,0 +1,116 @@
+"""Lemma 5: how likely one gradient step is to put a neuron next to u."""
+
+import math
+from dataclasses import dataclass, replace
+
+from flint import arb, ctx
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError
+from theorycalc.core.results import Result, Row
+from theorycalc.periodic.arguments import failure_probability, small_step
+from theorycalc.periodic.conditions import lemma5_bound
+from theorycalc.periodic.landing import Landing
+
+ACCURACY = 1e-8
+MAX_DIM, MAX_ETA = 10**12, 1e100
+U_NORMS = (1e-100, 20.0)
+MIN_RELATIVE_EPS = 1e-11
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Alignment(Result):
+    """The exact ``probability`` that a neuron lands within ε of u, with its ``error``, and Lemma 5's lower ``bound``.
+
+    A pair of neurons moves to ±ηg(w), and ``pair_probability`` is that either lands. ``width`` is the least m for
+    which some neuron lands with probability 1 − δ, and ``bound_width`` is the m that the bound would ask for.
+    A width is None when none is enough, and the bound is None for η ≤ 1, where it is undefined.
+    """
+
+    probability: float
+    error: float
+    bound: float | None
+    pair_probability: float
+    width: int | None
+    bound_width: int | None
+    eta: float
+    delta: float
+
+    def title(self) -> str:
+        return "One step's alignment, P(‖ηg(w) − u‖ ≤ ε)"
+
+    def rows(self) -> list[Row]:
+        slack = (
+            f"{self.probability / self.bound:.3g} times less" if self.bound and self.probability > self.bound else ""
+        )
+        return [
+            Row("η", self.eta),
+            Row("probability", self.probability, f"± {self.error:.0e}" if self.error else "", 9),
+            Row("Lemma 5's bound", self.bound, slack, 9),
+            Row("width m needed", self.width, f"to land one with probability 1 − δ, δ = {self.delta:.6g}", 6),
+            Row("m by the bound", self.bound_width, digits=6),
+        ]
+
+
+def alignment_probability(
+    *, dim: int, u_norm: float, eta: float | None = None, eps: float, delta: float = 0.1
+) -> Alignment:
+    """P(‖ηg(w) − u‖ ≤ ε) for the target sin⟨u,x⟩ and the population gradient g, beside Lemma 5's bound.
+
+    w is drawn as in the paper: a uniform direction, and ‖w‖² exponential with mean 2. ``eta`` defaults to its
+    threshold exp(‖u‖²/2). The probability is right to 1e-8, and to a relative 1e-8 unless a note says otherwise.
+    The error is an estimate, not a proof.
+    """
+    event = landing(dim, u_norm, eta, eps)
+    miss = failure_probability(delta)
+    probability, error = event.probability()
+    pair, pair_error = replace(event, either_sign=True).probability()
+    if not error + pair_error <= ACCURACY:
+        raise AccuracyError(f"the alignment probability, about {probability:.3g}, did not settle to {ACCURACY:g}.")
+    pair = max(pair, probability)
+    notes = []
+    if error > ACCURACY * probability > 0:
+        notes.append(f"The probability and the width have a relative error of about {error / probability:.0e}.")
+    if pair == 0:
+        notes.append("No neuron lands within ε of u, or too few for float64 to count, so no width is enough.")
+    log_eta = event.u_norm**2 / 2 if eta is None else math.log(event.eta)
+    failed = small_step(log_eta, event.u_norm)
+    if event.eps > 2 * event.u_norm:
+        failed += (f"ε ≤ 2‖u‖, as ε = {event.eps:.6g} and ‖u‖ = {event.u_norm:.6g}.",)
+    with ctx.workprec(128):
+        bound = lemma5_bound(arb(event.eps), arb(log_eta)) if log_eta > 0 else None
+        return Alignment(
+            probability=probability,
+            error=error,
+            bound=None if bound is None else float(bound),
+            pair_probability=pair,
+            width=_least_width(arb(pair), miss),
+            bound_width=None if bound is None else _least_width(bound, miss),
+            eta=event.eta,
+            delta=miss,
+            failed_hypotheses=failed,
+            notes=tuple(notes),
+        )
+
+
+def landing(dim: int, u_norm: float, eta: float | None, eps: float) -> Landing:
+    """The event for the user's arguments, once they are checked."""
+    d, norm = checks.integer("dim", dim, at_least=1), checks.real("u_norm", u_norm, above=0)
+    radius = checks.real("eps", eps, above=0)
+    step = None if eta is None else checks.real("eta", eta, above=0)
+    for within, limit in (
+        (d <= MAX_DIM, f"dim up to {MAX_DIM:.0e}"),
+        (U_NORMS[0] <= norm <= U_NORMS[1], f"u_norm from {U_NORMS[0]:g} to {U_NORMS[1]:g}"),
+        (step is None or 1 / MAX_ETA <= step <= MAX_ETA, f"eta from {1 / MAX_ETA:g} to {MAX_ETA:g}"),
+        (radius >= MIN_RELATIVE_EPS * norm, f"eps from {MIN_RELATIVE_EPS:g}·u_norm up"),
+    ):
+        if not within:
+            raise AccuracyError(f"the alignment probability is computed for {limit}, and this is beyond that limit.")
+    return Landing(d, norm, step or math.exp(norm * norm / 2), radius)
+
+
+def _least_width(chance: arb, delta: float) -> int | None:
+    """Twice the fewest pairs that all miss with probability at most δ."""
+    if not 0 < chance < 1:
+        return 2 if chance > 0 else None
+    return 2 * max(1, int((arb(delta).log() / (-chance).log1p()).mid().ceil().unique_fmpz()))

@@ -1,0 +1,120 @@
+"""The explicit bounds of Lemmas 6, 9 and 11 and Corollary 10, each beside the size at which it says nothing."""
+
+import math
+from dataclasses import dataclass
+
+from theorycalc.core import checks
+from theorycalc.core.results import Result, Row
+from theorycalc.periodic.arguments import even_width, failure_probability, far_neuron, large_norm
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Bound(Result):
+    """An upper bound ``value`` that holds with the stated ``probability``; None where its formula is undefined.
+
+    ``trivial`` is what is known without it, and the bound is ``vacuous`` unless it is below that.
+    """
+
+    statement: str
+    value: float | None
+    probability: float
+    trivial: float
+    vacuous: bool
+    _quantity: str
+    _yardstick: str
+
+    def title(self) -> str:
+        return f"{self.statement} of Hwang, Kim and Yang, on {self._quantity}"
+
+    def rows(self) -> list[Row]:
+        return [
+            Row("bound", self.value),
+            Row("probability", self.probability),
+            Row("trivial", self.trivial, self._yardstick),
+            Row("vacuous", self.vacuous),
+        ]
+
+
+def concentration_bound(*, dim: int, samples: int, w_norm: float) -> Bound:
+    """Lemma 6: ‖ĝ(w) − g(w)‖ ≤ 64√(d log(dNL)/N) for all ‖w‖ ≤ L = ``w_norm``, with probability 1 − 1/√N.
+
+    It is vacuous from exp(−1/2), the largest norm that g can have. The printed lemma lacks the hypothesis L ≥ 1.
+    """
+    d, n, radius = _count("dim", dim), _count("samples", samples), checks.real("w_norm", w_norm, above=0)
+    logarithm = math.log(d) + math.log(n) + math.log(radius)
+    value = 64 * math.sqrt(d / n * logarithm) if logarithm >= 0 else None
+    failed = () if radius >= 1 else (f"L ≥ 1, without which the printed lemma can be false, as L = {radius:.6g}.",)
+    trivial = (math.exp(-0.5), "the largest norm of g")
+    return _bound("Lemma 6", "sup ‖ĝ(w) − g(w)‖", value, 1 - 1 / math.sqrt(n), trivial, failed)
+
+
+def rademacher_bound(*, dim: int, samples: int, width: int, a_norm: float, w_norm: float) -> Bound:
+    """Lemma 9: sine networks with ‖a‖₂ ≤ ``a_norm`` and ‖wⱼ‖ ≤ ``w_norm`` have complexity at most 2·B_a·B_w·√(md/N).
+
+    It is vacuous from B_a·√m, which bounds the networks themselves. Other activations need σ(0) = 0.
+    """
+    d, n, m = _count("dim", dim), _count("samples", samples), _count("width", width)
+    a, w = checks.real("a_norm", a_norm, at_least=0), checks.real("w_norm", w_norm, at_least=0)
+    value = 2 * a * w * math.sqrt(m) * math.sqrt(d / n)
+    return _bound("Lemma 9", "the Rademacher complexity", value, 1.0, (a * math.sqrt(m), "the largest |f|"))
+
+
+def generalization_bound(
+    *, dim: int, samples: int, width: int, a_norm: float, w_norm: float, delta: float, a_sum: float | None = None
+) -> Bound:
+    """Corollary 10: the population and training risks differ by at most 2(B′ + 1)ℜ + ½(B′ + 1)²√(log(1/δ)/2N).
+
+    ℜ is Lemma 9's bound, and B′ = ``a_sum`` bounds ‖a‖₁; by default it is √m·``a_norm``. Each direction holds with
+    probability 1 − δ. It is vacuous from ½(B′ + 1)², the largest loss. Other activations need |σ| ≤ 1.
+    """
+    complexity = rademacher_bound(dim=dim, samples=samples, width=width, a_norm=a_norm, w_norm=w_norm)
+    miss = failure_probability(delta)
+    reach = 1 + (complexity.trivial if a_sum is None else checks.real("a_sum", a_sum, at_least=0))
+    loss = reach * reach / 2
+    value = 2 * reach * (complexity.value or 0.0) + loss * math.sqrt(-math.log(miss) / (2 * _count("samples", samples)))
+    return _bound("Corollary 10", "the generalisation gap", value, 1 - miss, (loss, "the largest loss"))
+
+
+def risk_bound(*, dim: int, samples: int, width: int, eps: float, w_norm: float, delta: float, u_norm: float) -> Bound:
+    """Lemma 11: the trained risk is at most 5√ε + (144√m + 72)·B_W·√(md/N) + (18m + 4√2)·√(log(1/δ)/N).
+
+    Some neuron lies within ``eps`` of u, and none is longer than B_W = ``w_norm``. The bound is vacuous from the
+    zero predictor's risk.
+    """
+    d, n, m = _count("dim", dim), _count("samples", samples), _count("width", even_width(width))
+    near, w = checks.real("eps", eps, at_least=0), checks.real("w_norm", w_norm, at_least=0)
+    miss, norm = failure_probability(delta), checks.real("u_norm", u_norm, above=0)
+    value = (
+        5 * math.sqrt(near)
+        + (144 * math.sqrt(m) + 72) * w * math.sqrt(m) * math.sqrt(d / n)
+        + (18 * m + 4 * math.sqrt(2)) * math.sqrt(-math.log(miss) / n)
+    )
+    failed = (*large_norm(norm), *far_neuron(near, norm))
+    if w + near < norm:
+        failed += ("B_W ≥ ‖u‖ − ε, without which no neuron is within ε of u.",)
+    trivial = (-math.expm1(-2 * norm * norm) / 4, "the zero predictor's risk")
+    return _bound("Lemma 11", "the trained network's risk", value, 1 - miss, trivial, failed)
+
+
+def _count(name: str, value: int) -> float:
+    return checks.real(name, checks.integer(name, value, at_least=1))
+
+
+def _bound(
+    statement: str,
+    quantity: str,
+    value: float | None,
+    probability: float,
+    trivial: tuple[float, str],
+    failed: tuple[str, ...] = (),
+) -> Bound:
+    return Bound(
+        statement=statement,
+        value=value,
+        probability=probability,
+        trivial=trivial[0],
+        vacuous=value is None or value >= trivial[0] or probability == 0,
+        failed_hypotheses=failed,
+        _quantity=quantity,
+        _yardstick=trivial[1],
+    )

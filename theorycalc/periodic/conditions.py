@@ -1,0 +1,242 @@
+"""The widths and sample sizes that Theorem 12 and Corollary 7 ask for, as exact integers.
+
+In floats, log(1 − p) is 0 from ε = 10⁻³ down. Here every bound is a ball, at a precision that decides its ceiling.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import MAX_EMAX, Context
+from typing import Any, NamedTuple
+
+from flint import arb, ctx
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.core.results import Record, Result, Row
+from theorycalc.core.text import decimal_string
+from theorycalc.formula import tree
+from theorycalc.formula.balls import ball_function
+from theorycalc.formula.parser import parse
+from theorycalc.periodic.arguments import large_norm, small_step
+
+MAX_DIGITS = 200_000
+Number = float | str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Condition(Record):
+    """One lower bound on N: its printed ``formula``, its ``value`` to 20 digits, and the least N that meets it."""
+
+    name: str
+    formula: str
+    value: str
+    samples: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SampleSize(Result):
+    """The least even ``width`` m and the least ``samples`` N that meet every condition, and the one that binds.
+
+    All three are None for η ≤ 1, where the printed conditions are undefined.
+    """
+
+    statement: str
+    width: int | None
+    samples: int | None
+    binding: str | None
+    eta: float
+    conditions: tuple[Condition, ...]
+    vacuous: bool
+
+    def title(self) -> str:
+        return f"{self.statement} of Hwang, Kim and Yang, as printed"
+
+    def rows(self) -> list[Row]:
+        return [
+            Row("η", self.eta, "first-layer learning rate"),
+            Row("width m", self.width),
+            Row("samples N", self.samples, digits=6),
+            *(
+                Row(c.name, scientific(c.value), f"{c.formula}{'  (binds)' * (c.name == self.binding)}")
+                for c in self.conditions
+            ),
+        ]
+
+
+class _Setting(NamedTuple):
+    """The arguments as balls."""
+
+    eps: Any
+    delta: Any
+    u_norm: Any
+    dim: Any
+    log_eta: Any
+    eta_squared: Any
+
+
+class _Statement(NamedTuple):
+    """A statement's conditions. ``distance`` and ``miss`` are the ε and the δ with which it calls on Lemma 5."""
+
+    name: str
+    distance: Callable[[_Setting], Any]
+    miss: Callable[[_Setting], Any]
+    bounds: Callable[[_Setting, int], dict[str, Any]]
+
+
+def sample_size(*, eps: Number, delta: Number, u_norm: Number, dim: int, eta: Number | None = None) -> SampleSize:
+    """The width and the samples that Theorem 12 needs for a risk of ``eps`` with probability 1 − ``delta``.
+
+    ``eta`` is the first layer's learning rate, by default its threshold exp(‖u‖²/2). The results are exact: a decimal
+    is read as a decimal, and a formula such as "exp(1)" is not rounded.
+    """
+    result, s = _solve(_THEOREM_12, eps, delta, u_norm, dim, eta)
+    most = 450 * s.u_norm * (-s.u_norm * s.u_norm / 2).exp()
+    failed = (*large_norm(float(s.u_norm)), *result["failed_hypotheses"])
+    if s.eps > most:
+        failed += (f"ε ≤ 2·15²·exp(−‖u‖²/2)·‖u‖, as ε is above {most.str(6, radius=False)}.",)
+    zero_risk = -(-2 * s.u_norm * s.u_norm).expm1() / 4
+    vacuous = bool(s.eps >= zero_risk)
+    if vacuous:
+        result["notes"] += (f"The zero predictor's risk, {float(zero_risk):.6g}, is below ε: the theorem is vacuous.",)
+    if result["samples"]:
+        repaired = scientific(_digits(_with_logarithm(64 * 15**4 * s.dim * s.eta_squared / s.eps**4)))
+        result["notes"] += (f"N3 is printed with 15² where Corollary 7 gives 15⁴, which makes it {repaired}.",)
+    return SampleSize(**{**result, "failed_hypotheses": failed}, vacuous=vacuous)
+
+
+def alignment_sample_size(
+    *, eps: Number, delta: Number, u_norm: Number, dim: int, eta: Number | None = None
+) -> SampleSize:
+    """The width and the samples that Corollary 7 needs for a neuron to land within ``eps`` of u.
+
+    The arguments are those of ``sample_size``. The corollary is vacuous for ε ≥ ‖u‖, which w = 0 achieves.
+    """
+    result, s = _solve(_COROLLARY_7, eps, delta, u_norm, dim, eta)
+    vacuous = not s.eps < s.u_norm
+    if vacuous:
+        result["notes"] += ("The zero vector is within ε of u: the corollary is vacuous.",)
+    if s.eps > 2 * s.u_norm:
+        result["failed_hypotheses"] += ("ε ≤ 2‖u‖ in Lemma 5, on which the corollary rests.",)
+    if result["samples"]:
+        repaired = scientific(_digits(_with_logarithm(64**2 * s.dim * s.eta_squared / s.eps**2)))
+        result["notes"] += (f"N3 is printed with 64 where Lemma 6 gives 64², which makes it {repaired}.",)
+    return SampleSize(**result, vacuous=vacuous)
+
+
+def _with_logarithm(k: Any) -> Any:
+    return k * k.log() * k.log()
+
+
+def _step_bound(s: _Setting) -> Any:
+    return (arb(2).sqrt() * s.log_eta).root(4)
+
+
+_THEOREM_12 = _Statement(
+    "Theorem 12",
+    lambda s: (s.eps / 15) ** 2,
+    lambda s: s.delta / 4,
+    lambda s, width: {
+        "16/δ²": 16 / s.delta**2,
+        "(√2 log η)^(1/4)": _step_bound(s),
+        "K log²K, K = 64·15²·dη²/ε⁴": _with_logarithm(64 * 15**2 * s.dim * s.eta_squared / s.eps**4),
+        "(2³·3⁴·η²m/ε)²·d": (2**3 * 3**4 * s.eta_squared * width / s.eps) ** 2 * s.dim,
+        "(72m)² log(1/δ)/ε²": (72 * width / s.eps) ** 2 * -s.delta.log(),
+    },
+)
+_COROLLARY_7 = _Statement(
+    "Corollary 7",
+    lambda s: s.eps,
+    lambda s: s.delta / 2,
+    lambda s, width: {
+        "4/δ²": 4 / s.delta**2,
+        "(√2 log η)^(1/4)": _step_bound(s),
+        "K log²K, K = 64·dη²/ε²": _with_logarithm(64 * s.dim * s.eta_squared / s.eps**2),
+    },
+)
+
+
+def _solve(
+    statement: _Statement, eps: Number, delta: Number, u_norm: Number, dim: int, eta: Number | None
+) -> tuple[dict[str, Any], _Setting]:
+    """The fields of a statement's result, and its arguments as balls."""
+    given = [_positive("eps", eps), _positive("delta", delta), _positive("u_norm", u_norm)]
+    given += [tree.number(checks.integer("dim", dim, at_least=1)), *([] if eta is None else [_positive("eta", eta)])]
+    # A rational bound that is not whole lies at least this many bits away from the nearest integer.
+    sizes = (max(map(abs, node.value.as_integer_ratio())).bit_length() for node in tree.nodes(*given))
+    guard = 256 + 6 * sum(sizes)
+    with ctx.workprec(guard):
+        s = _setting(given)
+        if not s.delta < 1:
+            raise InputError(f"delta must be less than 1, but it is {quoted(delta)}.")
+        # No bound exceeds dη¹²/(δ²ε¹⁰) by more than a constant and a logarithm.
+        size = (12 * abs(s.log_eta) + 10 * abs(s.eps.log()) - 2 * s.delta.log() + s.dim.log()) / arb(10).log() + 60
+        if not size < MAX_DIGITS:
+            raise AccuracyError(f"{statement.name}'s sample size has over {MAX_DIGITS:,} digits here, the limit.")
+        at_threshold = eta is None
+        fields: dict[str, Any] = {
+            "statement": statement.name,
+            "eta": float(s.log_eta.exp()),
+            "failed_hypotheses": () if at_threshold else small_step(float(s.log_eta), float(s.u_norm)),
+        }
+    if not s.log_eta > 0:
+        notes = ("The conditions hold √(2 log η), so they are undefined for η ≤ 1.",)
+        return {**fields, "width": None, "samples": None, "binding": None, "conditions": (), "notes": notes}, s
+    with ctx.workprec(guard + int(3.33 * float(size))):
+        return {**fields, **_least_sizes(statement, _setting(given))}, s
+
+
+def _setting(given: list[tree.Expr]) -> _Setting:
+    eps, delta, u_norm, dim, *eta = (ball_function(node, ())() for node in given)
+    if eta:
+        return _Setting(eps, delta, u_norm, dim, eta[0].log(), eta[0] * eta[0])
+    return _Setting(eps, delta, u_norm, dim, u_norm * u_norm / 2, (u_norm * u_norm).exp())
+
+
+def _least_sizes(statement: _Statement, s: _Setting) -> dict[str, Any]:
+    p = lemma5_bound(statement.distance(s), s.log_eta)
+    width = 2 * max(1, _ceiling(statement.miss(s).log() / (-p).log1p())) if p < 1 else 2
+    bounds = statement.bounds(s, width)
+    conditions = tuple(
+        Condition(name=f"N{n}", formula=formula, value=_digits(value), samples=max(1, _ceiling(value)))
+        for n, (formula, value) in enumerate(bounds.items(), start=1)
+    )
+    binding, _ = max(zip(conditions, bounds.values(), strict=True), key=lambda pair: pair[1].mid())
+    notes = () if p < 1 else ("Lemma 5's bound is at least 1 here, so the condition on m is empty.",)
+    return {
+        "width": width,
+        "samples": binding.samples,
+        "binding": binding.name,
+        "conditions": conditions,
+        "notes": notes,
+    }
+
+
+def lemma5_bound(eps: Any, log_eta: Any) -> Any:
+    """ε²/(12π²η²√(2 log η)), on balls."""
+    return eps * eps * (-2 * log_eta).exp() / (12 * arb.pi() ** 2 * (2 * log_eta).sqrt())
+
+
+def _positive(name: str, value: object) -> tree.Expr:
+    node = parse(value, (), what=name) if isinstance(value, str) else tree.number(checks.exact(name, value))
+    with ctx.workprec(1024):
+        if not ball_function(node, ())() > 0:
+            raise InputError(f"{name} must be greater than 0, but it is {quoted(value)}.")
+    return node
+
+
+def _ceiling(value: Any) -> int:
+    """The least integer at or above a bound. At the precision chosen, a ball that holds an integer is that integer."""
+    if not value.rad() < arb(2) ** -64:
+        raise AccuracyError("a formula among the arguments cancels too deeply for the bounds to be rounded exactly.")
+    return int(value.lower().ceil().unique_fmpz())
+
+
+def _digits(value: Any) -> str:
+    return str(value.mid().str(20, radius=False))
+
+
+def scientific(value: str | int) -> str:
+    """A number of any size to six digits."""
+    text = decimal_string(value) if isinstance(value, int) else value
+    rounded = Context(prec=6, Emax=MAX_EMAX, Emin=-MAX_EMAX).create_decimal(text)
+    return f"{float(rounded):.6g}" if abs(rounded.adjusted()) < 300 else f"{rounded:.5e}"

@@ -1,0 +1,76 @@
+"""The population gradient of the first layer at the symmetric initialisation, and its Jacobian."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.formula.tree import nodes
+from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
+from theorycalc.periodic import closed
+from theorycalc.periodic.arguments import neurons_and_indices
+from theorycalc.periodic.harmonics import harmonics
+
+MAX_JACOBIAN_ENTRIES = 10**8
+
+
+def population_gradient(
+    w: ArrayLike, u: ArrayLike, *, target: ActivationLike = "sin", activation: ActivationLike = "sin"
+) -> Array:
+    """g(w) = E[σ′(⟨w,x⟩)·f*(⟨u,x⟩)·x] for x ~ N(0, I), shaped like ``w`` (Hwang, Kim and Yang, Appendix C).
+
+    A neuron with second-layer weight a has the loss gradient −a·g(w). ``w`` is one neuron, or a matrix with a neuron
+    a row. A matrix ``u`` stands for the multi-index target Σᵣ f*(⟨uᵣ,x⟩).
+
+    When σ′ and f* are trigonometric polynomials this is a closed form, and each neuron's gradient is right to a
+    relative 1e-12 in norm. Anything else goes by two-dimensional quadrature, to 1e-10 of √(E σ′²·E f*²).
+    """
+    neurons, indices = neurons_and_indices(w, u)
+    sigma, f = as_activation(activation), as_activation(target, "target")
+    rows = np.atleast_2d(neurons)
+    terms = closed_form_terms(sigma, f)
+    if terms is None:
+        from theorycalc.periodic.quadrature import quadrature_gradient
+
+        return _finite(quadrature_gradient(rows, indices, sigma, f)).reshape(neurons.shape)
+    return _finite(closed.closed_gradient(rows, indices, terms)).reshape(neurons.shape)
+
+
+def gradient_jacobian(
+    w: ArrayLike, u: ArrayLike, *, target: ActivationLike = "sin", activation: ActivationLike = "sin"
+) -> Array:
+    """The symmetric d × d matrix ∂g/∂w, or one for each row of ``w``. Lemma 2 bounds its norm by 1 for the sine.
+
+    The arguments and the accuracy are those of ``population_gradient``, for each index's share of the sum.
+    """
+    neurons, indices = neurons_and_indices(w, u)
+    sigma, f = as_activation(activation), as_activation(target, "target")
+    shape = (*neurons.shape, neurons.shape[-1])
+    if neurons.size * shape[-1] > MAX_JACOBIAN_ENTRIES:
+        raise AccuracyError(f"a Jacobian of shape {shape} has over {MAX_JACOBIAN_ENTRIES:,} entries, the limit.")
+    rows = np.atleast_2d(neurons)
+    terms = closed_form_terms(sigma, f)
+    if terms is None:
+        from theorycalc.periodic.quadrature import quadrature_jacobians
+
+        return _finite(quadrature_jacobians(rows, indices, sigma, f)).reshape(shape)
+    with np.errstate(all="ignore"):
+        return _finite(closed.closed_jacobians(rows, indices, terms)).reshape(shape)
+
+
+def closed_form_terms(sigma: Activation, target: Activation) -> list[closed.Term] | None:
+    """The closed form's terms, or None where quadrature is needed."""
+    waves = harmonics(target)
+    # The derivative alone may be periodic, as for x + sin²x, but it must not have lost a jump on the way.
+    slope = harmonics(sigma.derivative()) if waves and _is_entire(sigma) else None
+    return closed.product_terms(slope, waves) if slope and waves else None
+
+
+def _is_entire(f: Activation) -> bool:
+    smooth = ("symbol", "add", "mul", "pow", "He", "sin", "cos")
+    return f.expr is not None and all(node.op in smooth for node in nodes(f.expr) if node.symbols)
+
+
+def _finite(values: Array) -> Array:
+    if not np.isfinite(values).all():
+        raise AccuracyError("the result is beyond the range of float64. Scale the target or the activation down.")
+    return values + 0.0

@@ -1,0 +1,116 @@
+"""Simple predictors to measure a network against: one fitted neuron (Lemma 8), zero, and the best linear one."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from flint import arb, arb_mat, ctx
+from numpy.typing import ArrayLike
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.results import Result, Row
+from theorycalc.formula.balls import rational_ball
+from theorycalc.gaussian.activation import ActivationLike, as_activation
+from theorycalc.periodic.arguments import far_neuron, large_norm, lengths, neurons_and_indices
+from theorycalc.periodic.closed import is_sharp
+from theorycalc.periodic.harmonics import MAX_BITS, PRECISIONS, Harmonics, harmonics
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class NeuronFit(Result):
+    """Lemma 8's weight ``a`` and its ``risk``, beside the ``bound`` 4√ε at the neuron's ``distance`` ε from u."""
+
+    a: float
+    risk: float
+    distance: float
+    bound: float
+
+    def title(self) -> str:
+        return "Lemma 8: the best multiple of sin⟨w,x⟩ for the target sin⟨u,x⟩"
+
+    def rows(self) -> list[Row]:
+        return [Row("a*", self.a), Row("risk", self.risk), Row("ε = ‖w − u‖", self.distance), Row("4√ε", self.bound)]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Baselines(Result):
+    """The risks of predicting 0, and of the best linear predictor ``intercept`` + ``linear_coefficient``·⟨u,x⟩."""
+
+    zero_risk: float
+    linear_risk: float
+    linear_coefficient: float
+    intercept: float
+
+    def title(self) -> str:
+        return "Risks without a network"
+
+    def rows(self) -> list[Row]:
+        return [
+            Row("zero predictor", self.zero_risk),
+            Row("best linear predictor", self.linear_risk),
+            Row("its slope in ⟨u,x⟩", self.linear_coefficient),
+            Row("its intercept", self.intercept),
+        ]
+
+
+def single_neuron_fit(w: ArrayLike, u: ArrayLike) -> NeuronFit:
+    """Lemma 8's a* = exp((‖w‖² − ‖u‖²)/2)·sinh⟨u,w⟩/sinh‖w‖², and the risk of a*·sin⟨w,x⟩, to the last bit."""
+    neuron, indices = neurons_and_indices(w, u)
+    if neuron.size + indices.size != 2 * indices.shape[1]:
+        raise InputError("w and u must each be one vector in Lemma 8. For several neurons use best_second_layer.")
+    basis = arb_mat([neuron.ravel().tolist(), indices[0].tolist()])
+
+    def fit() -> list[Any]:
+        (ww, wu), (_, uu) = (basis * basis.transpose()).tolist()
+        overlap, power = (-(ww + uu) / 2).exp() * wu.sinh(), -(-2 * ww).expm1() / 2
+        a = overlap / power if neuron.any() else arb(0)
+        gap = arb_mat([[1, -1]]) * basis
+        return [a, (-(-2 * uu).expm1() / 2 - a * overlap) / 2, (gap * gap.transpose())[0, 0].abs_upper().sqrt()]
+
+    a, risk, distance = _sharp_floats(fit)
+    u_norm = float(lengths(indices)[0])
+    failed = (*large_norm(u_norm), *far_neuron(distance, u_norm))
+    return NeuronFit(a=a, risk=risk, distance=distance, bound=4 * math.sqrt(distance), failed_hypotheses=failed)
+
+
+def baseline_risks(*, u_norm: float, target: ActivationLike = "sin") -> Baselines:
+    """The risks of the zero predictor and of the best linear one, for the target f*(⟨u,x⟩).
+
+    The best slope is E f*′(‖u‖z). For the sine it is exp(−‖u‖²/2), not the 0 that the paper's Appendix D states.
+    """
+    norm, f = checks.real("u_norm", u_norm, above=0), as_activation(target, "target")
+    waves = harmonics(f)
+    if waves is None:
+        from theorycalc.periodic.projections import linear_fit
+
+        zero, linear, slope, intercept = linear_fit(f, norm)
+    else:
+        zero, linear, slope, intercept = _sharp_floats(lambda: _linear_fit(waves, arb(norm)))
+    return Baselines(zero_risk=zero, linear_risk=linear, linear_coefficient=slope, intercept=intercept)
+
+
+def _linear_fit(waves: Harmonics, u_norm: Any) -> list[Any]:
+    square = u_norm * u_norm
+    sines, cosines = (
+        [(rational_ball(k), c * (-rational_ball(k * k) * square / 2).exp()) for k, c in part]
+        for part in (waves.sines, waves.cosines)
+    )
+    power = sum((b * c * (j * k * square).sinh() for j, b in sines for k, c in sines), arb(0))
+    power += sum(b * c * (j * k * square).cosh() for j, b in cosines for k, c in cosines)
+    slope, mean = sum((k * c for k, c in sines), arb(0)), sum((c for _, c in cosines), arb(0))
+    return [power / 2, (power - slope * slope * square - mean * mean) / 2, slope, mean]
+
+
+def _sharp_floats(compute: Callable[[], Sequence[Any]]) -> list[float]:
+    """The nearest floats to some balls, at the first precision that overcomes their cancellation."""
+    for bits in PRECISIONS:
+        with ctx.workprec(bits):
+            balls = compute()
+            if all(is_sharp(ball.rad(), abs(ball)) for ball in balls):
+                values = [float(ball) + 0.0 for ball in balls]
+                if not all(map(math.isfinite, values)):
+                    raise AccuracyError("the result is beyond the range of float64.")
+                return values
+    raise AccuracyError(f"the result's terms cancel beyond {MAX_BITS} bits, the limit.")
