@@ -159,8 +159,8 @@ def _solve(
     statement: _Statement, eps: Number, delta: Number, u_norm: Number, dim: int, eta: Number | None
 ) -> tuple[dict[str, Any], _Setting]:
     """The fields of a statement's result, and its arguments as balls."""
-    given = [_positive("eps", eps), _positive("delta", delta), _positive("u_norm", u_norm)]
-    given += [tree.number(checks.integer("dim", dim, at_least=1)), *([] if eta is None else [_positive("eta", eta)])]
+    given = [positive_constant("eps", eps), positive_constant("delta", delta), positive_constant("u_norm", u_norm)]
+    given += [tree.number(checks.integer("dim", dim, at_least=1)), *([] if eta is None else [positive_constant("eta", eta)])]
     # A rational bound that is not whole lies at least this many bits away from the nearest integer.
     sizes = (max(map(abs, node.value.as_integer_ratio())).bit_length() for node in tree.nodes(*given))
     guard = 256 + 6 * sum(sizes)
@@ -216,7 +216,8 @@ def lemma5_bound(eps: Any, log_eta: Any) -> Any:
     return eps * eps * (-2 * log_eta).exp() / (12 * arb.pi() ** 2 * (2 * log_eta).sqrt())
 
 
-def _positive(name: str, value: object) -> tree.Expr:
+def positive_constant(name: str, value: object) -> tree.Expr:
+    """A positive number, or a formula for one, with nothing rounded."""
     node = parse(value, (), what=name) if isinstance(value, str) else tree.number(checks.exact(name, value))
     with ctx.workprec(1024):
         if not ball_function(node, ())() > 0:

@@ -6,7 +6,7 @@ __getattr__, __dir__ = exports(
     __name__,
     {
         "gradient": ["estimate_gradient"],
-        "alignment": ["estimate_alignment"],
+        "alignment": ["verify_alignment"],
         "layerwise": ["simulate_layerwise"],
         "needs": ["needed_samples"],
     },

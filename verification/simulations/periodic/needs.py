@@ -1,0 +1,134 @@
+"""How many samples Algorithm 1 needs in practice, beside what Theorem 12 asks for."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from theorycalc.core import checks
+from theorycalc.core.progress import Progress
+from theorycalc.core.results import Record, Row
+from theorycalc.formula.constants import constant_value
+from theorycalc.periodic.conditions import Number, positive_constant, sample_size, scientific
+from verification.montecarlo.blocks import check_samples
+from verification.montecarlo.intervals import binomial_interval
+from verification.montecarlo.streams import derive_seed
+from verification.simulations.periodic.experiment import experiment
+from verification.simulations.periodic.layerwise import learning_rates
+from verification.simulations.periodic.training import Training
+
+_RUNGS_PER_OCTAVE = 4
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class NeededSamples(Record):
+    """The ``samples`` with which ``successes`` of ``repeats`` runs of this ``width`` reached a risk of ε.
+
+    ``log10_ratio`` is the number of orders of magnitude by which ``theorem_samples`` is larger. ``samples`` is None
+    if the most that were allowed did not suffice; ``successes`` and ``mean_risk`` then describe the runs with those.
+    """
+
+    samples: int | None
+    width: int
+    theorem_samples: int | None
+    theorem_width: int | None
+    log10_ratio: float | None
+    successes: int
+    repeats: int
+    mean_risk: float
+    eta: float
+    notes: tuple[str, ...]
+
+    def title(self) -> str:
+        return "What Algorithm 1 needs in simulation"
+
+    def rows(self) -> list[Row]:
+        def beside(printed: int | None) -> str:
+            return "" if printed is None else f"(Theorem 12: {scientific(printed)})"
+
+        rows = [
+            Row("width m", self.width, beside(self.theorem_width)),
+            Row("samples N", self.samples, beside(self.theorem_samples)),
+            Row("runs within ε", f"{self.successes} of {self.repeats}", f"mean risk {self.mean_risk:.3g}"),
+        ]
+        if self.log10_ratio is not None:
+            rows.append(Row("gap in N", f"{self.log10_ratio:.1f}", "orders of magnitude"))
+        return rows
+
+    def remarks(self) -> list[str]:
+        return [f"Note: {note}" for note in self.notes]
+
+
+def needed_samples(
+    *,
+    eps: Number,
+    delta: Number,
+    u_norm: Number,
+    dim: int,
+    eta: Number | None = None,
+    width: int = 1000,
+    repeats: int = 20,
+    max_samples: int = 300_000,
+    seed: int = 0,
+    dtype: str = "float32",
+    backend: str = "numpy",
+    progress: Progress | None = None,
+) -> NeededSamples:
+    """Search for the least N at which all but a share ``delta`` of the runs of Algorithm 1 reach the risk ``eps``.
+
+    The first five arguments are those of ``theorycalc.sample_size``. N is sought in steps of 19%, on the assumption
+    that more samples do no harm. It is an estimate, and moves by a step or two with the seed.
+    """
+    theorem = sample_size(eps=eps, delta=delta, u_norm=u_norm, dim=dim, eta=eta)
+    goal, miss, norm = (constant_value(positive_constant("", value)) for value in (eps, delta, u_norm))
+    runs = checks.integer("repeats", repeats, at_least=1, at_most=100_000)
+    most = check_samples(max_samples, at_least=1, name="max_samples")
+    setup = experiment(dim=dim, u_norm=norm, samples=most, width=width, seed=seed, dtype=dtype, backend=backend)
+    rates, allowed = learning_rates(min(theorem.eta, 1e308), "eta"), math.floor(miss * runs + 1e-9)
+    top = math.ceil(_RUNGS_PER_OCTAVE * math.log2(most))
+    risks: dict[int, list[float]] = {}
+
+    def size(rung: int) -> int:
+        return min(most, round(2 ** (rung / _RUNGS_PER_OCTAVE)))
+
+    def suffices(rung: int) -> bool:
+        seen = risks.setdefault(size(rung), [])
+        while len(seen) < runs and sum(risk > goal for risk in seen) <= allowed:
+            trial = replace(setup, samples=size(rung), seed=derive_seed(setup.seed, "needs", len(seen)))
+            seen.append(next(Training(trial).fit(rates)).risk)
+            if progress is not None:
+                progress(len(seen), runs)
+        return sum(risk > goal for risk in seen) <= allowed
+
+    rung = _first_rung(suffices, top)
+    samples, seen = (None, risks[most]) if rung is None else (size(rung), risks[size(rung)])
+    successes = sum(risk <= goal for risk in seen)
+    if samples is None:
+        note = f"{most:,} samples, the most allowed, are too few at this width and η. Raise the width, η or the limit."
+    else:
+        least, _ = binomial_interval(successes, runs, confidence=0.9)
+        note = f"With 95% confidence, a run with these samples succeeds with probability at least {least:.2f}."
+    return NeededSamples(
+        samples=samples,
+        width=setup.width,
+        theorem_samples=theorem.samples,
+        theorem_width=theorem.width,
+        log10_ratio=math.log10(theorem.samples) - math.log10(samples) if theorem.samples and samples else None,
+        successes=successes,
+        repeats=len(seen),
+        mean_risk=math.fsum(seen) / len(seen),
+        eta=theorem.eta,
+        notes=(note,),
+    )
+
+
+def _first_rung(suffices: Callable[[int], bool], top: int) -> int | None:
+    """The least rung up to ``top`` that suffices. It climbs from below, where the runs are cheap and fail early."""
+    low, high = -1, 0
+    while not suffices(high):
+        if high == top:
+            return None
+        low, high = high, min(top, high + 2 * _RUNGS_PER_OCTAVE)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if suffices(middle) else (middle, high)
+    return high
