@@ -1,0 +1,97 @@
+"""``theorycalc sweep``."""
+
+import sys
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from theorycalc.cli import options, ranges
+from theorycalc.cli.output import Report
+from theorycalc.cli.progress import progress_bar
+from theorycalc.cli.sweep_options import Scheduler, Workers
+from theorycalc.cli.text_files import read_text, source_name
+from theorycalc.core.errors import InputError, quoted, suggestion
+
+_KEYS = ("run", "repeats", "seed", "fixed", "grid")
+
+
+def command(
+    file: Annotated[str, typer.Argument(help="The sweep file, in TOML.")],
+    out: Annotated[
+        str | None,
+        typer.Option("--out", metavar="RESULTS", help="The SQLite file of results.  [default: FILE with .sqlite]"),
+    ] = None,
+    summary: Annotated[
+        bool, typer.Option("--summary", help="Print means over the repeats, with 95% bootstrap intervals.")
+    ] = False,
+    plot: options.Plot = None,
+    x: Annotated[str | None, typer.Option("--x", metavar="COLUMN", help="The plot's horizontal axis.")] = None,
+    y: Annotated[str | None, typer.Option("--y", metavar="COLUMN", help="The plot's vertical axis.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> Report:
+    """Run a calculator or simulation over a grid, and resume if interrupted.
+
+    The file names the function as run = "tau_star", may set repeats and seed, and gives the function's arguments
+    under [fixed] and, as lists, under [grid]. Only the cells that RESULTS does not yet hold are computed. If a cell
+    fails the others go on, and the exit status is 2 (bad input) or 3.
+
+    Example:
+      theorycalc sweep examples/sweep.toml --out results.sqlite --summary
+    """
+    settings = _read(file)
+    if plot is None and (x or y):
+        raise InputError("--x and --y choose the axes of a plot. Add --plot FILE.")
+    if out is None and file != "-":
+        out = str(Path(file).with_suffix(".sqlite"))
+
+    from verification.experiments.summaries import summarize
+    from verification.experiments.sweeps import sweep
+
+    with progress_bar("sweep") as progress:
+        table = sweep(**settings, out=out, workers=workers, scheduler=scheduler, progress=progress)
+    facts = table.attrs
+    kept = f" and found {facts['reused']:,} in {out}" if out else ""
+    print(f"Computed {facts['computed']:,} cell{'s' * (facts['computed'] != 1)}{kept}.", file=sys.stderr)
+    if plot is not None and facts["failed"] < facts["computed"] + facts["reused"]:
+        from theorycalc.cli.plots.sweep import plot_sweep
+
+        plot_sweep(table, plot, title=settings["run"], x=x, y=y)
+    shown = summarize(table) if summary else table
+    return Report(
+        shown,
+        headings={name: name for name in shown if name not in ("seed", "failure") and not _is_blank(shown[name])},
+        notes=facts["notes"],
+        digits=4 if summary else 6,
+        exit_status=0 if not facts["failed"] else 2 if facts["bad_input"] == facts["failed"] else 3,
+    )
+
+
+def _read(file: str) -> dict[str, Any]:
+    name = source_name(file)
+    try:
+        settings = tomllib.loads(read_text(file).replace("\r\n", "\n"))
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        cause = quoted(error, 200) if isinstance(error, ValueError) else "it is nested too deeply"
+        raise InputError(
+            f'{name} is not valid TOML: {cause}. Text needs straight quotes, as in run = "rate".'
+        ) from None
+    for key in settings:
+        if key not in _KEYS:
+            hint = suggestion(key, _KEYS) or " A function's arguments go under [fixed] or [grid]."
+            raise InputError(f"{name} has the key {quoted(key)}, which is none of {', '.join(_KEYS)}.{hint}")
+    grid = settings.get("grid")
+    if not isinstance(settings.get("run"), str):
+        raise InputError(f'{name} must name a function above its tables, as in run = "simulate_layerwise".')
+    for key, text in grid.items() if isinstance(grid, dict) else ():
+        if isinstance(text, str) and ":" in text:
+            grid[key] = [int(v) if v.denominator == 1 else float(v) for v in ranges.values(key, text)]  # type: ignore[index]
+    return settings
+
+
+def _is_blank(column: Any) -> bool:
+    return all(value is None or value == [] or value != value for value in column)

@@ -1,0 +1,116 @@
+"""A sweep's means and their intervals."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from theorycalc.core.errors import InputError, quoted
+from theorycalc.core.figures import COLOURS, figure, literal
+from theorycalc.core.text import plain
+from verification.experiments.summaries import as_floats, require_columns, summarize
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MOST_PANELS = 12
+_MOST_IN_LEGEND = 16
+_MARKERS = "os^vD<>P"
+# What to plot when it is not a result's first number.
+_MAIN_RESULTS = ("risk", "r1", "r1_value", "exponent", "log2_G")
+
+
+def plot_sweep(table: DataFrame, path: Path, *, title: str, x: str | None = None, y: str | None = None) -> None:
+    """Draw the mean of ``y`` against ``x``. The other axes pick a line, or the first of several a panel."""
+    table = table[table["failure"].isna()]
+    x, y = _axes(table, x, y)
+    others = [name for name in table.attrs["by"] if name != x and len(set(map(repr, table[name]))) > 1]
+    summary = summarize(table, by=[*others, x], values=[y])
+    split = others[:1] if len(others) > 1 and len(set(map(repr, table[others[0]]))) <= _MOST_PANELS else []
+    panel_of, line_of = _labels(summary, split), _labels(summary, others[len(split) :])
+    panels, lines = list(dict.fromkeys(panel_of)), list(dict.fromkeys(line_of))
+    numbers = as_floats(summary[x])
+    names = [literal(plain(value, 4)) for value in summary[x]]
+    categories = {name: k for k, name in enumerate(dict.fromkeys(names))}
+    places = numbers or [float(categories[name]) for name in names]
+    across = min(len(panels), 3)
+    down = math.ceil(len(panels) / across)
+    width = (5.6 if len(panels) == 1 else 3.6 * across) + 1.8 * (len(lines) > 1)
+    with figure(path, (width, 4.2 if down == 1 else 3.1 * down)) as canvas:
+        first, handles = None, {}
+        for k, panel in enumerate(panels):
+            axes = canvas.add_subplot(down, across, k + 1, sharex=first, sharey=first)
+            first = first or axes
+            rows: dict[str, list[int]] = {}
+            for row in sorted(range(len(summary)), key=lambda row: (math.isnan(places[row]), places[row])):
+                if panel_of[row] == panel:
+                    rows.setdefault(line_of[row], []).append(row)
+            for line, chosen in rows.items():
+                style = _style(lines.index(line), len(lines)) | {"linestyle": "-" if numbers else ""}
+                handles[line] = _draw(axes, [places[row] for row in chosen], summary.iloc[chosen], y, style)
+            axes.set(title=panel, xlabel=literal(x), ylabel=literal(y) if k % across == 0 else "")
+            if numbers is None:
+                axes.set_xticks(list(categories.values()), list(categories), rotation=30, ha="right")
+            elif _spans_decades(numbers):
+                axes.set_xscale("log")
+            if _spans_decades([*summary[y], *summary[f"{y}_low"]]):
+                axes.set_yscale("log")
+        repeated = summary["runs"].max() > 1
+        canvas.suptitle(literal(title) + (": means and 95% bootstrap intervals" if repeated else ""))
+        if len(lines) > 1:
+            listed = lines[:: math.ceil(len(lines) / _MOST_IN_LEGEND)]
+            canvas.legend([handles[line] for line in listed], listed, loc="outside right center")
+
+
+def _axes(table: DataFrame, x: str | None, y: str | None) -> tuple[str, str]:
+    keys = table.attrs["by"]
+    if x is None:
+        if not keys:
+            raise InputError("a plot needs a grid, but this sweep has one cell.")
+        given = [name for name in keys if name not in table.attrs["labels"]] or keys
+        counts = {name: len(set(map(repr, table[name]))) for name in given}
+        x = max(reversed(given), key=lambda name: (counts[name] > 1, as_floats(table[name]) is not None, counts[name]))
+    require_columns(table, "--x", x)
+    numeric = [name for name in table if name not in (*keys, x, "repeat", "seed") and as_floats(table[name])]
+    if y is None and not numeric:
+        raise InputError("the results hold no numbers to plot.")
+    y = y or next((name for name in _MAIN_RESULTS if name in numeric), numeric[0])
+    if require_columns(table, "--y", y)[0] not in numeric:
+        raise InputError(f"--y is {quoted(y)}, but it must be one of the numeric results: {', '.join(numeric)}.")
+    return x, y
+
+
+def _labels(summary: DataFrame, names: list[str]) -> list[str]:
+    columns = [[f"{literal(name)} = {_value(value)}" for value in summary[name]] for name in names]
+    # Rounded labels must not merge lines that differ.
+    for k, name in enumerate(names):
+        if len(set(columns[k])) < len(set(map(repr, summary[name]))):
+            order = {value: n for n, value in enumerate(dict.fromkeys(map(repr, summary[name])))}
+            columns[k] = [f"{text} (#{order[repr(v)] + 1})" for text, v in zip(columns[k], summary[name], strict=True)]
+    return [", ".join(column[row] for column in columns) for row in range(len(summary))]
+
+
+def _value(value: Any) -> str:
+    return "none" if value != value else literal(plain(value, 4))
+
+
+def _style(index: int, count: int) -> dict[str, Any]:
+    from matplotlib import colormaps
+
+    colour = COLOURS[index] if count <= len(COLOURS) else colormaps["viridis"](0.9 * index / (count - 1))
+    return {"color": colour, "marker": _MARKERS[index % len(_MARKERS)], "markersize": 4}
+
+
+def _draw(axes: Any, places: list[float], rows: DataFrame, y: str, style: dict[str, Any]) -> Any:
+    for place, level in zip(places, rows[y], strict=True):
+        # A result that has no place on the axis, such as that of random features among learning rates, is a level.
+        if math.isnan(place):
+            axes.axhline(level, color=style["color"], linestyle=":")
+    axes.vlines(places, rows[f"{y}_low"], rows[f"{y}_high"], color=style["color"], linewidth=1)
+    return axes.plot(places, rows[y], **style, markevery=max(1, len(places) // 25))[0]
+
+
+def _spans_decades(values: list[float]) -> bool:
+    finite = [value for value in values if math.isfinite(value)]
+    return bool(finite) and 0 < 20 * min(finite) <= max(finite)

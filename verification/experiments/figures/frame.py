@@ -1,0 +1,134 @@
+"""What an experiment supplies, and how it is run."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.figures import figure, figure_path
+from theorycalc.core.progress import Progress
+from verification.experiments import functions
+from verification.experiments.figures import REGISTRY
+from verification.experiments.sweeps import sweep
+from verification.montecarlo.backends import BACKENDS, get_backend
+from verification.montecarlo.streams import check_seed
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """How to run an experiment: at the paper's size if ``full``, and with the options of ``reproduce``."""
+
+    full: bool = False
+    seed: int = 0
+    dtype: str | None = None
+    backend: str = "numpy"
+    out: str | os.PathLike[str] | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+    progress: Progress | None = None
+
+    def sweep(
+        self,
+        function: str | Callable[..., Any],
+        *,
+        grid: Mapping[str, Iterable[Any]] | None = None,
+        fixed: Mapping[str, Any] | None = None,
+        repeats: int = 1,
+    ) -> DataFrame:
+        """``vf.sweep`` with this run's options. A failed cell raises an error, as a figure must have no silent gap."""
+        takes = inspect.signature(functions.load(functions.function_name(function))).parameters
+        options = {"dtype": self.dtype, "backend": self.backend}
+        passed = {
+            name: value for name, value in options.items() if value and name in takes and name not in (grid or ())
+        }
+        table = sweep(
+            function,
+            grid=grid,
+            fixed={**(fixed or {}), **passed},
+            repeats=repeats,
+            seed=self.seed,
+            out=self.out,
+            workers=self.workers,
+            scheduler=self.scheduler,
+            progress=self.progress,
+        )
+        if failed := table.attrs["failed"]:
+            kind = InputError if table.attrs["bad_input"] == failed else AccuracyError
+            raise kind(f"{failed:,} of the experiment's cells failed. {table.attrs['notes'][0]}")
+        return table.drop(columns="failure")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    """``data`` computes a table, and ``draw`` draws it on an empty figure of ``size`` inches.
+
+    ``digest`` shortens the table for a terminal, and ``remarks`` are sentences to print beneath it.
+    """
+
+    data: Callable[[Run], DataFrame]
+    draw: Callable[[Figure, DataFrame], None]
+    size: tuple[float, float] = (6.4, 4.2)
+    digest: Callable[[DataFrame], DataFrame] | None = None
+    remarks: Callable[[DataFrame], list[str]] | None = None
+
+
+def reproduce(
+    name: str,
+    *,
+    full: bool = False,
+    plot: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    dtype: str | None = None,
+    backend: str = "numpy",
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> DataFrame:
+    """Run one of the papers' experiments, small or at ``full`` size; return its data, and draw it in the file ``plot``.
+
+    ``out``, ``workers`` and ``scheduler`` are as for ``sweep``. Without ``dtype``, a simulation uses its own default.
+    """
+    experiment = find_experiment(name)
+    picture = None if plot is None else figure_path(plot)
+    # A cluster's workers may have a GPU that this machine lacks.
+    device = get_backend("numpy" if scheduler else backend, "float32" if dtype is None else dtype)
+    run = Run(
+        full=checks.flag("full", full),
+        seed=check_seed(seed),
+        dtype=None if dtype is None else device.dtype.name,
+        backend=checks.choice("backend", backend, BACKENDS),
+        out=out,
+        workers=workers,
+        scheduler=scheduler,
+        progress=progress,
+    )
+    table = experiment.data(run)
+    if picture is not None:
+        with figure(picture, experiment.size) as canvas:
+            experiment.draw(canvas, table)
+    return table
+
+
+def experiment_name(name: object) -> str:
+    """The registry's name for an experiment, which may be written as in "Figure 1", "fig-1" or "small_step"."""
+    spelt = re.sub(r"^fig(?:ure)?[-_. ]*(?=\d)", "figure", str(name).strip().lower())
+    return checks.choice("the experiment", re.sub("[_ ]", "-", spelt), list(REGISTRY))
+
+
+def find_experiment(name: object) -> Experiment:
+    """The experiment of this name."""
+    key = experiment_name(name)
+    experiment: Experiment = import_module(f"{__package__}.{REGISTRY[key][0]}").EXPERIMENTS[key]
+    return experiment

@@ -1,0 +1,80 @@
+"""The functions that a sweep can run, and the names by which workers and stores know them."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import theorycalc
+import verification
+from theorycalc.core.errors import InputError, quoted, suggestion
+
+Function = Callable[..., Any]
+
+_NOT_CALCULATIONS = ("activation", "experiments", "sweep")
+
+
+def function_name(run: object) -> str:
+    """The lasting name of a public function, or ``module:name`` for a function of the caller's own.
+
+    Text can only name a public function, so a sweep file cannot make the program import anything else.
+    """
+    if isinstance(run, str):
+        name = run.strip().lower().replace("-", "_").removeprefix("tc.").removeprefix("vf.")
+        if _public(name) is None:
+            known = [n for package in (theorycalc, verification) for n in dir(package) if n not in _NOT_CALCULATIONS]
+            hint = suggestion(name, known) or " Name one such as tau_star or simulate_layerwise."
+            raise InputError(f"run is {quoted(run)}, which is no calculator or simulation.{hint}")
+        return name
+    name, module = getattr(run, "__name__", ""), getattr(run, "__module__", "")
+    if run is not None and _public(name) is run:
+        return name
+    if not inspect.isfunction(run) or module == "__main__" or getattr(sys.modules.get(module), name, None) is not run:
+        raise InputError(
+            f"run is {quoted(run)}, but it must be the name of a calculator or simulation, or a function at the top "
+            "level of a module that workers can import."
+        )
+    return f"{module}:{name}"
+
+
+@cache
+def _required(name: str) -> Function:
+    """The public function of this name."""
+    function = _public(name)
+    if function is None:
+        raise InputError(f"this version of theorycalc has no function {quoted(name)}.")
+    return function
+
+
+def load(name: str) -> Function:
+    """The function that ``function_name`` gave this name."""
+    module, own, last = name.partition(":")
+    return getattr(import_module(module), last) if own else _required(name)
+
+
+def revision(name: str) -> str:
+    """A digest of the file that defines a function of the caller's own, so that an edit retires its stored cells."""
+    if ":" not in name:
+        return ""
+    try:
+        return hashlib.sha256(Path(inspect.getfile(inspect.unwrap(load(name)))).read_bytes()).hexdigest()
+    except (OSError, TypeError):
+        raise InputError(
+            f"the source file of {quoted(name)} cannot be read, so its results cannot be stored."
+        ) from None
+
+
+def _public(name: str) -> Function | None:
+    """A function that either package exports, at the top level or as in ``periodic.needed_samples``."""
+    for package in (theorycalc, verification):
+        found: Any = package
+        for word in name.split("."):
+            exported = inspect.ismodule(found) and word in dir(found) and word not in _NOT_CALCULATIONS
+            found = getattr(found, word) if exported else None
+        if callable(found) and not isinstance(found, type):
+            return found  # type: ignore[no-any-return]
+    return None

@@ -1,0 +1,167 @@
+"""A sweep's settings, checked, and the cells that they stand for."""
+
+import hashlib
+import inspect
+import json
+import math
+import numbers
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError, quoted, suggestion
+from verification.experiments import functions
+from verification.montecarlo.streams import derive_seed
+
+MAX_CELLS = 1_000_000
+_MAX_NESTING = 8
+
+
+class Cell(NamedTuple):
+    """One call. ``key`` names it in a store, and ``seed`` is None for a calculator."""
+
+    key: str
+    function: str
+    parameters: dict[str, Any]
+    sweep_seed: int
+    repeat: int
+    seed: int | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every combination of the grid, the last axis fastest, each ``repeats`` times. Make one with ``make_plan``."""
+
+    function: str
+    revision: str
+    grid: dict[str, list[Any]]
+    fixed: dict[str, Any]
+    defaults: dict[str, str]
+    repeats: int
+    seed: int
+    simulates: bool
+
+    def __len__(self) -> int:
+        return self.repeats * math.prod(map(len, self.grid.values()))
+
+    def cell(self, index: int) -> Cell:
+        """The cell at a place in grid order. Its key and seed depend on what it computes, and not on that place."""
+        index, repeat = divmod(index, self.repeats)
+        parameters = dict(self.fixed)
+        for name, values in reversed(self.grid.items()):
+            index, k = divmod(index, len(values))
+            parameters[name] = values[k]
+        spelt = {name: _spelling(value) for name, value in sorted(parameters.items())}
+        # Leaving out the defaults keeps a cell the same when one is written out, or a function gains an option.
+        call = ",".join(f"{name}={text}" for name, text in spelt.items() if text != self.defaults.get(name))
+        seed = derive_seed(self.seed, self.function, call, repeat, bits=53) if self.simulates else None
+        key = hashlib.sha256(f"{self.function}|{self.revision}|{call}|{seed}".encode()).hexdigest()[:32]
+        return Cell(key, self.function, parameters, self.seed, repeat, seed)
+
+
+def make_plan(run: object, *, grid: object, fixed: object, repeats: object, seed: object) -> Plan:
+    """The plan, once every name in it is known to the function and no argument is missing."""
+    name = functions.function_name(run)
+    signature = inspect.signature(functions.load(name)).parameters
+    named = {key: p for key, p in signature.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    known = [key for key in named if key not in ("seed", "progress")]
+    axes, constants = _section("grid", grid, name, known), _section("fixed", fixed, name, known)
+    if both := [key for key in axes if key in constants]:
+        raise InputError(f"{both[0]} is in both grid and fixed. Keep one.")
+    if missing := [key for key in known if named[key].default is named[key].empty and key not in axes | constants]:
+        raise InputError(f"{name} needs {', '.join(missing)}. Add {'them' if missing[1:] else 'it'} to fixed or grid.")
+    count = checks.integer("repeats", repeats, at_least=1)
+    plan = Plan(
+        function=name,
+        revision=functions.revision(name),
+        grid={key: _axis(key, values) for key, values in axes.items()},
+        fixed={key: _setting(key, value) for key, value in constants.items()},
+        defaults={key: text for key in known if (text := _default(named[key].default))},
+        repeats=count if "seed" in named else 1,
+        seed=checks.integer("seed", seed, at_most=2**128),
+        simulates="seed" in named,
+    )
+    if (cells := plan.__len__()) > MAX_CELLS:
+        raise AccuracyError(f"the sweep has {quoted(cells)} cells, past the limit of {MAX_CELLS:,}. Split the grid.")
+    return plan
+
+
+def _section(section: str, given: object, function: str, known: list[str]) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise InputError(f"{section} must be a table of arguments and their values, but it is {quoted(given)}.")
+    settings = {}
+    for written, value in given.items():
+        key = str(written).replace("-", "_")
+        if key == "seed":
+            raise InputError(f"seed cannot be in {section}: each cell gets its own. Set the sweep's seed and repeats.")
+        if key not in known:
+            hint = suggestion(key, known) or f" Its arguments are {', '.join(known)}."
+            if key in ("run", "repeats"):
+                hint = f" The sweep's own {key} goes above [fixed] and [grid]."
+            raise InputError(f"{section} has the key {quoted(written)}, which {function} does not take.{hint}")
+        if key in settings:
+            raise InputError(f"{section} has {key} twice.")
+        settings[key] = value
+    return settings
+
+
+def _axis(name: str, given: object) -> list[Any]:
+    if (
+        isinstance(given, (str, bytes, Mapping, Set))
+        or not isinstance(given, Iterable)
+        or getattr(given, "ndim", 1) == 0
+    ):
+        raise InputError(f"{name} in grid must be a list, but it is {quoted(given)}. One value belongs in fixed.")
+    values: dict[str, Any] = {}
+    for item in given:
+        value = _setting(name, item)
+        if _spelling(value) in values:
+            raise InputError(f"{name} in grid lists {quoted(value)} twice. For independent runs, use repeats.")
+        if len(values) == MAX_CELLS:
+            raise AccuracyError(f"{name} in grid has more values than the limit of {MAX_CELLS:,}. Split the grid.")
+        values[_spelling(value)] = value
+    if not values:
+        raise InputError(f"{name} in grid is an empty list.")
+    return list(values.values())
+
+
+def _setting(name: str, value: Any, depth: int = 0) -> Any:
+    """The value in JSON's types, which is how it reaches a worker and the store."""
+    if value is None or isinstance(value, (str, bool, float)):
+        return float(value) if isinstance(value, float) else value
+    if isinstance(value, numbers.Integral) and abs(int(value)) < 10**300:
+        return int(value)
+    if isinstance(value, (Fraction, Decimal)):
+        return float(value) if Fraction(str(float(value))) == value else str(value)
+    if depth < _MAX_NESTING:
+        if hasattr(value, "tolist"):
+            return _setting(name, value.tolist(), depth + 1)
+        if isinstance(value, (list, tuple, range)):
+            return [_setting(name, item, depth + 1) for item in value]
+        if isinstance(value, Mapping):
+            return {str(key): _setting(name, item, depth + 1) for key, item in value.items()}
+    raise InputError(
+        f"{name} is {quoted(value)}, which a sweep cannot store. Use numbers, lists and text, such as a formula."
+    )
+
+
+def _default(value: object) -> str:
+    try:
+        return _spelling(_setting("", value))
+    except InputError:
+        return ""
+
+
+def _spelling(value: Any) -> str:
+    """One text for equal values, such as 1000 and 1e3."""
+    if isinstance(value, list):
+        return f"[{','.join(map(_spelling, value))}]"
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{json.dumps(key)}:{_spelling(item)}' for key, item in value.items())}}}"
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return json.dumps(int(value) if whole else value)

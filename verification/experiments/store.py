@@ -1,0 +1,137 @@
+"""The SQLite file that holds a sweep's finished cells."""
+
+import json
+import os
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import theorycalc
+from theorycalc.core.errors import InputError, quoted
+from theorycalc.core.files import writable
+from verification.experiments.cells import Outcome
+from verification.experiments.plans import Cell
+
+APPLICATION_ID = int.from_bytes(b"thca")
+FORMAT_VERSION = 1
+
+# The journal is SQLite's default one: a write-ahead log would be a second file, and fails on network disks.
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE IF NOT EXISTS cells (
+    key TEXT PRIMARY KEY,
+    function TEXT NOT NULL,
+    parameters TEXT NOT NULL,
+    sweep_seed TEXT NOT NULL,
+    repeat INTEGER NOT NULL,
+    seed INTEGER,
+    package_version TEXT NOT NULL,
+    result TEXT,
+    failure TEXT,
+    bad_input INTEGER NOT NULL,
+    seconds REAL NOT NULL
+);
+COMMIT;
+"""
+
+
+class Store:
+    """An open store. Get one from ``open_store``."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def has_result(self, key: str) -> bool:
+        """Whether the cell is finished. One that failed is not, since the cause may have passed."""
+        query = "SELECT 1 FROM cells WHERE key = ? AND result IS NOT NULL"
+        return self._connection.execute(query, (key,)).fetchone() is not None
+
+    def outcome(self, key: str) -> tuple[Outcome, str]:
+        """A stored cell's outcome, and the version of the package that computed it."""
+        query = "SELECT result, failure, bad_input, seconds, package_version FROM cells WHERE key = ?"
+        *outcome, version = self._connection.execute(query, (key,)).fetchone()
+        return Outcome(*outcome), version
+
+    def add(self, finished: Iterable[tuple[Cell, Outcome]]) -> None:
+        """Store the cells, all or none, before returning."""
+        rows = (
+            (
+                c.key,
+                c.function,
+                json.dumps(c.parameters),
+                str(c.sweep_seed),
+                c.repeat,
+                c.seed,
+                theorycalc.__version__,
+                *o,
+            )
+            for c, o in finished
+        )
+        with self._connection:
+            self._connection.executemany(f"INSERT OR REPLACE INTO cells VALUES ({', '.join('?' * 11)})", rows)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Hold the file's lock through many reads, each of which would otherwise take it anew."""
+        with self._connection:
+            self._connection.execute("BEGIN")
+            yield
+
+
+@contextmanager
+def open_store(path: str | os.PathLike[str] | None) -> Iterator[Store]:
+    """Open the store at a path, or start one there. For None it is a temporary file, which vanishes on closing."""
+    name = "the temporary store" if path is None else quoted(str(path), 200)
+    try:
+        with closing(sqlite3.connect("" if path is None else _checked(path, name), timeout=120)) as connection:
+            if connection.execute("PRAGMA user_version").fetchone()[0] == 0:
+                connection.executescript(_SCHEMA)
+            for (version,) in connection.execute("SELECT DISTINCT package_version FROM cells").fetchall():
+                if _release(version) > _release(theorycalc.__version__):
+                    raise InputError(_too_new(name, f"theorycalc {quoted(version)}"))
+            yield Store(connection)
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+            raise InputError(
+                f"{name} is damaged ({error}). Restore it, or give another file for the results."
+            ) from None
+        raise InputError(
+            f"cannot store results in {name}: {error}. The cells stored so far are safe: make room on the disk, or "
+            "make the file writable, and run the same sweep again."
+        ) from None
+
+
+def _checked(path: str | os.PathLike[str], name: str) -> Path:
+    """The path, if nothing is there or its first bytes are ours. SQLite may write to any database that it opens."""
+    if not isinstance(path, (str, os.PathLike)):
+        raise InputError(f"out must be the name of a file, but it is {quoted(path)}.")
+    target = Path(path).expanduser()
+    if not os.path.isfile(target):
+        if writable(target).exists():
+            raise InputError(f"cannot store results in {name}: it is not an ordinary file.")
+        return target.absolute()
+    try:
+        with target.open("rb") as file:
+            header = file.read(100)
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}.") from None
+    if header and not (header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:72]) == APPLICATION_ID):
+        raise InputError(f"{name} is not a file of sweep results, and is left as it is. Give another name.")
+    if (version := int.from_bytes(header[60:64])) > FORMAT_VERSION:
+        raise InputError(_too_new(name, f"format {version}"))
+    return target.absolute()
+
+
+def _too_new(name: str, origin: str) -> str:
+    return (
+        f"{name} is from a newer version ({origin}; this is {theorycalc.__version__}), and is left as it is. "
+        "Upgrade theorycalc, or give another name."
+    )
+
+
+def _release(version: object) -> list[int]:
+    return [int(part) for part in re.findall(r"\d{1,9}", str(version))[:3]]

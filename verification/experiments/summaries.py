@@ -1,0 +1,92 @@
+"""Means over a sweep's repeats, with bootstrap intervals."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from theorycalc.core.errors import InputError, quoted, suggestion
+from verification.montecarlo.intervals import bootstrap_interval
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_BOOKKEEPING = ("repeat", "seed", "failure")
+
+
+def summarize(table: DataFrame, *, by: Sequence[str] | None = None, values: Sequence[str] | None = None) -> DataFrame:
+    """One row for each combination of the columns ``by``, in order of first appearance.
+
+    ``runs`` counts the rows behind it. Each of the columns ``values`` becomes its mean, and the ends of that mean's 95%
+    percentile bootstrap interval get the suffixes ``_low`` and ``_high``. By default a sweep's table is grouped by its
+    grid, and every numeric result is averaged; other results are kept where the runs agree. Failed runs get rows of
+    their own. An interval from fewer than about twenty runs is somewhat too narrow, and one run has none.
+    """
+    import pandas as pd
+
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"table must be a DataFrame, but it is {quoted(table)}.")
+    if by is None and "by" not in table.attrs:
+        raise InputError("by must name the columns to group by, because the table did not come straight from a sweep.")
+    keys = require_columns(table, "by", table.attrs["by"] if by is None else by)
+    others = [c for c in table.columns if c not in (*keys, *_BOOKKEEPING) and not str(c).endswith("stderr")]
+    chosen = others if values is None else require_columns(table, "values", values)
+    averaged = {name: floats for name in chosen if (floats := as_floats(table[name])) is not None}
+    if values is not None and (wrong := [name for name in chosen if name not in averaged]):
+        raise InputError(f"values names the column {quoted(wrong[0])}, which does not hold numbers.")
+
+    failed = ["failure"] if "failure" in table and "failure" not in keys else []
+    cells = {name: table[name].tolist() for name in (*keys, *chosen, *failed)}
+    groups: dict[str, list[int]] = {}
+    for k in range(len(table)):
+        # Spelt out, since a key may be a list, or the NaN that marks random features.
+        groups.setdefault(repr([cells[name][k] for name in (*keys, *failed)]), []).append(k)
+    first = [rows[0] for rows in groups.values()]
+    summary = table[keys].iloc[first].reset_index(drop=True)
+    summary["runs"] = [len(rows) for rows in groups.values()]
+    for name in chosen:
+        if name in averaged:
+            found = [_mean([averaged[name][k] for k in rows]) for rows in groups.values()]
+            for k, suffix in enumerate(("", "_low", "_high")):
+                summary[f"{name}{suffix}"] = [entry[k] for entry in found]
+        else:
+            column = cells[name]
+            kept = [column[r[0]] if all(column[k] == column[r[0]] for k in r) else "varies" for r in groups.values()]
+            summary[name] = pd.Series(kept, dtype=object)
+    for name in failed:
+        summary[name] = pd.Series([cells[name][k] for k in first], dtype=object)
+    summary.attrs = {"by": keys}
+    return summary
+
+
+def require_columns(table: DataFrame, argument: str, names: str | Sequence[str]) -> list[str]:
+    """The names as a list, once each is known to be a column."""
+    listed = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+    for name in listed:
+        if name not in table.columns:
+            known = [str(column) for column in table.columns]
+            hint = suggestion(str(name), known) or f" The columns are {', '.join(known)}."
+            raise InputError(f"{argument} names {quoted(name)}, which is not a column.{hint}")
+    return listed
+
+
+def as_floats(column: Any) -> list[float] | None:
+    """A column's numbers, with NaN for its gaps and 0 or 1 for truth values; None if it holds anything else."""
+    values = column.tolist()
+    present = [value for value in values if value is not None]
+    if not present or not all(isinstance(value, numbers.Real) for value in present):
+        return None
+    try:
+        return [math.nan if value is None else float(value) for value in values]
+    except OverflowError:
+        return None
+
+
+def _mean(values: list[float]) -> tuple[float, float, float]:
+    if len(values) == 1 or not all(map(math.isfinite, values)):
+        return sum(values) / len(values), math.nan, math.nan
+    if min(values) == max(values):
+        return values[0], values[0], values[0]
+    return math.fsum(value / len(values) for value in values), *bootstrap_interval(values)

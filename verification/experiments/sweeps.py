@@ -1,0 +1,163 @@
+"""Run a function over a grid, keeping each finished cell."""
+
+from __future__ import annotations
+
+import os
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import theorycalc
+from theorycalc.core import checks
+from theorycalc.core.errors import InputError, quoted
+from theorycalc.core.progress import Progress
+from theorycalc.core.text import plain
+from verification.experiments.cells import LABELS, ROW, read_rows
+from verification.experiments.plans import Cell, Plan, make_plan
+from verification.experiments.store import Store, open_store
+from verification.experiments.workers import Finished, run_here, run_on_workers
+from verification.montecarlo.threads import core_count, thread_count
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+MAX_WORKERS = 512
+_MOST_FAILURES_SHOWN = 5
+
+
+def sweep(
+    run: str | Callable[..., Any],
+    *,
+    grid: Mapping[str, Iterable[Any]] | None = None,
+    fixed: Mapping[str, Any] | None = None,
+    repeats: int = 1,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> DataFrame:
+    """Call a calculator or simulation for every combination of ``grid``, with the ``fixed`` arguments.
+
+    ``run`` is its name, or any function at the top level of an importable module. One that takes a ``seed`` is run
+    ``repeats`` times, each with a seed that depends only on its arguments, the repeat and the sweep's ``seed``.
+
+    Each finished cell is stored at once in the SQLite file ``out``, and a later sweep computes only what is missing
+    there. Cells run on ``workers`` processes of one thread each (by default, on every core), or on the Dask cluster at
+    the address ``scheduler``; the results are the same.
+
+    The table is in grid order, with the grid's columns, ``repeat`` and ``seed`` for a simulation, the result's fields,
+    and ``failure``, which holds the message of a cell that raised an error. Such a cell is tried again the next time.
+    """
+    plan = make_plan(run, grid=grid, fixed=fixed, repeats=repeats, seed=seed)
+    if workers is not None:
+        workers = checks.integer("workers", workers, at_least=1, at_most=MAX_WORKERS)
+    if scheduler is not None and (workers is not None or not isinstance(scheduler, str) or not scheduler.strip()):
+        raise InputError(f"scheduler is {quoted(scheduler)}. Give either a Dask scheduler's address, or workers.")
+    with open_store(out) as store:
+        with store.reading():
+            pending = array("l", (k for k in range(len(plan)) if not store.has_result(plan.cell(k).key)))
+        done = 0
+
+        def deliver(finished: Finished) -> None:
+            nonlocal done
+            store.add(finished)
+            done += len(finished)
+            if progress is not None:
+                progress(done, len(pending))
+
+        if pending:
+            deliver([])
+            _compute(plan, map(plan.cell, pending), len(pending), deliver, workers, scheduler)
+        with store.reading():
+            table = _table(plan, store)
+    if not plan.simulates and checks.integer("repeats", repeats) > 1:
+        table.attrs["notes"].append(f"{plan.function} draws no random numbers, so each cell ran once.")
+    table.attrs |= {"computed": len(pending), "reused": len(plan) - len(pending)}
+    return table
+
+
+def _compute(
+    plan: Plan,
+    cells: Iterable[Cell],
+    count: int,
+    deliver: Callable[[Finished], None],
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    if scheduler is not None:
+        from verification.experiments.cluster import run_on_cluster
+
+        run_on_cluster(cells, deliver, address=scheduler.strip(), revision=plan.revision)
+        return
+    backends = [plan.fixed.get("backend"), *plan.grid.get("backend", ())]
+    on_gpu = any(str(backend).strip().lower() == "cupy" for backend in backends)
+    processes = min(count, workers or (1 if on_gpu else core_count()))
+    # Cores that a sweep of few cells would leave idle go to the engine's threads.
+    threads = max(1, (workers or thread_count()) // processes)
+    if processes == 1:
+        run_here(cells, deliver, threads=threads)
+    else:
+        run_on_workers(cells, deliver, workers=processes, threads=threads)
+
+
+def _table(plan: Plan, store: Store) -> DataFrame:
+    import pandas as pd
+
+    settings: dict[str, list[Any]] = {name: [] for name in [*plan.grid, *("repeat", "seed") * plan.simulates]}
+    results: dict[str, list[Any]] = {}
+    failures: list[str | None] = []
+    notes: list[str] = []
+    versions: Counter[str] = Counter()
+    causes: Counter[bool] = Counter()
+    for cell in map(plan.cell, range(len(plan))):
+        outcome, version = store.outcome(cell.key)
+        versions[version] += 1
+        given = cell.parameters | ({"repeat": cell.repeat, "seed": cell.seed} if plan.simulates else {})
+        if outcome.failure is not None:
+            causes[bool(outcome.bad_input)] += 1
+            if causes.total() <= _MOST_FAILURES_SHOWN:
+                place = plain({name: given[name] for name in settings if name != "seed"}, 6)
+                notes.append(f"Failed{f' at {place}' if place else ''}: {outcome.failure}")
+        for row in [{}] if outcome.result is None else read_rows(outcome.result):
+            for name in row:
+                if name not in results:
+                    results[name] = [None] * len(failures)
+            for values, columns in ((given, settings), (row, results)):
+                for name, column in columns.items():
+                    column.append(values.get(name))
+            failures.append(outcome.failure)
+    if causes:
+        notes.append(f"{causes.total():,} of {len(plan):,} cells failed. The same sweep tries them again.")
+    notes += [
+        f"{count:,} cells were computed by theorycalc {version}. Use a new file to compute them again."
+        for version, count in versions.items()
+        if version != theorycalc.__version__
+    ]
+    columns = dict(settings)
+    for name, column in results.items():
+        # A result often repeats an argument. One that differs from it, as a chosen value may, is kept beside it.
+        echo = name in settings and all(a is None or a == b for a, b in zip(column, settings[name], strict=True))
+        if not echo:
+            columns[f"{name}_result" if name in settings or name == "failure" else name] = column
+    series = {name: pd.Series(column, dtype=_column_type(column)) for name, column in columns.items()}
+    table = pd.DataFrame(series | {"failure": pd.Series(failures, dtype=object)})
+    labels = [name for name in LABELS.get(plan.function, [ROW]) if name in results and name not in plan.grid]
+    table.attrs = {
+        "by": [*plan.grid, *labels],
+        "labels": labels,
+        "notes": notes,
+        "failed": causes.total(),
+        "bad_input": causes[True],
+    }
+    return table
+
+
+def _column_type(column: list[Any]) -> type | None:
+    """A column's dtype, or None to infer it. pandas would turn integers with a gap into rounded floats."""
+    kinds = set(map(type, column))
+    if kinds - {int, type(None)} == {float} and all(type(v) is not int or abs(v) < 2**53 for v in column):
+        return float
+    plain_integers = kinds == {int} and all(abs(value) < 2**63 for value in column)
+    return None if plain_integers or kinds in ({bool}, {str}) else object
