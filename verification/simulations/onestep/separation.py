@@ -1,0 +1,191 @@
+"""How a large step passes the kernel bound: Lemma 4's second layer and Corollary 6 of Ba et al., measured."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from theorycalc.core import checks
+from theorycalc.core.errors import InputError
+from theorycalc.core.progress import Progress
+from theorycalc.core.results import Record, Row
+from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep.curves import listed
+from theorycalc.onestep.pair import checked_pair
+from theorycalc.onestep.setting import checked_setting, ratio, size
+from verification.montecarlo.backends import get_backend
+from verification.montecarlo.estimates import Estimate
+from verification.montecarlo.intervals import fit_slope
+from verification.simulations.onestep.network import Run, averaged, experiment
+from verification.simulations.onestep.risk import estimate_row, simulate_curve
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class SecondLayer(Record):
+    """The ``risk`` of Lemma 4's second layer, and the ``neurons`` that it averages, beside τ* and κ*."""
+
+    risk: Estimate
+    neurons: Estimate
+    tau: float
+    kappa: float
+    kernel_bound: float
+    _heading: str
+
+    def title(self) -> str:
+        return f"Lemma 4's second layer, simulated: {self._heading}"
+
+    def rows(self) -> list[Row]:
+        return [
+            estimate_row("risk", self.risk),
+            Row("neurons", self.neurons.value, "averaged, in a mean run", 4),
+            Row("τ*", self.tau, "the risk's limit as ψ₁ and the neurons grow", 6),
+            Row("κ*", self.kappa, digits=6),
+            Row("kernel bound", self.kernel_bound, "‖P>1 f*‖²", 6),
+        ]
+
+
+def measure_second_layer(
+    student: ActivationLike,
+    teacher: ActivationLike,
+    *,
+    dim: int = 200,
+    psi1: float = 16,
+    psi2: float = 2,
+    eta: float = 2,
+    window: float = 0.25,
+    noise_std: float = 0,
+    repeats: int = 10,
+    seed: int = 0,
+    center: bool = False,
+    dtype: str = "float32",
+    backend: str = "numpy",
+    progress: Progress | None = None,
+) -> SecondLayer:
+    """The risk of the second layer that Lemma 4 constructs, with no fitting, after the step ``eta``·√N.
+
+    The step gives neuron i the weight κᵢ = η̃μ₁μ₁*√N·aᵢ along β*. The layer is the plain mean of the neurons with
+    κᵢ within ``window`` of κ*; for an odd student, also of those near −κ*, negated.
+    """
+    from theorycalc.onestep.tau.solve import tau_star
+
+    pair, setting = checked_pair(student, teacher, noise_std, center), checked_setting(psi1, psi2, 0, eta)
+    window, engine = checks.real("window", window, above=0), get_backend(backend, dtype)
+    setup = experiment(pair, engine, dim, setting, True)
+    optimum = tau_star(student, teacher, center=center)
+    kappa = float(optimum.kappa)
+    if not math.isfinite(kappa):
+        raise InputError(f"τ* is not attained at a finite κ for {pair.describe()}, so there is no layer to construct.")
+
+    def measured(run: Run) -> tuple[float, int]:
+        along = setup.step * pair.student.slope * pair.teacher.mu1 * engine.to_host(run.readout)
+        signs = (np.abs(along - kappa) < window) * 1.0 - pair.odd * (np.abs(along + kappa) < window)
+        chosen = np.flatnonzero(signs)
+        if not len(chosen):
+            raise InputError(
+                f"no neuron lands within {window:g} of κ* = {kappa:.4g}: their weights along β* have the spread "
+                f"{along.std():.3g}. Choose eta to bring that near |κ*|, or raise window or psi2."
+            )
+        weights = run.trained()[:, engine.xp.asarray(chosen)]
+        return run.test_risks(weights, engine.asarray(signs[chosen, None] / len(chosen)))[0], len(chosen)
+
+    estimate = averaged(setup.repeat(measured, repeats, seed, progress))
+    return SecondLayer(
+        risk=estimate.at(0),
+        neurons=estimate.at(1),
+        tau=float(optimum.tau),
+        kappa=kappa,
+        kernel_bound=pair.kernel_bound,
+        _heading=f"{pair.describe()}, d = {setup.dim}, {setting.describe(large_step=True, ridge=False)}",
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Corollary(Record):
+    """R₁ against ψ₁ after a large step: the ``curve``, its log-log ``slope``, and where it passes the kernel bound.
+
+    ``beats_kernel_from`` is the least simulated ψ₁ from which R₁ stays three standard errors below the bound.
+    """
+
+    slope: float
+    slope_low: float
+    slope_high: float
+    beats_kernel_from: float | None
+    kernel_bound: float
+    curve: pd.DataFrame
+    _heading: str
+
+    def title(self) -> str:
+        return f"Corollary 6, simulated: {self._heading}"
+
+    def rows(self) -> list[Row]:
+        points = [
+            Row(f"R₁ at ψ₁ = {row.psi1:g}", row.r1, f"± {row.r1_stderr:.2g}  (ψ₁·R₁ = {row.psi1 * row.r1:.3g})", 4)
+            for row in self.curve.itertuples()
+        ]
+        interval = f"95% within {self.slope_low:.3g} and {self.slope_high:.3g}; O(d/n) is −1 or less"
+        return [
+            *points,
+            Row("slope in log ψ₁", self.slope, interval, 3),
+            Row("kernel bound", self.kernel_bound, "‖P>1 f*‖²", 4),
+            Row("below it from ψ₁", self.beats_kernel_from),
+        ]
+
+
+def measure_corollary(
+    student: ActivationLike,
+    teacher: ActivationLike,
+    *,
+    dim: int = 200,
+    psi1: Iterable[float] = (2, 4, 8, 16),
+    psi2: float = 2,
+    ridge: float = 0.1,
+    eta: float = 2,
+    noise_std: float = 0,
+    repeats: int = 10,
+    seed: int = 0,
+    center: bool = False,
+    dtype: str = "float32",
+    backend: str = "numpy",
+    progress: Progress | None = None,
+) -> Corollary:
+    """Both claims of Corollary 6: R₁ = O(d/n), made for erf/erf, and R₁ < ‖P>1 f*‖², made for tanh/tanh."""
+    ratios = sorted({ratio("psi1", value) for value in listed("psi1", psi1)})
+    if len(ratios) < 3:
+        raise InputError(f"psi1 must hold at least 3 different values for a slope, but it has {len(ratios)}.")
+    psi2, ridge, eta = ratio("psi2", psi2), size("ridge", ridge), size("eta", eta)
+    curve = simulate_curve(
+        student,
+        teacher,
+        dim=dim,
+        psi1=ratios,
+        psi2=psi2,
+        ridge=ridge,
+        eta=eta,
+        noise_std=noise_std,
+        large_step=True,
+        repeats=checks.integer("repeats", repeats, at_least=2),
+        seed=seed,
+        center=center,
+        dtype=dtype,
+        backend=backend,
+        progress=progress,
+    )
+    line = fit_slope(np.log(curve.psi1), np.log(curve.r1), stderr=curve.r1_stderr / curve.r1)
+    stays_below = (curve.r1 + 3 * curve.r1_stderr < curve.kernel_bound)[::-1].cummin()[::-1]
+    pair = checked_pair(student, teacher, noise_std, center)
+    return Corollary(
+        slope=line.slope,
+        slope_low=line.low,
+        slope_high=line.high,
+        beats_kernel_from=float(curve.psi1[stays_below].min()) if stays_below.any() else None,
+        kernel_bound=pair.kernel_bound,
+        curve=curve,
+        _heading=f"{pair.describe()}, d = {dim}, ψ₂ = {psi2:g}, λ = {ridge:g}, η = {eta:g}·√N",
+    )
