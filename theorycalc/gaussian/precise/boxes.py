@@ -1,0 +1,157 @@
+"""Formulas on complex boxes, for the error bounds of quadrature.
+
+A finite result proves that the formula's analytic continuation from the real axis exists on the whole box, and
+encloses it. The boxes are wide, so several functions have bounds of their own in place of Arb's.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from flint import acb, arb, ctx
+
+from theorycalc.formula.evaluate import Kernel, Library, Program
+from theorycalc.formula.tree import Expr
+from theorycalc.gaussian.precise.spans import INFINITY, constant_ball, upper
+
+UNDEFINED = acb(arb.nan(), arb.nan())
+
+
+def around(centre: Any, radius: Any) -> Any:
+    """A box that holds the disc."""
+    if not radius.is_finite():
+        return UNDEFINED
+    side = arb(0, radius.abs_upper())
+    return centre + acb(side, side)
+
+
+def size(box: Any) -> Any:
+    """An upper bound of the modulus; infinite if the box is undefined."""
+    return box.abs_upper() if box.is_finite() else INFINITY
+
+
+def ellipse(centre: Any, radius: Any, ratio: float) -> Any:
+    """A box around the Bernstein ellipse of the interval centre ± radius whose semi-axes sum to ratio·radius."""
+    half = arb(ratio) / 2
+    return acb(centre + arb(0, upper(radius * (half + 0.25 / half))), arb(0, upper(radius * (half - 0.25 / half))))
+
+
+def density_bound(box: Any) -> Any:
+    """An upper bound of the modulus of the standard normal density."""
+    near, far = box.real.abs_lower(), box.imag.abs_upper()
+    return ((far * far - near * near) / 2).exp() * 0.399
+
+
+def _square(x: Any) -> Any:
+    near, far = x.abs_lower(), x.abs_upper()
+    return (near * near).union(far * far)
+
+
+def _whole_power(z: Any, exponent: int) -> Any:
+    if not z.is_finite():
+        return UNDEFINED
+    if exponent < 0:
+        return _whole_power(1 / z, -exponent)
+    if exponent < 2:
+        return z if exponent else acb(1)
+    half = _whole_power(z, exponent // 2)
+    square = acb(_square(half.real) - _square(half.imag), 2 * half.real * half.imag)
+    return square * z if exponent % 2 else square
+
+
+def _narrowest(*boxes: Any) -> Any:
+    return min((box for box in boxes if box.is_finite()), key=lambda box: box.rad().upper(), default=UNDEFINED)
+
+
+def _sigmoid(z: Any) -> Any:
+    if z.real > 0:
+        return 1 - _sigmoid(-z)
+    height, bounds = z.imag.abs_upper(), [((z / 2).tanh() + 1) / 2]
+    if z.real < 0:
+        most = z.real.upper().exp()
+        bounds.append(around(0, most / (1 - most)))
+    if height < 3:
+        # On the strip, |tanh(u + iv)| ≤ max(1, |tan v|).
+        bounds.append(around(0.5, (height / 2).tan().max(1) / 2))
+    return _narrowest(*bounds)
+
+
+def _softplus(z: Any) -> Any:
+    if z.real > 0:
+        return z + _softplus(-z)
+    if z.real < 0:
+        return around(0, -(-z.real.upper().exp()).log1p())
+    if not z.imag.abs_upper() < 3:
+        return UNDEFINED
+    on_axis = z.real.lower().exp().log1p().union(z.real.upper().exp().log1p())
+    return around(on_axis, z.imag.abs_upper() * size(_sigmoid(z)))
+
+
+def _by_slope(name: str, regular: Callable[[Any], bool], zero: Any, power: float) -> Kernel:
+    """A function whose derivative has the modulus |z² − zero²|^(−power), on a box that avoids its branch cuts."""
+
+    def kernel(z: Any) -> Any:
+        if not regular(z):
+            return UNDEFINED
+        least = (z - zero).abs_lower() * (z + zero).abs_lower()
+        return around(getattr(z.mid(), name)(), size(z - z.mid()) * least ** arb(-power))
+
+    return kernel
+
+
+def _off_imaginary_cuts(z: Any) -> bool:
+    return bool(not z.real.contains(0) or z.imag.abs_upper() < 1)
+
+
+def _inside(z: Any) -> bool:
+    return bool(z.real.abs_upper() < 1)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    return (exponent * _log(base)).exp()
+
+
+def _log(z: Any) -> Any:
+    if not z.real > 0:
+        return UNDEFINED
+    return acb(
+        z.abs_lower().log().union(z.abs_upper().log()), arb(0, upper((z.imag.abs_upper() / z.real.lower()).atan()))
+    )
+
+
+_KERNELS: dict[str, Kernel] = {
+    **{name: getattr(acb, name) for name in ("exp", "expm1", "sin", "cos", "sinh", "cosh", "erf")},
+    "Phi": lambda z: (-z / arb(2).sqrt()).erfc() / 2,
+    "sigmoid": _sigmoid,
+    "tanh": lambda z: 2 * _sigmoid(2 * z) - 1,
+    "softplus": _softplus,
+    "log": _log,
+    "log1p": lambda z: _log(1 + z),
+    "pow": _power,
+    "sqrt": lambda z: _power(z, 0.5),
+    "atan": _by_slope("atan", _off_imaginary_cuts, 1j, 1),
+    "asinh": _by_slope("asinh", _off_imaginary_cuts, 1j, 0.5),
+    "asin": _by_slope("asin", _inside, 1, 0.5),
+    "acos": _by_slope("acos", _inside, 1, 0.5),
+    "atanh": _by_slope("atanh", _inside, 1, 1),
+    "acosh": _by_slope("acosh", lambda z: bool(z.real > 1), 1, 0.5),
+}
+
+
+def _kernel(name: str) -> Kernel:
+    # A kink or a jump has no continuation; ``pieces`` replaces each by a branch.
+    kernel = _KERNELS.get(name, lambda *_: UNDEFINED)
+    return lambda *boxes: kernel(*boxes) if all(box.is_finite() for box in boxes) else UNDEFINED
+
+
+_BOXES = Library(lambda node: acb(constant_ball(node)), _kernel, _whole_power)
+
+
+@lru_cache(maxsize=512)
+def _program(expr: Expr, _precision: int) -> Program:
+    return Program(expr, ("x",), _BOXES)
+
+
+def on_boxes(expr: Expr) -> Kernel:
+    """The formula as a function of complex boxes, at the precision in force."""
+    return _program(expr, ctx.prec)

@@ -1,0 +1,180 @@
+"""A formula cut at its kinks, jumps and singular points, into pieces on which it is analytic."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+from flint import arb, ctx
+
+from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.formula import tree
+from theorycalc.formula.tree import ONE, ZERO, Expr
+from theorycalc.gaussian.precise.roots import Point, exactly, zeros
+from theorycalc.gaussian.precise.series import polynomial
+from theorycalc.gaussian.precise.spans import Span, on_balls, values_over
+
+MAX_PIECES = 10_000
+KINKS = ("abs", "sign", "step", "floor", "max", "min")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Between two points the formula equals ``branch``, which has no kinks or jumps.
+
+    In a ``doubtful`` piece, a sliver around zeros that could not be told apart, the branch may still have some.
+    """
+
+    start: Point
+    end: Point
+    branch: Expr
+    doubtful: bool = False
+
+
+def pieces(expr: Expr, low: Any, high: Any) -> tuple[Piece, ...]:
+    """The pieces between two exact numbers, in order."""
+    return _pieces(expr, arb(low).fmpq(), arb(high).fmpq(), ctx.prec)
+
+
+@lru_cache(maxsize=512)
+def _pieces(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[Piece, ...]:
+    whole = Span(arb(low), arb(high))
+    found: dict[Expr, tuple[list[Point], list[Span]]] = {}
+
+    def zeros_of(switch: Expr, span: Span) -> tuple[list[Point], list[Span]]:
+        # One search serves every piece, so that a zero met twice is known to be the same point.
+        if _next_node(switch, frozenset()) is not None:
+            return zeros(switch, span)
+        if switch not in found:
+            found[switch] = zeros(switch, whole)
+        return found[switch]
+
+    done: list[Piece] = []
+    stack = [(Piece(exactly(whole.low), exactly(whole.high), expr), frozenset[Expr]())]
+    while stack:
+        piece, settled = stack.pop()
+        node = None if piece.doubtful else _next_node(piece.branch, settled)
+        if node is None:
+            done.append(piece)
+            continue
+        span = Span(piece.start.ball, piece.end.ball)
+        parts = [zeros_of(s, span) for s in _switches(node, span) if not values_over(s, span).sign]
+        cuts = _cut(piece, [p for part in parts for p in part[0]], [d for part in parts for d in part[1]])
+        stack += [(_resolved(cut, node), settled | {node}) for cut in reversed(cuts)]
+        if len(stack) + len(done) > MAX_PIECES:
+            raise _too_many(node)
+    return tuple(done)
+
+
+def _too_many(node: Expr) -> AccuracyError:
+    return AccuracyError(f"{quoted(repr(node))} has more than {MAX_PIECES:,} kinks, jumps or singular points in range.")
+
+
+@lru_cache(maxsize=4096)
+def _next_node(expr: Expr, settled: frozenset[Expr]) -> Expr | None:
+    """The innermost node that may fail to be analytic somewhere."""
+    for node in tree.nodes(expr):
+        if node.symbols and node not in settled:
+            if node.op in (*KINKS, "log", "log1p", "asin", "acos", "atanh", "acosh"):
+                return node
+            exponent = node.args[1] if node.op == "pow" else ONE
+            if exponent.op != "number" or exponent.value.denominator > 1 or exponent.value < 0:
+                return node
+    return None
+
+
+def _switches(node: Expr, span: Span) -> list[Expr]:
+    """The formulas at whose zeros the node changes its branch or is singular."""
+    u = node.args[0]
+    if node.op == "floor":
+        values = values_over(u, span)
+        if not values.high - values.low < MAX_PIECES:
+            raise _too_many(node)
+        first, last = (int(end.floor().unique_fmpz()) for end in (values.low, values.high))
+        return [u - k for k in range(first, last + 1)]
+    if node.op in ("max", "min"):
+        return [ZERO if u == node.args[1] else u - node.args[1]]
+    if node.op in ("asin", "acos", "atanh"):
+        return [1 - u, 1 + u]
+    return [u + 1 if node.op == "log1p" else u - 1 if node.op == "acosh" else u]
+
+
+def _cut(piece: Piece, points: list[Point], doubts: list[Span]) -> list[Piece]:
+    """The piece cut at the points. Where their order is unknown, or there is a doubt, a sliver is left."""
+    start, end = piece.start, piece.end
+    marks: list[tuple[Span, Point | None]] = [(Span(p.ball), p) for p in points] + [(d, None) for d in doubts]
+    marks = [mark for mark in marks if mark[0].high >= start.ball.lower() and mark[0].low <= end.ball.upper()]
+    groups: list[tuple[Span, list[Point | None]]] = []
+    for span, point in sorted([(Span(start.ball), start), (Span(end.ball), end), *marks], key=lambda m: m[0].low):
+        if groups and span.low <= groups[-1][0].high:
+            groups[-1] = (groups[-1][0].hull(span), [*groups[-1][1], point])
+        else:
+            groups.append((span, [point]))
+    ends: list[tuple[Point, Point]] = []
+    for span, members in groups:
+        sure = [point for point in members if point is not None]
+        first = start if start in sure else end if end in sure else sure[0] if sure else None
+        if first is not None and len(sure) == len(members) and all(p is first or p.same(first) for p in sure):
+            merged = Point(first.ball, first.exact, {k: v for point in sure for k, v in point.zeros.items()})
+            ends.append((merged, merged))
+        else:
+            ends.append((start if start in sure else exactly(span.low), end if end in sure else exactly(span.high)))
+    cuts = []
+    for (left, right), following in pairwise([*ends, None]):  # type: ignore[misc]
+        if left is not right:
+            cuts.append(Piece(left, right, piece.branch, doubtful=True))
+        if following:
+            cuts.append(Piece(right, following[0], piece.branch))
+    return cuts
+
+
+def _resolved(piece: Piece, node: Expr) -> Piece:
+    """The piece with the node replaced by the branch that it follows there."""
+    if piece.doubtful:
+        return piece
+    # A switch keeps one sign inside the piece, so any point tells it.
+    inside = ((piece.start.ball + piece.end.ball) / 2).mid()
+    doubtful = Piece(piece.start, piece.end, piece.branch, doubtful=True)
+    if not piece.start.ball < inside < piece.end.ball:
+        return doubtful
+    if node.op == "floor":
+        whole = on_balls(node)(inside)
+        if not whole.is_exact() or not whole.is_finite():
+            return doubtful
+        return Piece(piece.start, piece.end, _replaced(piece.branch, node, tree.number(int(whole.unique_fmpz()))))
+    switches = _switches(node, Span(inside))
+    values = [on_balls(switch)(inside) for switch in switches]
+    if node.op not in KINKS:
+        exponent = node.args[-1]
+        whole_power = node.op == "pow" and exponent.op == "number" and exponent.value.denominator == 1
+        if not whole_power and any(value < 0 for value in values):
+            raise InputError(f"{quoted(repr(node))} is not real at x = {float(inside):.6g}.")
+        if node.op == "pow" and exponent.op == "number" and exponent.value > 0 and polynomial(node.args[0]) == 0:
+            return Piece(piece.start, piece.end, _replaced(piece.branch, node, ZERO))
+        return piece
+    sign = 1 if values[0] > 0 else -1 if values[0] < 0 else 0
+    if not sign and not values[0].is_zero() and polynomial(switches[0]) != 0:
+        return doubtful
+    if node.op in ("max", "min"):
+        branch = node.args[(sign > 0) != (node.op == "max")]
+    else:
+        branch = {"abs": sign * node.args[0], "sign": tree.number(sign), "step": (ONE + sign) / 2}[node.op]
+    return Piece(piece.start, piece.end, _replaced(piece.branch, node, branch))
+
+
+@lru_cache(maxsize=4096)
+def _replaced(expr: Expr, node: Expr, branch: Expr) -> Expr:
+    new = {node: branch}
+    for part in tree.nodes(expr):
+        if part not in new:
+            args = tuple(new[arg] for arg in part.args)
+            new[part] = part if args == part.args else tree.rebuilt(part, args)
+    return new[expr]
+
+
+def values_between(expr: Expr, low: Any, high: Any) -> Span:
+    """An enclosure of the values strictly between two exact numbers, so a jump at an end does not count."""
+    spans = [values_over(p.branch, Span(p.start.ball, p.end.ball)) for p in pieces(expr, low, high)]
+    return Span(min(span.low for span in spans), max(span.high for span in spans))
