@@ -59,7 +59,7 @@ class System:
         centre = self.solve(ridge, 0.0, np.log(np.concatenate([np.full(count, weight), q]))).state
         w, q = np.exp(centre[:count]), np.exp(centre[count:])
         # Near the interpolation threshold w answers to t with the gain 1/stiffness, so the step must shrink.
-        stiffness = min(1.0, self.p @ w + self.psi2 / self.psi1 * ridge * (self.pi @ q))
+        stiffness = min(1.0, float(self.p @ w + self.psi2 / self.psi1 * ridge * (self.pi @ q)))
         step = 1e-3 * stiffness * w.min()
         above = self.solve(ridge, step, centre)
         below = self.solve(ridge, -step, 2 * centre - above.state)

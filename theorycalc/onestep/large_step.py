@@ -10,8 +10,8 @@ from theorycalc.onestep.setting import Setting, checked_setting
 from theorycalc.onestep.spiked import SpikedModel
 
 HEURISTIC = (
-    "this is a heuristic prediction, not a theorem. For d ≥ 400, ψ₁ ≤ 16 and a step up to 2·√N it has been within "
-    "5% of simulation; its bias, mostly upward, grows with ψ₁/d."
+    "this is a heuristic prediction, not a theorem. For a Lipschitz student, d ≥ 400, ψ₁ ≤ 16 and a step up to 4·√N "
+    "it has been within 5% of simulation; its bias, mostly upward, grows with ψ₁/d."
 )
 
 
@@ -73,7 +73,7 @@ def large_step_risk(
         delta=0.0 if r0 == r1 else r0 - r1,
         error=error,
         kernel_bound=pair.kernel_bound,
-        beats_kernel=r1 < pair.kernel_bound,
+        beats_kernel=r1 < model.to_beat,
         failed_hypotheses=pair.failed_hypotheses,
         notes=large_step_notes(pair, [setting], model.dim),
         _heading=f"{pair.describe()}, d = {model.dim}, {setting.describe(large_step=True)}",
@@ -92,9 +92,10 @@ def large_step_notes(pair: Pair, settings: list[Setting], dim: int) -> tuple[str
     outside = [
         wording
         for wording, holds in (
+            ("the student is not Lipschitz", not pair.student.traits.lipschitz),
             ("d < 400", dim < 400),
             ("ψ₁ > 16", any(setting.psi1 > 16 for setting in settings)),
-            ("the step exceeds 2·√N", any(setting.eta > 2 for setting in settings)),
+            ("the step exceeds 4·√N", any(setting.eta > 4 for setting in settings)),
         )
         if holds
     ]

@@ -137,7 +137,7 @@ def checked_pair(
     if needs_odd and (parity := member(sigma, True).traits.parity) != -1:
         raise InputError(
             f"{sigma} is {'even' if parity else 'neither odd nor even'}, but the large-step prediction needs an odd "
-            "student, such as tanh or erf. For others, use: theorycalc simulate one-step --large-step."
+            "student. Take one such as tanh or erf, or use `simulate one-step --large-step`."
         )
     return Pair(member(sigma, center), member(target, center), noise, center)
 

@@ -31,16 +31,20 @@ class SpikedModel:
         self.pair, self.dim = pair, dim
         self.slope_variance = pair.student.slope_moments[1]
         self.labels = label_law(pair.teacher.f, pair.noise_std, pair.label_power)
+        # A risk counts as below the kernel bound only by more than the grids could account for.
+        self.to_beat = pair.kernel_bound * (1 - 2 * TOLERANCE)
         self._smoothers: dict[float, Smoother] = {}
         self._blas = ThreadpoolController()
 
     def predict(self, setting: Setting) -> tuple[float, float]:
         """R₁, and the change that the last refinement of the grids made to it."""
         value = self.at_level(setting, 0)
+        if math.isinf(value):
+            return value, 0.0
         for level in range(1, len(LEVELS)):
             previous, value = value, self.at_level(setting, level)
-            if value == previous or abs(value - previous) <= TOLERANCE * value:
-                return value, 0.0 if value == previous else abs(value - previous)
+            if abs(value - previous) <= TOLERANCE * value:
+                return value, abs(value - previous)
         raise AccuracyError(
             f"the large-step prediction for {self.pair.describe()} still moves, from {previous:.6g} to {value:.6g}, "
             "on the finest grids. Take a smaller eta, or simulate."

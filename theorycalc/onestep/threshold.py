@@ -95,7 +95,7 @@ def kernel_threshold(
     search = _Search(model, psi2, eta, ridge)
     for psi1 in sorted({min(start, top) for start in (16.0, 128.0, top)}):
         setting, r1 = search.tuned(psi1)
-        if r1 < pair.kernel_bound:
+        if r1 < model.to_beat:
             setting = search.descend(setting)
             answer, r1 = replace(answer, status="found", psi1=setting.psi1), model.predict(setting)[0]
             break
@@ -131,7 +131,11 @@ def threshold_table(
     options: dict[str, Any] = {"psi2": psi2, "dim": dim, "eta": eta, "ridge": ridge, "noise_std": noise_std}
     rows = []
     for student in activations:
-        row = {"student": student.label, "teacher": shared.teacher.f.label, "kernel_bound": shared.kernel_bound}
+        row: dict[str, Any] = {
+            "student": student.label,
+            "teacher": shared.teacher.f.label,
+            "kernel_bound": shared.kernel_bound,
+        }
         try:
             row |= kernel_threshold(student, teacher, center=center, **options).fields()
         except (InputError, AccuracyError) as error:
@@ -239,7 +243,7 @@ class _Search:
 
         def margin(log_psi1: float) -> float:
             risk = self.model.predict(replace(setting, psi1=math.exp(log_psi1)))[0]
-            return math.log(min(risk / self.model.pair.kernel_bound, 1e3))
+            return math.log(min(risk / self.model.to_beat, 1e3))
 
         least = math.log(1.001 / self.model.dim)
         high = math.log(setting.psi1)

@@ -139,7 +139,7 @@ class Run:
             )
             return [(self.backend.wide(gaps) ** 2).sum(axis=0)]
 
-        return self.backend.to_host(sum_blocks(block, TEST_SAMPLES, **self._data("test"))[0]) / TEST_SAMPLES
+        return self.backend.to_host(sum_blocks(block, TEST_SAMPLES, **self._data("test"))[0] / TEST_SAMPLES)
 
     def _data(self, name: str) -> dict[str, Any]:
         return {"backend": self.backend, "seed": self.seed, "key": (*self.key, name), "rows": self.setup.rows}

@@ -138,7 +138,7 @@ def simulate_settings(
     for setting in settings:
         paths.setdefault(replace(setting, ridge=0.0), []).append(setting.ridge)
     setups = [experiment(pair, backend, dim, setting, large_step) for setting in paths]
-    found = {}
+    found: dict[Setting, Estimate] = {}
     for k, (setup, (shared, ridges)) in enumerate(zip(setups, paths.items(), strict=True)):
 
         def risks(run: Run, ridges: list[float] = ridges) -> Array:

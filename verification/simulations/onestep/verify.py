@@ -78,7 +78,7 @@ def verify_risk(
     noise_std: float = 0,
     center: bool = False,
     large_step: bool = False,
-    repeats: int = 20,
+    repeats: int | None = None,
     seed: int = 0,
     dtype: str = "float32",
     backend: str = "numpy",
@@ -88,7 +88,7 @@ def verify_risk(
 
     Beyond noise, a risk may be off by 5% of the simulated one, and δ by 10%. A small-step prediction is a limit,
     so its allowance also takes in the predicted effect of this dimension. The verdict is "agrees" only if an error
-    of 18% would have been caught.
+    of 18% would have been caught. By default there are 10,000/d runs, and from 20 to 400.
     """
     pair, setting = checked_pair(student, teacher, noise_std, center), checked_setting(psi1, psi2, ridge, eta)
     return _verified([prediction], pair, [setting], dim, large_step, repeats, seed, dtype, backend, progress)[0]
@@ -103,7 +103,7 @@ def verify_curve(
     noise_std: float = 0,
     center: bool = False,
     large_step: bool = False,
-    repeats: int = 20,
+    repeats: int | None = None,
     seed: int = 0,
     points: int = POINTS,
     dtype: str = "float32",
@@ -141,13 +141,15 @@ def _verified(
     settings: list[Setting],
     dim: int,
     large_step: bool,
-    repeats: int,
+    repeats: int | None,
     seed: int,
     dtype: str,
     backend: str,
     progress: Progress | None,
 ) -> list[RiskAgreement]:
-    repeats = checks.integer("repeats", repeats, at_least=2)
+    dim = checks.integer("dim", dim, at_least=2)
+    # One run's risk scatters by about 1.4/√d of itself, so this leaves a standard error near 1.5%.
+    repeats = max(20, min(10_000 // dim, 400)) if repeats is None else checks.integer("repeats", repeats, at_least=2)
     for prediction in predictions:
         if not all(math.isfinite(getattr(prediction, name, math.nan)) for name in QUANTITIES):
             raise InputError("a simulation can check only finite values of r0, r1 and delta. Take a ridge above 0.")
@@ -187,7 +189,6 @@ def _finite_size(pair: Pair, setting: Setting, dim: int, large_step: bool) -> fl
         return None
     if not pair.odd:
         return 0.0
-    dim = checks.integer("dim", dim)
     limit = pair.equivalent(setting.psi1, setting.psi2, setting.eta).risks(setting.ridge).r1
     try:
         finite, _ = SpikedModel(pair, dim).predict(replace(setting, eta=setting.eta / math.sqrt(setting.psi2 * dim)))

@@ -1,0 +1,299 @@
+"""``theorycalc risk``: the risk after one gradient step."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from theorycalc.cli import onestep, ranges
+from theorycalc.cli.onestep import Dim, Eta, LargeStep, NoiseStd, Psi1, Psi2, Ridge
+from theorycalc.cli.options import Backend, Center, Dtype, Plot, Seed, Student, Teacher, Verify
+from theorycalc.cli.output import Report
+from theorycalc.cli.progress import progress_bar
+from theorycalc.core import checks
+from theorycalc.core.errors import InputError
+
+_SIMULATED = {"r1_simulated": "R₁ simulated", "r1_stderr": "±", "verdict": "verdict"}
+
+
+def command(
+    student: Student,
+    teacher: Teacher,
+    psi1: Psi1 = None,
+    psi2: Psi2 = None,
+    ridge: Ridge = None,
+    eta: Eta = None,
+    noise_std: NoiseStd = "0",
+    center: Center = False,
+    large_step: LargeStep = False,
+    dim: Dim = None,
+    threshold: Annotated[
+        bool, typer.Option("--threshold", help="Find from which n/d a large step beats every kernel.")
+    ] = False,
+    bound: Annotated[bool, typer.Option("--bound", help="Give Theorem 5's bound and its range of λ.")] = False,
+    constant: Annotated[str | None, typer.Option(metavar="X", help="The bound's C.  [default: 1]")] = None,
+    eps: Annotated[str | None, typer.Option(metavar="X", help="The ε of its range of λ.  [default: 0.1]")] = None,
+    verify: Verify = False,
+    repeats: Annotated[
+        int | None, typer.Option(metavar="N", help="How many runs to average.  [default: 10,000/d, at least 20]")
+    ] = None,
+    seed: Seed = 0,
+    dtype: Dtype = "float32",
+    backend: Backend = "numpy",
+    plot: Plot = None,
+) -> Report:
+    """Predict the risk after one gradient step, small or large.
+
+    R₀ is the risk of ridge regression on random features, and R₁ its risk after the step (Ba et al.). VALUES is a
+    number, a list 1,2,4, or a range START:STOP:COUNT[:log]; --ridge also takes "best". STUDENT may be a list.
+    --threshold tunes η and λ, unless they are given.
+
+    Example:
+      theorycalc risk erf tanh --psi1 4 --psi2 2 --ridge 0.01 --eta 1
+      theorycalc risk tanh tanh --large-step --eta 2 --psi1 1:16:5:log
+      theorycalc risk tanh,erf tanh --threshold --eta 2 --ridge 0.05 --latex
+    """
+    given = {"psi1": psi1, "psi2": psi2, "ridge": ridge, "eta": eta}
+    students = ranges.split_list(student)
+    options = {"noise_std": float(ranges.number("--noise-std", noise_std)), "center": center}
+    size = checks.integer("--dim", ranges.number("--dim", onestep.DIM if dim is None else dim), at_least=2)
+    simulation = {"repeats": repeats, "seed": seed, "dtype": dtype, "backend": backend} if verify else None
+    if bound:
+        unused = {"threshold": threshold, "verify": verify, "eta": eta, "noise_std": options["noise_std"] or None}
+        onestep.refuse(unused, "with --bound")
+        stated = onestep.singles({"psi2": psi2, "ridge": ridge, "constant": constant, "eps": eps}, "--bound")
+        return _bound(students, teacher, psi1, {"psi2": 2, "dim": size, "center": center, **stated}, plot)
+    onestep.refuse({"constant": constant, "eps": eps}, "without --bound")
+    if threshold:
+        onestep.refuse({"psi1": psi1}, "with --threshold, which finds it")
+        given["ridge"] = None if _tuned(ridge) else ridge
+        fixed = {"psi2": 2.0, **onestep.singles(given, "--threshold")}
+        return _threshold(students, teacher, fixed, {**options, "dim": size}, simulation, plot)
+    if not (large_step or verify):
+        onestep.refuse({"dim": dim}, "without --large-step or --verify, since a small step's risk is a limit in d")
+    values = onestep.lists({name: text for name, text in given.items() if not (name == "ridge" and _tuned(text))})
+    job = _point if len(values) == 4 and max(map(len, [students, *values.values()])) == 1 else _curves
+    return job(students, teacher, values, {**options, "dim": size, "large_step": large_step}, simulation, plot)
+
+
+def _tuned(ridge: str | None) -> bool:
+    return ridge is not None and ridge.lower() == "best"
+
+
+def _point(
+    students: list[str],
+    teacher: str,
+    values: dict[str, Any],
+    options: dict[str, Any],
+    simulation: dict[str, Any] | None,
+    plot: Path | None,
+) -> Report:
+    import theorycalc as tc
+
+    setting = {name: items[0] for name, items in values.items()}
+    shared = {"noise_std": options["noise_std"], "center": options["center"], **setting}
+    if options["large_step"]:
+        result = tc.large_step_risk(students[0], teacher, dim=options["dim"], **shared)
+    else:
+        result = tc.one_step_risk(students[0], teacher, **shared)
+    verification = None
+    if simulation:
+        from verification.simulations.onestep.verify import verify_risk
+
+        with progress_bar("Simulating") as progress:
+            verification = verify_risk(
+                result, students[0], teacher, **setting, **options, **simulation, progress=progress
+            )
+    if plot:
+        from theorycalc.cli.plots.risk import draw_curves
+
+        table = _curve(students[0], teacher, {**values, "psi1": _around(setting["psi1"])}, options)
+        for name in ("r0", "r1") if verification else ():
+            part = getattr(verification, name)
+            table.loc[table.psi1 == setting["psi1"], [f"{name}_simulated", f"{name}_stderr"]] = part.value, part.stderr
+        title = _title(students, teacher, {**values, "psi1": ()}, options)
+        draw_curves(plot, table, "psi1", [], title, large_step=options["large_step"])
+    return Report(result, verification)
+
+
+def _around(psi1: float) -> list[float]:
+    """The values of ψ₁ over which one setting is plotted."""
+    return [psi1 * 2 ** (k / 8) for k in range(-24, 25)]
+
+
+def _curve(student: str, teacher: str, values: dict[str, Any], options: dict[str, Any]) -> Any:
+    from theorycalc.onestep.curves import learning_curve
+
+    arguments = {"ridge": "best", **values, **options, "dim": options["dim"] if options["large_step"] else None}
+    with progress_bar("Predicting") as progress:
+        return learning_curve(student, teacher, **arguments, progress=progress)
+
+
+def _title(students: list[str], teacher: str, values: dict[str, Any], options: dict[str, Any]) -> str:
+    words = [f"student {students[0]}"] * (len(students) == 1) + [f"teacher {teacher}"]
+    words += [f"d = {options['dim']}"] * options["large_step"] + ["best λ"] * ("ridge" not in values)
+    step = "large" if options["large_step"] else "small"
+    return f"One {step} step: " + onestep.caption(words, values, options["large_step"], options)
+
+
+def _curves(
+    students: list[str],
+    teacher: str,
+    values: dict[str, Any],
+    options: dict[str, Any],
+    simulation: dict[str, Any] | None,
+    plot: Path | None,
+) -> Report:
+    import pandas as pd
+
+    from theorycalc.cli.plots.risk import draw_curves, layout
+
+    counts = {"student": len(students), **{name: len(items) for name, items in values.items()}}
+    x, by = layout(counts) if plot else ("", [])
+    if plot and counts[x] == 1:
+        raise InputError("--plot needs a range here, such as --psi1 0.5:32:50:log.")
+    tables = [_curve(student, teacher, values, options) for student in students]
+    notes = _remarks({student: table.attrs for student, table in zip(students, tables, strict=True)})
+    if simulation:
+        from verification.simulations.onestep.verify import RULE, verify_curve
+
+        notes.append(f"Note: at d = {options['dim']}, {RULE}")
+        for k, student in enumerate(students):
+            with progress_bar(f"Simulating {student}") as progress:
+                tables[k] = verify_curve(tables[k], student, teacher, **options, **simulation, progress=progress)
+    table = pd.concat(tables, keys=students, names=["student", None]).reset_index("student").reset_index(drop=True)
+    title = _title(students, teacher, values, options)
+    if plot:
+        draw_curves(plot, table, x, by, title, large_step=options["large_step"])
+    varying = [name for name in ("student", *onestep.DEFAULTS) if counts.get(name) != 1]
+    return Report(
+        table,
+        title=f"{title}; kernel bound {table.kernel_bound[0]:.5g}",
+        headings=onestep.headings(varying, options["large_step"]) | {"r0": "R₀", "r1": "R₁", "delta": "δ"} | _SIMULATED,
+        notes=notes,
+        digits=4 if simulation or options["large_step"] else 6,
+        exit_status=_status(table),
+    )
+
+
+def _remarks(students: dict[str, Any]) -> list[str]:
+    """Each student's failed hypotheses and notes, with those that several share said once."""
+    owners: dict[tuple[str, str], list[str]] = {}
+    for student, fields in students.items():
+        for kind, key in (("Fails", "failed_hypotheses"), ("Note", "notes")):
+            for text in fields[key]:
+                owners.setdefault((kind, text), []).append(student)
+    return [
+        f"{kind}: {text}" if len(names) == len(students) else f"{kind} ({', '.join(names)}): {text}"
+        for (kind, text), names in owners.items()
+    ]
+
+
+def _status(table: Any) -> int:
+    return int("verdict" in table and (table.verdict == "disagrees").any())
+
+
+def _threshold(
+    students: list[str],
+    teacher: str,
+    fixed: dict[str, Any],
+    options: dict[str, Any],
+    simulation: dict[str, Any] | None,
+    plot: Path | None,
+) -> Report:
+    from theorycalc.cli.plots.risk import layout
+    from theorycalc.onestep.threshold import kernel_threshold, threshold_table
+
+    if plot:
+        layout({"student": len(students), "psi1": 2})
+    if len(students) == 1:
+        result = kernel_threshold(students[0], teacher, **fixed, **options)
+        rows = [{"student": students[0], **result.fields()}]
+    else:
+        with progress_bar("Searching") as progress:
+            table = threshold_table(students, teacher, **fixed, **options, progress=progress)
+        rows = table.to_dict("records")
+    large = {**options, "large_step": True}
+    settings = {
+        row["student"]: {"psi2": [fixed["psi2"]], **{name: [row[name]] for name in ("psi1", "ridge", "eta")}}
+        for row in rows
+        if row["status"] == "found"
+    }
+    if plot:
+        _plot_thresholds(plot, settings, teacher, large)
+    checked: dict[str, Any] = {}
+    if simulation:
+        checked = {
+            name: _point([name], teacher, at, large, simulation, None).verification for name, at in settings.items()
+        }
+    if len(students) == 1:
+        return Report(result, checked.get(students[0]))
+    if simulation:
+        records = [checked.get(name) for name in table.student]
+        for column, field, empty in (
+            ("r1_simulated", "value", math.nan),
+            ("r1_stderr", "stderr", math.nan),
+            ("verdict", "verdict", ""),
+        ):
+            table[column] = [getattr(record, field, empty) for record in records]
+        table["verification"] = records
+    notes = [f"{row['student']}: {row['reason'].rstrip('.')}." for row in rows if row["reason"]]
+    notes += _remarks({row["student"]: row for row in rows}) + [f"Note: {text}" for text in table.attrs["notes"]]
+    words = onestep.caption([f"teacher {teacher}", f"d = {options['dim']}"], {"psi2": [fixed["psi2"]]}, True, options)
+    labels = {"student": "student", "status": "threshold", "psi1": "n/d", "eta": "η/√N", "ridge": "λ", "r1": "R₁"}
+    return Report(
+        table,
+        title=f"From which n/d one large step beats the kernel bound {table.kernel_bound[0]:.5g}: {words}",
+        headings=labels | _SIMULATED,
+        notes=notes,
+        digits=4,
+        exit_status=_status(table),
+    )
+
+
+def _plot_thresholds(path: Path, settings: dict[str, Any], teacher: str, options: dict[str, Any]) -> None:
+    """Each student's learning curve at its own η and λ."""
+    import pandas as pd
+
+    from theorycalc.cli.plots.risk import draw_curves
+
+    if not settings:
+        raise InputError("no student beats the kernel bound, so there is nothing to plot. Leave --plot out to see why.")
+    tables = [
+        _curve(name, teacher, {**at, "psi1": _around(at["psi1"][0])[8:-8:2]}, options).assign(student=name)
+        for name, at in settings.items()
+    ]
+    title = f"One large step, with η and λ tuned at the crossing: teacher {teacher}, d = {options['dim']}"
+    draw_curves(path, pd.concat(tables).drop(columns="r0"), "psi1", ["student"], title, large_step=True)
+
+
+def _bound(students: list[str], teacher: str, psi1: str | None, options: dict[str, Any], plot: Path | None) -> Report:
+    import pandas as pd
+
+    from theorycalc.cli.plots.risk import draw_bound
+    from theorycalc.onestep.bound import risk_bound
+
+    if len(students) > 1:
+        raise InputError(f"--bound takes one student, but got {len(students)}.")
+    ratios = onestep.lists({"psi1": psi1})["psi1"]
+    if plot and len(ratios) == 1:
+        raise InputError("--plot needs a range here, such as --psi1 1:1000:30:log.")
+    results = [risk_bound(students[0], teacher, psi1=ratio, **options) for ratio in ratios]
+    if len(results) == 1:
+        return Report(results[0])
+    table = pd.DataFrame({"psi1": ratio, **result.fields()} for ratio, result in zip(ratios, results, strict=True))
+    title = (
+        f"Theorem 5's bound: student {students[0]}, teacher {teacher}, d = {options['dim']}, C = {table.constant[0]:g}"
+    )
+    if plot:
+        draw_bound(plot, table, title)
+    labels = {
+        "psi1": "ψ₁",
+        "bound": "R₁ ≤",
+        "kernel_bound": "kernel bound",
+        "ridge_min": "λ above",
+        "ridge_max": "λ below",
+    }
+    notes = list(dict.fromkeys(remark for result in results for remark in result.remarks()))
+    return Report(table, title=title, headings=labels, notes=notes)
