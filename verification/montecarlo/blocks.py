@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -61,6 +62,7 @@ def for_each(
         if progress is not None:
             progress(index + 1, total)
 
+    _keep_freed_memory()
     with serial_blas():
         if count <= 1:
             for index, item in enumerate(items):
@@ -154,3 +156,12 @@ def require_finite(backend: Backend, *arrays: Any) -> None:
         raise AccuracyError(
             f"the simulation met values that are undefined or too large for {backend.dtype}. {cure} the functions."
         )
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each block's arrays to the system, only to fault them in again for the next block.
+
+    It keeps freed memory up to twice the largest allocation (below 32 MB) that it has seen freed. See mallopt(3).
+    """
+    np.empty(30 * 2**20, dtype=np.uint8)

@@ -71,24 +71,22 @@ class Stream:
 
 
 def _box_muller(bits: Any, size: int, dtype: np.dtype[Any]) -> Any:
-    """Normal numbers, two from each 64 random bits, out to 6.7 standard deviations (a tail of 10⁻¹⁰).
+    """Normal numbers, two from each 64 random bits, out to 6.66 standard deviations (a tail of 3·10⁻¹¹).
 
-    NumPy vectorises the float32 logarithm and sine but not its own sampler, which takes over twice as long.
+    NumPy vectorises the float32 logarithm and sine but not its own sampler, which takes half as long again.
     """
     result = np.empty(size + size % 2, dtype)
     for start in range(0, size, 2 * _PAIRS_AT_ONCE):
         run = result[start : start + 2 * _PAIRS_AT_ONCE]
         half = run.size // 2
         words = bits.random_raw(half).view(np.uint32)
+        # Odd words, and a factor just under 2⁻³², keep both logarithm and result from 0, which would break sin(x)/x.
+        words |= 1
         radius = words[:half].astype(np.float32)
-        radius += 0.5
-        radius *= 2.0**-32
+        radius *= 2.0**-32 - 2.0**-56
         np.log(radius, out=radius)
         radius *= -2
         np.sqrt(radius, out=radius)
-        # The radius rounds to 0 once in 3·10⁷ draws, and an exact 0 would break such integrands as sin(x)/x.
-        np.maximum(radius, 2.0**-13, out=radius)
-        words |= 1
         angle = words[half:].view(np.int32).astype(np.float32)
         angle *= math.pi * 2.0**-31
         np.multiply(np.cos(angle), radius, out=run[:half])
