@@ -155,7 +155,7 @@ def closed_jacobians(neurons: Array, indices: Array, terms: Sequence[Term]) -> A
 
 
 def _ball_jacobian(w: Array, u: Array, waves: Sequence[tuple[Any, Any, Any]]) -> Array:
-    """One index's share. In an orthonormal frame of the plane of u and w it has four entries, and floats can sum them."""
+    """One index's share. In a frame along u and across it there are four entries, which floats can then add."""
     basis = arb_mat([w.tolist(), u.tolist()])
     for bits in PRECISIONS:
         with ctx.workprec(bits):

@@ -21,6 +21,7 @@ from theorycalc.periodic.arguments import large_norm, small_step
 
 MAX_DIGITS = 200_000
 Number = float | str
+_REPAIRS = {"Theorem 12": "with 15⁴, as Corollary 7 gives", "Corollary 7": "with 64², as Lemma 6 gives"}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -37,7 +38,8 @@ class Condition(Record):
 class SampleSize(Result):
     """The least even ``width`` m and the least ``samples`` N that meet every condition, and the one that binds.
 
-    All three are None for η ≤ 1, where the printed conditions are undefined.
+    All three are None for η ≤ 1, where the printed conditions are undefined. The third condition is printed with a
+    smaller constant than its proof gives; ``n3_repaired`` is its value with the larger one, and is not counted.
     """
 
     statement: str
@@ -46,6 +48,7 @@ class SampleSize(Result):
     binding: str | None
     eta: float
     conditions: tuple[Condition, ...]
+    n3_repaired: str | None
     vacuous: bool
 
     def title(self) -> str:
@@ -60,6 +63,7 @@ class SampleSize(Result):
                 Row(c.name, scientific(c.value), f"{c.formula}{'  (binds)' * (c.name == self.binding)}")
                 for c in self.conditions
             ),
+            *([Row("N3 repaired", scientific(self.n3_repaired), _REPAIRS[self.statement])] if self.n3_repaired else []),
         ]
 
 
@@ -81,6 +85,7 @@ class _Statement(NamedTuple):
     distance: Callable[[_Setting], Any]
     miss: Callable[[_Setting], Any]
     bounds: Callable[[_Setting, int], dict[str, Any]]
+    repaired_k: Callable[[_Setting], Any]
 
 
 def sample_size(*, eps: Number, delta: Number, u_norm: Number, dim: int, eta: Number | None = None) -> SampleSize:
@@ -98,9 +103,6 @@ def sample_size(*, eps: Number, delta: Number, u_norm: Number, dim: int, eta: Nu
     vacuous = bool(s.eps >= zero_risk)
     if vacuous:
         result["notes"] += (f"The zero predictor's risk, {float(zero_risk):.6g}, is below ε: the theorem is vacuous.",)
-    if result["samples"]:
-        repaired = scientific(_digits(_with_logarithm(64 * 15**4 * s.dim * s.eta_squared / s.eps**4)))
-        result["notes"] += (f"N3 is printed with 15² where Corollary 7 gives 15⁴, which makes it {repaired}.",)
     return SampleSize(**{**result, "failed_hypotheses": failed}, vacuous=vacuous)
 
 
@@ -117,9 +119,6 @@ def alignment_sample_size(
         result["notes"] += ("The zero vector is within ε of u: the corollary is vacuous.",)
     if s.eps > 2 * s.u_norm:
         result["failed_hypotheses"] += ("ε ≤ 2‖u‖ in Lemma 5, on which the corollary rests.",)
-    if result["samples"]:
-        repaired = scientific(_digits(_with_logarithm(64**2 * s.dim * s.eta_squared / s.eps**2)))
-        result["notes"] += (f"N3 is printed with 64 where Lemma 6 gives 64², which makes it {repaired}.",)
     return SampleSize(**result, vacuous=vacuous)
 
 
@@ -142,6 +141,7 @@ _THEOREM_12 = _Statement(
         "(2³·3⁴·η²m/ε)²·d": (2**3 * 3**4 * s.eta_squared * width / s.eps) ** 2 * s.dim,
         "(72m)² log(1/δ)/ε²": (72 * width / s.eps) ** 2 * -s.delta.log(),
     },
+    lambda s: 64 * 15**4 * s.dim * s.eta_squared / s.eps**4,
 )
 _COROLLARY_7 = _Statement(
     "Corollary 7",
@@ -152,6 +152,7 @@ _COROLLARY_7 = _Statement(
         "(√2 log η)^(1/4)": _step_bound(s),
         "K log²K, K = 64·dη²/ε²": _with_logarithm(64 * s.dim * s.eta_squared / s.eps**2),
     },
+    lambda s: 64**2 * s.dim * s.eta_squared / s.eps**2,
 )
 
 
@@ -160,7 +161,10 @@ def _solve(
 ) -> tuple[dict[str, Any], _Setting]:
     """The fields of a statement's result, and its arguments as balls."""
     given = [positive_constant("eps", eps), positive_constant("delta", delta), positive_constant("u_norm", u_norm)]
-    given += [tree.number(checks.integer("dim", dim, at_least=1)), *([] if eta is None else [positive_constant("eta", eta)])]
+    given += [
+        tree.number(checks.integer("dim", dim, at_least=1)),
+        *([] if eta is None else [positive_constant("eta", eta)]),
+    ]
     # A rational bound that is not whole lies at least this many bits away from the nearest integer.
     sizes = (max(map(abs, node.value.as_integer_ratio())).bit_length() for node in tree.nodes(*given))
     guard = 256 + 6 * sum(sizes)
@@ -180,7 +184,8 @@ def _solve(
         }
     if not s.log_eta > 0:
         notes = ("The conditions hold √(2 log η), so they are undefined for η ≤ 1.",)
-        return {**fields, "width": None, "samples": None, "binding": None, "conditions": (), "notes": notes}, s
+        undefined = dict.fromkeys(("width", "samples", "binding", "n3_repaired"))
+        return {**fields, **undefined, "conditions": (), "notes": notes}, s
     with ctx.workprec(guard + int(3.33 * float(size))):
         return {**fields, **_least_sizes(statement, _setting(given))}, s
 
@@ -207,6 +212,7 @@ def _least_sizes(statement: _Statement, s: _Setting) -> dict[str, Any]:
         "samples": binding.samples,
         "binding": binding.name,
         "conditions": conditions,
+        "n3_repaired": _digits(_with_logarithm(statement.repaired_k(s))),
         "notes": notes,
     }
 
@@ -236,8 +242,8 @@ def _digits(value: Any) -> str:
     return str(value.mid().str(20, radius=False))
 
 
-def scientific(value: str | int) -> str:
-    """A number of any size to six digits."""
+def scientific(value: str | int, digits: int = 6) -> str:
+    """A number of any size, to a few digits."""
     text = decimal_string(value) if isinstance(value, int) else value
-    rounded = Context(prec=6, Emax=MAX_EMAX, Emin=-MAX_EMAX).create_decimal(text)
-    return f"{float(rounded):.6g}" if abs(rounded.adjusted()) < 300 else f"{rounded:.5e}"
+    rounded = Context(prec=digits, Emax=MAX_EMAX, Emin=-MAX_EMAX).create_decimal(text)
+    return f"{float(rounded):.{digits}g}" if abs(rounded.adjusted()) < 300 else f"{rounded:e}"

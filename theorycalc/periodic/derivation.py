@@ -1,5 +1,6 @@
 """The closed-form gradient, derived by SymPy from two Gaussian integrals."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import sympy
 
 from theorycalc.core.errors import AccuracyError, InputError
-from theorycalc.core.results import Result, Row
+from theorycalc.core.results import Result, Row, wrap
 from theorycalc.formula.symbolic import to_sympy
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.periodic.harmonics import Expander, harmonics
@@ -35,7 +36,10 @@ class Derivation(Result):
         return "g(w) = A·u + B·w, with W = ‖w‖, U = ‖u‖ and p = ⟨w,u⟩"
 
     def rows(self) -> list[Row]:
-        return [Row("A", self.u_coefficient), Row("B", self.w_coefficient), Row("LaTeX", self.latex)]
+        return [Row("A", self.u_coefficient), Row("B", self.w_coefficient)]
+
+    def render(self, spell: Callable[[str], str] = str) -> str:
+        return "\n".join([super().render(spell), "In LaTeX:", *wrap(self.latex, "  ", "  ")])
 
     def _repr_html_(self) -> None:  # type: ignore[override]
         """Leave a notebook to the LaTeX."""

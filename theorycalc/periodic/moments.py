@@ -11,9 +11,11 @@ from flint import arb, arb_mat, ctx
 from theorycalc.core.errors import AccuracyError
 from theorycalc.formula.balls import rational_ball
 from theorycalc.gaussian.activation import Activation, Array
+from theorycalc.periodic import projections
 from theorycalc.periodic.arguments import lengths
 from theorycalc.periodic.closed import is_sharp
 from theorycalc.periodic.harmonics import MAX_BITS, PRECISIONS, Harmonics, harmonics
+from theorycalc.periodic.profile import Profile
 
 ROUNDING = 5e-16
 MAX_NORM = 1e6
@@ -52,13 +54,12 @@ class Target:
     def __init__(self, indices: Array, f: Activation) -> None:
         check_norms("u", indices)
         self.indices, self.f, self.harmonics = indices, f, harmonics(f)
+        self._profiles = [] if self.harmonics else [Profile(f, u) for u in indices]
 
     def overlaps(self, w: Array) -> Array:
         """E[sin⟨wᵢ,x⟩·target] for each row of w."""
         if self.harmonics is None:
-            from theorycalc.periodic.projections import sine_overlaps
-
-            return np.asarray(sum(sine_overlaps(w, u, self.f) for u in self.indices))
+            return np.asarray(sum(projections.sine_overlaps(w, profile) for profile in self._profiles))
         vectors, weights = self._neurons(self.harmonics.sines)
         return wave_kernel(w, vectors) @ weights
 
@@ -66,9 +67,7 @@ class Target:
     def square(self) -> tuple[float, float]:
         """The target's mean square, and the size against which it and the overlaps are rounded."""
         if self.harmonics is None:
-            from theorycalc.periodic.projections import mean_square
-
-            return mean_square(self.indices, self.f)
+            return projections.mean_square(self._profiles), 15 * sum(profile.size for profile in self._profiles)
         square = size = 0.0
         for part, cosine in ((self.harmonics.sines, False), (self.harmonics.cosines, True)):
             vectors, weights = self._neurons(part)

@@ -115,11 +115,11 @@ def risk_decomposition(w: ArrayLike, a: ArrayLike, u: ArrayLike, *, target: Acti
     risk, error = goal.risk(neurons, weights)
     damping = np.exp(-(lengths(across) ** 2) / 2)
     bias, bias_error = Target(u_norm[:, None], goal.f).risk(along[:, None], weights * damping)
-    variance = sum(
+    spread = sum(
         weights[rows] @ _covariance(along[rows], across[rows], along, across) @ weights
         for rows in row_blocks(len(neurons), len(neurons))
     )
-    variance = max(0.0, float(variance) / 2)
+    variance = max(0.0, float(spread) / 2)
     error += bias_error + abs(risk - bias - variance)
     return Decomposition(risk=risk, bias=bias, variance=variance, error=error, notes=_rounding_notes(risk, error))
 

@@ -6,7 +6,7 @@ __getattr__, __dir__ = exports(
     __name__,
     {
         "gradient": ["estimate_gradient"],
-        "alignment": ["verify_alignment"],
+        "alignment": ["verify_alignment", "verify_random_features"],
         "layerwise": ["simulate_layerwise"],
         "needs": ["needed_samples"],
     },

@@ -1,5 +1,6 @@
-"""Lemma 5's probability, by drawing neurons and taking the step."""
+"""The probabilities of Lemmas 5 and 15, by drawing neurons."""
 
+import math
 from typing import Any
 
 from theorycalc.core import checks
@@ -51,4 +52,28 @@ def verify_alignment(
         return ((forward * (forward - 2) + sideways**2 <= radius**2 - 1).sum(),)
 
     (total,) = sum_blocks(hits, trials, backend=device, seed=seed, key=("alignment",), progress=progress)
+    return compare_proportion(int(total), trials, claimed)
+
+
+def verify_random_features(
+    probability: float,
+    *,
+    dim: int,
+    eps: float,
+    samples: int = 10**6,
+    seed: int = 0,
+    dtype: str = "float64",
+    backend: str = "numpy",
+    progress: Progress | None = None,
+) -> Agreement:
+    """Judge a value of P(‖w − u‖ < ε), for w ~ N(0, I/d) and a unit vector u, by the share of random features."""
+    claimed = checks.real("probability", probability, at_least=0, at_most=1)
+    d, radius = checks.integer("dim", dim, at_least=1, at_most=10**12), checks.real("eps", eps, above=0)
+    device, trials = get_backend(backend, dtype), check_samples(samples, at_least=1)
+
+    def hits(stream: Stream, count: int) -> tuple[Any]:
+        along, rest = device.wide(stream.normal(count)) / math.sqrt(d) - 1, device.wide(stream.chisquare(d - 1, count))
+        return ((along * along + rest / d < radius * radius).sum(),)
+
+    (total,) = sum_blocks(hits, trials, backend=device, seed=seed, key=("random features",), progress=progress)
     return compare_proportion(int(total), trials, claimed)

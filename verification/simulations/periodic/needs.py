@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from theorycalc.core import checks
 from theorycalc.core.progress import Progress
-from theorycalc.core.results import Record, Row
+from theorycalc.core.results import Row
 from theorycalc.formula.constants import constant_value
-from theorycalc.periodic.conditions import Number, positive_constant, sample_size, scientific
+from theorycalc.periodic.conditions import Number, SampleSize, positive_constant, sample_size
 from verification.montecarlo.blocks import check_samples
 from verification.montecarlo.intervals import binomial_interval
 from verification.montecarlo.streams import derive_seed
@@ -20,42 +20,29 @@ _RUNGS_PER_OCTAVE = 4
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class NeededSamples(Record):
-    """The ``samples`` with which ``successes`` of ``repeats`` runs of this ``width`` reached a risk of ε.
+class NeededSamples(SampleSize):
+    """Theorem 12's result, and the ``simulated_samples`` with which ``successes`` of ``runs`` reached a risk of ε.
 
-    ``log10_ratio`` is the number of orders of magnitude by which ``theorem_samples`` is larger. ``samples`` is None
-    if the most that were allowed did not suffice; ``successes`` and ``mean_risk`` then describe the runs with those.
+    ``log10_ratio`` is the number of orders of magnitude by which the theorem asks for more. ``simulated_samples`` is
+    None if the most that were allowed did not suffice; ``successes`` and ``mean_risk`` then describe those runs.
     """
 
-    samples: int | None
-    width: int
-    theorem_samples: int | None
-    theorem_width: int | None
+    simulated_samples: int | None
+    simulated_width: int
     log10_ratio: float | None
     successes: int
-    repeats: int
+    runs: int
     mean_risk: float
-    eta: float
-    notes: tuple[str, ...]
 
     def title(self) -> str:
-        return "What Algorithm 1 needs in simulation"
+        return f"{super().title()}, and Algorithm 1 in simulation"
 
     def rows(self) -> list[Row]:
-        def beside(printed: int | None) -> str:
-            return "" if printed is None else f"(Theorem 12: {scientific(printed)})"
-
-        rows = [
-            Row("width m", self.width, beside(self.theorem_width)),
-            Row("samples N", self.samples, beside(self.theorem_samples)),
-            Row("runs within ε", f"{self.successes} of {self.repeats}", f"mean risk {self.mean_risk:.3g}"),
-        ]
+        outcome = f"at m = {self.simulated_width}: {self.successes} of {self.runs} runs reach ε"
+        rows = [*super().rows(), Row("N simulated", self.simulated_samples, outcome)]
         if self.log10_ratio is not None:
             rows.append(Row("gap in N", f"{self.log10_ratio:.1f}", "orders of magnitude"))
         return rows
-
-    def remarks(self) -> list[str]:
-        return [f"Note: {note}" for note in self.notes]
 
 
 def needed_samples(
@@ -106,18 +93,15 @@ def needed_samples(
         note = f"{most:,} samples, the most allowed, are too few at this width and η. Raise the width, η or the limit."
     else:
         least, _ = binomial_interval(successes, runs, confidence=0.9)
-        note = f"With 95% confidence, a run with these samples succeeds with probability at least {least:.2f}."
+        note = f"With 95% confidence, a run with the simulated N reaches ε with probability at least {least:.2f}."
     return NeededSamples(
-        samples=samples,
-        width=setup.width,
-        theorem_samples=theorem.samples,
-        theorem_width=theorem.width,
+        **{**theorem.fields(), "notes": (*theorem.notes, note)},
+        simulated_samples=samples,
+        simulated_width=setup.width,
         log10_ratio=math.log10(theorem.samples) - math.log10(samples) if theorem.samples and samples else None,
         successes=successes,
-        repeats=len(seen),
+        runs=len(seen),
         mean_risk=math.fsum(seen) / len(seen),
-        eta=theorem.eta,
-        notes=(note,),
     )
 
 

@@ -1,0 +1,121 @@
+"""``theorycalc gradient``: the population gradient of the first layer."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+
+from theorycalc.cli.onestep import refuse
+from theorycalc.cli.options import Backend, Dtype, Plot, Samples, Seed, Verify
+from theorycalc.cli.output import Report
+from theorycalc.cli.periodic import Target, vectors, whole
+from theorycalc.cli.progress import progress_bar
+from theorycalc.core.errors import InputError
+from theorycalc.core.results import Result, Row
+
+_MOST_ROWS = 12
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Gradient(Result):
+    """g(w) as ``value``, with the ``norm`` of each neuron's gradient and, on request, the ``jacobian``."""
+
+    value: Any
+    norm: Any
+    jacobian: Any
+    method: str
+    target: str
+    activation: str
+
+    def title(self) -> str:
+        return f"Population gradient for the target {self.target} and the activation {self.activation} ({self.method})"
+
+    def rows(self) -> list[Row]:
+        if self.value.ndim == 1:
+            rows = [Row("g(w)", self.value), Row("‖g‖", self.norm)]
+        else:
+            rows = [Row(f"g(w[{k}])", row) for k, row in enumerate(self.value[:_MOST_ROWS])]
+        if self.jacobian is not None:
+            first = self.jacobian if self.value.ndim == 1 else self.jacobian[0]
+            label = "Jacobian" if self.value.ndim == 1 else "Jacobian[0]"
+            rows += [Row("" if k else label, row) for k, row in enumerate(first[:_MOST_ROWS])]
+        return rows
+
+    def remarks(self) -> list[str]:
+        cut = max(self.value.shape) > _MOST_ROWS or (self.jacobian is not None and self.value.ndim > 1)
+        return super().remarks() + ["Note: --json prints every entry."] * cut
+
+
+def command(
+    w: Annotated[str | None, typer.Argument(help="The neuron w, or several.")] = None,
+    u: Annotated[str | None, typer.Argument(help="The target's feature u, or several for a sum of targets.")] = None,
+    target: Target = "sin",
+    activation: Annotated[str, typer.Option(metavar="FORMULA", help="The network's activation σ.")] = "sin",
+    jacobian: Annotated[bool, typer.Option("--jacobian", help="Also give the Jacobian of g.")] = False,
+    derive: Annotated[bool, typer.Option("--derive", help="Derive the closed form symbolically instead.")] = False,
+    verify: Verify = False,
+    samples: Samples = None,
+    seed: Seed = 0,
+    dtype: Dtype = "float32",
+    backend: Backend = "numpy",
+    plot: Plot = None,
+) -> Report:
+    """Compute the first layer's population gradient g(w).
+
+    g(w) = E[σ′(⟨w,x⟩)·f*(⟨u,x⟩)·x] (Hwang, Kim and Yang), in closed form for trigonometric polynomials and by
+    quadrature otherwise. Write a vector as 1,0,2 and a matrix as "1,0;0,1", or name a .npy or .csv file.
+
+    Example:
+      theorycalc gradient 0.5,-0.25,1 0.75,0.5,-0.25 --verify
+      theorycalc gradient 1,2 1,0 --target "sin(x)^3" --jacobian
+      theorycalc gradient --derive
+    """
+    if not verify:
+        refuse({"samples": samples}, "without --verify")
+    if derive:
+        return _derivation(w, target, activation, {"jacobian": jacobian, "verify": verify, "plot": plot})
+    if w is None or u is None:
+        raise InputError("give the vectors W and U, as in: theorycalc gradient 0.5,1 1,0. Or use --derive.")
+    from theorycalc.gaussian.activation import as_activation
+    from theorycalc.periodic.arguments import lengths, neurons_and_indices
+    from theorycalc.periodic.gradient import closed_form_terms, gradient_jacobian, population_gradient
+
+    neurons, indices = neurons_and_indices(vectors("w", w), vectors("u", u))
+    functions = {"target": target, "activation": activation}
+    value = population_gradient(neurons, indices, **functions)
+    closed = closed_form_terms(as_activation(activation), as_activation(target, "target")) is not None
+    result = Gradient(
+        value=value,
+        norm=lengths(value),
+        jacobian=gradient_jacobian(neurons, indices, **functions) if jacobian else None,
+        method="closed form" if closed else "quadrature",
+        target=target,
+        activation=activation,
+    )
+    if plot:
+        from theorycalc.cli.plots.periodic import draw_gradient
+
+        draw_gradient(plot, neurons, indices, target, activation)
+    if not verify:
+        return Report(result)
+    from verification.montecarlo.agreement import compare
+    from verification.simulations.periodic.gradient import estimate_gradient
+
+    count = 10**6 if samples is None else whole("--samples", samples)
+    with progress_bar("Sampling") as progress:
+        estimate = estimate_gradient(
+            neurons, indices, samples=count, **functions, seed=seed, dtype=dtype, backend=backend, progress=progress
+        )
+    return Report(result, compare(estimate, value, quantity="g"))
+
+
+def _derivation(w: str | None, target: str, activation: str, unused: dict[str, Any]) -> Report:
+    from theorycalc.formula.parser import parse
+    from theorycalc.periodic.derivation import derive_gradient
+
+    refuse(unused, "with --derive")
+    if w is not None:
+        raise InputError("--derive gives a formula for every w and u, so it takes no vectors. Leave them out.")
+    if parse(activation, what="activation") != parse("sin"):
+        raise InputError("--derive is for the activation sin. Leave --activation out.")
+    return Report(derive_gradient(target=target))

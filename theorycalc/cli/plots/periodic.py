@@ -1,0 +1,92 @@
+"""Figures for the commands on periodic targets."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from theorycalc.core.errors import InputError
+from theorycalc.core.figures import COLOURS, figure, literal
+from theorycalc.gaussian.activation import Array
+from theorycalc.periodic.arguments import lengths
+from theorycalc.periodic.gradient import population_gradient
+from verification.experiments.figures.periodic import LABELS, draw_panel, shared_legend
+
+
+def draw_gradient(path: Path, neurons: Array, indices: Array, target: str, activation: str) -> None:
+    """The field g in the plane of u and w, in which it stays, with each neuron's place."""
+    if len(indices) > 1 or not indices.any():
+        raise InputError("--plot draws the plane of w and u, so u must be one vector, and not zero.")
+    u_norm, rows = float(lengths(indices[0])), np.atleast_2d(neurons)
+    along = rows @ (indices[0] / u_norm)
+    across = lengths(rows - np.outer(along, indices[0] / u_norm))
+    reach = 1.15 * max(u_norm + 2, float(lengths(rows).max()))
+    x, y = np.meshgrid(np.linspace(-reach, reach, 24), np.linspace(0, reach, 12))
+    field = population_gradient(np.c_[x.ravel(), y.ravel()], [u_norm, 0], target=target, activation=activation)
+    sizes = lengths(field)
+    directions = field / np.where(sizes > 0, sizes, 1)[:, None]
+    with figure(path, (7.6, 4.2)) as canvas:
+        axes = canvas.subplots()
+        shade = axes.pcolormesh(x, y, sizes.reshape(x.shape), shading="gouraud", cmap="Blues", vmin=0)
+        axes.quiver(x, y, *directions.T, pivot="mid", scale=36, width=0.003)
+        style: dict[str, Any] = {"linestyle": "", "markeredgecolor": "white", "clip_on": False}
+        axes.plot(along, across, "o", color=COLOURS[1], markersize=9, label="w", **style)
+        axes.plot([u_norm], [0], "*", color=COLOURS[4], markersize=17, label="u", **style)
+        axes.set(xlabel="w along u", ylabel="w across u", aspect="equal")
+        axes.set_title(f"Direction of g(w): target {literal(target)}, activation {literal(activation)}")
+        axes.grid(False)
+        axes.legend(loc="upper right", framealpha=1)
+        canvas.colorbar(shade, label="‖g(w)‖", shrink=0.7)
+
+
+def draw_alignment(path: Path, table: Any, title: str) -> None:
+    """The exact probability and the lemma's bound, against ε or, where that is fixed, against η."""
+    x = "eps" if table.eps.nunique() > 1 or "eta" not in table else "eta"
+    groups = table.groupby("eta") if x == "eps" and "eta" in table else [(None, table)]
+    with figure(path, (7.2, 4.4)) as canvas:
+        axes = canvas.subplots()
+        for k, (eta, rows) in enumerate(groups):
+            suffix, ordered = "" if eta is None else f", η = {eta:.4g}", rows.sort_values(x)
+            for column, name, line in (("probability", "exact", "o-"), ("bound", "the lemma's bound", "--")):
+                values = _logarithms(ordered[column])
+                axes.plot(ordered[x], values, line, color=COLOURS[k % len(COLOURS)], markersize=4, label=name + suffix)
+        axes.set(xscale="log", xlabel="ε" if x == "eps" else "η", ylabel="log₁₀ of the probability", title=title)
+        axes.legend()
+
+
+def draw_sample_sizes(path: Path, table: Any, title: str) -> None:
+    """The theorem's sizes against ε, with the simulated ones if there are any. They can be beyond any float."""
+    ordered = table.sort_values("eps")
+    series = {"samples": "samples N", "width": "width m", "simulated_samples": "samples N in simulation"}
+    with figure(path) as canvas:
+        axes = canvas.subplots()
+        for (column, label), line in zip(series.items(), ("o-", "s--", "^-"), strict=True):
+            if column in ordered:
+                axes.plot(ordered.eps, _logarithms(ordered[column]), line, label=label)
+        axes.set(xscale="log", xlabel="ε", ylabel="log₁₀ of the number needed", ylim=(0, None), title=title)
+        axes.legend()
+
+
+def draw_training(path: Path, table: Any, zero_risk: float | None, words: Sequence[str]) -> None:
+    """The risk and the distance to u, against N if that varies, and otherwise against η."""
+    with figure(path, (10, 4.2)) as canvas:
+        panels = canvas.subplots(1, 2)
+        for axes, column, level in zip(panels, ("risk", "distance"), (zero_risk, None), strict=True):
+            if "samples" in table:
+                draw_panel(axes, table, column, zero_risk=level)
+            else:
+                trained = table.dropna(subset="eta").sort_values("eta")
+                axes.loglog(trained.eta, trained[column].where(trained[column] > 0), "o-", label="Algorithm 1")
+                axes.axhline(table[column].iloc[-1], color=COLOURS[1], linestyle="-.", label="random features")
+                if level:
+                    axes.axhline(level, color="black", linestyle="--", label="zero predictor")
+                axes.set_xlabel("learning rate η")
+            axes.set_ylabel(LABELS[column])
+        canvas.suptitle(", ".join(map(literal, words)))
+        shared_legend(canvas, panels[0])
+
+
+def _logarithms(values: Any) -> list[float]:
+    return [math.log10(value) if value is not None and 0 < value < math.inf else math.nan for value in values]
