@@ -1,0 +1,51 @@
+"""Mixed beside anisotropic smoothness, for one sequence and one target."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.smoothness.networks import network_size
+from theorycalc.smoothness.rates import Rate, rate
+from theorycalc.smoothness.sequences import KINDS, as_sequence
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_OF_RATE = ("kind", "alpha", "exponent", "log_power")
+_AT_N = ("samples", "log10_samples", "log10_bound", "T")
+_OF_NETWORK = ("d_max", "G", "depth", "width", "sparsity", "norm_bound", "log2_G", "log2_width", "log2_sparsity")
+_WHOLE = ("samples", "d_max", "G", "depth", "width", "sparsity")
+
+
+def compare(
+    a: object, *, p: object = 2, q: object = None, samples: object = None, eps: object = None, constant: object = 1
+) -> pd.DataFrame:
+    """One row for each kind: Theorem 9's rate and, with ``eps`` or ``samples``, its n and Theorem 6's network at T(n).
+
+    The arguments are those of ``rate``, so ``eps`` is a mean squared error. The network is that for θ ≤ 2 and
+    K = K′ = 1. Counts are Python ints. A cell is empty where a hypothesis fails or a count is beyond exact reach.
+    """
+    sequence = as_sequence(a)
+    rates = [rate(kind, sequence, p=p, q=q, samples=samples, eps=eps, constant=constant) for kind in KINDS]
+    return side_by_side(rates, sequence, p, sized=samples is not None or eps is not None)
+
+
+def side_by_side(rates: Sequence[Rate], a: object, p: object, *, sized: bool) -> pd.DataFrame:
+    """The table of ``compare``, from the rates."""
+    import pandas as pd
+
+    rows: list[dict[str, Any]] = []
+    for result in rates:
+        row = {name: getattr(result, name) for name in (*_OF_RATE, *_AT_N * sized)}
+        network, notes = None, result.notes
+        if result.T is not None:
+            try:
+                network = network_size(result.kind, a, result.T, p=p)
+            except AccuracyError as error:
+                notes += (f"the {result.kind} network is left out: {error}",)
+        row |= {name: getattr(network, name, None) for name in _OF_NETWORK * sized}
+        rows.append(row | {"failed_hypotheses": list(result.failed_hypotheses), "notes": list(notes)})
+    types = dict.fromkeys((*_WHOLE, "kind", "failed_hypotheses", "notes"), object)
+    return pd.DataFrame({key: pd.Series([row[key] for row in rows], dtype=types.get(key, float)) for key in rows[0]})

@@ -1,0 +1,184 @@
+"""I(T, γ), d_max, f_max and G: Definition 5 of Okumoto and Suzuki."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from typing import TYPE_CHECKING, Any
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.core.progress import Progress
+from theorycalc.core.results import Result, Row
+from theorycalc.formula.tree import Expr
+from theorycalc.smoothness import counting, custom, reals
+from theorycalc.smoothness.sequences import KINDS, as_sequence
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Complexity(Result):
+    """The complexities at one T. Beyond exact reach ``G`` is None and ``log2_G`` is the middle of its bracket.
+
+    ``log2_G_bracket`` always holds log₂G. In JSON, ``index_set`` is a list of runs [first, last].
+    """
+
+    kind: str
+    a: str
+    T: float
+    index_set: Sequence[int]
+    d_max: int
+    f_max: int
+    G: int | None
+    log2_G: float
+    log2_G_bracket: tuple[float, float]
+
+    def title(self) -> str:
+        subject = f"γ = {self.a}" if self.kind == "custom" else f"{self.kind} smoothness, a = {self.a}"
+        return f"Complexities of {subject}, at T = {self.T:.12g}"
+
+    def rows(self) -> list[Row]:
+        runs = (
+            f"{first}, …, {last}" if last > first + 1 else ", ".join(map(str, range(first, last + 1)))
+            for first, last in self._runs()
+        )
+        return [
+            Row("I(T, γ)", "{" + ", ".join(runs) + "}"),
+            Row("d_max", self.d_max),
+            Row("f_max", self.f_max),
+            *count_rows(self.G, self.log2_G, self.log2_G_bracket),
+        ]
+
+    def fields(self) -> dict[str, Any]:
+        return super().fields() | {"index_set": self._runs()}
+
+    def _runs(self) -> list[list[int]]:
+        if isinstance(self.index_set, range):
+            return [[1, self.d_max]] if self.d_max else []
+        runs: list[list[int]] = []
+        for i in self.index_set:
+            if runs and runs[-1][1] == i - 1:
+                runs[-1][1] = i
+            else:
+                runs.append([i, i])
+        return runs
+
+
+def complexity(kind: str, a: object, T: object, *, dim: int | None = None) -> Complexity:
+    """The coordinates, frequencies and Fourier basis functions that are kept below the threshold T.
+
+    With γ(s) = ⟨a, s⟩ (``kind="mixed"``) or max aᵢsᵢ (``"anisotropic"``), I(T, γ) is the set of coordinates that some s
+    with γ(s) < T uses, d_max is its size, f_max is the largest sᵢ with γ(s) ≤ T, and G = Σ 2^|s| over γ(s) < T.
+    ``a`` is a formula in i or a finite list, and ``T`` a number or a constant formula. Ties are decided exactly.
+
+    With ``kind="custom"``, ``a`` is your own non-decreasing γ, a function of a tuple of ``dim`` whole numbers.
+    For several values of T, use ``complexity_table``.
+    """
+    if _is_several(T):
+        raise InputError(f"T must be one number, but it is {quoted(T)}. Use smoothness.complexity_table for several.")
+    return complexities(kind, a, [reals.positive("T", T)], dim=dim)[0]
+
+
+def complexity_table(
+    kind: str, a: object, T: Iterable[object], *, dim: int | None = None, progress: Progress | None = None
+) -> pd.DataFrame:
+    """``complexity`` for each of several T, one row each. ``G`` holds Python ints, and None beyond exact reach."""
+    thresholds = [reals.positive("T", value) for value in (T if _is_several(T) else [T])]
+    if not thresholds:
+        raise InputError("T is empty. Give at least one value.")
+    return as_table(complexities(kind, a, thresholds, dim=dim, progress=progress))
+
+
+def complexities(
+    kind: str, a: object, thresholds: Sequence[Expr], *, dim: int | None = None, progress: Progress | None = None
+) -> list[Complexity]:
+    """The result for each checked threshold, in their order."""
+    kind = checks.choice("kind", kind, (*KINDS, "custom"))
+    is_function = callable(a) and not hasattr(a, "free_symbols")
+    if (kind == "custom") != is_function or (kind == "custom") != (dim is not None):
+        raise InputError(
+            'kind "custom" takes a function gamma(s) as a, and its number of coordinates as dim; the other kinds '
+            f"take a sequence and no dim. Here kind is {quoted(kind)}, a is {quoted(a)} and dim is {quoted(dim)}."
+        )
+    if callable(a) and is_function:
+        return [_custom(a, T, checks.integer("dim", dim, at_least=1, at_most=custom.MAX_DIM)) for T in thresholds]
+    sequence = as_sequence(a)
+    mixed = counting.MixedCounter(sequence)
+    results: dict[Expr, Complexity] = {}
+    # The largest T goes first: it is the one that may be refused, and its work serves the others.
+    distinct = sorted(set(thresholds), key=reals.to_float, reverse=True)
+    for T in distinct:
+        d_max = sequence.count_below(T)
+        count = mixed(T, d_max) if kind == "mixed" else counting.anisotropic(sequence, T, d_max)
+        f_max = reals.floor(T / sequence.first)
+        results[T] = _result(kind, sequence.text, T, range(1, d_max + 1), f_max, count, sequence.notes)
+        if progress:
+            progress(len(results), len(distinct))
+    return [results[T] for T in thresholds]
+
+
+def as_table(results: Sequence[Complexity]) -> pd.DataFrame:
+    """The results as rows."""
+    import pandas as pd
+
+    columns: dict[str, Any] = {}
+    for name in ("T", "d_max", "f_max", "G", "log2_G"):
+        values = [getattr(result, name) for result in results]
+        wide = name == "G" or (name == "f_max" and max(values) >= 2**63)
+        columns[name] = pd.Series(values, dtype=object if wide else None)
+    columns["log2_G_low"], columns["log2_G_high"] = zip(*(result.log2_G_bracket for result in results), strict=True)
+    return pd.DataFrame(columns)
+
+
+def count_rows(G: int | None, log2_G: float, bracket: tuple[float, float]) -> list[Row]:
+    """The lines that show G, or its bracket rounded outward."""
+    if G is not None:
+        return [Row("G", G), Row("log₂G", log2_G)]
+    low, high = (
+        Context(prec=16 if abs(end) > 1e6 else 12, rounding=mode).create_decimal(end)
+        for end, mode in zip(bracket, (ROUND_FLOOR, ROUND_CEILING), strict=True)
+    )
+    return [Row("G", "beyond exact reach"), Row("log₂G", f"[{low}, {high}]", "a guaranteed bracket")]
+
+
+def _is_several(T: object) -> bool:
+    return isinstance(T, Iterable) and not isinstance(T, (str, bytes)) and getattr(T, "ndim", 1) > 0
+
+
+def _custom(gamma: custom.Gamma, T: Expr, dim: int) -> Complexity:
+    exact = reals.rational(T)
+    found = custom.walk(gamma, checks.exact("T", reals.to_float(T)) if exact is None else exact, dim)
+    notes = ["that γ never decreases is checked on the blocks below T and their neighbours only."]
+    if found.near_tie:
+        notes.append("γ returned a float within rounding of T, so a tie may be missed. Return Fractions to be exact.")
+    name = getattr(gamma, "__name__", type(gamma).__name__)
+    return _result("custom", name, T, found.index_set, found.f_max, counting.Count(found.G), tuple(notes))
+
+
+def _result(
+    kind: str, a: str, T: Expr, index_set: Sequence[int], f_max: int, count: counting.Count, notes: tuple[str, ...]
+) -> Complexity:
+    if count.G is None:
+        middle, radius = float(count.enclosure.mid()), float(count.enclosure.rad())
+        if not math.isfinite(middle):
+            raise AccuracyError(f"log₂G is over 1e308 at T = {reals.shown(T)}, the limit. Lower T.")
+        notes += ("G is beyond exact reach, so only a guaranteed bracket on log₂G is given.",)
+    else:
+        middle, radius = math.log2(count.G) if count.G else -math.inf, 0.0
+    radius = radius * (1 + 1e-12) + 2 * math.ulp(middle) if count.G not in (0, 1) else 0.0
+    return Complexity(
+        kind=kind,
+        a=a,
+        T=reals.to_float(T),
+        index_set=index_set,
+        d_max=len(index_set),
+        f_max=f_max,
+        G=count.G,
+        log2_G=middle,
+        log2_G_bracket=(middle - radius, middle + radius),
+        notes=notes,
+    )

@@ -1,0 +1,175 @@
+"""The constants of a sequence that Theorems 6, 8 and 9 speak of, and the hypotheses that they put on it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+from flint import arb, ctx
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.formula import tree
+from theorycalc.formula.balls import rational_ball
+from theorycalc.formula.tree import Expr
+from theorycalc.smoothness import reals, series
+from theorycalc.smoothness.growth import LOG, compare, leading_term
+from theorycalc.smoothness.sequences import Smoothness
+
+FLOAT_BITS = 58
+PROMISED_BITS = 43  # twelve digits, with room to round
+
+
+@dataclass(frozen=True)
+class Order:
+    """The growth order q of Assumption 7, with what fails of that assumption. ``exact`` is None for q = ∞."""
+
+    q: float
+    exact: Expr | None
+    failures: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def index(name: str, value: object) -> Fraction:
+    """The argument p or θ of the space."""
+    exact = checks.exact(name, value)
+    if not 1 <= exact <= 10**100:
+        raise InputError(f"{name} must be at least 1 (and at most 1e100), but it is {quoted(value)}.")
+    return exact
+
+
+def embedding_loss(p: Fraction) -> Fraction:
+    """v = (1/p − 1/2)₊."""
+    return max(Fraction(0), 1 / p - Fraction(1, 2))
+
+
+def growth_order(a: Smoothness, q: object = None) -> Order:
+    """The greatest q with aᵢ = Ω(i^q), or the user's own, checked against it."""
+    given = None if q is None else reals.positive("q", q)
+    chosen = Order(math.inf, None) if given is None else Order(reals.to_float(given), given)
+    lead = a.lead
+    if a.formula is not None and lead is None:
+        if given is None:
+            raise AccuracyError(f"the growth of {quoted(a.text)} cannot be worked out from its form. Give its order q.")
+        return Order(
+            chosen.q, given, notes=(f"q = {chosen.q:g} is taken on trust: the formula's form does not show it.",)
+        )
+    if lead is None or lead.exponent is not None:
+        note = "every q satisfies Assumption 7, so q = ∞ stands for the limit: the bounds hold with any finite q."
+        return chosen if given else Order(math.inf, None, notes=(note,))
+    own = lead.powers[0]
+    if reals.sign(own) <= 0:
+        return Order(0.0, tree.ZERO, ("Assumption 7: a has no polynomial growth (aᵢ = Ω(i^q) holds for no q > 0).",))
+    attained = next((side > 0 for power in lead.powers[1:] if (side := reals.sign(power))), True)
+    if given is None:
+        note = f"a falls short of i^{reals.shown(own)} by logarithms, so the bounds hold with any smaller q."
+        return Order(reals.to_float(own), own, notes=() if attained else (note,))
+    if reals.sign(given - own) >= attained:
+        limit = f"{'at most' if attained else 'less than'} {reals.shown(own)}"
+        return Order(chosen.q, given, (f"Assumption 7: aᵢ = Ω(i^q) fails for q = {chosen.q:g}; q must be {limit}.",))
+    return chosen
+
+
+def ties_at_start(a: Smoothness) -> bool:
+    """Whether a₁ = a₂."""
+    return a.length != 1 and reals.sign(a.term(2) - a.first) == 0
+
+
+def failed_hypotheses(kind: str, a: Smoothness, v: Fraction, order: Order) -> list[str]:
+    """What fails of the hypotheses of Theorems 8 and 9."""
+    failures = list(order.failures)
+    if kind == "mixed":
+        failures += ["Assumption 7: a₁ < a₂ is needed, but a₁ = a₂."] * ties_at_start(a)
+    if kind == "anisotropic" and not reciprocals_converge(a, order):
+        failures.append("v < ã is needed, but ã = 0, because Σ 1/aᵢ diverges.")
+    elif not is_smooth_enough(kind, a, v, order):
+        name, value = "a₁" if kind == "mixed" else "ã", float(1 / alpha(kind, a, order, FLOAT_BITS))
+        failures.append(f"v < {name} is needed, but v = {float(v):.6g} ≥ {name} = {value:.6g}.")
+    return failures
+
+
+def is_smooth_enough(kind: str, a: Smoothness, v: Fraction, order: Order | None) -> bool:
+    """Whether vα < 1, where 0·∞ is 0."""
+    if v == 0 or kind == "mixed":
+        return reals.sign(a.first - v) > 0
+    for bits in (FLOAT_BITS, 400):
+        with ctx.workprec(bits + 20):
+            total = alpha(kind, a, order, bits)
+            if not total.is_finite():
+                return False
+            if not (margin := 1 - rational_ball(v) * total).contains(0):
+                return bool(margin > 0)
+        if a.formula is None:
+            return reals.sign(1 - tree.add(*(v / term for term in a.terms))) > 0
+        from theorycalc.smoothness import closed
+
+        exact = closed.reciprocal_sum(a)
+        if exact is not None and exact.is_Rational:
+            return bool(v * Fraction(exact.p, exact.q) < 1)
+    raise AccuracyError(
+        f"ã and v agree to 100 digits for {quoted(a.text)}, so v < ã cannot be decided. Move p a little."
+    )
+
+
+def reciprocals_converge(a: Smoothness, order: Order | None) -> bool:
+    """Whether Σ 1/aᵢ is finite."""
+    if a.formula is None:
+        return True
+    lead = leading_term(1 / a.formula)
+    if lead is None and (order is None or order.q <= 1):
+        raise AccuracyError(f"whether Σ 1/aᵢ converges cannot be told from the form of {quoted(a.text)}. Give a q > 1.")
+    return lead is None or lead.summable
+
+
+def alpha(kind: str, a: Smoothness, order: Order | None, bits: int) -> Any:
+    """A ball around α = sup |s|/γ(s): 1/a₁, or Σ 1/aᵢ, which may be +∞."""
+    if kind == "mixed":
+        return reals.accurate_ball(1 / a.first, bits)
+    return _reciprocal_sum(a, bits) if reciprocals_converge(a, order) else arb.pos_inf()
+
+
+@lru_cache(maxsize=32)
+def _reciprocal_sum(a: Smoothness, bits: int) -> Any:
+    return sum_over(lambda term: 1 / term, a, 1, bits, "Σ 1/aᵢ")
+
+
+def log_product(gaps: Smoothness, start: int, bits: int) -> Any:
+    """A ball around −Σ log(1 − 2^(−gᵢ)) over i ≥ start, for positive gᵢ; +∞ if it diverges."""
+    if gaps.formula is not None:
+        against_log = compare(gaps.lead, LOG) if gaps.lead else None
+        lead = None if against_log else leading_term(tree.power(2, -gaps.formula))
+        if not against_log and lead is None:
+            raise AccuracyError("whether the infinite product converges cannot be told from the formula's form.")
+        if not (against_log > 0 if against_log else lead and lead.summable):
+            return arb.pos_inf()
+
+    def term(gap: Expr) -> Expr:
+        return -tree.call("log1p", -tree.call("exp", -gap * tree.call("log", 2)))
+
+    return sum_over(term, gaps, start, bits, "the logarithm of the infinite product")
+
+
+def log_product_constant(a: Smoothness, order: Order, bits: int) -> Any:
+    """A ball around log ∏ 1/(1 − 2^(−(aᵢ − a₁)/a₁)) over i ≥ 2, with an absolute error of about 2^(−bits)."""
+    if ties_at_start(a):
+        return arb.pos_inf()
+    gaps = a.mapped(lambda term: term / a.first - 1)
+    if a.formula is not None and a.lead is None and order.exact is not None:
+        gaps.lead = leading_term(tree.symbol("i") ** order.exact)
+    value = log_product(gaps, 2, bits)
+    if value.is_finite() and not value < 1e300:
+        raise AccuracyError("even the logarithm of the product constant is over 1e300.")
+    if value.is_finite() and value > 2 and value < 1e15:
+        return log_product(gaps, 2, bits + math.ceil(math.log2(value)))
+    return value
+
+
+def sum_over(transform: Callable[[Expr], Expr], a: Smoothness, start: int, bits: int, what: str) -> Any:
+    """A ball around the convergent Σ transform(aᵢ) over i ≥ start."""
+    if a.formula is not None:
+        least = bits - FLOAT_BITS + PROMISED_BITS if bits < FLOAT_BITS + 12 else None
+        return series.total(transform(a.formula), bits, start=start, least=least, what=what)
+    with ctx.workprec(bits + 40):
+        return sum((reals.accurate_ball(transform(term), bits + 4) for term in a.terms[start - 1 :]), arb(0))

@@ -1,0 +1,86 @@
+"""G(T, γ) for the two kinds of Definition 2: exact where a method reaches, and otherwise enclosed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import arb, ctx, fmpz
+
+from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.formula.tree import Expr
+from theorycalc.smoothness import brackets, lattice, meeting, reals
+from theorycalc.smoothness.sequences import Smoothness
+
+MAX_BITS = 2**24
+MAX_RUNS = 30_000
+_MAX_COST = 8.0  # in the units of lattice.cost
+_CHEAP = 0.05
+_MAX_UNIT = 10**7
+
+
+@dataclass(frozen=True)
+class Count:
+    """G, or None and a ball that holds log₂G."""
+
+    G: int | None
+    enclosure: Any = None
+
+
+def anisotropic(a: Smoothness, T: Expr, d_max: int) -> Count:
+    """∏ (2^⌈T/aᵢ⌉ − 1), taken over runs of coordinates that share a factor."""
+    if d_max > MAX_RUNS and reals.sign(a.term(MAX_RUNS) * MAX_RUNS - T) < 0:
+        raise AccuracyError(
+            f"anisotropic G for {quoted(a.text)} at T = {reals.shown(T)} is past the limit: T must be at most "
+            f"{MAX_RUNS:,} times term {MAX_RUNS:,} of the sequence. Lower T."
+        )
+    runs, done = [], 0
+    while done < d_max:
+        levels = reals.ceil(T / a.term(done + 1))
+        stop = a.count_below(T / (levels - 1), known=done + 1)
+        runs.append((levels, stop - done))
+        done = stop
+    if sum(levels * size for levels, size in runs) > MAX_BITS:
+        with ctx.workprec(128):
+            return Count(None, sum(size * (levels + (1 - arb(2) ** -levels).log_base(2)) for levels, size in runs))
+    factors = [fmpz((1 << levels) - 1) ** size for levels, size in runs] or [fmpz(1)]
+    while len(factors) > 1:
+        factors = [x * y for x, y in zip(factors[::2], [*factors[1::2], 1], strict=False)]
+    return Count(int(factors[0]))
+
+
+class MixedCounter:
+    """Counts mixed G for one sequence. After one T, a lattice answers every smaller T at no further cost."""
+
+    def __init__(self, a: Smoothness) -> None:
+        self._a = a
+        self._solved: tuple[Expr, int, Any] | None = None
+
+    def __call__(self, T: Expr, d_max: int) -> Count:
+        a = self._a
+        if self._solved and reals.sign(T - self._solved[0]) <= 0:
+            return Count(self._solved[2][reals.ceil(self._solved[1] * T / a.first) - 1])
+        levels = reals.ceil(T / a.first)
+        if d_max <= 1 and levels <= MAX_BITS:
+            return Count((1 << levels) - 1)
+        # A coordinate with aᵢ ≥ T − a₁ can only stand alone, with sᵢ = 1.
+        shared = max(1, a.count_below(T - a.first))
+        alone = 2 * (d_max - shared)
+        fits = shared <= meeting.MAX_TERMS and levels**2 < 14 * lattice.MAX_BYTES
+        weights = a.integer_ratios(d_max if d_max < 2 * shared else shared, _MAX_UNIT // levels) if fits else None
+        length = reals.ceil(weights[0] * T / a.first) if weights else 0
+        cost = lattice.cost(weights, length) if weights else np.inf
+        plan = meeting.plan(a, T, shared, min(cost, _MAX_COST)) if cost > _CHEAP and not _whole(weights) else None
+        if plan and (total := meeting.count(a, T, plan)) is not None:
+            return Count(total + alone)
+        if weights and cost <= _MAX_COST:
+            running = lattice.coefficients(weights, length)
+            np.cumsum(running, out=running)
+            if len(weights) == d_max:
+                self._solved = T, weights[0], running
+            return Count(running[-1] + 2 * (d_max - len(weights)))
+        return Count(None, brackets.mixed_bracket(a, T, d_max))
+
+
+def _whole(weights: list[int] | None) -> bool:
+    """Whether every term is a multiple of a₁, which leaves nothing for the two halves of a meeting."""
+    return weights is not None and weights[0] == 1

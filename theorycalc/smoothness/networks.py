@@ -1,0 +1,292 @@
+"""The sizes and error bounds of the networks of Theorems 6 and 8 of Okumoto and Suzuki."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.results import Record, Result, Row
+from theorycalc.formula import tree
+from theorycalc.formula.tree import Expr
+from theorycalc.smoothness import constants, reals, tails
+from theorycalc.smoothness.bounds import from_log, power_of_ten
+from theorycalc.smoothness.complexities import Complexity, complexities, count_rows
+from theorycalc.smoothness.constants import FLOAT_BITS
+from theorycalc.smoothness.sequences import KINDS, Smoothness, as_sequence
+
+_LN2, _LOG10_2 = math.log(2), math.log10(2)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class PrintedSizes(Record):
+    """The orders of magnitude that Theorem 8 prints, with every unspecified factor 1. W′ and C′ are both T^(1/q)."""
+
+    log2_depth: float
+    log2_width: float
+    log2_sparsity: float
+    log2_norm_bound: float
+    log2_filter_width: float
+    log2_error_bound: float
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class NetworkSize(Result):
+    """Theorem 6's class Φ(L, W, S, B), and the L² error that it reaches on the unit ball.
+
+    For θ > 2 the complexities are those of γ′. A size is None where G is beyond exact reach, and a float is None
+    outside the range of floats; the ``log2_`` fields then hold them, from the upper end of G's bracket. Both
+    ``error_bound`` and its logarithm are None where a hypothesis of Theorem 6 fails, and ``printed`` where one of
+    Theorem 8 does. ``conv_depth``, ``filter_width`` and ``channels`` are the CNN's L′, W′ and C′.
+    """
+
+    kind: str
+    a: str
+    a_prime: str | None
+    T: float
+    p: float
+    theta: float
+    K: float
+    K_prime: float
+    d_max: int
+    f_max: int
+    G: int | None
+    log2_G: float
+    log2_G_bracket: tuple[float, float]
+    depth: int
+    width: int | None
+    sparsity: int | None
+    norm_bound: float | None
+    log2_width: float
+    log2_sparsity: float
+    log2_norm_bound: float
+    tail_sum: float | None
+    error_bound: float | None
+    log2_error_bound: float | None
+    conv_depth: int
+    filter_width: int
+    channels: int
+    printed: PrintedSizes | None
+
+    def title(self) -> str:
+        return (
+            f"Network of Theorem 6 for {self.kind} smoothness, a = {self.a}, T = {self.T:.12g}, p = {self.p:g}, "
+            f"θ = {self.theta:g}"
+        )
+
+    def rows(self) -> list[Row]:
+        def size(label: str, value: Any, log2: float | None, printed: str) -> Row:
+            beside = f"(Theorem 8 prints {_shown(getattr(self.printed, printed))})" if self.printed else ""
+            return Row(label, _shown(log2) if value is None and log2 is not None else value, beside, digits=6)
+
+        return [
+            *([Row("a′", self.a_prime)] if self.a_prime else []),
+            Row("d_max", self.d_max),
+            Row("f_max", self.f_max),
+            *count_rows(self.G, self.log2_G, self.log2_G_bracket),
+            size("depth L", self.depth, None, "log2_depth"),
+            size("width W", self.width, self.log2_width, "log2_width"),
+            size("sparsity S", self.sparsity, self.log2_sparsity, "log2_sparsity"),
+            size("norm bound B", self.norm_bound, self.log2_norm_bound, "log2_norm_bound"),
+            *([Row("sum over γ′ ≥ T", self.tail_sum)] if self.tail_sum is not None else []),
+            size("L² error bound", self.error_bound, self.log2_error_bound, "log2_error_bound"),
+            Row("CNN depth L′", self.conv_depth),
+            size("filter width W′", self.filter_width, None, "log2_filter_width"),
+            size("channels C′", self.channels, None, "log2_filter_width"),
+        ]
+
+
+def _shown(log2: float) -> str:
+    return power_of_ten(log2 * _LOG10_2)
+
+
+class ErrorBound:
+    """Theorem 6's bound on the L² error over the unit ball, as a function of T, with the hypotheses that fail."""
+
+    def __init__(self, kind: str, a: Smoothness, v: Fraction, theta: Fraction, a_prime: object) -> None:
+        if a_prime is not None and theta <= 2:
+            raise InputError(f"a_prime is used only for θ > 2, but theta is {float(theta):g}. Leave it out.")
+        self._kind, self._a, self._v = kind, a, v
+        self._r = 2 * theta / (theta - 2) if theta > 2 else None
+        self.failures: list[str] = []
+        self.counted = a
+        self._loss = self._checked_loss(a, "γ")
+        if self._r is None:
+            return
+        if a_prime is None:
+            # Halfway between the two ends that Theorem 6 allows: vα(γ) < c < 1.
+            share = (
+                Fraction(1 + self._loss).limit_denominator(1000) / 2
+                if self._loss < 0.99
+                else Fraction(1 + self._loss) / 2
+            )
+            share = Fraction(1, 2) if self.failures else share
+            self.counted = a.mapped(lambda term: share * term, f"{share}*({a.text})")
+            self._gap = a.mapped(lambda term: (1 - share) * term)
+        else:
+            self.counted = as_sequence(a_prime, "a_prime")
+            self._gap = tails.gaps(a, self.counted)
+            if place := tails.first_excess(self._gap):
+                self.failures.append(f"Theorem 6: γ′ < γ is needed, but a′ᵢ ≥ aᵢ {place}.")
+        self._loss = self._checked_loss(self.counted, "γ′")
+
+    def _checked_loss(self, a: Smoothness, name: str) -> float:
+        """vα."""
+        if not self._v:
+            return 0.0
+        loss = float(self._v) * float(constants.alpha(self._kind, a, None, FLOAT_BITS))
+        if not constants.is_smooth_enough(self._kind, a, self._v, None):
+            self.failures.append(f"Theorem 6: vα({name}) < 1 is needed, but it is {loss:.6g}.")
+        return loss
+
+    def at(self, T: Expr) -> tuple[float, float | None, float]:
+        """The logarithms of the bound and of the sum for θ > 2, and how much too high the latter may be."""
+        plain = -(1 - self._loss) * reals.to_float(T) * _LN2
+        if self._r is None:
+            return plain, None, 0.0
+        log_tail, slack = tails.log_tail(self._kind, self._a, self.counted, self._gap, T, self._r)
+        return plain + log_tail / float(self._r), log_tail, slack
+
+    def threshold(self, log_eps: float) -> Expr:
+        """The least multiple of 0.001 at which the bound is at most exp(log_eps)."""
+        if self.failures or math.isinf(self.at(self.counted.first)[0]):
+            cause = self.failures[0] if self.failures else "the sum for θ > 2 diverges."
+            raise InputError(f"no T is known to reach eps, because the bound does not apply. {cause}")
+
+        def reaches(steps: int) -> bool:
+            return self.at(tree.number(Fraction(steps, 1000)))[0] <= log_eps
+
+        low, high = 0, 1000
+        while not reaches(high):
+            low, high = high, 2 * high
+            if high > 1e20:
+                raise AccuracyError("vα is too close to 1 for any T within the limits to reach eps.")
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (low, middle) if reaches(middle) else (middle, high)
+        return tree.number(Fraction(high, 1000))
+
+
+def network_size(
+    kind: str,
+    a: object,
+    T: object = None,
+    *,
+    p: object = 2,
+    theta: object = 2,
+    a_prime: object = None,
+    eps: object = None,
+    q: object = None,
+    K: object = 1,
+    K_prime: object = 1,
+    constant: object = 1,
+) -> NetworkSize:
+    """The depth L, width W, sparsity S and norm bound B of a ReLU network that approximates the unit ball of F^γ_{p,θ}.
+
+    With M = max{d_max², T², (log G)², log f_max}: L = 2KM, W = 21·d_max·G, S = 1764·K·d_max²·M·G and B = (√2)^d_max·K′,
+    where L and S are rounded up. The L² error is at most ``constant`` · 2^(−(1 − vα)T) for θ ≤ 2. The theorem does not
+    specify ``K``, ``K_prime`` or ``constant``. In place of ``T``, give ``eps`` for the least T whose bound is that.
+
+    For θ > 2, everything is counted with a weaker γ′ of the same kind, whose sequence is ``a_prime``: by default a
+    times (1 + vα)/2. The sizes that Theorem 8 prints, for the growth order ``q``, are set beside these.
+    """
+    kind, sequence = checks.choice("kind", kind, KINDS), as_sequence(a)
+    index, summation = constants.index("p", p), constants.index("theta", theta)
+    if (T is None) == (eps is None):
+        raise InputError("give either T, or eps for the least T that reaches that L² error.")
+    threshold = None if T is None else reals.positive("T", T)
+    factors = [checks.real(name, x, above=0) for name, x in (("K", K), ("K_prime", K_prime), ("constant", constant))]
+    v, log_constant = constants.embedding_loss(index), math.log(factors[2])
+    bound = ErrorBound(kind, sequence, v, summation, a_prime)
+    threshold = threshold or bound.threshold(math.log(checks.real("eps", eps, above=0)) - log_constant)
+    (counts,) = complexities(kind, bound.counted, [threshold])
+
+    failures, notes = bound.failures, list(dict.fromkeys((*sequence.notes, *counts.notes)))
+    log_error, log_tail, slack = (math.inf, None, 0.0) if failures else bound.at(threshold)
+    if log_tail == math.inf:
+        failures.append("Theorem 6: the sum over γ′(s) ≥ T diverges, so there is no bound. Try a smaller a_prime.")
+    if slack > 1e-10:
+        notes.append(
+            "a′ was rounded to a grid, so the sum is an upper bound, too high by at most "
+            f"{math.expm1(min(slack, 700)):.2g} of itself."
+        )
+    if counts.d_max == 0:
+        notes.append("no coordinate lies below T, so a constant is all that is kept; the sizes take d_max as 1.")
+    notes.append(
+        f"the theorems do not specify their constants. Here K = {factors[0]:g}, K′ = {factors[1]:g} and the error's "
+        f"factor is {factors[2]:g}, so only W is absolute; log is natural."
+    )
+    applies = not failures
+    printed = _printed(kind, sequence, counts.T, v, q, failures, notes)
+    inputs = max(counts.d_max, 1)
+    return NetworkSize(
+        kind=kind,
+        a=sequence.text,
+        a_prime=bound.counted.text if summation > 2 else None,
+        p=float(index),
+        theta=float(summation),
+        K=factors[0],
+        K_prime=factors[1],
+        **{name: getattr(counts, name) for name in ("T", "d_max", "f_max", "G", "log2_G", "log2_G_bracket")},
+        **_sizes(counts, threshold, checks.exact("K", K), factors[1]),
+        tail_sum=log_tail if log_tail in (None, math.inf) else from_log(log_tail or 0.0),
+        error_bound=from_log(log_error + log_constant) if applies else None,
+        log2_error_bound=(log_error + log_constant) / _LN2 if applies else None,
+        conv_depth=1,
+        filter_width=inputs,
+        channels=inputs,
+        printed=printed,
+        failed_hypotheses=tuple(failures),
+        notes=tuple(notes),
+    )
+
+
+def _sizes(counts: Complexity, T: Expr, K: Fraction, K_prime: float) -> dict[str, Any]:
+    inputs, G = max(counts.d_max, 1), counts.G
+    log2_G = counts.log2_G if G else counts.log2_G_bracket[1]
+    exact_T = reals.rational(T * T) or Fraction(counts.T) ** 2
+    most = max(Fraction(inputs**2), exact_T, Fraction(log2_G * _LN2) ** 2, Fraction(math.log(max(counts.f_max, 1))))
+    per_function = 1764 * K * inputs**2 * most
+    log2_norm = inputs / 2 + math.log2(K_prime)
+    return {
+        "depth": math.ceil(2 * K * most),
+        "width": G and 21 * inputs * G,
+        "sparsity": G and -(-per_function.numerator * G // per_function.denominator),
+        "norm_bound": 2.0 ** (inputs / 2) * K_prime if inputs < 2040 and log2_norm < 1020 else None,
+        "log2_width": math.log2(21 * inputs) + log2_G,
+        "log2_sparsity": math.log2(per_function.numerator) - math.log2(per_function.denominator) + log2_G,
+        "log2_norm_bound": log2_norm,
+    }
+
+
+def _printed(
+    kind: str, a: Smoothness, T: float, v: Fraction, q: object, failures: list[str], notes: list[str]
+) -> PrintedSizes | None:
+    """Theorem 8's sizes. Where it does not apply, the reason joins the failures or the notes."""
+    try:
+        order = constants.growth_order(a, q)
+        unmet = constants.failed_hypotheses(kind, a, v, order)
+        failures += [f"Theorem 8: {text}" for text in unmet]
+        if unmet:
+            return None
+        alpha = float(constants.alpha(kind, a, order, FLOAT_BITS))
+        log2_product = float(constants.log_product_constant(a, order, FLOAT_BITS)) / _LN2 if kind == "mixed" else 0.0
+    except AccuracyError as error:
+        notes.append(f"Theorem 8's sizes are left out: {error}")
+        return None
+    notes += order.notes
+    if kind == "anisotropic" and math.isfinite(order.q) and order.q > 3.3793:
+        notes.append(
+            "Theorem 8's sizes rest on G ≲ 2^(T/ã), which is false for a = i^q with q > 3.3793; trust W and S."
+        )
+    log2_inputs, log2_functions = math.log2(T) / order.q, log2_product + alpha * T
+    log2_depth = 2 * max(log2_inputs, math.log2(T))
+    return PrintedSizes(
+        log2_depth=log2_depth,
+        log2_width=log2_inputs + log2_functions,
+        log2_sparsity=2 * log2_inputs + log2_depth + log2_functions,
+        log2_norm_bound=2 ** min(log2_inputs - 1, 1023),
+        log2_filter_width=log2_inputs,
+        log2_error_bound=-(1 - float(v) * alpha) * T,
+    )
