@@ -140,7 +140,7 @@ _KERNELS: dict[str, Kernel] = {
 
 def _kernel(name: str) -> Kernel:
     # A kink or a jump has no continuation; ``pieces`` replaces each by a branch.
-    kernel = _KERNELS.get(name, lambda *_: UNDEFINED)
+    kernel: Kernel = _KERNELS.get(name) or (lambda *_: UNDEFINED)
     return lambda *boxes: kernel(*boxes) if all(box.is_finite() for box in boxes) else UNDEFINED
 
 

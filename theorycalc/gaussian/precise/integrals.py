@@ -33,7 +33,7 @@ class HermiteDigits(NamedTuple):
 
 def mean(expr: Expr, *, bits: int, mean: Fraction = Fraction(0), std: Fraction = Fraction(1)) -> Any:
     """A ball around E f(mean + std·z). Its radius is about 2^−bits times E|f|, or less."""
-    moved = expr if (mean, std) == (0, 1) else tree.substitute(expr, {"x": mean + std * X if std else mean})
+    moved = expr if mean == 0 and std == 1 else tree.substitute(expr, {"x": mean + std * X if std else mean})
     return hermite_coefficients(moved, 0, bits=bits)[0]
 
 

@@ -52,7 +52,7 @@ def zeros(expr: Expr, span: Span) -> tuple[list[Point], list[Span]]:
     if polynomial(expr) is not None:
         points = _polynomial_zeros(expr, ctx.prec)
         return [point for point in points if not (point.ball < span.low or point.ball > span.high)], []
-    return _search(expr, span)
+    return _search(expr, span.low.fmpq(), span.high.fmpq(), ctx.prec)
 
 
 @lru_cache(maxsize=256)
@@ -88,7 +88,9 @@ def multiplicity(expr: Expr, point: Point) -> int:
     return next((k for k, term in enumerate(terms or ()) if not term.is_zero()), 0)
 
 
-def _search(expr: Expr, span: Span) -> tuple[list[Point], list[Span]]:
+@lru_cache(maxsize=256)
+def _search(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[list[Point], list[Span]]:
+    span = Span(arb(low), arb(high))
     function = on_balls(expr)
     points: list[Point] = []
     doubts: list[Span] = []

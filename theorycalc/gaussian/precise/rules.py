@@ -52,7 +52,6 @@ def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: Any, *, power: in
     ``envelope(values, box)`` bounds |G| for f in one complex box and x in another, and is finite only if G is
     analytic there. G grows no faster than |f|^power. If the precision in force is too low, the error is larger.
     """
-    share = tolerance / (32 + 2 * len(parts))
     most = _degree(min(12 + ctx.prec // 3, 400))
     panels: list[tuple[Expr, Any, Any, int]] = []
     rule, nodes = Rule(), 0
@@ -62,6 +61,7 @@ def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: Any, *, power: in
             break
         piece, a, b, depth = stack.pop()
         centre, radius = (a + b) / 2, (b - a) / 2
+        share = tolerance * 16 / (32 + len(panels)) ** 2  # these sum to about half the tolerance
         degree, error = (0, INFINITY) if piece.doubtful else _plan(piece.branch, centre, radius, envelope, share)
         if degree == 0 or degree > most:
             at_end = a is piece.start.ball or b is piece.end.ball

@@ -1,0 +1,163 @@
+"""h(t) = E σ(t + z) without a closed form: polynomial patches, each with a proved error in h, h′ and h″.
+
+Near σ's features a patch has radius 1, and comes from σ's moments over cells and the Taylor series of the density.
+Far from them σ is analytic on a large disc, and smoothing its Taylor polynomial gives a patch as wide as |t|/4.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from flint import acb, arb, arb_poly, ctx
+
+from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.formula.tree import Expr
+from theorycalc.gaussian.precise import rules
+from theorycalc.gaussian.precise.boxes import UNDEFINED, on_boxes, size
+from theorycalc.gaussian.precise.majorant import Majorant, density, upper_tail
+from theorycalc.gaussian.precise.pieces import pieces
+from theorycalc.gaussian.precise.rules import log2
+from theorycalc.gaussian.precise.series import taylor
+from theorycalc.gaussian.precise.spans import Span, upper
+
+MAX_CELLS = 1_000
+_MARGIN = 1.125  # a patch is valid a little past its radius, for a ball that straddles its end
+
+
+class Patch(NamedTuple):
+    """For |t − centre| ≤ reach, each polynomial in t − centre is within ``error`` of h, h′ and h″."""
+
+    centre: Any
+    reach: Any
+    polynomials: tuple[Any, Any, Any]
+    error: Any
+
+
+def continuation(expr: Expr, low: Any, high: Any, height: Any) -> tuple[Expr, Any]:
+    """The formula's one branch between two numbers, and its values on the box of that half-height, if it has both."""
+    parts = pieces(expr, arb(low).lower().floor(), arb(high).upper().ceil())
+    if len(parts) > 1 or parts[0].doubtful:
+        return expr, UNDEFINED
+    return parts[0].branch, on_boxes(parts[0].branch)(acb(arb(low).union(high), arb(0, upper(arb(height)))))
+
+
+class Patches:
+    """The patches of one formula at one precision, built on first use. Their error is about 2^−precision·|σ|."""
+
+    def __init__(self, expr: Expr, bound: Majorant, precision: int) -> None:
+        self._expr, self._bound, self._precision = expr, bound, precision
+        self._near: dict[int, Patch] = {}
+        self._far: dict[tuple[int, int], Patch | None] = {}
+        self._cells: dict[int, tuple[Any, Any]] = {}
+        self._kernels: dict[int, Any] = {}
+        with ctx.workprec(precision + 32):
+            self._tolerance = arb(2) ** (8 - precision)
+            self._window = int(math.sqrt(1.386 * precision))
+            while not bound.spill(self._window) < self._tolerance:
+                self._window += 1 + self._window // 32
+            self._spill = bound.spill(self._window)
+            self._terms = 8
+            while not self._remainder() < self._tolerance / 64:
+                self._terms += 1
+
+    def _remainder(self) -> Any:
+        """The error of the density's Taylor polynomial, and of two derivatives: |φ⁽ⁿ⁾| ≤ 0.44·√n! by Cramér."""
+        n = self._terms
+        return arb.fac_ui(n).sqrt() * arb(1 + _MARGIN) ** n / arb.fac_ui(n - 2) * 0.44
+
+    def at(self, t: Any) -> Patch:
+        """The patch that holds the middle of the ball."""
+        place = float(t)
+        if not abs(place) < 2.0**1000:
+            raise AccuracyError("the smoothed student is needed past |t| = 1e300.")
+        patch = self._near.get(round(place / 2)) if abs(place) < 2**40 else None
+        if patch is not None:
+            return patch
+        widest = max(math.frexp(place)[1] - 4, 0)
+        for level in range(widest, max(widest - 48, -1), -1):
+            key = level, math.floor(math.ldexp(place, -level - 1))
+            if key not in self._far:
+                with ctx.workprec(self._precision + 32):
+                    radius = arb(2) ** level
+                    self._far[key] = self._far_patch((2 * key[1] + 1) * radius, radius * _MARGIN)
+            if (patch := self._far[key]) is not None:
+                return patch
+        with ctx.workprec(self._precision + 32):
+            return self._near.setdefault(round(place / 2), self._near_patch(round(place / 2)))
+
+    def _far_patch(self, centre: Any, reach: Any) -> Patch | None:
+        disc = 2 * (reach + self._window)
+        branch, values = continuation(self._expr, centre - disc, centre + disc, disc)
+        if not values.is_finite():
+            return None
+        scale, spread = self._bound.size(abs(centre) + reach), size(values - values.mid())
+        count = max(math.ceil(log2(spread) - log2(scale * self._tolerance)) + 4, 1)
+        terms = taylor(branch, centre, max(count, 2)) if count < 1.5 * self._precision else None
+        if terms is None:
+            return None
+        # Past the window the polynomial grows no faster than exp(slope·(|z| − window)), by Cauchy's estimates.
+        slope = count / disc + 1
+        outside = 2 * (slope * slope / 2 - (slope - 1) * self._window).exp() * upper_tail(self._window - slope)
+        error = 4 * spread * arb(2) ** -count + scale * self._spill + (size(values) + count * spread) * outside
+        total = term = arb_poly(terms[:count])
+        for k in range(1, (count + 1) // 2):
+            term = term.derivative().derivative() * (1 / arb(2 * k))
+            total += term
+        patch = _patch(centre, reach, total, error, scale * self._tolerance)
+        return patch if patch.error < 2**12 * scale * self._tolerance else None
+
+    def _near_patch(self, index: int) -> Patch:
+        count, span = self._terms, self._window // 2 + 1
+        total, error = arb_poly(), self._bound.size(abs(2 * index) + _MARGIN) * self._spill
+        for offset in range(-span, span + 1):
+            moments, cell_error = self._cell(index - offset)
+            total += moments * self._kernel(2 * offset)
+            error += cell_error
+        terms = [term / arb.fac_ui(n) for n, term in enumerate(total.right_shift(count - 1).coeffs())]
+        tolerance = self._bound.size(abs(2 * index)) * self._tolerance
+        return _patch(arb(2 * index), arb(_MARGIN), arb_poly(terms), error, tolerance)
+
+    def _kernel(self, distance: int) -> Any:
+        """The density's derivatives at a point, as coefficients."""
+        if distance not in self._kernels:
+            hermite = [1, -distance]
+            for n in range(1, self._terms - 1):
+                hermite.append(-distance * hermite[n] - n * hermite[n - 1])
+            self._kernels[distance] = arb_poly(hermite) * density(distance)
+        return self._kernels[distance]
+
+    def _cell(self, index: int) -> tuple[Any, Any]:
+        """∫ σ(y)·(centre − y)^k/k! over the cell, in falling order of k, and the error that the cell adds to a patch."""
+        if index not in self._cells:
+            if len(self._cells) >= MAX_CELLS:
+                raise AccuracyError(
+                    f"{quoted(repr(self._expr))} has no closed-form smoothing, and has features over too wide a range."
+                )
+            centre = 2 * index
+            scale = self._bound.size(abs(centre))
+
+            def envelope(values: Any, box: Any) -> Any:
+                # Σ 0.44·√((n + 2)!)·vⁿ/n! ≤ 1.8·exp(v²), by the Cauchy–Schwarz inequality.
+                far = size(box - centre) + _MARGIN
+                return size(values) * (far * far).exp() * 1.8
+
+            rule = rules.fit(pieces(self._expr, centre - 1, centre + 1), envelope, scale * self._tolerance / 16)
+            offsets = [centre - y for y in rule.nodes]
+            column, moments = [w * f for w, f in zip(rule.weights, rule.values, strict=True)], []
+            for k in range(self._terms):
+                moments.append(sum(column, arb(0)) / arb.fac_ui(k))
+                column = list(map(arb.__mul__, column, offsets))
+            mass = scale * self._bound.spill(0) / density(1)
+            self._cells[index] = arb_poly(moments[::-1]), rule.error + mass * self._remainder()
+        return self._cells[index]
+
+
+def _patch(centre: Any, reach: Any, polynomial: Any, error: Any, tolerance: Any) -> Patch:
+    """The patch with exact coefficients and without its negligible terms, both at the cost of its error."""
+    terms, dropped = polynomial.coeffs(), arb(0)
+    weights = [reach**n * (1 + n * n) for n in range(len(terms))]
+    while len(terms) > 1 and dropped + abs(terms[-1]) * weights[len(terms) - 1] < tolerance:
+        dropped += abs(terms[-1]) * weights[len(terms) - 1]
+        terms.pop()
+    error += dropped + sum(term.rad() * weight for term, weight in zip(terms, weights, strict=False))
+    kept = arb_poly([term.mid() for term in terms])
+    return Patch(centre, reach, (kept, kept.derivative(), kept.derivative().derivative()), Span(error).high)

@@ -1,0 +1,145 @@
+"""The smoothed function h(t) = E σ(t + z) in ball arithmetic: at points, on complex boxes and towards infinity."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+from flint import arb, ctx
+
+from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.formula.balls import BALLS
+from theorycalc.formula.calculus import derivative
+from theorycalc.formula.evaluate import Kernel, Program
+from theorycalc.formula.tree import Expr, X
+from theorycalc.gaussian.closed import smoothed
+from theorycalc.gaussian.precise.boxes import around, on_boxes, size
+from theorycalc.gaussian.precise.growth import Growth, growth, linear, tail
+from theorycalc.gaussian.precise.majorant import Majorant, density, majorant, upper_tail
+from theorycalc.gaussian.precise.patches import Patches, continuation
+from theorycalc.gaussian.precise.spans import EVERYTHING, Span, ball, on_balls, values_over
+
+
+@lru_cache(maxsize=64)
+def smoothing(expr: Expr) -> Smoothing:
+    """h for the formula σ. Its methods work at the precision in force when they are called."""
+    closed = smoothed(expr)
+    if closed is not None:
+        return ClosedSmoothing(expr, closed)
+    bound = majorant(expr)
+    if bound is None:
+        raise AccuracyError(
+            f"{quoted(repr(expr))} has no closed-form smoothing, and is not proved to grow at most exponentially."
+        )
+    return PatchedSmoothing(expr, bound)
+
+
+class Smoothing:
+    def __init__(self, expr: Expr) -> None:
+        self.expr, self.majorant = expr, majorant(expr)
+
+    def values(self) -> Kernel:
+        """h on real balls."""
+        raise NotImplementedError
+
+    def jets(self) -> Kernel:
+        """h, h′ and h″ on real balls."""
+        raise NotImplementedError
+
+    def over(self, box: Any) -> Any:
+        """An enclosure of h on a complex box. h is entire."""
+        raise NotImplementedError
+
+    def square_growth(self, stretch: Span, start: Any) -> Growth:
+        """A bound of h², h′² and h″² at t = s·u, for every s in ``stretch``."""
+        assert self.majorant is not None
+        return self.majorant.growth(stretch.size, start) ** 2
+
+    def beyond(self, side: int, start: Any) -> Span:
+        """An enclosure of h(side·t) for all t ≥ start ≥ 0."""
+        result = values_over(self.expr, EVERYTHING)
+        if self.majorant is not None and start >= 2:
+            # The share of σ below start − window only falls as t moves on.
+            for window in {float((start / 2).lower()), min(float((start / 2).lower()), 8.0)}:
+                edge = arb(min(window, 2.0**20))
+                inside = tail(self.expr, side, (start - edge).lower()).span * Span(1 - upper_tail(edge), 1)
+                spill = self.majorant.size(start) * self.majorant.spill(edge)
+                result = result.meet(inside + Span(-spill, spill))
+        return result
+
+
+class ClosedSmoothing(Smoothing):
+    def __init__(self, expr: Expr, closed: Expr) -> None:
+        super().__init__(expr)
+        self.closed = closed
+        self._slopes = derivative(closed), derivative(derivative(closed))
+
+    def values(self) -> Kernel:
+        return on_balls(self.closed)
+
+    def jets(self) -> Kernel:
+        program = Program(self.closed, ("x",), BALLS, watch=(self.closed, *self._slopes))
+        return lambda t: program.trace(t)[1]
+
+    def over(self, box: Any) -> Any:
+        return on_boxes(self.closed)(box)
+
+    def square_growth(self, stretch: Span, start: Any) -> Growth:
+        if self.majorant is not None and self.majorant.rate.is_zero():
+            return super().square_growth(stretch, start)
+        a, b, c = (growth(expr, start, {X: linear(stretch, start)}) ** 2 for expr in (self.closed, *self._slopes))
+        return a + b + c
+
+    def beyond(self, side: int, start: Any) -> Span:
+        result = super().beyond(side, start)
+        return result.meet(tail(self.closed, side, start).span) if start >= 1 else result
+
+
+class PatchedSmoothing(Smoothing):
+    def __init__(self, expr: Expr, bound: Majorant) -> None:
+        super().__init__(expr)
+        self._bound, self._spill = bound, bound.spill(0)
+        self._patches: dict[int, Patches] = {}
+
+    def _evaluator(self, count: int) -> Kernel:
+        # Patches cost far more to build than to use, so they come in few precisions.
+        precision = 64 if ctx.prec <= 64 else max(192, -(-ctx.prec // 64) * 64)
+        if precision not in self._patches:
+            self._patches[precision] = Patches(self.expr, self._bound, precision)
+        find = self._patches[precision].at
+
+        def evaluate(t: Any) -> list[Any]:
+            if not t.is_finite():
+                return [arb.nan()] * count
+            centre, reach, polynomials, error = find(t)
+            offset = t - centre
+            if not abs(offset) <= reach:
+                return [ball(arb(0), self._bound.size(abs(t)) * self._spill)] * count
+            slack = arb(0, error)
+            return [polynomial(offset) + slack for polynomial in polynomials[:count]]
+
+        return evaluate
+
+    def values(self) -> Kernel:
+        evaluate = self._evaluator(1)
+        return lambda t: evaluate(t)[0]
+
+    def jets(self) -> Kernel:
+        return self._evaluator(3)
+
+    def over(self, box: Any) -> Any:
+        """|φ(x + iy)| = φ(x)·exp(y²/2) gives one bound. Lifting the path of integration gives a better one where σ
+        is analytic on a wider box."""
+        height, real = box.imag.abs_upper(), Span(box.real)
+        lift, scale = (height * height / 2).exp(), self._bound.size(real.size)
+        best = around(0, lift * scale * self._spill)
+        if height > 1.5 or abs(real).low > height + 6:
+            for window in (height + 6, height + 2):
+                _, values = continuation(self.expr, real.low - window, real.high + window, height)
+                if values.is_finite():
+                    middle = values.real.mid()
+                    radius = size(values - middle) * (1 + 2 * height * density(window) * lift)
+                    radius += lift * (scale + abs(middle)) * self._bound.spill(window)
+                    if not radius > best.real.rad():
+                        return around(middle, radius)
+        return best

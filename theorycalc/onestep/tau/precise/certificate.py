@@ -1,0 +1,64 @@
+"""Proved enclosures of τ* and κ*, and the inequality behind Corollary 6 of Ba et al."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flint import arb, ctx
+
+from theorycalc.core.digits import outward
+from theorycalc.core.errors import AccuracyError
+from theorycalc.formula.tree import Expr
+from theorycalc.gaussian.precise.integrals import nonlinear_variance
+from theorycalc.gaussian.precise.spans import Span
+from theorycalc.onestep.tau.precise.pair import Pair, pair_of
+from theorycalc.onestep.tau.precise.search import PRECISION, Search
+
+_DIGITS = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Certificate:
+    """What is proved of a pair. The ends of each interval are decimal strings, rounded outward.
+
+    ``enclosure`` holds the infimum of L over all real κ. ``kappa_enclosure`` holds every minimiser; it is None if
+    the infimum may be unattained or wells may tie. ``beats_linear`` says whether 10τ* < ‖P>1 f*‖², and is None if
+    the enclosures of the two sides overlap. ``argument`` is the class of student that bounds L at large |κ|.
+    """
+
+    enclosure: tuple[str, str]
+    kappa_enclosure: tuple[str, str] | None
+    beats_linear: bool | None
+    nonlinear_norm_squared: tuple[str, str]
+    argument: str
+
+
+def certify(student: Expr, teacher: Expr, *, center: bool = False, kappa: float = 0.0) -> Certificate:
+    """Prove an enclosure of τ*. ``kappa`` is a guess that may shorten the search, and is never trusted."""
+    try:
+        with ctx.workprec(PRECISION):
+            tau, minimiser, argument = _enclose(pair_of(student, teacher, center), kappa)
+            norm = Span(nonlinear_variance(teacher, bits=192)).meet(Span(0, arb.pos_inf()))
+            verdict = True if 10 * tau.high < norm.low else False if 10 * tau.low >= norm.high else None
+    except AccuracyError as error:
+        raise AccuracyError(f"τ* cannot be certified: {error}") from None
+    return Certificate(
+        enclosure=_ends(tau),
+        kappa_enclosure=minimiser and _ends(minimiser),
+        beats_linear=verdict,
+        nonlinear_norm_squared=_ends(norm),
+        argument=argument,
+    )
+
+
+def _enclose(pair: Pair, hint: float) -> tuple[Span, Span | None, str]:
+    if pair.constant:
+        value: Any = pair.square(pair.h.values()(arb(0)))
+        return Span(value).meet(Span(0, arb.pos_inf())), None, "constant"
+    search = Search(pair, hint)
+    search.enclose_value()
+    minimiser = search.enclose_minimiser()
+    return Span(search.floor, search.ceiling), minimiser, search.far.argument
+
+
+def _ends(span: Span) -> tuple[str, str]:
+    return outward(span.low, span.high, _DIGITS)

@@ -1,0 +1,45 @@
+"""L(κ), its first two derivatives and its limits, as balls."""
+
+from typing import Any
+
+from flint import arb, ctx
+
+from theorycalc.formula.tree import Expr
+from theorycalc.gaussian.precise.integrals import within
+from theorycalc.gaussian.precise.spans import upper
+from theorycalc.onestep.tau.precise.far import far_field
+from theorycalc.onestep.tau.precise.pair import pair_of, precision_for
+from theorycalc.onestep.tau.precise.waves import closed_loss
+
+
+class PreciseLoss:
+    """L(κ) = E (σ*(x) − h(κx))² for two formulas, with radii of about 2^−bits times E σ*² + h(0)²."""
+
+    def __init__(self, student: Expr, teacher: Expr, *, center: bool = False, bits: int = 128) -> None:
+        self._pair, self._bits = pair_of(student, teacher, center), bits
+
+    def at(self, kappa: Any) -> tuple[Any, Any, Any]:
+        """L, L′ and L″ at a float, or over a narrow ball."""
+        pair, kappa = self._pair, arb(kappa)
+        with ctx.workprec(64):
+            # L″ shrinks like κ⁻³ for a saturating student.
+            tolerance = upper(pair.scale * arb(2) ** -self._bits / kappa.abs_upper().max(1) ** 3)
+            precision = precision_for(pair.scale, tolerance)
+
+        def compute() -> list[Any]:
+            closed = closed_loss(pair)
+            if closed is not None:
+                return closed.jet(kappa)
+            return pair.jet(pair.samples(kappa, tolerance / 2, derivatives=True), kappa)
+
+        if kappa.is_exact():
+            value, slope, curvature = within(compute, tolerance, precision)
+        else:
+            with ctx.workprec(precision):
+                value, slope, curvature = compute()
+        return value, slope, curvature
+
+    def limit(self, sign: int) -> Any:
+        """L(sign·∞), which is +∞ for a student that grows."""
+        with ctx.workprec(-(-(self._bits + 16) // 64) * 64):
+            return far_field(self._pair).limit(sign)

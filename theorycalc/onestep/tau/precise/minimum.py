@@ -1,0 +1,90 @@
+"""τ* and κ* to any number of digits, by the interval Newton method on L′ from a float64 minimiser."""
+
+import math
+from typing import Any
+
+from flint import arb, ctx
+
+from theorycalc.core.digits import all_correct_digits, bits_for, checked_digits, correct_digits
+from theorycalc.core.errors import AccuracyError
+from theorycalc.formula.tree import Expr
+from theorycalc.gaussian.precise.integrals import hermite_coefficients
+from theorycalc.gaussian.precise.rules import log2
+from theorycalc.gaussian.precise.spans import ball
+from theorycalc.onestep.tau.precise.loss import PreciseLoss
+from theorycalc.onestep.tau.precise.pair import pair_of
+
+_MAX_STEPS = 40
+_SPARE_BITS = 24  # τ* is usually some way below the scale of L
+
+
+def tau_digits(
+    student: Expr, teacher: Expr, *, center: bool = False, digits: int, kappa: float, status: str
+) -> tuple[str, str]:
+    """The correct digits of the minimum of L in the well around ``kappa``, and of its place.
+
+    ``status`` is unique, tied, flat or unattained. That the well is the lowest is the caller's claim.
+    """
+    digits = checked_digits(digits)
+
+    def loss(bits: int) -> PreciseLoss:
+        return PreciseLoss(student, teacher, center=center, bits=bits + _SPARE_BITS)
+
+    if math.isinf(kappa):
+        sign = 1 if kappa > 0 else -1
+        return correct_digits(lambda bits: loss(bits).limit(sign), digits, what="τ*"), "inf" if sign > 0 else "-inf"
+    if pair_of(student, teacher, center).constant or (kappa == 0 and _stationary_at_zero(student, teacher, center)):
+        if loss(64).at(0)[2] < 0:
+            raise AccuracyError("κ = 0 is a maximum of L, between minima that float64 does not resolve.")
+        return correct_digits(lambda bits: loss(bits).at(0)[0], digits, what="τ*"), "0"
+    if status == "flat":
+        raise AccuracyError("L is flat to float64 but not constant, so there is no well in which to refine τ*.")
+    guess, limit = [arb(kappa)], 2 * bits_for(2 * digits + 100)
+
+    def enclose(bits: int) -> list[Any]:
+        balls = _newton(loss, guess, bits)
+        if not balls[1].is_finite() and bits > limit / 2:
+            raise AccuracyError(f"L″ cannot be proved positive at κ = {float(guess[0]):.6g}, so κ* has no digits.")
+        return balls
+
+    tau, place = all_correct_digits(enclose, digits, what="τ* and κ*")
+    return tau, place
+
+
+def _stationary_at_zero(student: Expr, teacher: Expr, center: bool) -> bool:
+    """Whether L′(0) = −2·μ₁·μ₁* is exactly zero."""
+    if pair_of(student, teacher, center).even:
+        return True
+    return any(hermite_coefficients(expr, 1, bits=64)[1].is_zero() for expr in (student, teacher))
+
+
+def _newton(loss: Any, guess: list[Any], bits: int) -> list[Any]:
+    """Balls around the minimum and the minimiser, undefined if this accuracy cannot tell. ``guess`` is improved."""
+    accuracy = min(bits, 128)
+    with ctx.workprec(2 * bits + 64):
+        for _ in range(_MAX_STEPS):
+            kappa = guess[0]
+            value, slope, curvature = loss(accuracy).at(kappa)
+            if curvature < 0:
+                raise AccuracyError(f"L is concave at κ = {float(kappa):.6g}, where a minimum was expected.")
+            if not curvature > 0:
+                if accuracy == bits:
+                    break
+                accuracy = bits
+                continue
+            step = slope / curvature
+            guess[0] = (kappa - step.mid()).mid()
+            gained = log2(abs(kappa).max(2.0**-64)) - log2(step)
+            if accuracy == bits and (2 * gained >= bits + 16 or step.contains(0)):
+                near = ball(kappa, 2 * step)
+                curvature = loss(bits // 2 + 32).at(near)[2]
+                if not curvature > 0:
+                    curvature = loss(bits).at(near)[2]
+                offset = -slope / curvature
+                # L′ is increasing on the ball and changes sign in it.
+                if curvature > 0 and abs(offset) <= 1.5 * step.abs_upper():
+                    return [value + offset * (slope + curvature * offset / 2), kappa + offset]
+                if step.contains(0):
+                    break
+            accuracy = min(bits, max(accuracy, int(4 * gained) + 32))
+    return [arb.nan(), arb.nan()]

@@ -1,0 +1,155 @@
+"""A polynomial within a proved distance of L on an interval of κ, and the part of the interval where it is low.
+
+L is interpolated at Chebyshev points. If it is analytic and varies by at most M inside the Bernstein ellipse of ratio
+ρ, the interpolant of degree n errs by at most 4M·ρ⁻ⁿ/(ρ − 1) (Trefethen, "Approximation Theory and Approximation
+Practice", Theorem 8.2).
+"""
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from flint import acb, arb, arb_poly, ctx, fmpq
+
+from theorycalc.gaussian.precise.boxes import density_bound, ellipse, size
+from theorycalc.gaussian.precise.rules import log2
+from theorycalc.gaussian.precise.spans import INFINITY, Span, upper
+from theorycalc.onestep.tau.precise.pair import Pair, precision_for
+from theorycalc.onestep.tau.precise.waves import closed_loss
+
+_RATIOS = (2.5, 4, 8, 32, 2.0**8, 2.0**12, 2.0**18, 2.0**26, 2.0**40, 2.0**60, 2.0**100, 2.0**160)
+_MAX_BISECTIONS = 2_000
+
+
+class Model(NamedTuple):
+    """|L(centre + radius·s) − polynomial(s)| ≤ error for |s| ≤ 1. ``work`` counts the evaluations of h."""
+
+    centre: Any
+    radius: Any
+    polynomial: Any
+    error: Any
+    work: int
+
+
+def model(pair: Pair, span: Span, tolerance: Any) -> Model | None:
+    """A model with an error near the tolerance, or None if the span is too wide for one of modest degree."""
+    centre, radius = ((span.low + span.high) / 2).mid(), upper((span.high - span.low) / 2)
+    radius = max(radius, upper(centre - span.low), upper(span.high - centre))
+    closed, kappa = closed_loss(pair), centre + arb(0, radius)
+    if closed is None:
+        with ctx.workprec(64):
+            reach, beyond = pair.reach(Span(kappa), tolerance / 128)
+        if not beyond.is_finite():
+            return None
+        plan = _plan(lambda box: _variation(pair, box, reach), centre, radius, tolerance)
+    else:
+        beyond = arb(0)
+        plan = _plan(lambda box: size((values := closed.over(box)) - values.mid()), centre, radius, tolerance)
+    if plan is None:
+        return None
+    degree, error, variation = plan
+    points = [centre + radius * arb.cos_pi_fmpq(fmpq(k, degree)) for k in range(degree + 1)]
+    if closed is None:
+        with ctx.workprec(precision_for(pair.scale + variation, tolerance)):
+            samples = pair.samples(kappa, tolerance / 64, reach=(reach, beyond))
+            values, cost = [pair.loss(samples, point) for point in points], len(samples.nodes) * (1 + ctx.prec // 128)
+    else:
+        values, cost = [closed.value(point) for point in points], 10
+    polynomial, rounding = _interpolant(values)
+    return Model(centre, radius, polynomial, upper(error + rounding + beyond), cost * (degree + 1))
+
+
+def _plan(variation: Callable[[Any], Any], centre: Any, radius: Any, tolerance: Any) -> tuple[int, Any, Any] | None:
+    """The least degree over several ellipses, with its error and the variation."""
+    best = None
+    # An ellipse much longer than the scale of κ never pays, and one far shorter seldom does.
+    room = float(abs(centre).max(1) / radius)
+    with ctx.workprec(64):
+        for ratio in [ratio for ratio in _RATIOS if ratio >= min(room, 2.0**160) / 2**12]:
+            most = variation(ellipse(centre, radius, ratio))
+            if not most.is_finite():
+                break
+            degree = max(2, math.ceil((log2(8 * most / (ratio - 1)) - log2(tolerance)) / math.log2(ratio)))
+            if best is not None and degree >= best[0]:
+                break
+            best = degree, upper(4 * most / (arb(ratio) - 1) / arb(ratio) ** degree), most
+            if degree == 2:
+                break
+    if (
+        best is None
+        or best[0] > 10 + max(log2(best[2].min(abs(centre) + 1e300)) - log2(tolerance), 0) / 2.5
+        or best[0] > 48
+    ):
+        return None
+    return best
+
+
+def _variation(pair: Pair, kappa: Any, reach: int) -> Any:
+    """How far from one constant the integral of L over |x| ≤ reach can be, for κ in a complex box.
+
+    If h(κx) is within δ of H on a cell, the integrand is within δ·(δ + 2|H| + 2|f|) of (f − H)².
+    """
+    x, edges = 1 / max(float(size(kappa)), 2.0), [0.0]
+    while edges[-1] < reach:
+        edges.append(min(x, reach))
+        x += min(x / 3, 0.5 + x / 8)
+    direct, squares = arb(0), arb(0)
+    for a, b in itertools.pairwise(edges):
+        cell = arb(a).union(b)
+        mass = density_bound(acb(cell)) * (arb(b) - a)
+        for side in (1, -1):
+            values = pair.h.over(kappa * (side * cell))
+            if not values.is_finite():
+                return INFINITY
+            spread = size(values - values.mid())
+            direct += mass * spread * (spread + 2 * size(values.mid()))
+            squares += mass * spread * spread
+    return upper(direct + 2 * pair.norm * upper(squares).sqrt())
+
+
+def _interpolant(values: list[Any]) -> tuple[Any, Any]:
+    """The polynomial through the midpoints at cos(kπ/n), and how far the one through the true values may be from it."""
+    n = len(values) - 1
+    cosines = [arb.cos_pi_fmpq(fmpq(k, n)) for k in range(2 * n)]
+    halved = [value.mid() / (2 if k in (0, n) else 1) for k, value in enumerate(values)]
+    s = arb_poly([0, 1])
+    total, current, previous = arb_poly(), arb_poly([1]), s
+    for j in range(n + 1):
+        weight = sum(value * cosines[j * k % (2 * n)] for k, value in enumerate(halved)) * (1 if j in (0, n) else 2) / n
+        total += current * weight
+        current, previous = 2 * s * current - previous, current
+    # The Lebesgue constant of these points is at most 1 + (2/π)·log(n + 1).
+    worst = max(upper(value.rad()) if value.is_finite() else INFINITY for value in values)
+    return total, worst * (1 + arb(n + 1).log() * 0.64)
+
+
+def low_parts(fit: Model, ceiling: Any) -> tuple[Any, list[tuple[Any, Span]]]:
+    """A value that L is proved to reach or undercut, and the intervals outside which L exceeds the lesser of that and
+    the ceiling. Each interval comes with a lower bound of L on it."""
+    order = itertools.count()
+    heap = [(-INFINITY, next(order), arb(0), arb(1))]
+    leaves = []
+    for step in order:
+        if not heap or heap[0][0] > ceiling:
+            break
+        _, _, middle, half = heapq.heappop(heap)
+        value, *terms = [*fit.polynomial(arb_poly([middle, half])).coeffs(), arb(0)]
+        spread = sum(map(abs, terms))
+        ceiling = min(ceiling, upper(value + fit.error))
+        bound = Span(value - spread - fit.error).low
+        if bound > ceiling:
+            continue
+        if spread <= fit.error + 4 * value.rad() or step > _MAX_BISECTIONS:
+            leaves.append((bound, Span(middle - half, middle + half)))
+        else:
+            for side in (-1, 1):
+                heapq.heappush(heap, (bound, next(order), middle + side * half / 2, half / 2))
+    merged: list[tuple[Any, Span]] = []
+    for bound, part in sorted((leaf for leaf in leaves if leaf[0] <= ceiling), key=lambda leaf: leaf[1].low):
+        if merged and merged[-1][1].high >= part.low:
+            merged[-1] = min(bound, merged[-1][0]), merged[-1][1].hull(part)
+        else:
+            merged.append((bound, part))
+    return ceiling, [(bound, part * Span(fit.radius) + Span(fit.centre)) for bound, part in merged]

@@ -1,0 +1,187 @@
+"""Branch and bound for the infimum of L over the whole real line."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from flint import arb, ctx
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.gaussian.precise.spans import INFINITY, Span, lower, upper
+from theorycalc.onestep.tau.precise.far import far_field
+from theorycalc.onestep.tau.precise.models import low_parts, model
+from theorycalc.onestep.tau.precise.pair import Pair, precision_for
+from theorycalc.onestep.tau.precise.waves import closed_loss
+
+PRECISION = 448  # of the bookkeeping; each quadrature takes only what its tolerance needs
+MAX_WORK = 2_500_000  # evaluations of h
+_CELL_WORK = 400  # what the bounds of one cell cost, in the same unit
+_WIDTH = 1e-22  # of the enclosures, relative to τ* and to κ*
+_ZERO = 1e-100  # below this fraction of L's scale, τ* is not told from zero
+_TIE = 1e-64  # wells closer than this fraction of L's scale count as tied
+_FARTHEST = 2.0**100
+
+
+class Cell(NamedTuple):
+    """L ≥ bound on the span. ``tolerance`` is the accuracy for its next model."""
+
+    bound: Any
+    rank: tuple[bool, int]
+    span: Span
+    tolerance: Any
+
+
+class Search:
+    """At every moment the infimum is at most ``ceiling``, and L exceeds ``ceiling`` outside ``cells``.
+
+    For an even L only κ ≥ 0 is searched. Use it with flint's precision at ``PRECISION``.
+    """
+
+    def __init__(self, pair: Pair, hint: float) -> None:
+        self._pair, self._order, self._work = pair, itertools.count(), 0
+        self.far = far_field(pair)
+        signs = (1,) if pair.even else (1, -1)
+        with ctx.workprec(256):
+            limits = [self.far.limit(sign) for sign in signs]
+        self.limit = Span(min(map(lower, limits)), min(map(upper, limits)))
+        at_zero = self._value(0.0, 2.0**-30)
+        self.ceiling = min(self.limit.high, at_zero)
+        if 0 < abs(hint) < math.inf:
+            try:
+                self.ceiling = min(self.ceiling, self._value(hint, 2.0**-30))
+            except AccuracyError:
+                pass
+        self._coarse = upper(at_zero.max(pair.scale * 2.0**-40) * 2.0**-16)
+        self.cells: list[Cell] = []
+        for sign in signs:
+            self._add(arb(0), Span(0, 1) * sign, self._coarse)
+            self._add(arb(0), Span(1, INFINITY) * sign, self._coarse)
+
+    def _value(self, kappa: float, accuracy: float) -> Any:
+        pair, point, closed = self._pair, arb(kappa), closed_loss(self._pair)
+        if closed is not None:
+            return upper(closed.value(point))
+        with ctx.workprec(precision_for(arb(1), arb(accuracy))):
+            return upper(pair.loss(pair.samples(point, pair.scale * accuracy), point))
+
+    def _add(self, bound: Any, span: Span, tolerance: Any) -> None:
+        if bound <= self.ceiling:
+            heapq.heappush(self.cells, Cell(bound, (not span.finite, next(self._order)), span, upper(tolerance)))
+
+    @property
+    def floor(self) -> Any:
+        """A lower bound of the infimum. It is the limit's own where that is approached past every cell."""
+        return min([self.limit.low.max(0), *(cell.bound for cell in self.cells)])
+
+    def _goal(self) -> Any:
+        """The width that the enclosure of τ* is to have."""
+        scale = self._pair.scale
+        if self.limit.high <= scale * 1e-60:
+            return lower(scale.min(1) * _WIDTH)
+        return lower((self.ceiling * _WIDTH).max(scale * _ZERO))
+
+    def enclose_value(self) -> None:
+        self._run(lambda cell: bool(self.ceiling - cell.bound <= self._goal()))
+
+    def enclose_minimiser(self) -> Span | None:
+        """An interval that holds every minimiser, if the infimum is attained and one well is proved the lowest."""
+        finest = self._pair.scale * _TIE
+
+        def fine(cell: Cell) -> bool:
+            return bool(cell.tolerance <= finest.min(self._goal()))
+
+        def narrow(cell: Cell) -> bool:
+            span = cell.span
+            return span.finite and bool(span.high - span.low <= 4 * _WIDTH * (span.size if span.sign else 1))
+
+        try:
+            if self.ceiling < self.limit.low:
+                self._run(lambda cell: narrow(cell) or (cell.span.finite and fine(cell)))
+                while len(self._wells()) > 1 and not all(map(fine, self.cells)):
+                    level = max(cell.tolerance for cell in self.cells)
+                    self._run(lambda cell, level=level: fine(cell) or cell.tolerance < level)  # type: ignore[misc]
+        except AccuracyError:
+            pass  # τ* is enclosed already, and the cells still hold every minimiser
+        wells = self._wells()
+        if len(wells) != 1 or not wells[0].finite or not self.ceiling < self.limit.low:
+            return None
+        if self._pair.even:
+            return None if wells[0].sign else wells[0].hull(-wells[0])
+        return wells[0]
+
+    def _wells(self) -> list[Span]:
+        wells: list[Span] = []
+        for span in sorted((cell.span for cell in self.cells if cell.bound <= self.ceiling), key=lambda s: s.low):
+            if wells and span.low <= wells[-1].high:
+                wells[-1] = wells[-1].hull(span)
+            else:
+                wells.append(span)
+        return wells
+
+    def _run(self, settled: Callable[[Cell], bool]) -> None:
+        """Refine the cell of lowest bound until every cell is settled or dropped."""
+        kept = []
+        try:
+            while self.cells:
+                cell = heapq.heappop(self.cells)
+                if cell.bound <= self.ceiling:
+                    kept.append(cell)
+                    if not settled(cell):
+                        self._refine(cell, settled)
+                        kept.pop()
+        finally:
+            self.cells = [cell for cell in (*self.cells, *kept) if cell.bound <= self.ceiling]
+            heapq.heapify(self.cells)
+
+    def _refine(self, cell: Cell, settled: Callable[[Cell], bool]) -> None:
+        span = cell.span
+        sign, reach = (1 if span.high > 0 else -1), abs(span)
+        self._work += _CELL_WORK
+        if self._work > MAX_WORK or reach.low > _FARTHEST:
+            raise AccuracyError(self._missing_step(span))
+        margin = lower(self.limit.low - self.ceiling) if self.limit.finite else arb(0)
+        slack = (margin if margin > 0 else self._goal()) / 16
+        with ctx.workprec(256):
+            cell = cell._replace(bound=max(cell.bound, self.far.lower_bound(sign, reach, slack)))
+        if cell.bound > self.ceiling or settled(cell):
+            self._add(cell.bound, span, cell.tolerance)
+        elif not span.finite:
+            self._add(cell.bound, Span(reach.low, 2 * reach.low) * sign, cell.tolerance)
+            self._add(cell.bound, Span(2 * reach.low, INFINITY) * sign, cell.tolerance)
+        else:
+            self._subdivide(cell)
+
+    def _subdivide(self, cell: Cell) -> None:
+        span, width = cell.span, cell.span.high - cell.span.low
+        fit = model(self._pair, span, cell.tolerance)
+        if fit is None:
+            middle = ((span.low + span.high) / 2).mid()
+            self._add(cell.bound, Span(span.low, middle), cell.tolerance)
+            self._add(cell.bound, Span(middle, span.high), cell.tolerance)
+            return
+        self._work += fit.work
+        self.ceiling, parts = low_parts(fit, self.ceiling)
+        for bound, wide in parts:
+            if wide.high > span.low and wide.low < span.high or not width > 0:
+                part = wide.meet(span)
+                shrink = (part.high - part.low) / width
+                # A well narrows like the square root of the tolerance, and a narrow span makes accuracy cheap.
+                finer = (cell.tolerance * 2.0**-16 * shrink**3).max(self._finest(part, cell.tolerance))
+                self._add(max(bound, cell.bound), part, finer.min(cell.tolerance / 16))
+
+    def _finest(self, part: Span, tolerance: Any) -> Any:
+        """The tolerance that should settle a cell: the goal for τ* first, then the one for κ*."""
+        if tolerance > self._goal() / 16:
+            return self._goal() / 32
+        shrink = (_WIDTH * (part.size if part.sign else 1) / (part.high - part.low)).min(1)
+        return tolerance * shrink * shrink * 2.0**-12
+
+    def _missing_step(self, span: Span) -> str:
+        low, high = (float(end) for end in (span.low, span.high))
+        if not span.finite or abs(span).low > _FARTHEST:
+            return f"the bound for a {self.far.argument} student does not exclude κ from {low:.3g} to {high:.3g}."
+        return f"branch and bound ran out of work with κ from {low:.6g} to {high:.6g} still open."

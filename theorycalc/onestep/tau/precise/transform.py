@@ -1,0 +1,117 @@
+"""Enclosures of the Fourier transform F(ξ) = E g(x)·exp(iξx) over ranges of ξ, up to infinity.
+
+The path of each analytic piece of q = g·φ is lifted to the height v. Along the top the integrand has the factor
+exp(−ξv). At a kink c the two vertical legs leave i·exp(iξc)·∫₀ᵛ Δ(c + iy)·exp(−ξy) dy, where Δ is the right branch
+of q less the left one, and two Taylor terms of Δ give the sign of F's algebraic tail.
+"""
+
+import math
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from flint import acb, arb
+
+from theorycalc.formula.tree import Expr
+from theorycalc.gaussian.precise import growth, rules
+from theorycalc.gaussian.precise.boxes import around, density_bound, on_boxes, size
+from theorycalc.gaussian.precise.majorant import density
+from theorycalc.gaussian.precise.pieces import Piece, pieces
+from theorycalc.gaussian.precise.series import taylor
+from theorycalc.gaussian.precise.spans import EVERYTHING, INFINITY, KERNELS, Span, upper
+
+_HEIGHTS = 12
+_MAX_KINKS = 64
+
+
+class _Kink(NamedTuple):
+    """Δ(place + s) = jump + bend·s + ..., where Δ/φ is the formula ``difference``."""
+
+    place: Any
+    jump: Any
+    bend: Any
+    difference: Expr
+
+
+class _Path(NamedTuple):
+    """Bounds for one height: of ∫|q| along the top, of |q| on the two outer legs, and of Σ|Δ| within 2v of the kinks."""
+
+    height: Any
+    top: Any
+    ends: Any
+    near_kinks: Any
+
+
+class Transform:
+    """The transform of g = formula − constant, less tails that add at most about ``slack``."""
+
+    def __init__(self, formula: Expr, constant: Any, slack: Any) -> None:
+        self._formula, self._constant = formula, constant
+
+        def tails(start: Any) -> Any:
+            sides = [growth.tail(formula, side, start) - growth.Growth(start, Span(constant)) for side in (1, -1)]
+            return sum((side * growth.density(start)).integral() for side in sides)
+
+        self._tails, self._reach = tails, rules.reach(tails, slack / 4)[0]
+        self._paths: list[tuple[_Path, list[_Kink], Any]] = []
+        for step in range(120):
+            self._add_path(arb(16 * 2 ** (-step / 2)))
+            if len(self._paths) == _HEIGHTS:
+                break
+
+    def _add_path(self, height: Any) -> None:
+        reach = math.ceil(math.hypot(self._reach, float(height)))
+        parts = pieces(self._formula, -reach, reach)
+        if len(parts) > _MAX_KINKS or any(part.doubtful for part in parts):
+            return
+        top = arb(0)
+        for part in parts:
+            top += self._along(part, height)
+            if not top.is_finite():
+                return
+        legs = [(parts[0].branch, -reach), (parts[-1].branch, reach)]
+        ends = sum(self._bound(branch, acb(x, arb(0, height))) for branch, x in legs)
+        kinks, near = [], arb(0)
+        for left, right in pairwise(parts):
+            place, difference = left.end.ball, right.branch - left.branch
+            terms, disc = taylor(difference, place, 2), around(place, 2 * height)
+            if terms is None:
+                return
+            kinks.append(
+                _Kink(place, terms[0] * density(place), (terms[1] - place * terms[0]) * density(place), difference)
+            )
+            near += size(on_boxes(difference)(disc)) * density_bound(disc)
+        if near.is_finite() and ends.is_finite():
+            self._paths.append((_Path(height, top, ends, near), kinks, self._tails(arb(reach))))
+
+    def _bound(self, branch: Expr, box: Any) -> Any:
+        return size(on_boxes(branch)(box) - self._constant) * density_bound(box)
+
+    def _along(self, part: Piece, height: Any) -> Any:
+        """A bound of ∫|q| along the top; finite only if the branch is analytic all the way down to the axis."""
+        span = Span(part.start.ball, part.end.ball)
+        count = math.ceil(float(span.high - span.low))
+        width, total = (span.high - span.low) / count, arb(0)
+        for k in sorted(range(count), key=lambda k: abs(float(span.low + (k + 0.5) * width))):
+            cell = (span.low + k * width).union(span.low + (k + 1) * width)
+            total += width * self._bound(part.branch, acb(cell, arb(0, height)))
+            if not total.is_finite():
+                return INFINITY
+        return total
+
+    def against_wave(self, frequency: Span, phase: Any) -> Span:
+        """An enclosure of E g(x)·sin(ξx + phase) for every ξ in a span of positive numbers."""
+        result, least = EVERYTHING, frequency.low
+        if not least > 0:
+            return result
+        inverse = frequency.inverse()
+        for path, kinks, beyond in self._paths:
+            fall, v = (-least * path.height).exp(), path.height
+            error = beyond + path.top * fall + path.ends / least
+            first, second = Span(0), Span(-1, 1) * Span(upper(path.near_kinks / (v * v * least)))
+            for kink in kinks:
+                angle = frequency * Span(kink.place) + Span(phase)
+                first = first + KERNELS["cos"](angle) * Span(kink.jump)
+                second = second - KERNELS["sin"](angle) * Span(kink.bend)
+                error += fall * (abs(kink.jump) + abs(kink.bend) * (v + 1 / least)) / least
+            result = result.meet(first * inverse + second * inverse**2 + Span(-error, error))
+        return result

@@ -1,0 +1,142 @@
+"""Sums of sine waves: recognising them, their Gaussian products, and the closed form of L that they give."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from flint import arb
+
+from theorycalc.formula import tree
+from theorycalc.formula.tree import PI, Expr, X
+from theorycalc.gaussian import terms
+from theorycalc.gaussian.closed import recognise, smoothed_form
+from theorycalc.gaussian.precise.boxes import on_boxes
+from theorycalc.gaussian.precise.series import taylor
+from theorycalc.gaussian.precise.spans import constant_ball, on_balls
+from theorycalc.onestep.tau.precise.pair import Pair
+
+
+class Wave(NamedTuple):
+    """amplitude·sin(frequency·x + phase), with constant formulas."""
+
+    amplitude: Expr
+    frequency: Expr
+    phase: Expr
+
+
+class Split(NamedTuple):
+    """A function as a sum of waves and a rest."""
+
+    waves: list[Wave]
+    rest: Expr
+
+
+def _split_form(form: terms.Form) -> Split:
+    waves, rest = [], {}
+    for shape, factors in form.items():
+        if shape.wave and not shape.gate and shape.exponent[1:] == (0, 0) and len(factors) == 1:
+            kind, frequency, phase = shape.wave
+            amplitude = terms.to_expr({shape._replace(wave=None): factors})
+            waves.append(Wave(amplitude, tree.number(frequency), phase + (PI / 2 if kind == "cos" else tree.ZERO)))
+        else:
+            rest[shape] = factors
+    return Split(waves, terms.to_expr(rest))
+
+
+def smoothed_waves(student: Expr) -> Split | None:
+    """h as waves and a constant, if it is such a sum."""
+    form = smoothed_form(student)
+    split = None if form is None else _split_form(form)
+    return split if split and not split.rest.symbols else None
+
+
+def split_waves(expr: Expr) -> Split:
+    """The waves among a formula's terms, and the other terms."""
+    if expr.op == "add":
+        parts = [split_waves(arg) for arg in expr.args]
+        return Split([wave for part in parts for wave in part.waves], tree.add(*(part.rest for part in parts)))
+    varying = [arg for arg in expr.args if arg.symbols]
+    if expr.op == "mul" and len(varying) == 1:
+        factor, inner = tree.mul(*(arg for arg in expr.args if not arg.symbols)), split_waves(varying[0])
+        if inner.waves:
+            return Split([w._replace(amplitude=factor * w.amplitude) for w in inner.waves], factor * inner.rest)
+    form = recognise(expr)
+    split = None if form is None else _split_form(form)
+    return split if split and split.waves else Split([], expr)
+
+
+def _bell(frequency: Expr) -> Expr:
+    return tree.call("exp", -(frequency**2) / 2)
+
+
+def _product_mean(a: Wave, b: Wave, stretch: Expr = tree.ONE) -> Expr:
+    """E a(stretch·z)·b(stretch·z)."""
+    near = tree.call("cos", a.phase - b.phase)
+    if a.frequency != b.frequency:
+        near *= _bell((a.frequency - b.frequency) * stretch)
+    far = tree.call("cos", a.phase + b.phase) * _bell((a.frequency + b.frequency) * stretch)
+    return a.amplitude * b.amplitude * (near - far) / 2
+
+
+def stretched(waves: list[Wave]) -> list[Wave]:
+    """The waves of h(κz), where the formulas' x stands for κ."""
+    return [wave._replace(frequency=wave.frequency * X) for wave in waves]
+
+
+def wave_terms(student: list[Wave], teacher: list[Wave]) -> Expr:
+    """E w(κz)² − 2·E w(κz)·v(z) for two sums of waves, where x stands for κ."""
+    own = [_product_mean(a, b, X) for a in student for b in student]
+    return tree.add(*own, *(-2 * _product_mean(a, b) for a in stretched(student) for b in teacher))
+
+
+def _polynomial_mean(wave: Wave, coefficients: list[Expr]) -> Expr:
+    """E wave(z)·Σ cₙ·Heₙ(z), because E Heₙ(z)·exp(iξz) = (iξ)ⁿ·exp(−ξ²/2)."""
+    turns = [c * wave.frequency**n * tree.call("sin", wave.phase + n * PI / 2) for n, c in enumerate(coefficients)]
+    return wave.amplitude * tree.add(*turns) * _bell(wave.frequency)
+
+
+class ClosedLoss:
+    """L(κ) = E (target − level)² + varying(κ) + 2·(level + shift)·average(κ), for h = level + waves."""
+
+    def __init__(self, pair: Pair, level: Expr, varying: Expr, average: Expr) -> None:
+        self._pair, self._level, self._varying, self._average = pair, level, varying, average
+
+    def _constants(self) -> tuple[Any, Any]:
+        level = constant_ball(self._level)
+        return self._pair.square(level), 2 * (level + self._pair.shift())
+
+    def value(self, kappa: Any) -> Any:
+        base, weight = self._constants()
+        return base + on_balls(self._varying)(kappa) + weight * on_balls(self._average)(kappa)
+
+    def over(self, box: Any) -> Any:
+        base, weight = self._constants()
+        return base + on_boxes(self._varying)(box) + weight * on_boxes(self._average)(box)
+
+    def jet(self, kappa: Any) -> list[Any]:
+        base, weight = self._constants()
+        a, b = (taylor(expr, kappa, 3) or [arb.nan()] * 3 for expr in (self._varying, self._average))
+        return [base + a[0] + weight * b[0], a[1] + weight * b[1], 2 * (a[2] + weight * b[2])]
+
+
+@lru_cache(maxsize=32)
+def closed_loss(pair: Pair) -> ClosedLoss | None:
+    """L in closed form, if the student is a sum of waves and the teacher one of waves and a polynomial.
+
+    No frequency is then too high, as it would be for quadrature.
+    """
+    student = smoothed_waves(pair.student)
+    if student is None or not student.waves:
+        return None
+    teacher = split_waves(pair.teacher)
+    form = smoothed_form(teacher.rest)
+    if form is None or any(shape.wave or shape.gate or shape.exponent[1:] != (0, 0) for shape in form):
+        return None
+    waves, crosses = stretched(student.waves), []
+    for shape, factors in form.items():
+        # The coefficients of the smoothed polynomial are those of the polynomial in the basis Heₙ.
+        coefficients = [terms.to_expr({shape: (c,)}) for c in factors]
+        crosses += [-2 * _polynomial_mean(wave, coefficients) for wave in waves]
+    varying = tree.add(wave_terms(student.waves, teacher.waves), *crosses)
+    return ClosedLoss(pair, student.rest, varying, tree.add(*(_polynomial_mean(w, [tree.ONE]) for w in waves)))
