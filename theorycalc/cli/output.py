@@ -26,8 +26,9 @@ class Report:
 
     ``value`` is a Record or a DataFrame. ``verification`` is the Record of ``--verify``. For a DataFrame,
     ``headings`` picks and labels the columns that people see (JSON and CSV always hold them all), and ``title``
-    and ``notes`` stand above and below it. ``exit_status`` is 1 where the command's own check fails; a
-    verification that disagrees sets that by itself.
+    and ``notes`` stand above and below it. Its first ``keys`` columns are repeated when it is too wide for one block.
+    ``problems`` are rows of the input that had no result, and go to standard error.
+    ``exit_status`` is 1 where the command's own check fails; a verification that disagrees sets that by itself.
     """
 
     value: Any
@@ -35,6 +36,8 @@ class Report:
     title: str = ""
     headings: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    problems: Sequence[str] = ()
+    keys: int = 1
     digits: int = 6
     exit_status: int = 0
 
@@ -55,6 +58,8 @@ def emit(report: Report, style: str) -> None:
     if style != "table":
         for remark in report.notes if style != "latex" else _remarks(report):
             print(remark, file=sys.stderr)
+    for problem in report.problems:
+        print(f"error: {problem}", file=sys.stderr)
 
 
 def _remarks(report: Report) -> list[str]:
@@ -68,8 +73,15 @@ def _records(report: Report) -> list[Record]:
 def _json(report: Report) -> str:
     value = to_json(report.value)
     if report.verification is not None:
-        for row in value if isinstance(value, list) else [value]:
-            row["verification"] = report.verification.to_dict()
+        check = report.verification.to_dict()
+        if isinstance(value, dict):
+            value["verification"] = check
+        for k, row in enumerate(value) if isinstance(value, list) else ():
+            # An entry with one item a row is shared out among the rows.
+            row["verification"] = {
+                key: item[k] if isinstance(item, list) and len(item) == len(value) else item
+                for key, item in check.items()
+            }
     return json.dumps(value, indent=2, allow_nan=False)
 
 
@@ -112,20 +124,25 @@ def _grid(report: Report) -> tuple[list[str], list[list[Any]]]:
     return list(headings.values()), [[row[key] for key in headings] for row in table_rows(report.value)]
 
 
+def _digits(report: Report, headings: list[str]) -> list[int]:
+    return [2 if heading in ("error", "±", "s.e.") and report.digits > 6 else report.digits for heading in headings]
+
+
 def _table(report: Report) -> str:
     spell: Callable[[str], str] = str if "utf" in (sys.stdout.encoding or "utf").lower() else to_ascii
     blocks = [record.render(spell) for record in _records(report)]
     if not isinstance(report.value, Record):
         headings, rows = _grid(report)
-        cells = [[spell(plain(cell, report.digits)) for cell in row] for row in (headings, *rows)]
+        digits = _digits(report, headings)
+        cells = [[spell(text) for text in map(plain, row, digits)] for row in (headings, *rows)]
         numeric = [not any(isinstance(row[k], str) for row in rows) for k in range(len(headings))]
         title = wrap(spell(report.title)) if report.title else []
-        blocks.insert(0, "\n".join(title + _aligned(cells, numeric)))
+        blocks.insert(0, "\n".join(title + _aligned(cells, numeric, report.keys)))
     notes = [line for note in report.notes for line in wrap(spell(note), "", "  ")]
     return "\n".join(["\n\n".join(blocks), *notes])
 
 
-def _aligned(cells: list[list[str]], numeric: list[bool]) -> list[str]:
+def _aligned(cells: list[list[str]], numeric: list[bool], keys: int) -> list[str]:
     """Columns within 80 characters: long text wraps, and columns that still do not fit go on in another block."""
     import textwrap
 
@@ -138,7 +155,10 @@ def _aligned(cells: list[list[str]], numeric: list[bool]) -> list[str]:
     groups = [[0]] if widths else []
     for k in range(1, len(widths)):
         if sum(widths[j] + 2 for j in groups[-1]) + widths[k] > WIDTH:
-            groups.append([0])
+            repeated = list(range(min(keys, k)))
+            while repeated and sum(widths[j] + 2 for j in repeated) + widths[k] > WIDTH:
+                repeated.pop()
+            groups.append(repeated)
         groups[-1].append(k)
     lines: list[str] = []
     for group in groups:
@@ -160,7 +180,9 @@ def _latex(report: Report) -> str:
         headings, rows = _grid(report)
         columns = "".join("l" if any(isinstance(row[k], str) for row in rows) else "r" for k in range(len(headings)))
         tables.append(
-            _tabular(columns, map(to_latex, headings), [[to_latex(c, report.digits) for c in r] for r in rows])
+            _tabular(
+                columns, map(to_latex, headings), [list(map(to_latex, row, _digits(report, headings))) for row in rows]
+            )
         )
     for record in _records(report):
         body = [[to_latex(row.label), to_latex(row.value, row.digits), to_latex(row.remark)] for row in record.rows()]

@@ -87,13 +87,17 @@ def _power(node: Expr, base: Form, exponent: Form) -> Form:
     raise NoClosedForm
 
 
+def _compare(a: Coefficient, b: Coefficient) -> int:
+    return terms.sign(a - b)
+
+
 def _cells(forms: list[Form]) -> Iterator[tuple[Gate, list[Form]]]:
     """The intervals between the forms' breakpoints, each with what the forms are there."""
     gates = [shape.gate for form in forms for shape in form if shape.gate]
     if any(gate.variance != 0 for gate in gates):
         raise NoClosedForm
     ends = {end for gate in gates for end in gate[:2] if end is not None}
-    ordered = sorted(ends, key=cmp_to_key(lambda a, b: terms.sign(a - b)))
+    ordered = sorted(ends, key=cmp_to_key(_compare))
     rank = {end: k for k, end in enumerate(ordered)}
 
     def covers(gate: Gate | None, cell: int) -> bool:

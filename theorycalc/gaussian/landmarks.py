@@ -166,3 +166,10 @@ def grazes(values: Array) -> np.ndarray:
     left, middle, right = size[:, :-2], size[:, 1:-1], size[:, 2:]
     dips = (middle <= left) & (middle <= right) & (middle > 0) & (2 * middle < np.maximum(left, right))
     return np.asarray(dips.any(axis=1))
+
+
+def frequencies(expr: Expr | None) -> list[float]:
+    """The frequencies of the formula's periodic parts that have an affine argument."""
+    periodic = [node for node in (tree.nodes(expr) if expr else ()) if node.op in ("sin", "cos", "floor")]
+    lines = [(node.op, _line(node.args[0])) for node in periodic]
+    return [(2 * math.pi if op == "floor" else 1) / line[1] for op, line in lines if line]

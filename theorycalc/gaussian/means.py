@@ -39,7 +39,12 @@ class GaussianMean(Result):
 
 
 def gaussian_mean(
-    f: ActivationLike, *, mean: float = 0, std: float = 1, digits: int | None = None, method: str = "auto"
+    f: ActivationLike,
+    *,
+    mean: float | Fraction = 0,
+    std: float | Fraction = 1,
+    digits: int | None = None,
+    method: str = "auto",
 ) -> GaussianMean:
     """E f(X) for X ~ N(mean, std²), in closed form where a rule gives one and by adaptive quadrature otherwise.
 

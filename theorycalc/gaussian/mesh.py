@@ -17,7 +17,9 @@ MAX_PANELS = 300_000
 _OUTSKIRT_PANELS = 600
 _ANGLES = np.pi * np.arange(ORDER - 1, -1, -1) / (ORDER - 1)
 _UNIT = (1 + np.cos(_ANGLES)) / 2  # Chebyshev points with both ends, so that nothing hides beside an edge
-_TO_SERIES = np.cos(np.outer(_ANGLES, np.arange(ORDER))) * 2 / (ORDER - 1)
+# The multiples of the angles are reduced as integers: as floats they would cost the coefficients a digit.
+_TURNS = np.outer(np.arange(ORDER - 1, -1, -1), np.arange(ORDER)) % (2 * ORDER - 2)
+_TO_SERIES = np.sin(np.pi * (np.abs(_TURNS - (ORDER - 1)) / (ORDER - 1) - 0.5)) * 2 / (ORDER - 1)
 _TO_SERIES[[0, -1]] /= 2
 _TO_SERIES[:, [0, -1]] /= 2
 _OCTAVES = 1.5 * 2.0 ** np.arange(340)
@@ -56,6 +58,19 @@ class Mesh:
                 series[:, :1] += middle
                 return np.asarray(series)
             return np.asarray(series @ _differentiation(order) * (2 / np.diff(self.edges)[:, None]) ** order)
+
+    def lengths(self, floor: float) -> Array:
+        """The length over which the function varies on each panel: about the distance to its nearest singularity.
+
+        It comes from the last Chebyshev coefficient that matters beside ``floor``, so a panel that is narrow by
+        accident does not count as a fine feature.
+        """
+        width = np.diff(self.edges)
+        with np.errstate(all="ignore"):
+            relative = np.abs(self.series()) / np.maximum(self.heights, max(floor, 1e-300))[:, None]
+            degree = ORDER - 1 - np.argmax((relative > 1e-13)[:, ::-1] | (np.arange(ORDER)[::-1] == 0), axis=1)
+            radius = width / 4 * relative[np.arange(len(width)), degree] ** (-1 / degree)
+        return np.where(degree < 2, np.inf, np.fmax(radius, width))
 
     def locate(self, x: Array) -> np.ndarray:
         """The panel of each point."""
@@ -102,11 +117,17 @@ def tabulate(
     seeds: Iterable[float] = (),
     tolerance: float = 1e-13,
     floor: float = 0.0,
+    finest: float = 0.0,
 ) -> Mesh:
-    """A mesh for a smooth function whose features lie at the seeds; errors below tolerance·floor do not matter."""
+    """A mesh for a smooth function whose features lie at the seeds; errors below tolerance·floor do not matter.
+
+    No panel narrower than ``finest`` is split: what it still misses is the function's own noise.
+    """
     careful = Careful(Activation(name, None, function))
     careful.floor = floor
-    return _Refinement(careful, Landmarks({}, list(seeds), [], []), name, (low, high), tolerance).run(low, high)
+    refinement = _Refinement(careful, Landmarks({}, list(seeds), [], []), name, (low, high), tolerance)
+    refinement.finest = finest
+    return refinement.run(low, high)
 
 
 def _rough_spots(f: Careful, low: float, high: float) -> list[float]:
@@ -117,7 +138,7 @@ def _rough_spots(f: Careful, low: float, high: float) -> list[float]:
         size = np.abs(values[3:-3]) + np.median(np.abs(values))
         rough = np.abs(np.diff(values, 6)) > 1e-11 * size
     changes = np.flatnonzero(np.diff(rough))
-    return x[changes + 3].tolist() if len(changes) <= 2000 else []  # type: ignore[no-any-return]
+    return x[changes + 3].tolist() if len(changes) <= 2000 else []
 
 
 class _Refinement:
@@ -127,6 +148,7 @@ class _Refinement:
         self.f, self.marks, self.name, self.core, self.tolerance = f, marks, name, core, tolerance
         self.kinks = [np.array(list(marks.roots))]
         self.poles = [np.array([root for root, kind in marks.roots.items() if kind != "kink"])]
+        self.finest = 1e-280
         self.unit = min((core[1] - core[0]) / 20, 1.0)
 
     def run(self, low: float, high: float) -> Mesh:
@@ -211,7 +233,7 @@ class _Refinement:
             roots.append(found)
             self.kinks.append(found)
             self.poles.append(found if guard.kind != "kink" else found[:0])
-        exhausted = width <= np.maximum(256 * EPS * extent, 1e-280)
+        exhausted = width <= np.maximum(256 * EPS * extent, self.finest)
         pieces[exhausted] = 1
         return samples, errors, pieces, np.concatenate(roots)
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 @cache
 def legendre(order: int = ORDER) -> tuple[Array, Array]:
     """The Gauss–Legendre nodes and weights on [0, 1]. NumPy's own weights are off by up to 1e-13 near the ends."""
-    x = np.cos(np.pi * (np.arange(order, 0, -1) - 0.25) / (order + 0.5)).astype(np.longdouble)
+    x: Any = np.cos(np.pi * (np.arange(order, 0, -1) - 0.25) / (order + 0.5)).astype(np.longdouble)
     for _ in range(6):
         previous, current = np.ones_like(x), x
         for n in range(1, order):
@@ -100,7 +101,8 @@ def fit(f: Activation, *, mean: float = 0.0, std: float = 1.0, power: int = 2, s
     inside = (nearest < reach) & (~mesh.resolved | (high - low < 1e-9))
     with np.errstate(all="ignore"):
         slivers = (mesh.errors * mesh.heights ** (power - 1) * np.minimum(high - low, 1) * density(nearest))[inside]
-    missed = float(slivers.sum()) + 2 * _NEGLIGIBLE * float(mass[span].sum())
+    dropped = np.concatenate([panels[: kept[0]], panels[kept[-1] :]])
+    missed = float(slivers.sum()) + float(dropped[np.isfinite(dropped)].sum())
     columns = (rule.nodes[span], rule.weights[span], rule.values[span], rule.z[span])
     return Rule(*columns, edges[kept], rule.noise[span], missed, mesh)
 

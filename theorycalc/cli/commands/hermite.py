@@ -1,0 +1,41 @@
+from typing import Annotated
+
+import typer
+
+from theorycalc.cli import options
+from theorycalc.cli.output import Report
+from theorycalc.cli.simulation import Verifier
+
+
+def command(
+    activation: Annotated[str, typer.Argument(help="A name, or a formula in x.")],
+    order: Annotated[int, typer.Option(metavar="N", help="The highest order.")] = 6,
+    digits: options.Digits = None,
+    plot: options.Plot = None,
+    verify: options.Verify = False,
+    samples: options.Samples = None,
+    seed: options.Seed = 0,
+    dtype: options.Dtype = "float64",
+    backend: options.Backend = "numpy",
+) -> Report:
+    """An activation's Hermite coefficients, with μ₀, μ₁ and μ₂.
+
+    The coefficient of order n is E[σ(z) Heₙ(z)]/√n!. μ₂ is the norm of all that follows the linear term.
+
+    Example:
+      theorycalc hermite relu --order 4 --verify
+      theorycalc hermite tanh --digits 40
+    """
+    from theorycalc.gaussian.expansion import hermite
+
+    verifier = Verifier(samples, seed, dtype, backend) if verify else None
+    result = hermite(activation, order=order, digits=digits)
+    if plot:
+        from theorycalc.cli.plots.gaussian import draw_coefficients
+
+        draw_coefficients(plot, result)
+    if verifier is None:
+        return Report(result)
+    from verification.simulations.gaussian import moments
+
+    return Report(result, verifier.run(moments.check_hermite, moments.SAMPLES, result, activation))

@@ -1,0 +1,58 @@
+from typing import Annotated
+
+import typer
+
+from theorycalc.cli import options, ranges
+from theorycalc.cli.output import Report
+from theorycalc.cli.simulation import Verifier
+from theorycalc.core.text import plain
+
+
+def command(
+    f: Annotated[str, typer.Argument(help="A name, or a formula in x.")],
+    g: Annotated[str | None, typer.Argument(help="The second function; by default the first.")] = None,
+    rho: Annotated[str, typer.Option(metavar="X", help="The correlation: a number, a list or a range.")] = "-1:1:9",
+    std: Annotated[str, typer.Option(metavar="X[,Y]", help="The two standard deviations.")] = "1,1",
+    plot: options.Plot = None,
+    verify: options.Verify = False,
+    samples: options.Samples = None,
+    seed: options.Seed = 0,
+    dtype: options.Dtype = "float64",
+    backend: options.Backend = "numpy",
+) -> Report:
+    """The dual kernel K(ρ) = E f(u) g(v), for Gaussians of correlation ρ.
+
+    A range is START:STOP:COUNT, and gives a table.
+
+    Example:
+      theorycalc kernel relu --rho 0.5 --verify
+      theorycalc kernel tanh gelu --rho -1:1:5 --std 1,2
+    """
+    from theorycalc.gaussian.kernels import dual_kernel
+
+    verifier = Verifier(samples, seed, dtype, backend) if verify else None
+    correlations, spreads = ranges.floats("rho", rho), ranges.floats("std", std)
+    single = len(correlations) == 1
+    g = f if g is None else g
+    result = dual_kernel(
+        f, g, rho=correlations[0] if single else correlations, std=spreads if spreads[1:] else spreads[0]
+    )
+    check = None
+    if verifier is not None:
+        from verification.simulations.gaussian import moments
+
+        check = verifier.run(moments.check_kernel, moments.SAMPLES, result, f, g)
+    if plot:
+        from theorycalc.cli.plots.gaussian import draw_kernel
+
+        curve = dual_kernel(f, g, rho=ranges.floats("rho", "-1:1:201"), std=result.std)
+        draw_kernel(plot, curve, result, check)
+    if single:
+        return Report(result, check)
+    import pandas as pd
+
+    table = pd.DataFrame({"rho": result.rho, "value": result.value, "error": result.error})
+    table["closed_form"] = None if result.closed_form is None else str(result.closed_form)
+    notes = [] if result.closed_form is None else [f"K(ρ) = {plain(result.closed_form)}"]
+    headings = {"rho": "ρ", "value": "K(ρ)", "error": "error"}
+    return Report(table, check, title=result.title(), headings=headings, notes=notes, digits=14)

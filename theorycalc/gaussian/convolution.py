@@ -1,0 +1,69 @@
+"""E f(t + std·z) at many points t, by quadrature on f's own panels."""
+
+import math
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.gaussian.activation import Array
+from theorycalc.gaussian.mesh import ORDER, Mesh
+from theorycalc.gaussian.quadrature import BULK, REACH, density, legendre
+
+MAX_EVALUATIONS = 400_000_000
+_BLOCK_PANELS = 1500
+
+
+def convolve(mesh: Mesh, t: Array, std: float = 1.0) -> Array:
+    """The smoothed function at the points, whose windows the mesh must cover. It is infinite where it overflows."""
+    flat = t.ravel()
+    result = np.empty(len(flat))
+    first, last = mesh.locate(flat - BULK * std), mesh.locate(flat + BULK * std)
+    width = np.diff(mesh.edges)
+    kinked = np.searchsorted(mesh.kinks, flat - BULK * std) < np.searchsorted(mesh.kinks, flat + BULK * std, "right")
+    # Inside wide panels the function is one polynomial, which Gauss–Hermite integrates exactly.
+    easy = ~kinked & (np.minimum(width[first], width[last]) >= 2 * BULK * std) & (last - first <= 1)
+    with np.errstate(all="ignore"):
+        if easy.any():
+            nodes, weights = hermegauss(ORDER // 2)
+            values = mesh.function(flat[easy, None] + std * nodes)
+            middle = np.where(np.isfinite(values[:, :1]), values[:, :1], 0.0)
+            result[easy] = middle[:, 0] + (values - middle) @ (weights / weights.sum())
+        pending = np.flatnonzero(~easy)
+        for reach in (BULK, REACH):
+            result[pending], spills = _windows(mesh, flat[pending], std, reach)
+            pending = pending[spills]
+    result[pending[np.abs(result[pending]) > 1e30]] = np.inf
+    return np.where(np.isnan(result), np.inf, result).reshape(t.shape)
+
+
+def _windows(mesh: Mesh, t: Array, std: float, reach: float) -> tuple[Array, np.ndarray]:
+    """The integrals over t ± reach·std, and whether the integrand still matters at a window's ends."""
+    grid = np.linspace(-reach, reach, 2 * math.ceil(reach / 3.5) + 1)
+    first = np.searchsorted(mesh.edges, t - reach * std, "right")
+    counts = np.maximum(np.searchsorted(mesh.edges, t + reach * std) - first, 0)
+    work = np.cumsum(counts + len(grid))
+    if len(t) and work[-1] * ORDER > MAX_EVALUATIONS:
+        raise AccuracyError(f"smoothing would take over {MAX_EVALUATIONS:,} evaluations: the function is too rough.")
+    totals, spills = np.empty(len(t)), np.empty(len(t), dtype=bool)
+    nodes, weights = legendre()
+    for block in np.split(np.arange(len(t)), np.flatnonzero(np.diff(work // _BLOCK_PANELS)) + 1) if len(t) else ():
+        # Each window's edges are kept both in z and in y = t + std·z: z is exact on the grid, and y at f's edges.
+        inner = np.repeat(block, counts[block])
+        own = mesh.edges[first[inner] + np.arange(len(inner)) - np.searchsorted(inner, inner)]
+        owner = np.concatenate([np.repeat(block, len(grid)), inner])
+        z = np.concatenate([np.tile(grid, len(block)), (own - t[inner]) / std])
+        y = np.concatenate([(t[block, None] + std * grid).ravel(), own])
+        exact = np.arange(len(z)) >= len(block) * len(grid)
+        order = np.lexsort((y, z, owner))
+        owner, z, y, exact = owner[order], z[order], y[order], exact[order]
+        width = np.where(exact[1:] & exact[:-1], np.diff(y) / std, np.diff(z))
+        panels = np.flatnonzero((owner[1:] == owner[:-1]) & (width > 0))
+        width = width[panels, None]
+        integrand = mesh.function(y[panels, None] + std * width * nodes) * density(z[panels, None] + width * nodes)
+        starts = np.searchsorted(owner[panels], block)
+        totals[block] = np.add.reduceat(integrand @ weights * width[:, 0], starts)
+        sizes = np.add.reduceat(np.abs(integrand) @ weights * width[:, 0], starts)
+        ends = np.abs(integrand[starts, 0]) + np.abs(integrand[np.append(starts[1:], len(panels)) - 1, -1])
+        spills[block] = (ends > 1e-17 * sizes) | (sizes == 0)
+    return totals, spills

@@ -1,0 +1,170 @@
+"""The dual kernel of two activations: the mean of their product at correlated Gaussian inputs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.core.results import Result, Row
+from theorycalc.formula import tree
+from theorycalc.formula.constants import constant_value
+from theorycalc.gaussian import closed, quadrature
+from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
+from theorycalc.gaussian.careful import EPS, Careful
+from theorycalc.gaussian.convolution import convolve
+from theorycalc.gaussian.exact import METHODS
+from theorycalc.gaussian.expansion import expansion
+from theorycalc.gaussian.mesh import tabulate
+
+_ROUNDING_SLACK = 1e-12  # by which a computed correlation may exceed 1
+_MEHLER_ORDER = 400
+_FEW, _MANY = 4, 100  # correlations, beyond which a series and then a table pay off
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DualKernel(Result):
+    """``value`` and ``error`` have the shape of ``rho``. ``closed_form`` is a SymPy expression in rho, or None."""
+
+    f: str
+    g: str
+    rho: Any
+    std: tuple[float, float]
+    value: Any
+    error: Any
+    closed_form: Any
+
+    def title(self) -> str:
+        return f"Dual kernel of {self.f} and {self.g}, with standard deviations {self.std[0]:g} and {self.std[1]:g}"
+
+    def rows(self) -> list[Row]:
+        rows = [Row("ρ", self.rho, digits=15), Row("K(ρ)", self.value, f"± {np.max(self.error):.1e}", 15)]
+        return rows if self.closed_form is None else [*rows, Row("closed form", self.closed_form)]
+
+
+def dual_kernel(
+    f: ActivationLike,
+    g: ActivationLike | None = None,
+    *,
+    rho: Any,
+    std: float | Sequence[float] = (1, 1),
+    method: str = "auto",
+) -> DualKernel:
+    """K(ρ) = E f(u)·g(v), where u and v are centred Gaussians with standard deviations ``std`` and correlation ρ.
+
+    ``g`` defaults to ``f``, and ``rho`` may be an array. Both functions must be square-integrable. The error is about
+    1e-15 of the product of their norms. ``method="quadrature"`` skips the closed form.
+    """
+    pair = as_activation(f, "f"), as_activation(f if g is None else g, "g")
+    correlations = checks.array("rho", rho)
+    if (outside := np.abs(correlations) > 1 + _ROUNDING_SLACK).any():
+        raise InputError(
+            f"rho is a correlation, so it must lie in [-1, 1], but it has {correlations[outside][0]:.15g}."
+        )
+    correlations = np.asarray(np.clip(correlations, -1, 1))
+    given: Any = std if np.ndim(np.asarray(std, dtype=object)) else (std, std)
+    if len(given) != 2:
+        raise InputError(f"std must be one standard deviation or two, but it is {quoted(std)}.")
+    spreads = checks.real("std", given[0], above=0), checks.real("std", given[1], above=0)
+    form = _closed_form(pair, spreads) if checks.choice("method", method, METHODS) == "auto" else None
+    flat = correlations.ravel()
+    value, error = _Quadrature(pair, spreads).many(flat) if form is None else _evaluated(form, flat)
+    if not np.isfinite(value).all():
+        raise AccuracyError(f"the kernel of {pair[0]} and {pair[1]} overflows float64.")
+    shaped = [a.reshape(correlations.shape) if correlations.ndim else float(a[0]) for a in (flat, value, error)]
+    return DualKernel(
+        f=pair[0].label, g=pair[1].label, rho=shaped[0], std=spreads, value=shaped[1], error=shaped[2], closed_form=form
+    )
+
+
+def _closed_form(pair: tuple[Activation, Activation], std: tuple[float, float]) -> Any:
+    left, right = (closed.recognise(f.expr) for f in pair)
+    if left is None or right is None:
+        return None
+    for f, s in zip(pair, std, strict=True):
+        quadrature.check_growth(f, s * s / 2, f"{f} has no finite second moment under N(0, {s * s:g})")
+    from theorycalc.gaussian.kernel_forms import kernel_form
+
+    return kernel_form(left, right, (checks.exact("std", std[0]), checks.exact("std", std[1])))
+
+
+def _evaluated(form: Any, rho: Array) -> tuple[Array, Array]:
+    from theorycalc.formula.symbolic import from_sympy
+
+    expr = from_sympy(form)
+    if len(rho) <= _FEW:
+        value = np.array([constant_value(tree.substitute(expr, {"x": checks.exact("rho", r)})) for r in rho])
+        return value, EPS * np.abs(value)
+    careful = Careful(Activation("closed form", expr))
+    if len(rho) > 20 * _MANY:
+        careful.floor = float(np.abs(careful(np.linspace(-1, 1, 9))).max()) / 4
+    value = careful(rho)
+    return value, 128 * EPS * np.maximum(np.abs(value), careful.floor)
+
+
+class _Quadrature:
+    def __init__(self, pair: tuple[Activation, Activation], std: tuple[float, float]) -> None:
+        self.pair, self.std = pair, std
+        self.rules = [quadrature.fit(f, std=s) for f, s in zip(pair, std, strict=True)]
+        self.norms = [float(np.linalg.norm(rule.values * np.sqrt(rule.weights))) for rule in self.rules]
+        noises = [float(np.linalg.norm(rule.noise * np.sqrt(rule.weights))) for rule in self.rules]
+        self.scale = self.norms[0] * self.norms[1]
+        self.error = 8 * EPS * self.scale + noises[0] * self.norms[1] + noises[1] * self.norms[0]
+        self.error += math.sqrt(self.rules[0].missed * self.rules[1].missed)
+        if self.error > 1e-10 * self.scale:
+            raise AccuracyError(f"float64 gives the kernel of {pair[0]} and {pair[1]} only to ± {self.error:.1e}.")
+
+    def many(self, rho: Array) -> tuple[Array, Array]:
+        distinct, back = np.unique(rho, return_inverse=True)
+        value, error = np.full(len(distinct), np.nan), np.full(len(distinct), self.error)
+        if len(distinct) > _FEW:
+            self._by_series(distinct, value, error)
+        for sign in (-1.0, 1.0):
+            left = np.flatnonzero(np.isnan(value) & (np.copysign(1, distinct) == sign))
+            if len(left) <= _MANY:
+                value[left] = [self.at(r, math.sqrt((1 - r) * (1 + r))) for r in distinct[left]]
+            else:
+                value[left], extra = self._by_table(sign, np.arccos(np.abs(distinct[left])))
+                error[left] += extra
+        return value[back], error[back]
+
+    def _by_series(self, rho: Array, value: Array, error: Array) -> None:
+        """Mehler's formula, K = Σ aₙbₙρⁿ, wherever Cauchy–Schwarz bounds its tail by the rounding."""
+        (a, _, _), (b, _, _) = (expansion(f, _MEHLER_ORDER, s) for f, s in zip(self.pair, self.std, strict=True))
+        rests = [abs(norm**2 - c @ c) + 4 * EPS * norm**2 for norm, c in zip(self.norms, (a, b), strict=True)]
+        tail = np.abs(rho) ** (_MEHLER_ORDER + 1) * math.sqrt(rests[0] * rests[1])
+        good = tail <= 16 * EPS * self.scale
+        value[good] = polyval(rho[good], np.trim_zeros(np.append(a * b, 0.0), "b").tolist() or [0.0])
+        error[good] += tail[good] + 16 * EPS * self.scale
+
+    def _by_table(self, sign: float, angles: Array) -> tuple[Array, Array]:
+        """K is smooth in the angle arccos |ρ|, even where a kink makes it rough in ρ."""
+
+        def kernel(points: Array) -> Array:
+            return np.array([self.at(sign * math.cos(a), math.sin(a)) for a in points.ravel()]).reshape(points.shape)
+
+        mesh = tabulate(
+            kernel, 0.0, float(angles.max()), name="the kernel", tolerance=1e-14, floor=self.scale, finest=1e-9
+        )
+        return mesh.interpolate(angles, mesh.series()[None])[0], 4 * mesh.errors[mesh.locate(angles)]
+
+    def at(self, rho: float, spread: float) -> float:
+        """E f(s₁x)·h(x), where h is g smoothed by what is left of its input given x; ``spread`` is √(1 − ρ²)."""
+        outer, inner = self.rules
+        features = inner.mesh.edges / self.std[1]
+        if spread:
+            # Smoothing blurs each of g's edges over a few spreads, and merges those that are closer.
+            cells = np.unique(np.round(features[np.abs(features) < 40] / (2 * spread)))
+            features = 2 * spread * np.unique(np.add.outer(cells, [-6, -3, -1, 0, 1, 3, 6]))
+        with np.errstate(all="ignore"):
+            shifted = features / rho if rho else features[:0]
+        edges = quadrature.normal_edges(max(outer.reach, inner.reach), outer.mesh.edges / self.std[0], shifted)
+        rule = quadrature.rule_on(outer.mesh, edges, std=self.std[0])
+        t = self.std[1] * rho * rule.z
+        h = convolve(inner.mesh, t, self.std[1] * spread) if spread else inner.mesh.function(t)
+        with np.errstate(all="ignore"):
+            return float(np.sum(rule.weights * rule.values * h))

@@ -1,0 +1,271 @@
+"""The smoothed activation h(t) = E σ(t + z) and its derivatives, in float64: from its closed form, or from a table."""
+
+import math
+from abc import ABC, abstractmethod
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.gaussian import closed, quadrature, terms
+from theorycalc.gaussian.activation import Activation, Array
+from theorycalc.gaussian.careful import EPS, Careful
+from theorycalc.gaussian.convolution import convolve
+from theorycalc.gaussian.mesh import Mesh, resolve, tabulate
+from theorycalc.gaussian.quadrature import BULK, REACH
+from theorycalc.gaussian.terms import PLAIN, Form, Shape, size
+
+_OFFSETS = np.array([-12, -6, -3, -1.5, 0, 1.5, 3, 6, 12])
+_FAINTEST_EXPONENT = -230  # about 1e-100
+
+
+class Smoothing(ABC):
+    """h(t) = constant + v(t). Keeping the constant apart preserves a variation v that is far smaller than it.
+
+    ``scale`` is the size of the values that h will be compared with: errors far below it do not matter.
+    """
+
+    constant = 0.0
+    exact_constant: terms.Coefficient = terms.ZERO
+    form: Form | None = None  # of v
+    _table: Mesh | None = None
+
+    def __init__(self, f: Activation, scale: float) -> None:
+        self.f, self.scale = f, scale
+
+    @abstractmethod
+    def jets(self, t: Array, count: int) -> tuple[Array, Array]:
+        """v and its derivatives, ``count`` rows in all, at the points of a flat array; and bounds on their errors."""
+
+    @abstractmethod
+    def outline(self, t: Array) -> Array:
+        """A cheap function with v's behaviour far out on the line."""
+
+    @property
+    @abstractmethod
+    def frequencies(self) -> list[float] | None:
+        """The frequencies with which v goes on oscillating far out, as far as known; None if it does not."""
+
+    @property
+    @abstractmethod
+    def extent(self) -> float:
+        """How far out v has kinks, bumps or steps."""
+
+    @abstractmethod
+    def _tabulate(self, limit: float) -> Mesh: ...
+
+    @cached_property
+    def floor(self) -> float:
+        """The size against which v's errors are judged."""
+        sizes = np.abs(self.outline(np.outer([-1, 1], 0.37 * 3.0 ** np.arange(12)).ravel()))
+        return min(self.scale or math.inf, float(sizes[np.isfinite(sizes)].max(initial=0)))
+
+    def mesh(self, limit: float) -> Mesh:
+        """Panels that resolve v on at least [−limit, limit]."""
+        if self._table is None or self._table.edges[-1] < limit:
+            self._table = self._tabulate(max(1.25 * limit, 12.0))
+        return self._table
+
+
+def smoothing(f: Activation, scale: float = 1.0) -> Smoothing:
+    """The smoothed activation. Raises InputError if it does not exist for every t."""
+    problem = f"{f} has no Gaussian smoothing h(t) = E σ(t + z)"
+    quadrature.check_growth(f, 1.0, problem)
+    form = closed.smoothed_form(f.expr)
+    if form is not None:
+        try:
+            exact = ClosedSmoothing(f, scale, form)
+            values, errors = exact.jets(np.concatenate([_OFFSETS / 4 + 0.1, exact.seeds]), 1)
+            # The closed form of a very narrow bump is a difference of large terms; quadrature does better there.
+            if np.isfinite(values).all() and errors.max() <= 1000 * EPS * np.abs(values).max():
+                return exact
+        except (OverflowError, ZeroDivisionError):
+            pass
+    return TabulatedSmoothing(f, scale, problem)
+
+
+class ClosedSmoothing(Smoothing):
+    def __init__(self, f: Activation, scale: float, form: Form) -> None:
+        super().__init__(f, scale)
+        self.exact_constant = form.get(PLAIN, (terms.ZERO,))[0]
+        self.constant = size(self.exact_constant)
+        self.form = terms.total(form, terms.polynomial(terms.times(self.exact_constant, -terms.ONE)))
+        self.forms = [_audible(self.form)]
+        self._rows = [[_Term(shape, p) for shape, p in self.forms[0].items()]]
+        self.seeds = [centre + k * width for term in self._rows[0] for centre, width in term.features for k in _OFFSETS]
+
+    def jets(self, t: Array, count: int) -> tuple[Array, Array]:
+        while len(self._rows) < count:
+            self.forms.append(terms.derivative(self.forms[-1]))
+            self._rows.append([_Term(shape, p) for shape, p in self.forms[-1].items()])
+        values, sizes = np.zeros((2, count, len(t)))
+        shared: dict[Any, Array] = {}
+        with np.errstate(all="ignore"):
+            for k in range(count):
+                for term in self._rows[k]:
+                    value = term(t, shared)
+                    values[k] += value
+                    sizes[k] += np.abs(value)
+        return np.where(np.isnan(values), np.inf, values), 2 * EPS * sizes
+
+    def outline(self, t: Array) -> Array:
+        return np.asarray(self.jets(t.ravel(), 1)[0].reshape(t.shape))
+
+    @property
+    def frequencies(self) -> list[float] | None:
+        return [abs(term.wave[1]) for term in self._rows[0] if term.wave and term.square >= 0] or None
+
+    @property
+    def extent(self) -> float:
+        return max(map(abs, self.seeds), default=1.0)
+
+    def _tabulate(self, limit: float) -> Mesh:
+        seeds = self.seeds
+        if self.frequencies:
+            count = limit * max(self.frequencies) / 4
+            seeds = [*seeds, *np.linspace(-limit, limit, int(min(count, 1e6)) + 2)]
+        elif all(abs(seed) < 30 for seed in seeds):
+            seeds = []  # the octaves around 0 see these
+        name = f"the smoothed {self.f}"
+        return tabulate(self.outline, -limit, limit, name=name, seeds=seeds, floor=self.floor, finest=0.25)
+
+
+def _audible(form: Form) -> Form:
+    """The form, raised to an amplitude of 1e-100 if smoothing has damped all of it below that.
+
+    That changes no loss by a representable amount, but it keeps the loss's shape, which would underflow.
+    """
+    if not form or any(not shape.wave or any(shape.exponent[1:]) for shape in form):
+        return form
+    lift = _FAINTEST_EXPONENT - Fraction(max(size(shape.exponent[0]) for shape in form))
+    return terms.product(form, {Shape(exponent=(lift, terms.ZERO, terms.ZERO)): (terms.ONE,)}) if lift > 0 else form
+
+
+class _Term:
+    """One term of a closed form, with float coefficients."""
+
+    def __init__(self, shape: Shape, polynomial: terms.Polynomial) -> None:
+        scale = size(shape.scale)
+        self.polynomial = [scale * size(c) for c in reversed(polynomial)]
+        self.height, self.linear, self.square = map(size, shape.exponent)
+        self.centre = 0.0
+        self.features: list[tuple[float, float]] = []
+        if self.square:
+            (self.centre, self.height), self.linear = map(size, terms.vertex(shape)), 0.0
+            self.features += [(self.centre, 1 / math.sqrt(-2 * self.square))] if self.square < 0 else []
+        self.wave = shape.wave and (shape.wave.kind, size(shape.wave.frequency), size(shape.wave.phase))
+        self.gate = None
+        if shape.gate:
+            low, high = (None if end is None else size(end) for end in shape.gate[:2])
+            self.gate = (low, high, math.sqrt(size(shape.gate.variance)))
+            self.features += [(end, self.gate[2]) for end in (low, high) if end is not None]
+
+    def __call__(self, t: Array, shared: dict[Any, Array]) -> Any:
+        """The values; ``shared`` holds the factors that other terms have computed at the same points."""
+        value: Any = self.polynomial[0]
+        for c in self.polynomial[1:]:
+            value = value * t + c if c else value * t
+        key = (self.height, self.linear, self.square, self.centre, self.gate)
+        if key not in shared:
+            shared[key] = self._envelope(t)
+        if len(self.polynomial) > 2:
+            value = np.where(shared[key] == 0, 0.0, value)  # a polynomial can overflow where its gate is shut
+        value = value * shared[key]
+        if self.wave:
+            kind, frequency, phase = self.wave
+            value = value * getattr(np, kind)(frequency * t + phase)
+        return value
+
+    def _envelope(self, t: Array) -> Any:
+        varies = self.square or self.linear
+        bend = self.square * (t - self.centre) ** 2 if self.square else self.linear * t if self.linear else 0.0
+        if self.gate is None:
+            return np.exp(self.height + bend)
+        from scipy.special import log_ndtr, ndtr
+
+        low, high, width = self.gate
+        upper = (t - low) / width if low is not None else (high - t) / width  # type: ignore[operator]
+        lower = None
+        if low is not None and high is not None:
+            # Of the two ways to write the probability, take the one whose terms are both small.
+            near = np.minimum(t - low, high - t)
+            upper, lower = near / width, (near - (high - low)) / width
+        if not varies:
+            return math.exp(self.height) * (ndtr(upper) if lower is None else ndtr(upper) - ndtr(lower))
+        # In logarithms, because the exponential can overflow where the gate underflows.
+        logarithm = log_ndtr(upper)
+        share = 1.0 if lower is None else np.nan_to_num(-np.expm1(log_ndtr(lower) - logarithm), nan=1.0)
+        return np.exp(np.where(np.isinf(logarithm), -np.inf, self.height + bend + logarithm)) * share
+
+
+class TabulatedSmoothing(Smoothing):
+    def __init__(self, f: Activation, scale: float, problem: str) -> None:
+        super().__init__(f, scale)
+        self.source = resolve(f, -1e12, 1e12, core=(-BULK, BULK))
+        quadrature.check_poles(self.source, 1, problem)
+        if f.expr is None:
+            quadrature.fit(f, power=1)
+        self._values = Careful(f)
+        self._values.floor = getattr(self.source.function, "floor", 0.0)
+        self._series = np.empty((0, 0, 0))
+        self._rough = not self.source.resolved[np.isfinite(self.source.heights)].all()
+
+    def jets(self, t: Array, count: int) -> tuple[Array, Array]:
+        mesh = self.mesh(float(np.abs(t).max(initial=0)))
+        panel = mesh.locate(t)
+        return mesh.interpolate(t, self._series[:count]), self._errors[:count, panel]
+
+    def outline(self, t: Array) -> Array:
+        return self._values(t)
+
+    @property
+    def frequencies(self) -> list[float] | None:
+        if not self._rough:
+            return None
+        from theorycalc.gaussian.landmarks import frequencies
+
+        # Smoothing wipes out what is faster than this, so only slower beats of it can remain.
+        return [min(frequency, 4.0) for frequency in frequencies(self.f.expr)] or [0.25]
+
+    @property
+    def extent(self) -> float:
+        edges = self.source.edges
+        far = np.maximum(np.abs(edges[:-1]), np.abs(edges[1:]))
+        with np.errstate(all="ignore"):
+            varies = np.ptp(self.source.samples, axis=1) > 1e-13 * np.maximum(self.source.heights, self.floor)
+        marked = far[varies & (np.diff(edges) < 0.3 * far) & (far < 1e11)]
+        return float(max(marked.max(initial=1.0), np.abs(self.source.kinks).max(initial=1.0)))
+
+    def _tabulate(self, limit: float) -> Mesh:
+        span = limit * (1 + 1e-9) + REACH
+        source = self.source
+        needed = (source.edges[1:] > -span) & (source.edges[:-1] < span) & np.isfinite(source.heights)
+        if span > source.edges[-1] or not source.resolved[needed].all():
+            source = resolve(self.f, -span, span, core=(-span, span) if self._rough else (-BULK, BULK))
+        # The table starts from a thinned copy of σ's edges, so that it sees σ's far features.
+        edges = source.edges[(np.abs(source.edges) > 24) & (np.abs(source.edges) < limit)]
+        seeds = np.unique(np.round(edges / 3) * 3)
+        floor = max(self.floor, self._values.floor)
+        name = f"the smoothed {self.f}"
+        mesh = tabulate(
+            lambda t: convolve(source, t),
+            -limit,
+            limit,
+            name=name,
+            seeds=seeds,
+            tolerance=1e-15,
+            floor=floor,
+            finest=0.75,
+        )
+        if not np.isfinite(mesh.heights[mesh.locate(np.zeros(1))]).all():
+            raise AccuracyError(f"{name} overflows float64.")
+        self._series = np.stack([mesh.series(order) for order in range(3)])
+        middle = (mesh.edges[:-1] + mesh.edges[1:]) / 2
+        with np.errstate(all="ignore"):
+            varies = np.ptp(mesh.samples, axis=1) > 0
+            inherited = np.minimum(source.heights[source.locate(middle)], floor)
+            error = np.where(varies, mesh.errors / 2 + EPS * np.maximum(mesh.heights, inherited), 0.0)
+            self._errors = np.stack([error * (100 / np.diff(mesh.edges)) ** order for order in range(3)])
+        return mesh

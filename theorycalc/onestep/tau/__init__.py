@@ -1,0 +1,1 @@
+"""τ* and κ*: the global minimum of the loss L(κ) in equation (2.6) of Ba et al."""

@@ -1,0 +1,170 @@
+"""Exact forms of τ* and κ*. The search finds where the global minimum is; these rules only put a name to it."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from theorycalc.core.errors import InputError
+from theorycalc.formula import tree
+from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.tree import Expr, X
+from theorycalc.gaussian import closed, terms
+from theorycalc.gaussian.terms import HALF, ONE, ZERO, Coefficient, Form, NoClosedForm, coefficient, size
+from theorycalc.onestep.tau.loss import Loss, Point
+
+
+class Exact(NamedTuple):
+    tau: Expr | None = None
+    kappa: Expr | None = None
+
+
+def exact_forms(loss: Loss, best: Point) -> Exact:
+    """The forms that a rule gives and that match the point found; each is None otherwise."""
+    h = loss.h
+    origin = Exact(kappa=tree.ZERO if best.kappa == 0 and (loss.symmetric or h.form == {}) else None)
+    polynomial = h.form is not None and all(not (s.gate or s.wave or any(s.exponent[1:])) for s in h.form)
+    perfect = best.value <= best.error + 1e-26 * loss.target_norm**2
+    if (
+        h.form is None
+        or loss.teacher.expr is None
+        or not (polynomial or perfect or best.kappa in (0, math.inf, -math.inf))
+    ):
+        return origin
+    target = closed.recognise(loss.teacher.expr)
+    if target is None:
+        return origin
+    try:
+        offset = coefficient(_mean(target) - terms.to_expr(h.form, ZERO)) if loss.center else h.exact_constant
+        target = _minus(target, terms.scaled(terms.polynomial(ONE), offset))
+        for found in _candidates(target, h.form, best, polynomial):
+            if _matches(found, best):
+                return found
+    except (NoClosedForm, InputError):
+        pass
+    return origin
+
+
+def _matches(found: Exact, best: Point) -> bool:
+    assert found.tau is not None
+    same_kappa = found.kappa is None or math.isclose(
+        constant_value(found.kappa), best.kappa, rel_tol=1e-9, abs_tol=4 * best.step_error
+    )
+    return same_kappa and abs(constant_value(found.tau) - best.value) <= 4 * best.error + 1e-13 * best.value + 1e-28
+
+
+def _candidates(target: Form, varying: Form, best: Point, polynomial: bool) -> Iterator[Exact]:
+    if math.isinf(best.kappa):
+        yield Exact(_limit(target, varying, 1 if best.kappa > 0 else -1))
+    elif polynomial and varying:
+        yield from _polynomial_minima(target, closed.coefficients(varying, max(map(len, varying.values())) - 1))
+    elif best.kappa == 0:
+        residual = _minus(target, terms.scaled(terms.polynomial(ONE), coefficient(terms.to_expr(varying, ZERO))))
+        slope = _mean(terms.product(residual, terms.polynomial(ZERO, ONE)))
+        stationary = constant_value(slope * terms.to_expr(terms.derivative(varying), ZERO)) == 0
+        if stationary:
+            yield Exact(_mean(terms.product(residual, residual)), tree.ZERO)
+    else:
+        for kappa in _matching_scales(target, varying):
+            signed = kappa if size(kappa) * best.kappa > 0 else terms.times(kappa, -ONE)
+            if math.isclose(size(signed), best.kappa, rel_tol=1e-8) and _same(target, varying, signed):
+                yield Exact(tree.ZERO, tree.number(signed))
+
+
+def _minus(left: Form, right: Form) -> Form:
+    return terms.total(left, terms.scaled(right, -ONE))
+
+
+def _mean(form: Form) -> Expr:
+    return terms.to_expr(terms.smooth(form), ZERO)
+
+
+def _limit(target: Form, varying: Form, sign: int) -> Expr:
+    """L(sign·∞) for a student that tends to a constant on each side."""
+    ends: list[tuple[terms.Shape, terms.Polynomial]] = []
+    for shape, p in varying.items():
+        gate = shape.gate
+        if size(shape.exponent[2]) < 0 or (gate and gate.low is not None and gate.high is not None):
+            continue
+        if gate is None or len(p) > 1 or any(shape.exponent[1:]):
+            raise NoClosedForm
+        right = (gate.high is None) == (sign > 0)
+        ends.append((shape._replace(gate=terms.Gate(ZERO, None) if right else terms.Gate(None, ZERO)), p))
+    residual = _minus(target, terms.gather(ends))
+    return _mean(terms.product(residual, residual))
+
+
+def _polynomial_minima(target: Form, h: list[Coefficient]) -> Iterator[Exact]:
+    """For a polynomial student L is a polynomial; its stationary points are named where radicals are short."""
+    loss: list[Coefficient] = [coefficient(_mean(terms.product(target, target)))] + [ZERO] * (2 * len(h) - 2)
+    for i, a in enumerate(h):
+        if a != 0:
+            moment = coefficient(_mean(terms.product(target, terms.polynomial(*[ZERO] * i, ONE))))
+            loss[i] = terms.plus(loss[i], terms.times(terms.times(a, moment), Fraction(-2)))
+            for j in range(i % 2, len(h), 2):
+                normal_moment = Fraction(math.prod(range(1, i + j, 2)))
+                loss[i + j] = terms.plus(loss[i + j], terms.times(terms.times(a, h[j]), normal_moment))
+    loss = [ZERO if isinstance(c, Expr) and constant_value(c) == 0 else c for c in loss]
+    slope = [terms.times(c, Fraction(k)) for k, c in enumerate(loss)][1:]
+    for factor in _factors(slope):
+        for root in _roots(factor):
+            yield Exact(terms.to_expr(terms.polynomial(*loss), coefficient(root)), root)
+
+
+def _factors(polynomial: list[Coefficient]) -> list[list[Coefficient]]:
+    lowest = next(k for k, c in enumerate(polynomial) if c != 0)
+    at_zero: list[list[Coefficient]] = [[ZERO, ONE]] if lowest else []
+    rational = [c for c in polynomial[lowest:] if isinstance(c, Fraction)]
+    if len(rational) < len(polynomial) - lowest or sum(c != 0 for c in rational) <= 2:
+        return [*at_zero, polynomial[lowest:]]
+    from flint import fmpq, fmpq_poly
+
+    factors = fmpq_poly([fmpq(c.numerator, c.denominator) for c in rational]).factor()[1]
+    return at_zero + [[Fraction(int(c.p), int(c.q)) for c in factor.coeffs()] for factor, _ in factors]
+
+
+def _roots(polynomial: list[Coefficient]) -> Iterator[Expr]:
+    """The real roots of a polynomial that is linear or quadratic in some power of κ."""
+    power = math.gcd(*(k for k, c in enumerate(polynomial) if c != 0))
+    reduced = [tree.number(c) for c in polynomial[:: power or 1]]
+    values = []
+    if len(reduced) == 2:
+        values = [-reduced[0] / reduced[1] if reduced[0] != tree.ZERO else tree.ZERO]
+    elif len(reduced) == 3 and constant_value(discriminant := reduced[1] ** 2 - 4 * reduced[0] * reduced[2]) >= 0:
+        values = [(sign * discriminant**HALF - reduced[1]) / (2 * reduced[2]) for sign in (1, -1)]
+    for value in values:
+        sign = 1 if constant_value(value) >= 0 else -1
+        root = (sign * value) ** Fraction(1, power)
+        yield from [sign * root] if power % 2 else [root, -root] if sign > 0 else []
+
+
+def _matching_scales(target: Form, varying: Form) -> Iterator[Coefficient]:
+    """Each |κ| at which some term of the student has the same scale as some term of the teacher."""
+    for ours in varying:
+        for theirs in target:
+            if ours.gate and theirs.gate and theirs.gate.variance != 0:
+                yield coefficient(tree.power(terms.over(ours.gate.variance, theirs.gate.variance), HALF))
+            if ours.wave and theirs.wave:
+                yield terms.over(theirs.wave.frequency, ours.wave.frequency)
+            if ours.exponent[1] != 0 and theirs.exponent[1] != 0:
+                yield terms.over(theirs.exponent[1], ours.exponent[1])
+            if size(ours.exponent[2]) * size(theirs.exponent[2]) > 0:
+                yield coefficient(tree.power(terms.over(theirs.exponent[2], ours.exponent[2]), HALF))
+
+
+def _same(target: Form, varying: Form, kappa: Coefficient) -> bool:
+    """Whether the two analytic functions agree, to thousands of digits, at points where no accident could make them."""
+    gap = terms.to_expr(target) - tree.substitute(terms.to_expr(varying), {"x": X * kappa})
+    if affine_parts(gap) == (tree.ZERO, tree.ZERO):
+        return True
+    from flint import arb, ctx
+
+    from theorycalc.formula.balls import ball_function
+
+    with ctx.workprec(2000):
+        function = ball_function(gap)
+        unit = arb.pi() / max(abs(size(kappa)), 1.0)
+        return all(function(unit * k / 7).contains(0) for k in (-9, -2, 1, 5)) and not any(
+            shape.gate and shape.gate.variance == 0 for shape in target
+        )

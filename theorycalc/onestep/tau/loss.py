@@ -1,0 +1,153 @@
+"""The loss L(κ) = E (σ*(x) − h(κx))² of a pair of activations, with its derivatives and their errors, in float64."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.formula.calculus import parity
+from theorycalc.gaussian import quadrature
+from theorycalc.gaussian.activation import Activation, Array
+from theorycalc.gaussian.careful import EPS
+from theorycalc.gaussian.quadrature import BULK, REACH, Rule, density
+from theorycalc.gaussian.smoothing import smoothing
+
+_TAIL = np.arange(BULK - 2, REACH + 1, 2)
+
+
+class Point(NamedTuple):
+    """The loss at one κ.
+
+    ``change`` is L less a constant, computed without that constant: it tells wells apart where L is nearly flat.
+    It is a float with an error, or a ball. ``direction`` is the sign of L′, or 0 if that is lost in the errors.
+    ``step`` is Newton's step, NaN where L is not convex, and ``step_error`` is what the errors leave open of it.
+    """
+
+    kappa: float
+    value: float
+    error: float
+    change: Any
+    change_error: float = 0.0
+    direction: int = 0
+    step: float = 0.0
+    step_error: float = 0.0
+
+    def below(self, other: "Point") -> bool:
+        """Whether the loss is certainly lower here."""
+        return self.value + self.error < other.value - other.error or bool(
+            self.change + self.change_error < other.change - other.change_error
+        )
+
+
+Evaluator = Callable[[float], Point]
+
+
+class Loss:
+    """With h = constant + v, the loss is E (target(x) − v(κx))², where target is the teacher less ``offset``."""
+
+    def __init__(self, student: Activation, teacher: Activation, *, center: bool) -> None:
+        self.student, self.teacher, self.center = student, teacher, center
+        self.rule = rule = quadrature.fit(teacher)
+        root = np.sqrt(rule.weights)
+        self.teacher_mean = float(rule.weights @ rule.values)
+        self.teacher_norm = float(np.linalg.norm(rule.values * root))
+        if np.abs(rule.values).max() > 0 and not 1e-100 < self.teacher_norm < 1e100:
+            raise AccuracyError(f"the norm of {teacher} is outside 1e-100 … 1e100, the limit. Rescale it.")
+        self.h = smoothing(student, self.teacher_norm)
+        jets, errors = self.h.jets(np.zeros(1), 2)
+        self.origin, self.student_mu1 = map(float, jets[:, 0])
+        self.student_errors = errors[:, 0] + EPS * np.array([abs(self.h.constant), 0])
+        self.student_mean = self.h.constant + self.origin
+        self.offset = self.teacher_mean - self.origin if center else self.h.constant
+        self.offset_error = EPS * abs(self.offset)
+        if center:
+            self.offset_error += float(errors[0, 0]) + 2 * EPS * self.teacher_norm
+        self.student_parity, self.teacher_parity = (0 if f.expr is None else parity(f.expr) for f in (student, teacher))
+        self.target_norm = float(np.linalg.norm((rule.values - self.offset) * root))
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether L is even by the form of the activations."""
+        return 1 in (self.student_parity, self.teacher_parity)
+
+    def reach(self, kappa: float) -> float:
+        """How many deviations of x matter at this κ; infinite if the student's growth defeats float64."""
+        if self.h.frequencies and self.h.form is None:
+            return self.rule.reach
+        with np.errstate(all="ignore"):
+            sizes = np.abs(self.h.jets(kappa * np.concatenate([_TAIL, -_TAIL]), 1)[0]).reshape(2, -1).max(axis=0)
+            mass = (sizes * np.sqrt(density(_TAIL))) ** 2
+        spent = np.flatnonzero(mass <= 1e-21 * np.maximum(np.maximum.accumulate(mass), self.target_norm**2))
+        spent = spent[np.isfinite(mass[spent])]
+        if not len(spent):
+            return math.inf
+        heavy = np.flatnonzero(
+            np.isfinite(mass) & (mass > 1e-21 * max(mass[: spent[0] + 1].max(), self.target_norm**2))
+        )
+        last = max(spent[0], min(heavy.max(initial=0) + 1, len(_TAIL) - 1))
+        return max(float(_TAIL[last]), self.rule.reach)
+
+    def _near(self, kappa: float) -> Evaluator:
+        """L on one quadrature rule, which serves while κ stays within about a tenth of this one."""
+        if kappa == 0:
+            return lambda k: self._evaluate(self.rule, k)
+        reach = self.reach(abs(kappa))
+        if math.isinf(reach):
+            return lambda k: Point(k, math.inf, 0.0, math.inf, direction=int(np.sign(k)), step=math.nan)
+        own = self.h.mesh(1.2 * abs(kappa) * reach).edges
+        edges = quadrature.normal_edges(reach, self.rule.mesh.edges, own[np.abs(own) < abs(kappa) * reach] / kappa)
+        rule = quadrature.rule_on(self.rule.mesh, edges)
+        return lambda k: self._evaluate(rule, k)
+
+    def evaluator(self) -> Evaluator:
+        """L at any κ, with a new rule whenever κ has moved."""
+        held: list[Any] = [math.nan, None]
+
+        def evaluate(kappa: float) -> Point:
+            if not abs(kappa - held[0]) <= 0.1 * abs(kappa):
+                held[:] = kappa, self._near(kappa)
+            return held[1](kappa)  # type: ignore[no-any-return]
+
+        return evaluate
+
+    def _evaluate(self, rule: Rule, kappa: float) -> Point:
+        x, weights = rule.nodes, rule.weights
+        (v, slope, bend), errors = self.h.jets(kappa * x, 3)
+        with np.errstate(all="ignore"):
+            target = rule.values - self.offset
+            weighted = weights * (target - v)
+            steady = 1.5 * EPS * np.abs(rule.values) + self.offset_error + errors[0]
+            # The rounding of the nodes is independent from node to node, so it adds in quadrature.
+            jitter = rule.noise - 2 * EPS * np.abs(rule.values) + EPS * np.abs(kappa * x * slope)
+            lever = x * slope
+            value = float(weighted @ (target - v))
+            error = 2 * (np.abs(weighted) @ steady + 3 * np.linalg.norm(weighted * jitter)) + 4 * EPS * value
+            error += weights @ (steady + jitter) ** 2 + self.rule.missed
+            change = float(weights * v @ (v - 2 * target))
+            change_error = 2 * (weights * np.abs(v) @ (steady + jitter) + np.abs(weighted) @ errors[0])
+            first = -2 * float(weighted @ lever)
+            second = 2 * float(weights * lever @ lever - weighted * x @ (x * bend))
+            first_error = weights * np.abs(lever) @ steady + np.abs(weighted * x) @ errors[1]
+            first_error += 3 * np.linalg.norm(weights * lever * jitter) + 3 * EPS * np.linalg.norm(
+                weighted * kappa * x * x * bend
+            )
+        if not math.isfinite(value + first + second):
+            return Point(kappa, math.inf, 0.0, math.inf, direction=int(np.sign(kappa)), step=math.nan)
+        direction = int(np.sign(first)) if abs(first) > 2 * first_error else 0
+        step, step_error = (-first / second, 2 * first_error / second) if second > 0 else (math.nan, math.inf)
+        return Point(kappa, value, float(error), change, float(change_error), direction, step, float(step_error))
+
+    def limit(self, sign: int, means: Array, spreads: Array, error: float) -> Point:
+        """L(sign·∞), given v's mean and variance far to the left and far to the right, each right to ``error``."""
+        rule = self.rule
+        side = (sign * rule.nodes > 0).astype(int)
+        target, v = rule.values - self.offset, means[side]
+        value = float(rule.weights @ (target - v) ** 2 + spreads.mean())
+        change = float(rule.weights * v @ (v - 2 * target) + spreads.mean())
+        noise = rule.noise + self.offset_error + error
+        swing = 2 * error * math.sqrt(spreads.max()) + 8 * EPS * spreads.max()
+        total = float(rule.weights @ ((2 * np.abs(target - v) + noise) * noise)) + swing + 4 * EPS * value + rule.missed
+        change_error = 2 * float(rule.weights @ (np.abs(v) * noise + np.abs(target) * error)) + swing
+        return Point(sign * math.inf, value, total, change, change_error)

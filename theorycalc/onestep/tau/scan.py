@@ -1,0 +1,132 @@
+"""L and L′ on a whole geometric grid of κ at once.
+
+With x = ±eˢ and κ = ±eᵘ, every term of L is a correlation over s of a weight from the teacher with a function of s + u
+from the student. So the student is evaluated once a grid point, not once a pair, and forty decades of κ cost about as
+much as three values of L.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.gaussian import quadrature
+from theorycalc.gaussian.activation import Array
+from theorycalc.gaussian.careful import EPS
+from theorycalc.gaussian.mesh import Mesh
+from theorycalc.onestep.tau.loss import Loss
+
+MAX_GRID = 12_000_000
+_STENCIL = 16
+_BARYCENTRIC = np.array([(-1.0) ** k * math.comb(_STENCIL - 1, k) for k in range(_STENCIL)])
+_NOISE = 2e-13  # of the grid's sums, relative to the sums of absolute values
+_DIRECT = 2e8  # multiplications, beyond which the FFT takes over
+
+
+class Scan:
+    """The grid covers low ≤ |κ| ≤ high. Arrays of two rows hold −κ, then +κ."""
+
+    def __init__(self, loss: Loss, low: float, high: float, reach: float) -> None:
+        self.loss = loss
+        student = _step(loss.h.mesh(2 * high * reach), loss.h.floor, high * reach)
+        teacher = _step(loss.rule.mesh, loss.teacher_norm, reach)
+        kinks = loss.rule.mesh.kinks
+        smooth = not ((kinks != 0) & (np.abs(kinks) < reach)).any()
+        # The trapezoid rule needs 6 points a length. With a rough teacher the student is interpolated, which needs 32.
+        direct, interpolated = 1 / (6 / student + 6 / teacher) if smooth else 0.0, min(student / 32, 0.03)
+        self.step = step = min(max(direct, interpolated), 0.1)
+        inner = 1e-7 / max(high, 1.0)
+        if math.log(high / low * reach / inner) / step > MAX_GRID:
+            raise AccuracyError(
+                f"searching |κ| up to {high:.3g} for {loss.student} and {loss.teacher} needs a grid of over "
+                f"{MAX_GRID:,} points, the limit: their features are too fine for how far out they lie."
+            )
+        count, outputs = (
+            math.ceil(math.log(reach / inner) / step) + _STENCIL,
+            math.ceil(math.log(high / low) / step) + 1,
+        )
+        top = reach * math.exp(step * _STENCIL / 2) if direct < interpolated else reach
+        x = top * np.exp(step * np.arange(1 - count, 1))
+        self.kappas = high * np.exp(step * np.arange(1 - outputs, 1))
+        t = high * top * np.exp(step * np.arange(2 - count - outputs, 1))
+        self._plain = step * x * quadrature.density(x)
+        self._plain[0] /= -math.expm1(-step)  # all that lies below the grid
+        with np.errstate(all="ignore"):
+            if direct >= interpolated:
+                values = loss.rule.mesh.function(np.array([-x, x]))
+                left, right = np.nan_to_num(values * self._plain, posinf=0, neginf=0) - loss.offset * self._plain
+                self._sizes = np.abs(left) + np.abs(right)
+            else:
+                (left, right), self._sizes = self._spread(x, reach)
+            jets, errors = loss.h.jets(np.concatenate([-t, t]), 2)
+        self._sizes += (loss.offset_error + EPS * abs(loss.offset)) / _NOISE * self._plain
+        self._even, self._odd = (left + right) / 2, (right - left) / 2
+        self._t = np.array([-t, t])
+        self._jets, self._errors = np.clip(np.nan_to_num([jets, errors], nan=np.inf), -1e120, 1e120).reshape(
+            2, 2, 2, -1
+        )
+
+    @cached_property
+    def slopes(self) -> tuple[Array, Array]:
+        """κ·L′(κ)/2, and a bound on its noise."""
+        v, lever = self._jets[0], np.clip(self._t * self._jets[1], -1e120, 1e120)
+        lever_error = np.clip(np.abs(self._t) * self._errors[1], 0, 1e120) + _NOISE * np.abs(lever)
+        return self._terms(lever, lever_error, v * lever, np.abs(v) * lever_error + np.abs(lever) * self._errors[0])
+
+    @cached_property
+    def changes(self) -> tuple[Array, Array]:
+        """L(κ) − E target², and a bound on its noise."""
+        v = self._jets[0]
+        error = self._errors[0] + _NOISE * np.abs(v)
+        return self._terms(2 * v, 2 * error, v * v, 2 * np.abs(v) * error)
+
+    def _terms(self, linear: Array, linear_error: Array, square: Array, square_error: Array) -> tuple[Array, Array]:
+        """E[square(κx) − target(x)·linear(κx)], by even and odd parts, so that a symmetry holds exactly."""
+        loss = self.loss
+        even = not (loss.student_parity == -1 or (loss.teacher_parity == -1 and loss.offset == 0))
+        odd = not loss.symmetric
+        result = np.tile(_correlate(square[0] + square[1], self._plain), (2, 1))
+        noise = _correlate(square_error[0] + square_error[1], self._plain, bound=True)
+        if even:
+            result -= _correlate(linear[1] + linear[0], self._even)
+        if odd:
+            result -= np.outer([-1, 1], _correlate(linear[1] - linear[0], self._odd))
+        if even or odd:
+            noise += _correlate(linear_error[0] + linear_error[1], self._sizes, bound=True)
+        return result, noise
+
+    def _spread(self, x: Array, reach: float) -> tuple[Array, Array]:
+        """The teacher's weights on the grid, when each node of a proper rule is handed to its Lagrange stencil."""
+        grid = x[_STENCIL // 2 :: 32]
+        edges = quadrature.normal_edges(reach, self.loss.rule.mesh.edges, grid, -grid)
+        rule = quadrature.rule_on(self.loss.rule.mesh, edges)
+        mass = np.nan_to_num(rule.weights * (rule.values - self.loss.offset), posinf=0, neginf=0)
+        place = np.maximum(np.log(np.abs(rule.nodes) / x[0]) / self.step, _STENCIL // 2 - 1)
+        start = np.minimum(place.astype(int) - (_STENCIL // 2 - 1), len(x) - _STENCIL)
+        slot = start + len(x) * (rule.nodes > 0)
+        offset = place - start
+        offset[offset % 1 == 0] += 1e-14
+        total = sum(b / (offset - k) for k, b in enumerate(_BARYCENTRIC))
+        weights = sum(
+            np.bincount(slot + k, mass * b / ((offset - k) * total), 2 * len(x)) for k, b in enumerate(_BARYCENTRIC)
+        )
+        sizes = np.bincount(start + _STENCIL // 2, np.abs(mass), len(x))
+        return np.reshape(weights, (2, -1)), 10.0 * sizes
+
+
+def _step(mesh: Mesh, floor: float, limit: float) -> float:
+    """The finest length of the function within ±limit, relative to the distance from 0 at which it occurs."""
+    far = np.maximum(np.abs(mesh.edges[:-1]), np.abs(mesh.edges[1:]))
+    counts = (far - np.diff(mesh.edges) < limit) & (mesh.heights < 1e120)
+    return float((mesh.lengths(floor) / np.minimum(far, limit))[counts].min(initial=1e3))
+
+
+def _correlate(signal: Array, weights: Array, *, bound: bool = False) -> Array:
+    """Σⱼ weights[j]·signal[k + j] for each k. A ``bound`` includes the FFT's rounding, which is spread over all k."""
+    if (len(signal) - len(weights) + 1) * len(weights) <= _DIRECT:
+        return np.correlate(signal, weights)
+    from scipy.signal import fftconvolve
+
+    result: Array = fftconvolve(signal, weights[::-1], mode="valid")
+    return np.abs(result) + 1e-2 * np.abs(result).max() if bound else result

@@ -1,0 +1,179 @@
+"""The global minimum of L: polish each well, compare them, and raise the precision where float64 falls short."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.gaussian.careful import EPS
+from theorycalc.gaussian.smoothing import ClosedSmoothing
+from theorycalc.onestep.tau import wells
+from theorycalc.onestep.tau.loss import Evaluator, Loss, Point
+from theorycalc.onestep.tau.tails import Tails, classify
+from theorycalc.onestep.tau.waves import WaveLoss, wave_loss
+from theorycalc.onestep.tau.wells import Well
+
+RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, KAPPA_TOLERANCE = 1e-12, 1e-22, 1e-10
+_BITS = 160
+_TIE = 1e-36  # wells whose depths agree to this share are tied
+
+
+class Minimum(NamedTuple):
+    """``points`` attain or approach the infimum, with the one to report first. ``evaluate`` gives L at any κ."""
+
+    status: str
+    points: list[Point]
+    evaluate: Evaluator
+    tails: Tails
+
+
+def tolerance(tau: float) -> float:
+    return max(RELATIVE_TOLERANCE * tau, ABSOLUTE_TOLERANCE)
+
+
+def is_sharp(point: Point) -> bool:
+    """Whether the errors meet what is promised for τ* and κ*."""
+    return point.error <= tolerance(point.value) and point.step_error <= KAPPA_TOLERANCE * max(abs(point.kappa), 1e-3)
+
+
+def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
+    """``settled`` tells whether an exact form makes more digits of the best points needless."""
+    waves = _waves(loss)
+    if waves is not None:
+        bounded = all(len(p) == 1 for p in waves.varying.values())
+        tails = Tails("oscillates" if bounded else "grows")
+        landscape = wells.closed_form(waves, symmetric=loss.symmetric, bounded=bounded)
+        evaluate = _in_balls(waves.balls)
+        ends = [evaluate(end * math.inf) for end in landscape.ends]
+    else:
+        tails = classify(loss)
+        landscape = wells.scanned(loss, tails)
+        evaluate = loss.evaluator()
+        if not landscape.varies:
+            return Minimum("flat", [_flat(loss, evaluate(0.0))], evaluate, tails)
+        if tails.kind == "grows" and landscape.ends:
+            raise AccuracyError(
+                f"for {loss.student} and {loss.teacher}, L is still falling at |κ| = {tails.reach:.3g}."
+            )
+        ends = wells.limits(loss, tails, landscape.ends)
+    found: list[tuple[Well | None, Point]] = [(w, _polish(evaluate, w, loss.symmetric)) for w in landscape.wells]
+    found = _lowest([*found, *((None, point) for point in ends)])
+    if not found or not math.isfinite(found[0][1].value):
+        raise AccuracyError(f"the loss of {loss.student} and {loss.teacher} overflows float64 near its minimum.")
+    if waves is None and loss.student.expr is not None and loss.teacher.expr is not None:
+        points = [point for _, point in found]
+        hidden = any(well and well.low < 0 < well.high and well.high - well.low > 1e-7 for well, _ in found)
+        if (len(found) > 1 or hidden or not is_sharp(points[0])) and not settled(points):
+            found = _sharpened(loss, found)
+    points = [point for _, point in found]
+    points = [point for point in points if math.isfinite(point.kappa)] or points
+    if loss.symmetric:
+        points += [point._replace(kappa=-point.kappa) for point in points if point.kappa > 0]
+    points.sort(key=lambda point: (point.kappa <= 0, abs(point.kappa)))
+    status = "unattained" if math.isinf(points[0].kappa) else "unique" if len(points) == 1 else "tied"
+    return Minimum(status, points, evaluate, tails)
+
+
+def _waves(loss: Loss) -> WaveLoss | None:
+    """The closed form, where it exists and a scan would be long."""
+    h = loss.h
+    if not isinstance(h, ClosedSmoothing) or not h.frequencies or h.form is None:
+        return None
+    found: WaveLoss | None = wave_loss(loss.teacher.expr, h.exact_constant, h.form, h.forms[0], loss.center)
+    return found
+
+
+def _flat(loss: Loss, point: Point) -> Point:
+    source = getattr(loss.h, "source", None)
+    if source is not None and np.nanmax(np.ptp(source.samples)) > 1e-13 * loss.h.floor:
+        raise AccuracyError(
+            f"τ* is {point.value:.13g} ± {point.error:.0e}, but κ* cannot be located: smoothing damps {loss.student} "
+            "below the rounding of float64, and it has no closed form."
+        )
+    return point._replace(step_error=0.0)
+
+
+def _lowest(found: list[tuple[Well | None, Point]]) -> list[tuple[Well | None, Point]]:
+    """Those that no other is certainly below, each place once."""
+    kept: list[tuple[Well | None, Point]] = []
+    for well, point in found:
+        again = any(math.isclose(point.kappa, p.kappa, rel_tol=1e-9, abs_tol=1e-12) for _, p in kept)
+        if not again and not any(other.below(point) for _, other in found):
+            kept.append((well, point))
+    return kept
+
+
+def _polish(evaluate: Evaluator, well: Well, symmetric: bool) -> Point:
+    """Newton's method on L′, kept inside the bracket."""
+    low, high, kappa = well
+    for _ in range(120):
+        point = evaluate(kappa)
+        if kappa == 0 and symmetric:
+            return point._replace(step_error=0.0)
+        if point.direction == 0:
+            # With no curvature to go by, the minimum can be anywhere in the bracket.
+            return point._replace(step_error=min(point.step_error, high - low))
+        low, high = (kappa, high) if point.direction < 0 else (low, kappa)
+        if abs(point.step) <= 2 * EPS * abs(kappa) or high - low <= 4 * EPS * abs(kappa):
+            return point._replace(step_error=min(point.step_error + abs(point.step), high - low))
+        kappa = kappa + point.step if low < kappa + point.step < high else (low + high) / 2
+    return point._replace(step_error=high - low)
+
+
+def _sharpened(loss: Loss, found: list[tuple[Well | None, Point]]) -> list[tuple[Well | None, Point]]:
+    """The same candidates in ball arithmetic."""
+    from theorycalc.onestep.tau.precise import PreciseLoss
+
+    assert loss.student.expr is not None and loss.teacher.expr is not None  # noqa: PT018
+    precise = PreciseLoss(loss.student.expr, loss.teacher.expr, center=loss.center, bits=_BITS)
+
+    def balls(kappa: float) -> tuple[Any, ...]:
+        return (0, *precise.at(kappa)) if math.isfinite(kappa) else (0, precise.limit(int(np.sign(kappa))), 0, 0)
+
+    evaluate = _in_balls(balls)
+    again: list[tuple[Well | None, Point]] = []
+    for well, point in found:
+        if well is None:
+            again.append((None, evaluate(point.kappa)))
+            continue
+        inner = _inner_wells(evaluate, well, loss.symmetric) if well.low < 0 < well.high else []
+        again += [(w, _polish(evaluate, w, loss.symmetric)) for w in inner or [well._replace(guess=point.kappa)]]
+    return _lowest(again)
+
+
+def _inner_wells(evaluate: Evaluator, well: Well, symmetric: bool) -> list[Well]:
+    """The wells around κ = 0, where float64 could not tell which way L slopes."""
+    width = max(-well.low, well.high)
+    if width < 1e-7:
+        return []
+    right = np.geomspace(1e-10, width, max(3, round(math.log(width / 1e-10, 8)))).tolist()
+    signs = [evaluate(kappa).direction for kappa in right]
+    mirrored = [-sign for sign in signs] if symmetric else [evaluate(-kappa).direction for kappa in right]
+    kappas = np.array([-kappa for kappa in reversed(right)] + right)
+    return wells.from_signs(kappas, np.array(mirrored[::-1] + signs, dtype=float), symmetric)
+
+
+def _in_balls(balls: Callable[[float], tuple[Any, ...]]) -> Evaluator:
+    """An evaluator from a function that gives a constant, and L less that constant with its two derivatives."""
+    from flint import arb, ctx
+
+    def evaluate(kappa: float) -> Point:
+        with ctx.workprec(2 * _BITS):
+            constant, change, slope, bend = map(arb, balls(kappa))
+            total = constant + change
+            if not total.is_finite():
+                return Point(kappa, math.inf, 0.0, math.inf, direction=int(np.sign(kappa)), step=math.nan)
+            step, step_error = (math.nan, math.inf) if math.isfinite(kappa) else (0.0, 0.0)
+            if bend > 0 and math.isfinite(kappa):
+                newton = -slope / bend
+                step, step_error = float(newton.mid()), float(newton.rad())
+                if abs(step) < 1e-12 * abs(kappa):
+                    change += slope * newton / 2  # the floor of the well, which no float κ hits exactly
+            value = 0.0 if total.contains(0) else float(total.mid())
+            error = 2 * float(total.rad()) + EPS * value + float(abs(constant + change - total).mid()) * 2
+            change += arb(0, (abs(change) * _TIE).abs_upper())
+            return Point(kappa, value, error, change, 0.0, (slope > 0) - (slope < 0), step, step_error)
+
+    return evaluate

@@ -1,0 +1,90 @@
+"""τ* over many pairs, and the loss along κ, as DataFrames."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from theorycalc.core import checks
+from theorycalc.core.errors import InputError
+from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
+from theorycalc.onestep.tau.loss import Loss
+from theorycalc.onestep.tau.solve import TauStar, tau_star
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = (
+    "student",
+    "teacher",
+    "tau",
+    "kappa",
+    "error",
+    "status",
+    "kernel_bound",
+    "beats_kernel",
+    "failed_hypotheses",
+)
+_ON_REQUEST = ("tau_digits", "kappa_digits", "enclosure", "kappa_enclosure")
+
+
+def table_row(result: TauStar) -> dict[str, Any]:
+    """A result's entries in a table of pairs."""
+    asked = [name for name in _ON_REQUEST if (result.tau_digits if "digits" in name else result.enclosure)]
+    return {name: getattr(result, name) for name in (*_COLUMNS, *asked)}
+
+
+def tau_table(
+    students: Iterable[ActivationLike] | ActivationLike,
+    teachers: Iterable[ActivationLike] | ActivationLike,
+    *,
+    center: bool = False,
+) -> pd.DataFrame:
+    """``tau_star`` for every student with every teacher, one row a pair. A pair that has no result raises."""
+    import pandas as pd
+
+    learners, targets = _activations(students, "student"), _activations(teachers, "teacher")
+    return pd.DataFrame([table_row(tau_star(s, t, center=center)) for s in learners for t in targets])
+
+
+def _activations(sources: Any, role: str) -> list[Activation]:
+    several = isinstance(sources, Iterable) and not isinstance(sources, str)
+    found = [as_activation(source, role) for source in (sources if several else [sources])]
+    if not found:
+        raise InputError(f"there is no {role}: give at least one.")
+    return found
+
+
+def tau_curve(
+    student: ActivationLike, teacher: ActivationLike, *, kappa: Any = None, center: bool = False
+) -> pd.DataFrame:
+    """L(κ) of equation (2.6) of Ba et al., with the columns ``kappa``, ``loss`` and ``error``.
+
+    By default κ covers both signs, out to well past the minimiser. ``loss`` is inf where it diverges or overflows.
+    """
+    import pandas as pd
+
+    pair = as_activation(student, "student"), as_activation(teacher, "teacher")
+    loss = Loss(*pair, center=checks.flag("center", center))
+    kappas = default_kappas(tau_star(*pair, center=center)) if kappa is None else checks.array("kappa", kappa).ravel()
+    if np.abs(kappas).max() > 1e80:
+        raise InputError("kappa must be at most 1e80 in size.")
+    points = list(map(loss.evaluator(), kappas.tolist()))
+    return pd.DataFrame({"kappa": kappas, "loss": [p.value for p in points], "error": [p.error for p in points]})
+
+
+def default_kappas(result: TauStar) -> Any:
+    """A grid that shows the curve's shape, with more points around each minimiser."""
+    finite = [abs(kappa) for kappa in result.minimizers if kappa]
+    top = (
+        2.5 * max(finite)
+        if finite
+        else 4.0
+        if math.isfinite(result.kappa)
+        else min(2 * abs(result.kappa_near or 4), 20)
+    )
+    close = [kappa * (1 + np.append(0, np.outer([-1, 1], np.geomspace(1e-4, 0.3, 20)))) for kappa in result.minimizers]
+    return np.unique(np.concatenate([np.linspace(-top, top, 201), *close]))

@@ -1,0 +1,140 @@
+"""Every place where the global minimum of L could be: brackets around its wells, and the limits κ → ±∞."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from theorycalc.gaussian.activation import Array
+from theorycalc.gaussian.quadrature import REACH, density
+from theorycalc.onestep.tau.loss import Loss, Point
+from theorycalc.onestep.tau.scan import Scan
+from theorycalc.onestep.tau.tails import Tails
+from theorycalc.onestep.tau.waves import WaveLoss
+
+_MOST_WELLS = 40
+
+
+class Well(NamedTuple):
+    """L falls at ``low`` and rises at ``high``; ``guess`` is near the minimum between them."""
+
+    low: float
+    high: float
+    guess: float
+
+
+class Landscape(NamedTuple):
+    """The wells that could be the deepest; the signs of the infinities towards which L could be falling; and whether
+    L varies detectably at all."""
+
+    wells: list[Well]
+    ends: list[int]
+    varies: bool
+
+
+def scanned(loss: Loss, tails: Tails) -> Landscape:
+    """The landscape from scans that go as far as the student's tails require."""
+    steepness = max(abs(loss.student_mu1), loss.h.floor) / (loss.target_norm or 1.0)
+    low = 1e-10 / min(max(steepness, 1.0), 1e40)
+    if tails.kind == "oscillates":
+        scans = _until_quiet(loss, tails, low)
+    else:
+        reach = _growing_reach(loss, tails.reach) if tails.kind == "grows" else loss.rule.reach
+        scans = [Scan(loss, min(low, 1e-6 * tails.reach), tails.reach, reach)]
+    kappas = _joined([np.array([-scan.kappas, scan.kappas]) for scan in scans])
+    slopes, noise = (_joined([scan.slopes[k] * np.ones((2, 1)) for scan in scans]) for k in (0, 1))
+    slopes = np.where(np.abs(slopes) > noise, slopes / kappas, 0.0)
+    falls, rises = _turns(kappas, slopes, loss.symmetric)
+    if len(falls) > 1:
+        changes, noise = (_joined([scan.changes[k] * np.ones((2, 1)) for scan in scans]) for k in (0, 1))
+        falls, rises = _deepest(kappas, slopes, changes, noise, falls, rises)
+    signs = np.sign(slopes[slopes != 0])
+    ends = [end for end, k in ((1, -1), (-1, 0)) if len(signs) and (tails.kind == "oscillates" or signs[k] * end < 0)]
+    return Landscape(_wells(kappas, slopes, falls, rises), ends[:1] if loss.symmetric else ends, bool(len(signs)))
+
+
+def _growing_reach(loss: Loss, kappa: float) -> float:
+    """The deviations of x to scan: those that matter at the largest κ, short of where the student overflows."""
+    reach = loss.reach(kappa)
+    if math.isfinite(reach):
+        return reach
+    x = np.arange(loss.rule.reach, REACH + 1)
+    sizes = np.abs(loss.h.jets(kappa * np.concatenate([x, -x]), 1)[0]).reshape(2, -1).max(axis=0)
+    return float(x[sizes < 1e110].max(initial=loss.rule.reach))
+
+
+def closed_form(loss: WaveLoss, *, symmetric: bool, bounded: bool) -> Landscape:
+    kappas, changes, slopes = loss.landscape()
+    slopes = np.where(np.abs(slopes) > 1e-290, slopes, 0.0)
+    falls, rises = _turns(kappas, slopes, symmetric)
+    falls, rises = _deepest(kappas, slopes, changes, 1e-9 * np.abs(changes), falls, rises)
+    ends = ([1] if symmetric else [1, -1]) if bounded else []
+    return Landscape(_wells(kappas, slopes, falls, rises), ends, True)
+
+
+def _joined(parts: list[Array]) -> Array:
+    """Rows for −κ and +κ from successive scans, as one row in the order of κ."""
+    both = np.concatenate([part[:, 1 if k else 0 :] for k, part in enumerate(parts)], axis=1)
+    return np.concatenate([both[0, ::-1], both[1]])
+
+
+def _turns(kappas: Array, slopes: Array, symmetric: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The places where L last falls and next rises, passing over slopes that are lost in noise."""
+    known = np.flatnonzero(slopes)
+    turns = (slopes[known[:-1]] < 0) & (slopes[known[1:]] > 0)
+    if symmetric:
+        turns &= kappas[known[1:]] > 0
+    return known[:-1][turns], known[1:][turns]
+
+
+def _deepest(
+    kappas: Array, slopes: Array, changes: Array, noise: Array, falls: np.ndarray, rises: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The wells whose floor, judged by the slopes at their ends, could be below every value on the grid."""
+    drop = (np.abs(slopes[falls]) + np.abs(slopes[rises])) * (kappas[rises] - kappas[falls])
+    floors = np.minimum((changes - noise)[falls], (changes - noise)[rises]) - drop
+    order = np.argsort(floors)
+    order = order[floors[order] <= np.nanmin(changes + noise)][:_MOST_WELLS]
+    return falls[order], rises[order]
+
+
+def _wells(kappas: Array, slopes: Array, falls: np.ndarray, rises: np.ndarray) -> list[Well]:
+    low, high = kappas[falls], kappas[rises]
+    guesses = np.where(low * high < 0, 0.0, low + (high - low) * slopes[falls] / (slopes[falls] - slopes[rises]))
+    return [Well(*map(float, well)) for well in zip(low, high, guesses, strict=True)]
+
+
+def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[Scan]:
+    """For an oscillating student: scan outwards until the teacher has no finer detail that could make a deeper well."""
+    assert loss.h.frequencies
+    mesh = loss.rule.mesh
+    nearest = np.maximum(np.maximum(mesh.edges[:-1], -mesh.edges[1:]), 0)
+    with np.errstate(all="ignore"):
+        detail = np.nan_to_num(np.abs(mesh.series()[:, 5:]).sum(axis=1) * np.diff(mesh.edges) * density(nearest))
+    if loss.student_parity * loss.teacher_parity < 0:
+        detail = 0 * detail
+    lengths = mesh.lengths(loss.teacher_norm)
+    amplitude = math.sqrt(2 * tails.spreads.max()) + float(np.abs(np.diff(tails.means))[0])
+    limit = min(limits(loss, tails, [1, -1]), key=lambda point: point.change)
+    scans: list[Scan] = []
+    lowest, high = math.inf, 12 / max(loss.h.frequencies)
+    while True:
+        scans.append(Scan(loss, low, high, loss.rule.reach))
+        changes, noise = scans[-1].changes
+        lowest = min(lowest, float((changes + noise).min()))
+        allowed = max((limit.change - limit.change_error - lowest) / 2, 1e-13 * amplitude * loss.target_norm)
+        recent = scans[-1].kappas > high / 2
+        dip = float((limit.change - limit.change_error - changes - noise)[:, recent].max())
+        unseen = 2 * amplitude * float(detail[lengths * high * min(loss.h.frequencies) < 14].sum())
+        if max(dip, unseen) <= allowed and high * min(loss.h.frequencies) >= 12 * (1 - 1e-9):
+            return scans
+        low, high = high, 3 * high
+
+
+def limits(loss: Loss, tails: Tails, ends: list[int]) -> list[Point]:
+    return [loss.limit(end, tails.means, tails.spreads, tails.error) for end in ends]
+
+
+def from_signs(kappas: Array, signs: Array, symmetric: bool) -> list[Well]:
+    """The wells that the signs of L′ at increasing κ reveal."""
+    return _wells(kappas, signs, *_turns(kappas, signs, symmetric))

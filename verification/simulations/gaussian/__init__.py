@@ -1,0 +1,1 @@
+"""Monte Carlo checks of Gaussian means, Hermite coefficients, dual kernels and τ*."""

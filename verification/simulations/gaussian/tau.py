@@ -1,0 +1,131 @@
+"""τ* by sampling: is the loss at κ* what was calculated, is κ* stationary, and does another κ do better?"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from theorycalc.core.progress import Progress
+from theorycalc.core.results import Row
+from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
+from theorycalc.onestep.tau.solve import TauStar
+from verification.montecarlo.agreement import Agreement, compare
+from verification.montecarlo.backends import Backend
+from verification.montecarlo.estimates import Estimate, estimate_mean
+from verification.montecarlo.streams import Stream
+from verification.simulations.gaussian.sampler import Sampler
+
+SAMPLES = 100_000
+_STRATA = 64
+_RIVAL_STRATA = 16
+_RIVAL_FACTORS = (-1, 0, 0.25, 0.5, 0.8, 1.25, 2, 4)
+_RIVAL_KAPPAS = (-4, -2, -1, 0.5, 1, 2, 4)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class TauAgreement(Agreement):
+    """The loss at ``kappa`` beside τ*, with the loss's ``slope`` there, which is 0 at a minimiser."""
+
+    kappa: float
+    slope: float
+    slope_stderr: float
+
+    def rows(self) -> list[Row]:
+        *values, verdict = super().rows()
+        return [*values, Row("L′(κ)", self.slope, f"± {self.slope_stderr:.2g}  (at κ = {self.kappa:.6g})", 2), verdict]
+
+
+def check_tau(
+    result: TauStar,
+    student: ActivationLike,
+    teacher: ActivationLike,
+    *,
+    samples: int,
+    seed: int,
+    backend: Backend,
+    progress: Progress | None = None,
+) -> TauAgreement:
+    """Simulate equation (2.6) from the raw activations. An unattained infimum is checked at its finite κ."""
+    pair = as_activation(student, "student"), as_activation(teacher, "teacher")
+    attained = result.kappa_near is None
+    kappa = result.kappa if result.kappa_near is None else result.kappa_near
+    options: dict[str, Any] = {"center": result.center, "seed": seed, "backend": backend}
+    both = estimate_loss(*pair, [kappa], samples=samples, strata=_STRATA, progress=progress, **options)
+    loss, slope = both.at(0), both.at(1)
+    bias = result.error + (0 if attained else result.tolerance)
+    # A τ* of zero cannot be resolved to a tenth of itself; a thousandth of the kernel bound stands in.
+    scale = result.tau if result.tau > result.error else 1e-2 * result.kernel_bound or None
+    outcome = compare(loss, result.tau, quantity="L(κ)", bias=bias, scale=scale)
+    if outcome.verdict != "disagrees" and attained:
+        tilt = compare(slope, 0.0, bias=1e-6 * math.sqrt(result.tau + result.kernel_bound))
+        if tilt.verdict == "disagrees":
+            outcome = replace(outcome, verdict="disagrees", reason=f"κ is not a minimiser: L′ is {tilt.reason} zero")
+    if outcome.verdict != "disagrees":
+        rivals = sorted({*(factor * kappa for factor in _RIVAL_FACTORS), *_RIVAL_KAPPAS})
+        better = _better_rival(pair, rivals, result.tau - bias, max(samples // 10, min(samples, 2000)), options)
+        if better is not None:
+            outcome = replace(outcome, verdict="disagrees", reason=f"κ is not the global minimiser: {better}")
+    return TauAgreement(**vars(outcome), kappa=kappa, slope=slope.value, slope_stderr=slope.stderr)
+
+
+def _better_rival(
+    pair: tuple[Activation, Activation], kappas: Sequence[float], tau: float, samples: int, options: dict[str, Any]
+) -> str | None:
+    # A κ at which the student is astronomically large is no rival, and would overflow the sums.
+    kappas = [k for k in kappas if (np.abs(pair[0](np.array([-1, 1]) * (10.1 * abs(k) + 8))) < 1e8 * (1 + tau)).all()]
+    if not kappas:
+        return None
+    losses = estimate_loss(*pair, kappas, samples=samples, strata=_RIVAL_STRATA, **options).at(slice(len(kappas)))
+    if compare(losses, np.maximum(losses.value, tau)).verdict != "disagrees":
+        return None
+    best = int(np.argmin((losses.value - tau) / np.maximum(losses.stderr, 1e-300)))
+    return f"L({kappas[best]:.4g}) = {losses.at(best)}"
+
+
+def estimate_loss(
+    student: Activation,
+    teacher: Activation,
+    kappas: Sequence[float],
+    *,
+    center: bool,
+    samples: int,
+    strata: int,
+    seed: int,
+    backend: Backend,
+    progress: Progress | None = None,
+) -> Estimate:
+    """L at each κ, then L′ at each κ.
+
+    The product of two independent estimates of the residual is unbiased for its square. Each estimate averages over
+    stratified draws of the inner noise, without which the variance would swamp a small τ*. The slope of the smoothed
+    student is E z·σ(t + z), which needs no derivative of σ.
+    """
+    xp = backend.xp
+    steepest = max(1.0, *map(abs, kappas))
+    sampler = Sampler(teacher, backend, edges=np.outer([-1, 1], 2.0 ** np.arange(5) / steepest).ravel().tolist())
+    sigma, target = student.on(xp), teacher.on(xp)
+    half = np.arange(strata // 2)
+    cells, signs = backend.asarray(np.tile(half + 1, 2)), backend.asarray(np.repeat([1, -1], len(half)))
+
+    def draw(stream: Stream, count: int) -> Any:
+        x, weight = sampler.draw(stream, count)
+        # Both halves come from the lower tail, where the quantile of a rounded probability stays finite.
+        z = backend.special.ndtri((cells - stream.uniform((2, count, strata))) / strata) * signs
+        wanted = target(x)
+        if center:
+            wanted = wanted - (target(z) - sigma(z)).mean(axis=-1)
+        losses, slopes = [], []
+        for kappa in map(float, kappas):
+            values = sigma(kappa * x[:, None] + z)
+            means = values.mean(axis=-1)
+            residual = wanted - means
+            # Any number that is independent of z may be subtracted, since E z = 0. This one removes most variance.
+            rise = ((values - sigma(kappa * x)[:, None]) * z).mean(axis=-1)
+            losses.append(weight * residual[0] * residual[1])
+            slopes.append(-weight * x * (residual[0] * rise[1] + residual[1] * rise[0]))
+        return xp.stack(losses + slopes)
+
+    rows = backend.block_rows(2 * strata)
+    return estimate_mean(draw, samples, backend=backend, seed=seed, key=("tau", strata), rows=rows, progress=progress)
