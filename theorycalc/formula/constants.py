@@ -47,3 +47,9 @@ def constant_value(expr: Expr) -> float:
             return float("inf") if expr.value > 0 else float("-inf")
     ball = _enclosure(expr)
     return 0.0 if ball.is_finite() and ball.contains(0) else float(ball.mid())
+
+
+def constant_sign(expr: Expr) -> int:
+    """The sign of a constant, however small; 0 if thousands of digits do not tell it from zero."""
+    ball = expr.value if expr.op == "number" else _enclosure(expr)
+    return int(ball > 0) - int(ball < 0)

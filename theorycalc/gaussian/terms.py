@@ -11,7 +11,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from theorycalc.formula import tree
-from theorycalc.formula.constants import constant_value
+from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.tree import Expr
 
 Coefficient = Fraction | Expr
@@ -79,8 +79,9 @@ def size(value: Coefficient) -> float:
 
 
 def sign(value: Coefficient) -> int:
-    number = value if isinstance(value, Fraction) else size(value)
-    return (number > 0) - (number < 0)
+    if isinstance(value, Expr) and value.symbols:
+        raise NoClosedForm
+    return constant_sign(value) if isinstance(value, Expr) else (value > 0) - (value < 0)
 
 
 def polynomial(*coefficients: Coefficient) -> Form:

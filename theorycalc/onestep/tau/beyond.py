@@ -3,31 +3,38 @@
 from typing import Any
 
 from theorycalc.core.digits import correct_digits, exact_digits
+from theorycalc.core.errors import AccuracyError
 from theorycalc.formula.balls import ball_function
 from theorycalc.formula.tree import Expr
 from theorycalc.onestep.tau import precise
 from theorycalc.onestep.tau.exact import Exact
-from theorycalc.onestep.tau.loss import Loss
+from theorycalc.onestep.tau.loss import Loss, Point
 
 
 def high_precision_fields(
-    loss: Loss, kappa: float, status: str, exact: Exact, digits: int | None, certify: bool
+    loss: Loss, best: Point, status: str, exact: Exact, digits: int | None, certify: bool
 ) -> dict[str, Any]:
-    """``kappa`` and ``status`` come from the float64 search. A certificate does not rely on them."""
+    """``best`` and ``status`` come from the float64 search. A certificate does not rely on them."""
     pair = loss.student.formula("digits"), loss.teacher.formula("digits")
     fields: dict[str, Any] = {}
     if digits is not None:
         if exact.tau is not None and exact.kappa is not None:
             found = _digits(exact.tau, digits, "τ*"), _digits(exact.kappa, digits, "κ*")
         else:
-            found = precise.tau_digits(*pair, center=loss.center, digits=digits, kappa=kappa, status=status)
+            found = precise.tau_digits(*pair, center=loss.center, digits=digits, kappa=best.kappa, status=status)
         fields["tau_digits"] = found[0] if exact.tau is None else _digits(exact.tau, digits, "τ*")
         fields["kappa_digits"] = found[1]
     if certify:
-        certificate = precise.certify(*pair, center=loss.center, kappa=kappa, status=status)
+        certificate = precise.certify(*pair, center=loss.center, kappa=best.kappa)
+        low, high = map(float, certificate.enclosure)
+        if not low - best.error <= best.value <= high + best.error:
+            raise AccuracyError(
+                f"τ* is proved to lie in [{certificate.enclosure[0]}, {certificate.enclosure[1]}], but the float64 "
+                f"search found {best.value!r}, so κ* and the status are not known. Please report this pair."
+            )
         fields |= {"enclosure": certificate.enclosure, "kappa_enclosure": certificate.kappa_enclosure}
-        if certificate.beats_kernel is not None:
-            fields |= {"beats_kernel": certificate.beats_kernel, "beats_kernel_proved": True}
+        if certificate.beats_linear is not None:
+            fields |= {"beats_kernel": certificate.beats_linear, "beats_kernel_proved": True}
     return fields
 
 

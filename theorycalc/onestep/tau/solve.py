@@ -126,7 +126,7 @@ def tau_star(
     if digits is not None or certify:
         from theorycalc.onestep.tau.beyond import high_precision_fields
 
-        fields |= high_precision_fields(loss, best.kappa, minimum.status, exact, digits, certify)
+        fields |= high_precision_fields(loss, best, minimum.status, exact, digits, certify)
     return TauStar(
         student=pair[0].label,
         teacher=pair[1].label,
