@@ -12,7 +12,7 @@ from flint import acb, arb, arb_poly, ctx
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise import rules
-from theorycalc.gaussian.precise.boxes import UNDEFINED, on_boxes, size
+from theorycalc.gaussian.precise.boxes import UNDEFINED, around, on_boxes, size
 from theorycalc.gaussian.precise.majorant import Majorant, density, upper_tail
 from theorycalc.gaussian.precise.pieces import pieces
 from theorycalc.gaussian.precise.rules import log2
@@ -149,6 +149,21 @@ class Patches:
             mass = scale * self._bound.spill(0) / density(1)
             self._cells[index] = arb_poly(moments[::-1]), rule.error + mass * self._remainder()
         return self._cells[index]
+
+
+def closed_patch(closed: Expr, centre: int, tolerance: Any) -> Patch | None:
+    """A patch of radius 1 from the Taylor series of h's closed form, with Cauchy's estimate of the rest."""
+    disc = max(math.isqrt(ctx.prec) * 0.75, 5.0)
+    most = size(on_boxes(closed)(around(centre, arb(disc))))
+    if not most.is_finite():
+        return None
+    ratio = arb(_MARGIN) / disc
+    count = max(math.ceil((log2(most) - log2(tolerance) + 16) / math.log2(disc / _MARGIN)), 4)
+    with ctx.workprec(ctx.prec + 32):
+        terms = taylor(closed, arb(centre), count) if count < ctx.prec else None
+        # Since the ratio is below 1/4, each further term of Σ (1 + n²)·ratioⁿ is at most half the one before.
+        error = 2 * most * (1 + count * count) * ratio**count
+        return None if terms is None else _patch(arb(centre), arb(_MARGIN), arb_poly(terms), error, tolerance)
 
 
 def _patch(centre: Any, reach: Any, polynomial: Any, error: Any, tolerance: Any) -> Patch:

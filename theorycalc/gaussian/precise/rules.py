@@ -106,6 +106,8 @@ def _singular(place: Any) -> AccuracyError:
 
 def log2(value: Any) -> float:
     """Roughly the logarithm of a positive ball's upper end, at any size."""
+    if not value.is_finite():
+        return 1e15
     mantissa, exponent = value.abs_upper().man_exp()
     return math.log2(int(mantissa)) + max(min(int(exponent), 10**15), -(10**15)) if mantissa else -1e15
 

@@ -11,13 +11,15 @@ from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.formula.balls import BALLS
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.evaluate import Kernel, Program
-from theorycalc.formula.tree import Expr, X
+from theorycalc.formula.tree import Expr, X, nodes
 from theorycalc.gaussian.closed import smoothed
 from theorycalc.gaussian.precise.boxes import around, on_boxes, size
 from theorycalc.gaussian.precise.growth import Growth, growth, linear, tail
 from theorycalc.gaussian.precise.majorant import Majorant, density, majorant, upper_tail
-from theorycalc.gaussian.precise.patches import Patches, continuation
+from theorycalc.gaussian.precise.patches import Patch, Patches, closed_patch, continuation
 from theorycalc.gaussian.precise.spans import EVERYTHING, Span, ball, on_balls, values_over
+
+_PATCHED = 41  # up to this |t| a closed form is replaced by patches
 
 
 @lru_cache(maxsize=64)
@@ -73,9 +75,28 @@ class ClosedSmoothing(Smoothing):
         super().__init__(expr)
         self.closed = closed
         self._slopes = derivative(closed), derivative(derivative(closed))
+        # An error function costs as much as a polynomial of degree 100.
+        self._costly = any(node.op in ("Phi", "erf") for node in nodes(closed))
+        self._patches: dict[int, dict[int, Patch | None]] = {}
 
     def values(self) -> Kernel:
-        return on_balls(self.closed)
+        direct, bound = on_balls(self.closed), self.majorant
+        if bound is None or not self._costly:
+            return direct
+        patches = self._patches.setdefault(ctx.prec, {})
+
+        def evaluate(t: Any) -> Any:
+            if not abs(t) < _PATCHED:
+                return direct(t)
+            centre = 2 * round(float(t) / 2)
+            if centre not in patches:
+                patches[centre] = closed_patch(self.closed, centre, bound.size(abs(centre)) * arb(2) ** -ctx.prec)
+            patch = patches[centre]
+            if patch is None or not abs(offset := t - patch.centre) <= patch.reach:
+                return direct(t)
+            return patch.polynomials[0](offset) + arb(0, patch.error)
+
+        return evaluate
 
     def jets(self) -> Kernel:
         program = Program(self.closed, ("x",), BALLS, watch=(self.closed, *self._slopes))

@@ -111,11 +111,14 @@ class Saturating(FarField):
     def __init__(self, pair: Pair) -> None:
         self._pair = pair
         self._limits: dict[tuple[int, int], Any] = {}
+        self._known_levels: dict[int, dict[int, Any]] = {}
         self._gaps: dict[tuple[int, int], Any] = {}
         self._integrals: dict[tuple[int, int, int], tuple[Any, Any]] = {}
 
     def _levels(self) -> dict[int, Any]:
-        levels = {side: _level(self._pair, side) for side in (1, -1)}
+        if ctx.prec not in self._known_levels:
+            self._known_levels[ctx.prec] = {side: _level(self._pair, side) for side in (1, -1)}
+        levels = self._known_levels[ctx.prec]
         if any(level is None for level in levels.values()):
             raise AccuracyError(f"the student {quoted(repr(self._pair.student))} nears its limits too slowly.")
         return levels

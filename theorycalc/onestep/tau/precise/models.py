@@ -19,7 +19,8 @@ from theorycalc.gaussian.precise.spans import INFINITY, Span, upper
 from theorycalc.onestep.tau.precise.pair import Pair, precision_for
 from theorycalc.onestep.tau.precise.waves import closed_loss
 
-_RATIOS = (2.5, 4, 8, 32, 2.0**8, 2.0**12, 2.0**18, 2.0**26, 2.0**40, 2.0**60, 2.0**100, 2.0**160)
+_LEAST_LEVEL = 1.25
+_MAX_DEGREE = 48
 _MAX_BISECTIONS = 2_000
 
 
@@ -62,28 +63,34 @@ def model(pair: Pair, span: Span, tolerance: Any) -> Model | None:
 
 
 def _plan(variation: Callable[[Any], Any], centre: Any, radius: Any, tolerance: Any) -> tuple[int, Any, Any] | None:
-    """The least degree over several ellipses, with its error and the variation."""
-    best = None
-    # An ellipse much longer than the scale of κ never pays, and one far shorter seldom does.
-    room = float(abs(centre).max(1) / radius)
+    """The least degree over several ellipses, with its error and the variation; None if it is too high."""
+    trials: dict[float, tuple[float, Any]] = {}
+
+    def degree_at(level: float) -> float:
+        """The degree that the ellipse of ratio 2^level needs."""
+        if level not in trials:
+            most = variation(ellipse(centre, radius, 2.0**level))
+            needed = (log2(8 * most / (2.0**level - 1)) - log2(tolerance)) / level if most.is_finite() else math.inf
+            trials[level] = needed, most
+        return trials[level][0]
+
     with ctx.workprec(64):
-        for ratio in [ratio for ratio in _RATIOS if ratio >= min(room, 2.0**160) / 2**12]:
-            most = variation(ellipse(centre, radius, ratio))
-            if not most.is_finite():
+        # Start from an ellipse about a third as long as |κ|, and walk downhill.
+        level = min(max(log2(abs(centre).max(1) / radius) - 1, _LEAST_LEVEL), 1000)
+        for direction in (-1, 1):
+            step, start = 1.0, level
+            while degree_at(level) > 2 and (trial := max(level + direction * step, _LEAST_LEVEL)) < 1000:
+                hopeless = degree_at(level) == math.inf
+                if trial == level or not (direction < 0 if hopeless else degree_at(trial) < degree_at(level) - 0.25):
+                    break
+                level, step = trial, 2 * step
+            if level != start:
                 break
-            degree = max(2, math.ceil((log2(8 * most / (ratio - 1)) - log2(tolerance)) / math.log2(ratio)))
-            if best is not None and degree >= best[0]:
-                break
-            best = degree, upper(4 * most / (arb(ratio) - 1) / arb(ratio) ** degree), most
-            if degree == 2:
-                break
-    if (
-        best is None
-        or best[0] > 10 + max(log2(best[2].min(abs(centre) + 1e300)) - log2(tolerance), 0) / 2.5
-        or best[0] > 48
-    ):
-        return None
-    return best
+        needed, most = trials[level]
+        if not needed <= min(8 + max(log2(most) - log2(tolerance), 0) / 2.5, _MAX_DEGREE):
+            return None
+        degree, ratio = max(2, math.ceil(needed)), arb(2.0**level)
+        return degree, upper(4 * most / (ratio - 1) / ratio**degree), most
 
 
 def _variation(pair: Pair, kappa: Any, reach: int) -> Any:

@@ -18,8 +18,8 @@ from theorycalc.onestep.tau.precise.pair import Pair, precision_for
 from theorycalc.onestep.tau.precise.waves import closed_loss
 
 PRECISION = 448  # of the bookkeeping; each quadrature takes only what its tolerance needs
-MAX_WORK = 2_500_000  # evaluations of h
-_CELL_WORK = 400  # what the bounds of one cell cost, in the same unit
+MAX_WORK = 2_000_000  # evaluations of h
+_CELL_WORK = 800  # what the bounds of one cell cost, in the same unit
 _WIDTH = 1e-22  # of the enclosures, relative to τ* and to κ*
 _ZERO = 1e-100  # below this fraction of L's scale, τ* is not told from zero
 _TIE = 1e-64  # wells closer than this fraction of L's scale count as tied
@@ -27,7 +27,7 @@ _FARTHEST = 2.0**100
 
 
 class Cell(NamedTuple):
-    """L ≥ bound on the span. ``tolerance`` is the accuracy for its next model."""
+    """L ≥ bound on the span. ``tolerance`` is the accuracy for its next model, and infinite before the first."""
 
     bound: Any
     rank: tuple[bool, int]
@@ -55,11 +55,11 @@ class Search:
                 self.ceiling = min(self.ceiling, self._value(hint, 2.0**-30))
             except AccuracyError:
                 pass
-        self._coarse = upper(at_zero.max(pair.scale * 2.0**-40) * 2.0**-16)
+        self._heights = dict.fromkeys(signs, at_zero)
         self.cells: list[Cell] = []
         for sign in signs:
-            self._add(arb(0), Span(0, 1) * sign, self._coarse)
-            self._add(arb(0), Span(1, INFINITY) * sign, self._coarse)
+            self._add(arb(0), Span(0, 1) * sign, INFINITY)
+            self._add(arb(0), Span(1, INFINITY) * sign, INFINITY)
 
     def _value(self, kappa: float, accuracy: float) -> Any:
         pair, point, closed = self._pair, arb(kappa), closed_loss(self._pair)
@@ -74,8 +74,8 @@ class Search:
 
     @property
     def floor(self) -> Any:
-        """A lower bound of the infimum. It is the limit's own where that is approached past every cell."""
-        return min([self.limit.low.max(0), *(cell.bound for cell in self.cells)])
+        """A lower bound of the infimum."""
+        return min(cell.bound for cell in self.cells)
 
     def _goal(self) -> Any:
         """The width that the enclosure of τ* is to have."""
@@ -92,7 +92,7 @@ class Search:
         finest = self._pair.scale * _TIE
 
         def fine(cell: Cell) -> bool:
-            return bool(cell.tolerance <= finest.min(self._goal()))
+            return bool(cell.tolerance <= finest.min(self._goal()) * 2.0**-10)
 
         def narrow(cell: Cell) -> bool:
             span = cell.span
@@ -157,21 +157,28 @@ class Search:
 
     def _subdivide(self, cell: Cell) -> None:
         span, width = cell.span, cell.span.high - cell.span.low
-        fit = model(self._pair, span, cell.tolerance)
+        sign, tolerance = (1 if span.high > 0 else -1), cell.tolerance
+        if not tolerance.is_finite():
+            # Cells are first met in order of |κ|, so the last one tells how far L stands above the ceiling.
+            least = (self.ceiling * 2.0**-12).max(self._pair.scale * 2.0**-40)
+            tolerance = upper(((self._heights[sign] - self.ceiling) / 16).max(least))
+        fit = model(self._pair, span, tolerance)
         if fit is None:
             middle = ((span.low + span.high) / 2).mid()
             self._add(cell.bound, Span(span.low, middle), cell.tolerance)
             self._add(cell.bound, Span(middle, span.high), cell.tolerance)
             return
         self._work += fit.work
+        if not cell.tolerance.is_finite():
+            self._heights[sign] = fit.polynomial(sign).mid()
         self.ceiling, parts = low_parts(fit, self.ceiling)
         for bound, wide in parts:
-            if wide.high > span.low and wide.low < span.high or not width > 0:
+            if wide.high > span.low and wide.low < span.high:
                 part = wide.meet(span)
                 shrink = (part.high - part.low) / width
                 # A well narrows like the square root of the tolerance, and a narrow span makes accuracy cheap.
-                finer = (cell.tolerance * 2.0**-16 * shrink**3).max(self._finest(part, cell.tolerance))
-                self._add(max(bound, cell.bound), part, finer.min(cell.tolerance / 16))
+                finer = (tolerance * 2.0**-10 * shrink**4).max(self._finest(part, tolerance))
+                self._add(max(bound, cell.bound), part, finer.min(tolerance / 16))
 
     def _finest(self, part: Span, tolerance: Any) -> Any:
         """The tolerance that should settle a cell: the goal for τ* first, then the one for κ*."""
