@@ -1,0 +1,200 @@
+"""The domain of a statement: exact ranges and side conditions, and the floats that stand for its cases."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from theorycalc.core import checks
+from theorycalc.core.errors import InputError, quoted
+from theorycalc.formula import tree
+from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.parser import parse
+from theorycalc.formula.tree import Expr
+from verification.claims.ranges import Array, Integer, Real, scalar_range
+from verification.claims.space import Space
+from verification.claims.statement import Extent, Link, extent_fault, parse_ranges, parse_relations
+
+MAX_VARIABLES = 30
+REACH = 300
+_SQUARE = "(square)"
+
+
+class Domain:
+    """``extents`` are the ranges that are searched, all with constant ends, and ``conditions`` cut them down.
+
+    Random cases never meet an equation, so each one is solved for a variable, whose formula is then in ``solved``.
+    """
+
+    def __init__(self, ranges: object, given: object = ()) -> None:
+        self.extents = _extents(ranges)
+        self.names = list(self.extents)
+        if len(self.names) > MAX_VARIABLES:
+            raise InputError(f"the domain has {len(self.names)} variables; the limit is {MAX_VARIABLES}.")
+        self.conditions = [
+            link for text in _texts("given", given) for link in parse_relations(text, self.names, what="condition")
+        ]
+        self.solved: dict[str, Expr] = {}
+        for name in self.names:
+            self._detach_ends(name)
+        while equation := next((link for link in self.conditions if self._needs_solving(link)), None):
+            self._solve(equation)
+        self.space = Space({name: _range(name, extent) for name, extent in self.extents.items()}, REACH)
+        self._ends = [
+            {constant_value(end): end for end in (extent.high, extent.low) if end is not None and not extent.integer}
+            for extent in self.extents.values()
+        ]
+
+    def reduced(self, link: Link) -> Link:
+        """The relation in the variables that are searched."""
+        try:
+            left, right = (tree.substitute(side, self.solved) for side in (link.left, link.right))
+        except InputError as error:
+            raise InputError(f"under the side conditions, {quoted(link.text)} is undefined: {error}.") from None
+        return link._replace(left=left, right=right)
+
+    def exact(self, point: Array) -> dict[str, Expr]:
+        """The case that the floats stand for: the shortest decimal of each, or an end such as π that rounds to it."""
+        return {
+            name: ends.get(x) or tree.number(Fraction(Decimal(repr(x))))
+            for name, ends, x in zip(self.extents, self._ends, point.tolist(), strict=True)
+        }
+
+    def shown(self, case: Mapping[str, Any]) -> dict[str, float]:
+        """A case in the user's own variables."""
+        exact = {name: checks.exact(name, value) for name, value in case.items()}
+        solved = {name: constant_value(tree.substitute(formula, exact)) for name, formula in self.solved.items()}
+        return {name: float({**case, **solved}[name]) for name in self.names}
+
+    def limits(self, name: str) -> list[Link]:
+        """A variable's range, as conditions."""
+        extent, variable = self.extents[name], tree.symbol(name)
+        ends = ((extent.low, ">" if extent.open_low else ">="), (extent.high, "<" if extent.open_high else "<="))
+        return [Link(variable, relation, end, name, repr(end)) for end, relation in ends if end is not None]
+
+    def _detach_ends(self, name: str) -> None:
+        """Turn an end that holds variables into a condition, and put a constant beyond it in its place."""
+        extent = self.extents[name]
+        self.conditions += [link for link in self.limits(name) if link.right.symbols]
+        low, high = (
+            self._beyond(end, side) if end is not None and end.symbols else end
+            for end, side in ((extent.low, -1), (extent.high, 1))
+        )
+        self.extents[name] = Extent(
+            low, high, extent.open_low and low == extent.low, extent.open_high and high == extent.high, extent.integer
+        )
+        if fault := extent_fault(self.extents[name]):
+            raise InputError(f"{name} has no value for any value of the other variables: {fault}.")
+
+    def _beyond(self, end: Expr, side: int) -> Expr | None:
+        from verification.claims.intervals import Interval, interval_function
+
+        names = sorted(end.symbols)
+        ends = [(self.extents[name].low, self.extents[name].high) for name in names]
+        box = [Interval.between(*(None if e is None or e.symbols else e for e in pair)) for pair in ends]
+        bound = interval_function(end, names)(*box).floats()[side > 0]
+        return tree.number(Fraction(bound)) if abs(bound) < 1e300 else None
+
+    def _needs_solving(self, link: Link) -> bool:
+        symbols = link.left.symbols | link.right.symbols
+        return link.relation == "==" and not all(self.extents[name].integer for name in symbols)
+
+    def _solve(self, equation: Link) -> None:
+        difference = equation.left - equation.right
+        options = []
+        for name in [name for name in reversed(self.extents) if not self.extents[name].integer]:
+            squared = _with_square(difference, name)
+            for degree, parts in enumerate((affine_parts(difference, name), affine_parts(squared, _SQUARE))):
+                if not parts or parts[0] == tree.ZERO or any(name in part.symbols for part in parts):
+                    continue
+                # Where a slope that varies vanishes with the rest, the equation has solutions that would be missed.
+                if not parts[0].symbols or (not parts[1].symbols and constant_value(parts[1])):
+                    options.append((degree, bool(parts[0].symbols), name, parts))
+        if not options:
+            raise InputError(
+                f"the condition {quoted(equation.text)} is an equation that cannot be solved for a variable or its "
+                "square. Parametrise its solutions and put them into the statement."
+            )
+        degree, _, name, (slope, rest) = min(options, key=lambda option: option[:2])
+        value = -rest / slope
+        self.conditions = [*(link for link in self.conditions if link is not equation), *self.limits(name)]
+        del self.extents[name]
+        if degree:
+            self.conditions.append(Link(value, ">=", tree.ZERO, f"{name}^2", "0"))
+            self.extents[f"[{name} ≥ 0]"] = Extent(tree.ZERO, tree.ONE, integer=True)
+            value = (2 * tree.symbol(f"[{name} ≥ 0]") - 1) * value ** Fraction(1, 2)
+        self.solved = {**{k: tree.substitute(v, {name: value}) for k, v in self.solved.items()}, name: value}
+        self.conditions = [self.reduced(link) for link in self.conditions]
+        if any(link.left.size + link.right.size > 20_000 for link in self.conditions):
+            raise InputError("the equations among the conditions grow too large when solved. Give fewer of them.")
+
+
+def _with_square(expr: Expr, name: str) -> Expr:
+    if expr == tree.symbol(name) ** 2:
+        return tree.symbol(_SQUARE)
+    if name not in expr.symbols or expr.op not in ("add", "mul"):
+        return expr
+    return tree.rebuilt(expr, tuple(_with_square(arg, name) for arg in expr.args))
+
+
+def _texts(what: str, source: object) -> list[Any]:
+    if source is None or isinstance(source, str):
+        return [] if source is None else [source]
+    if not isinstance(source, Iterable):
+        raise InputError(f"{what} must be text or a list of texts, but it is {quoted(source)}.")
+    return list(source)
+
+
+def _extents(ranges: object) -> dict[str, Extent]:
+    if isinstance(ranges, Mapping):
+        for name in ranges:
+            if not isinstance(name, str) or not name.isidentifier():
+                raise InputError(f"a variable's name must be a word such as x or beta, but one is {quoted(name)}.")
+        pairs = [(name, _extent(name, source, list(ranges))) for name, source in ranges.items()]
+    else:
+        texts = _texts("domain", ranges)
+        names = [name for text in texts for name, _ in parse_ranges(text)]
+        pairs = [pair for text in texts for pair in parse_ranges(text, names)]
+    extents: dict[str, Extent] = {}
+    for name, extent in pairs:
+        if name in extents:
+            raise InputError(f"{name} has two ranges. Keep one, and give the other as a side condition.")
+        extents[name] = extent
+    return extents
+
+
+def _extent(name: str, source: object, names: list[str]) -> Extent:
+    def end(value: object, infinite: float) -> Expr | None:
+        if isinstance(value, str) and value.strip().lstrip("+") != str(infinite):
+            return parse(value, names, what=f"an end of {name}'s range")
+        if value is None or isinstance(value, str) or (isinstance(value, float) and value == infinite):
+            return None
+        return tree.number(checks.exact(f"an end of {name}'s range", value))
+
+    if isinstance(source, str):
+        found = parse_ranges(f"{name} in {source}", names)
+        if len(found) > 1:
+            raise InputError(f"the range of {name} must be a single one, but it is {quoted(source)}.")
+        return found[0][1]
+    if isinstance(source, (tuple, list)) and len(source) == 2:
+        extent = Extent(end(source[0], -math.inf), end(source[1], math.inf))
+    else:
+        r = scalar_range(name, source)
+        extent = Extent(end(r.low, -math.inf), end(r.high, math.inf), r.open_low, r.open_high, isinstance(r, Integer))
+    if fault := extent_fault(extent):
+        raise InputError(f"the range {quoted(source)} of {name}: {fault}.")
+    return extent
+
+
+def _range(name: str, extent: Extent) -> Real:
+    low = -math.inf if extent.low is None else constant_value(extent.low)
+    high = math.inf if extent.high is None else constant_value(extent.high)
+    try:
+        return (Integer if extent.integer else Real)(low, high, open_low=extent.open_low, open_high=extent.open_high)
+    except InputError as error:
+        narrow = " It is too narrow for floats: shift and scale the variable." * (not extent.integer)
+        raise InputError(f"{name}: {error}{narrow}") from None

@@ -1,0 +1,109 @@
+"""Gaussian expectations with parameters: quickly for many cases at once, and rigorously for one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from theorycalc.core.errors import TheoryCalcError
+from theorycalc.formula import tree
+from theorycalc.formula.arrays import array_function
+from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.functions import PRIMITIVES
+from theorycalc.formula.tree import Expr
+from verification.claims.ranges import Array
+from verification.claims.rounding import EPSILON, Noisy
+
+_EDGES = np.array([0, 1.5, 3, 5, 7, 10, 14, 20, 28, 37])
+_NODES, _WEIGHTS = legendre.leggauss(20)
+# The last Legendre coefficients of the interpolant say whether a panel is resolved.
+_TAIL = (legendre.legvander(_NODES, 19) * _WEIGHTS[:, None] * (np.arange(20) + 0.5))[:, -3:]
+_LEVELS = 14
+_MOST_PANELS = 120  # of one case
+_MOST_FEATURES = 8
+_CASES_AT_ONCE = 256
+
+
+class Mean:
+    """An ``E`` node as a function of the cases' columns, by adaptive Gauss–Legendre panels.
+
+    Panels start at the kinks and the transitions of every function whose argument is affine in z, however narrow.
+    The error is infinite where the integrand has not died away by |z| = 37.
+    """
+
+    def __init__(self, node: Expr, names: Sequence[str]) -> None:
+        self._columns = [k for k, name in enumerate(names) if name in node.symbols]
+        used = [names[k] for k in self._columns]
+        self._body = array_function(node.args[0], ["z", *used])
+        self._features = [
+            (array_function(slope, used), array_function(offset, used), np.array(marks))
+            for (slope, offset), marks in list(_features(node.args[0]).items())[:_MOST_FEATURES]
+        ]
+
+    def __call__(self, points: Array) -> Noisy:
+        cases, back = np.unique(points[:, self._columns], axis=0, return_inverse=True)
+        parts = [self._integrate(cases[k : k + _CASES_AT_ONCE]) for k in range(0, len(cases), _CASES_AT_ONCE)]
+        return Noisy(*np.concatenate(parts, axis=1)[:, back.ravel()])
+
+    def _integrate(self, cases: Array) -> Array:
+        count = len(cases)
+        edges = [np.tile(np.concatenate([-_EDGES[:0:-1], _EDGES]), (count, 1))]
+        for slope, offset, marks in self._features:
+            a, b = (np.broadcast_to(part(*cases.T), count)[:, None] for part in (slope, offset))
+            edges.append(np.clip(np.nan_to_num((marks - b) / a), -_EDGES[-1], _EDGES[-1]))
+        grid = np.sort(np.concatenate(edges, axis=1), axis=1)
+        owner, panel = np.nonzero(np.diff(grid, axis=1) > 0)
+        low, high = grid[owner, panel], grid[owner, panel + 1]
+        ends = self._integrand(np.tile([-_EDGES[-1], _EDGES[-1]], (count, 1)), cases)
+        total, error, mass = np.zeros((3, count))
+        for level in range(_LEVELS):
+            half = (high - low) / 2
+            values = self._integrand((low + half)[:, None] + half[:, None] * _NODES, cases[owner])
+            size = half * (np.abs(values) @ _WEIGHTS)
+            scale = mass + np.bincount(owner, size, count)
+            tail = half * np.abs(values @ _TAIL).sum(axis=1)
+            crowded = np.bincount(owner, minlength=count)[owner] > _MOST_PANELS
+            split = (tail > 1e-13 * scale[owner]) & ~crowded & (level < _LEVELS - 1)
+            for sums, terms in ((total, half * (values @ _WEIGHTS)), (error, tail), (mass, size)):
+                sums += np.bincount(owner[~split], terms[~split], count)
+            if not split.any():
+                break
+            middle, owner = (low + half)[split], np.tile(owner[split], 2)
+            low, high = np.concatenate([low[split], middle]), np.concatenate([middle, high[split]])
+        escapes = ~(np.abs(ends).sum(axis=1) <= 1e-18 * mass)
+        return np.array([total, np.where(escapes, np.inf, error + 16 * EPSILON * mass + 1e-300)])
+
+    def _integrand(self, z: Array, cases: Array) -> Array:
+        return np.asarray(self._body(z, *cases.T[:, :, None]) * np.exp(-z * z / 2) / math.sqrt(2 * math.pi))
+
+
+def _features(body: Expr) -> dict[tuple[Expr, Expr], tuple[float, ...]]:
+    """Each argument a·z + b of a function that bends, with the values of it at which panels should end."""
+    found: dict[tuple[Expr, Expr], tuple[float, ...]] = {}
+    for node in tree.nodes(body):
+        if "z" not in node.symbols or node.op in ("add", "mul", "symbol", "sin", "cos", "He"):
+            continue
+        parts = affine_parts(node.args[0] - node.args[1] if node.op in ("max", "min") else node.args[0], "z")
+        if parts is not None:
+            gradual = node.op == "pow" or (node.op in PRIMITIVES and PRIMITIVES[node.op].active)
+            marks = (0.0, -2.0, 2.0, -8.0, 8.0, -40.0, 40.0) if gradual else (0.0,)
+            found[parts] = max(marks, found.get(parts, ()), key=len)
+    return found
+
+
+@lru_cache(maxsize=256)
+def enclose_mean(body: Expr, bits: int) -> Any:
+    """A ball that holds E[body], a formula in z alone; not finite if no bound can be proved."""
+    from flint import arb
+
+    from theorycalc.gaussian.precise.integrals import mean
+
+    try:
+        return mean(tree.substitute(body, {"z": tree.X}), bits=bits)
+    except TheoryCalcError:
+        return arb.nan()

@@ -1,0 +1,357 @@
+"""Exact algebra: a formula as a ratio of polynomials in its variables and its transcendental parts.
+
+Trigonometric and hyperbolic functions become exponentials, roots and absolute values get their defining relations, and
+logarithms split over factors that are known to be positive. Each step keeps the value wherever the formula is defined,
+so a numerator that reduces to 0 proves an identity there. The converse fails: "not shown to vanish" means nothing.
+SymPy's ``simplify`` is not used because it has no bound on its time and makes no such promise.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from flint import fmpq, fmpq_mpoly_ctx, fmpz
+
+from theorycalc.formula import tree
+from theorycalc.formula.evaluate import hermite_polynomial
+from theorycalc.formula.functions import PRIMITIVES
+from theorycalc.formula.parser import template
+from theorycalc.formula.tree import Expr
+
+_GENERATORS = 40
+_MOST_TERMS = 3000
+_MOST_FACTORED = 200
+_HIGHEST_POWER = 240
+_RING = fmpq_mpoly_ctx.get(("g", _GENERATORS), "lex")
+_ONE = _RING.constant(1)
+
+_REWRITES = {
+    "sinh": "(exp(x) - exp(-x))/2",
+    "cosh": "(exp(x) + exp(-x))/2",
+    "tanh": "(exp(2*x) - 1)/(exp(2*x) + 1)",
+    "asinh": "log(x + sqrt(x^2 + 1))",
+    "acosh": "log(x + sqrt(x^2 - 1))",
+    "atanh": "log((1 + x)/(1 - x))/2",
+    "acos": "pi/2 - asin(x)",
+    "max": "(x + a + abs(x - a))/2",
+    "min": "(x + a - abs(x - a))/2",
+    **{name: primitive.definition for name, primitive in PRIMITIVES.items() if primitive.definition},
+}
+_SPECIAL_VALUES = {("atan", 1): "pi/4", ("asin", 1): "pi/2", ("asin", Fraction(1, 2)): "pi/6"}
+
+
+class _TooLarge(Exception):
+    """The algebra has outgrown its limits."""
+
+
+class _Finer(Exception):
+    """A generator has to be replaced by a root of it, so the conversion starts again."""
+
+
+class Ratio(NamedTuple):
+    """A quotient of polynomials, in lowest terms and with a monic denominator."""
+
+    top: Any
+    bottom: Any = _ONE
+
+    @classmethod
+    def of(cls, value: Any) -> Ratio:
+        return value if isinstance(value, Ratio) else cls(_RING.constant(fmpq(value.numerator, value.denominator)))
+
+    @classmethod
+    def lowest(cls, top: Any, bottom: Any) -> Ratio:
+        if bottom.is_zero() or max(len(top), len(bottom)) > _MOST_TERMS:
+            raise _TooLarge
+        common = _ONE if bottom.is_constant() else top.gcd(bottom)
+        common *= (bottom / common).leading_coefficient()
+        return cls(top / common, bottom / common)
+
+    def __add__(self, other: Any) -> Ratio:
+        other = Ratio.of(other)
+        if self.bottom == other.bottom:
+            return Ratio.lowest(self.top + other.top, self.bottom)
+        top = _product(self.top, other.bottom) + _product(other.top, self.bottom)
+        return Ratio.lowest(top, _product(self.bottom, other.bottom))
+
+    def __sub__(self, other: Any) -> Ratio:
+        return self + Ratio.of(other) * -1
+
+    def __mul__(self, other: Any) -> Ratio:
+        other = Ratio.of(other)
+        return Ratio.lowest(_product(self.top, other.top), _product(self.bottom, other.bottom))
+
+    def __rmul__(self, other: Any) -> Ratio:
+        return self.__mul__(other)
+
+    def __pow__(self, exponent: int) -> Ratio:
+        if abs(exponent) > _HIGHEST_POWER:
+            raise _TooLarge
+        top = bottom = _ONE
+        for _ in range(abs(exponent)):
+            top, bottom = _product(top, self.top), _product(bottom, self.bottom)
+        return Ratio.lowest(top, bottom) if exponent >= 0 else Ratio.lowest(bottom, top)
+
+    @property
+    def rational(self) -> Fraction | None:
+        if not (self.top.is_constant() and self.bottom.is_constant()):
+            return None
+        return _fraction(self.top.leading_coefficient())
+
+
+def _fraction(value: Any) -> Fraction:
+    return Fraction(int(value.p), int(value.q))
+
+
+def _product(a: Any, b: Any) -> Any:
+    if len(a) * len(b) > 30 * _MOST_TERMS or a.total_degree() + b.total_degree() > 4 * _HIGHEST_POWER:
+        raise _TooLarge
+    product = a * b
+    if not product.is_zero() and product.leading_coefficient().height_bits() > tree.MAX_BITS:
+        raise _TooLarge
+    return product
+
+
+class _Algebra:
+    """One conversion. A later generator is larger in the ring's order, so division by its relation lowers its degree.
+
+    With ``real``, sine and cosine stay generators, and every polynomial can be written as a formula again.
+    """
+
+    def __init__(self, positive: Collection[str], fineness: dict[str, int], *, real: bool) -> None:
+        self._positive_names, self._fineness, self._real = positive, fineness, real
+        self._index: dict[str, int] = {}
+        self._formulas: dict[int, Callable[[], Expr]] = {}
+        self._positive: set[int] = set()
+        self._complex: set[int] = set()
+        self._logarithm: dict[int, Callable[[], Ratio]] = {}
+        self._exponential: dict[str, Ratio] = {}
+        self._relations: list[tuple[int, int, Ratio]] = []
+        self._done: dict[Expr, Ratio] = {}
+        self._pi = self._generator("pi", lambda: tree.PI, positive=True)
+        self._i = self._generator("i", lambda: tree.ZERO, power=(2, Ratio.of(-1)))
+        self._complex.add(self._index["i"])
+
+    def _generator(
+        self, key: str, formula: Callable[[], Expr], *, positive: bool = False, power: tuple[int, Ratio] | None = None
+    ) -> Ratio:
+        if key not in self._index:
+            if len(self._index) == _GENERATORS:
+                raise _TooLarge
+            index = self._index[key] = _GENERATORS - 1 - len(self._index)
+            self._formulas[index] = formula
+            self._positive.update([index] * positive)
+            self._relations += [(index, *power)] if power else []
+        return Ratio(_RING.gen(self._index[key]))
+
+    def convert(self, expr: Expr) -> Ratio:
+        for node in tree.nodes(expr):
+            if node not in self._done:
+                self._done[node] = self._node(node, [self._done[arg] for arg in node.args])
+        return self._done[expr]
+
+    def reduced(self, value: Ratio) -> Ratio:
+        """The same value, with each generator that has a relation below the degree of it."""
+        for index, degree, power in reversed(self._relations):
+            parts = []
+            for part in value:
+                scale = (Ratio(power.bottom) ** (max(part.degrees()[index], 0) // degree)).top
+                if (
+                    part.degrees()[index] >= degree
+                    and len(part) * len(power.top) ** min(part.degrees()[index] // degree, 4) > 10**6
+                ):
+                    raise _TooLarge
+                parts.append((_product(part, scale) % (power.bottom * _RING.gen(index) ** degree - power.top), scale))
+            value = Ratio.lowest(_product(parts[0][0], parts[1][1]), _product(parts[1][0], parts[0][1]))
+        return value
+
+    def _node(self, node: Expr, args: list[Ratio]) -> Ratio:
+        op = node.op
+        if op in ("number", "pi"):
+            return self._pi if op == "pi" else Ratio.of(node.value)
+        if op in ("symbol", "E"):
+            return self._generator(f"{op} {node!r}", lambda: node, positive=node.name in self._positive_names)
+        if op in ("add", "mul"):
+            return sum(args[1:], args[0]) if op == "add" else math.prod(args[1:], start=args[0])
+        if op in _REWRITES:
+            return self.convert(tree.substitute(template(_REWRITES[op]), dict(zip("xa", node.args, strict=False))))
+        if op == "He":
+            return hermite_polynomial(int(node.args[1].value), args[0])  # type: ignore[no-any-return]
+        x = self.reduced(args[0])
+        if op == "pow":
+            return self._power(node, x, self.reduced(args[1]))
+        if op in ("exp", "log"):
+            return self._exp(x) if op == "exp" else self._log(x)
+        if op in ("sin", "cos") and not self._real:
+            turn = self._exp(self._i * x)
+            return (turn + turn**-1 if op == "cos" else self._i * (turn**-1 - turn)) * Fraction(1, 2)
+        return self._opaque(op, x)
+
+    def _opaque(self, op: str, x: Ratio) -> Ratio:
+        parity = PRIMITIVES[op].parity
+        if parity and x.top.leading_coefficient() < 0:
+            return self._opaque(op, x * -1) * parity
+        if x.top.is_zero() and parity:
+            return Ratio.of(int(op == "cos"))
+        if (op, x.rational) in _SPECIAL_VALUES:
+            return self.convert(template(_SPECIAL_VALUES[op, x.rational]))  # type: ignore[index]
+        if op in ("abs", "sign") and all(map(self._is_positive, x)):
+            return x if op == "abs" else Ratio.of(1)
+        if op == "floor" and x.rational is not None:
+            return Ratio.of(math.floor(x.rational))
+        power = (2, x * x) if op == "abs" else None
+        return self._generator(f"{op} {x}", lambda: tree.call(op, self.formula(x)), power=power)
+
+    def _power(self, node: Expr, base: Ratio, exponent: Ratio) -> Ratio:
+        if exponent.rational is not None:
+            return self._root(base, exponent.rational)
+        if all(map(self._is_positive, base)):
+            return self._exp(self.reduced(exponent * self._log(base)))
+        return self._generator(f"pow {base} {exponent}", lambda: node)
+
+    def _units(self, key: str, amount: Fraction) -> tuple[int, int]:
+        """(k, n) with amount = k/n, for the n of the generator that is the n-th root of the key's quantity."""
+        fineness = self._fineness.get(key, 1)
+        if fineness % amount.denominator:
+            self._fineness[key] = math.lcm(fineness, amount.denominator)
+            raise _Finer
+        return int(amount * fineness), fineness
+
+    def _root(self, base: Ratio, exponent: Fraction) -> Ratio:
+        if exponent.denominator == 1 or base.top.is_zero():
+            return base**exponent.numerator
+        result = Ratio.of(1)
+        for factor, multiplicity in self._split(base):
+            if (exponent * multiplicity).denominator == 1:
+                result *= factor ** int(exponent * multiplicity)
+            else:
+                result *= self._root_of_factor(factor, exponent * multiplicity)
+        return result
+
+    def _root_of_factor(self, factor: Ratio, exponent: Fraction) -> Ratio:
+        if logarithm := self._known_logarithm(factor, "exp"):
+            return self._exp(logarithm() * exponent)
+        count, degree = self._units(key := f"root {factor}", exponent)
+        if degree > _HIGHEST_POWER:
+            raise _TooLarge
+        positive = all(map(self._is_positive, factor))
+        root = self._generator(
+            key, lambda: self.formula(factor) ** Fraction(1, degree), positive=positive, power=(degree, factor)
+        )
+        self._logarithm[self._index[key]] = lambda: self._log(factor) * Fraction(1, degree)
+        return root**count
+
+    def _known_logarithm(self, factor: Ratio, kind: str = "") -> Callable[[], Ratio] | None:
+        for key, index in self._index.items():
+            if key.startswith(kind) and index in self._logarithm and factor == Ratio(_RING.gen(index)):
+                return self._logarithm[index]
+        return None
+
+    def _log(self, x: Ratio) -> Ratio:
+        total = Ratio.of(0)
+        for factor, multiplicity in self._split(x):
+            if logarithm := self._known_logarithm(factor):
+                total += logarithm() * multiplicity
+                continue
+            generator = self._generator(f"log {factor}", lambda f=factor: tree.call("log", self.formula(f)))  # type: ignore[misc]
+            self._exponential[str(generator)] = factor
+            total += generator * multiplicity
+        return total
+
+    def _exp(self, x: Ratio) -> Ratio:
+        result = Ratio.of(1)
+        for exponents, coefficient in x.top.terms():
+            unit, amount = Ratio.lowest(_RING.term(exp_vec=exponents), x.bottom), _fraction(coefficient)
+            if str(unit) in self._exponential:
+                result *= self._root(self._exponential[str(unit)], amount)
+            elif unit == self._i * self._pi and 12 % amount.denominator == 0:
+                cos, sin = (self.convert(template(f"(sqrt(6) {sign} sqrt(2))/4")) for sign in "+-")
+                result *= self.reduced(self.reduced(cos + self._i * sin) ** (int(12 * amount) % 24))
+            else:
+                result *= self._exp_of_term(unit, amount)
+        return result
+
+    def _exp_of_term(self, unit: Ratio, amount: Fraction) -> Ratio:
+        if max(abs(amount.numerator), amount.denominator) > 24:
+            unit, amount = unit * abs(amount), Fraction(1 if amount > 0 else -1)
+        count, degree = self._units(key := f"exp {unit}", amount)
+        argument = unit * Fraction(1, degree)
+        real = not any(part.degrees()[index] > 0 for part in unit for index in self._complex)
+        generator = self._generator(key, lambda: tree.call("exp", self.formula(argument)), positive=real)
+        if real:
+            self._logarithm[self._index[key]] = lambda: argument
+        else:
+            self._complex.add(self._index[key])
+        return generator**count
+
+    def _is_positive(self, polynomial: Any) -> bool:
+        """Whether no term can be negative, and one is surely positive."""
+        terms = [([(k, n) for k, n in enumerate(powers) if n], c) for powers, c in polynomial.terms()]
+        signed = all(
+            c > 0 and all(k in self._positive or (n % 2 == 0 and k not in self._complex) for k, n in powers)
+            for powers, c in terms
+        )
+        return signed and any(all(k in self._positive for k, _ in powers) for powers, _ in terms)
+
+    def factors(self, value: Ratio) -> tuple[Fraction, list[tuple[Any, int]]]:
+        """A number, and irreducible polynomials with their multiplicities, whose product is the value."""
+        if value.top.is_zero() or any(len(part) > _MOST_FACTORED or part.total_degree() > 100 for part in value):
+            raise _TooLarge
+        (above, upper), (below, lower) = value.top.factor(), value.bottom.factor()
+        return _fraction(above / below), [(f, int(n)) for f, n in upper] + [(f, -int(n)) for f, n in lower]
+
+    def _split(self, value: Ratio) -> list[tuple[Ratio, int]]:
+        """A value that is not negative as a product of powers of values that are not: all but one are positive."""
+        number, factors = self.factors(value)
+        parts = [(Ratio(f), n) for f, n in factors if self._is_positive(f)]
+        rest = math.prod((Ratio(f) ** n for f, n in factors if not self._is_positive(f)), start=Ratio.of(1))
+        rest *= 1 if number > 0 else -1
+        for whole, sign in ((abs(number.numerator), 1), (number.denominator, -1)):
+            primes = fmpz(whole).factor() if whole < 2**64 else [(whole, 1)]
+            parts += [(Ratio.of(int(prime)), sign * n) for prime, n in primes]
+        return parts if rest.rational == 1 else [*parts, (rest, 1)]
+
+    def formula(self, value: Ratio) -> Expr:
+        def polynomial(part: Any) -> Expr:
+            return tree.add(
+                *(
+                    tree.mul(_fraction(c), *(self._formulas[k]() ** int(n) for k, n in enumerate(powers) if n))
+                    for powers, c in part.terms()
+                )
+            )
+
+        return polynomial(value.top) / polynomial(value.bottom)
+
+
+def _converted(expr: Expr, positive: Collection[str], *, real: bool) -> tuple[_Algebra, Ratio]:
+    fineness: dict[str, int] = {}
+    for _ in range(30):
+        try:
+            algebra = _Algebra(positive, fineness, real=real)
+            return algebra, algebra.reduced(algebra.convert(expr))
+        except _Finer:
+            continue
+    raise _TooLarge
+
+
+@lru_cache(maxsize=2048)
+def vanishes(expr: Expr, positive: frozenset[str] = frozenset()) -> bool:
+    """Whether algebra shows the formula to be 0 wherever it is defined and the ``positive`` variables are so."""
+    try:
+        return bool(_converted(expr, positive, real=False)[1].top.is_zero())
+    except (_TooLarge, ValueError, RecursionError):
+        return False
+
+
+@lru_cache(maxsize=256)
+def factored(expr: Expr, positive: frozenset[str] = frozenset()) -> tuple[tuple[Expr, int], ...] | None:
+    """Formulas and powers whose product equals the formula wherever it is defined; the first is a number."""
+    try:
+        algebra, value = _converted(expr, positive, real=True)
+        number, factors = algebra.factors(value)
+        return (tree.number(number), 1), *((algebra.formula(Ratio(f)), n) for f, n in factors)
+    except (_TooLarge, ValueError, RecursionError):
+        return None

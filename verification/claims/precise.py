@@ -1,0 +1,116 @@
+"""Numbers that carry a claim's own NumPy code into ball arithmetic."""
+
+from __future__ import annotations
+
+import numbers
+import operator
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from theorycalc.formula.balls import BALLS, rational_ball
+
+# A float inside a claim, such as 0.1 or sqrt(d), is taken to be right to a few units in its last place.
+_FLOAT_ERROR = 2.0**-50
+
+
+class Undecided(ArithmeticError):
+    """A comparison of balls that overlap."""
+
+
+def ball_of(value: Any) -> Any:
+    """The ``arb`` that holds a ``Precise``, an exact number or a rounded float."""
+    if isinstance(value, Precise):
+        return value.ball
+    if isinstance(value, numbers.Rational):
+        return rational_ball(Fraction(int(value.numerator), int(value.denominator)))
+    if not isinstance(value, float):
+        raise TypeError(f"{type(value).__name__} cannot be used in high precision")
+    short = abs(value) < 2**30 and (value * 1024).is_integer()
+    return arb(value, 0 if short else abs(value) * _FLOAT_ERROR)
+
+
+def _binary(operation: Callable[[Any, Any], Any], *, swapped: bool = False) -> Callable[[Precise, Any], Any]:
+    def method(self: Precise, other: Any) -> Any:
+        if isinstance(other, np.ndarray):
+            return NotImplemented
+        return Precise(operation(ball_of(other), self.ball) if swapped else operation(self.ball, ball_of(other)))
+
+    return method
+
+
+def _comparison(true: Callable[[Any, Any], bool], false: Callable[[Any, Any], bool]) -> Callable[[Any, Any], Any]:
+    def method(self: Precise, other: Any) -> Any:
+        if isinstance(other, np.ndarray):
+            return NotImplemented
+        if true(self.ball, ball_of(other)) or false(self.ball, ball_of(other)):
+            return true(self.ball, ball_of(other))
+        raise Undecided
+
+    return method
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    return BALLS.kernel("pow")(base, exponent)  # type: ignore[misc]
+
+
+class Precise:
+    """A ball with the operators of a float, and the methods that NumPy's functions look for on an object.
+
+    It has no ``__float__``, so code that would drop to floats, such as ``math.exp``, fails rather than rounds.
+    """
+
+    __slots__ = ("ball",)
+
+    def __init__(self, ball: Any) -> None:
+        self.ball = ball
+
+    @classmethod
+    def decimal(cls, value: float) -> Precise:
+        """The shortest decimal of a float."""
+        return cls(rational_ball(Fraction(Decimal(repr(float(value))))))
+
+    __add__ = __radd__ = _binary(operator.add)
+    __mul__ = __rmul__ = _binary(operator.mul)
+    __sub__, __rsub__ = _binary(operator.sub), _binary(operator.sub, swapped=True)
+    __truediv__, __rtruediv__ = _binary(operator.truediv), _binary(operator.truediv, swapped=True)
+    __pow__, __rpow__ = _binary(_power), _binary(_power, swapped=True)
+    __lt__, __ge__ = _comparison(operator.lt, operator.ge), _comparison(operator.ge, operator.lt)
+    __gt__, __le__ = _comparison(operator.gt, operator.le), _comparison(operator.le, operator.gt)
+    __eq__, __ne__ = _comparison(operator.eq, operator.ne), _comparison(operator.ne, operator.eq)
+
+    def __bool__(self) -> bool:
+        return bool(self != 0)
+
+    def __neg__(self) -> Precise:
+        return Precise(-self.ball)
+
+    def __abs__(self) -> Precise:
+        return Precise(abs(self.ball))
+
+    def conjugate(self) -> Precise:
+        return self
+
+    __pos__ = conjugate
+    real = property(conjugate)
+
+    def __getattr__(self, name: str) -> Callable[[], Precise]:
+        if name not in _FUNCTIONS:
+            raise AttributeError(f"{name} is not available in high precision")
+        return lambda: Precise(_FUNCTIONS[name](self.ball) if self.ball.is_finite() else arb.nan())
+
+
+_FUNCTIONS: dict[str, Callable[[Any], Any]] = {
+    **{
+        name: operator.methodcaller(name)
+        for name in ("exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+    },
+    **{f"arc{name}": operator.methodcaller(f"a{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    "log2": lambda x: x.log_base(2),
+    "log10": lambda x: x.log_base(10),
+    "fabs": abs,
+}

@@ -1,0 +1,76 @@
+"""Higher derivatives with their like terms collected, so that their size grows like a power of the order."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from fractions import Fraction
+from functools import lru_cache
+
+from theorycalc.formula import tree
+from theorycalc.formula.calculus import derivative
+from theorycalc.formula.tree import Expr
+
+Monomial = tuple[tuple[Expr, Fraction], ...]
+Sum = dict[Monomial, Fraction]
+_MOST_TERMS = 250
+
+
+@lru_cache(maxsize=1024)
+def collected_derivative(expr: Expr, variable: str, order: int) -> Expr | None:
+    """The derivative of a formula that has no kink, or None if it is too long. Order 0 only collects terms."""
+    terms = _derivative_terms(expr, variable, order)
+    if terms is None:
+        return None
+    return tree.add(*(tree.mul(c, *(base**n for base, n in monomial)) for monomial, c in terms.items()))
+
+
+@lru_cache(maxsize=1024)
+def _derivative_terms(expr: Expr, variable: str, order: int) -> Sum | None:
+    if order == 0:
+        return _terms(expr)
+    previous = _derivative_terms(expr, variable, order - 1)
+    if previous is None:
+        return None
+    total: Sum = defaultdict(Fraction)
+    for monomial, c in previous.items():
+        for base, n in monomial:
+            for inner, d in _slope(base, variable).items():
+                total[_product(monomial, ((base, Fraction(-1)),), inner)] += c * n * d
+    return {monomial: c for monomial, c in total.items() if c} if len(total) <= _MOST_TERMS else None
+
+
+@lru_cache(maxsize=1024)
+def _slope(base: Expr, variable: str) -> Sum:
+    return _terms(derivative(base, variable))
+
+
+def _terms(expr: Expr) -> Sum:
+    """The formula as a sum of products. Only a number is multiplied into a sum, since expanding loses signs."""
+    total: Sum = defaultdict(Fraction)
+    for term in expr.args if expr.op == "add" else (expr,):
+        factors = term.args if term.op == "mul" else (term,)
+        c, rest = (factors[0].value, factors[1:]) if factors[0].op == "number" else (Fraction(1), factors)
+        if len(rest) == 1 and rest[0].op == "add":
+            for monomial, d in _terms(rest[0]).items():
+                total[monomial] += c * d
+        else:
+            total[_product(tuple(map(_as_power, rest)))] += c
+    return {monomial: c for monomial, c in total.items() if c}
+
+
+def _as_power(node: Expr) -> tuple[Expr, Fraction]:
+    # A power of a power stays nested: (x²)^(1/2) is not x.
+    if node.op == "pow" and node.args[1].op == "number":
+        return node.args[0], node.args[1].value
+    return node, Fraction(1)
+
+
+def _product(*monomials: Monomial) -> Monomial:
+    powers: dict[Expr, Fraction] = defaultdict(Fraction)
+    for monomial in monomials:
+        for base, n in monomial:
+            powers[base] += n
+    return tuple(sorted(((base, n) for base, n in powers.items() if n), key=lambda pair: _name(pair[0])))
+
+
+_name = lru_cache(maxsize=4096)(repr)

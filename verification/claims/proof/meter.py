@@ -1,0 +1,108 @@
+"""Enclosures and algebra for one proof, paid for from a budget of operations."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from flint import arb
+
+from theorycalc.formula import tree
+from theorycalc.formula.balls import ball_function, rational_ball
+from theorycalc.formula.evaluate import Kernel
+from theorycalc.formula.tree import Expr
+from verification.claims import identities
+from verification.claims.intervals import INF, ZERO, Interval, interval_function
+from verification.claims.proof.derivatives import collected_derivative
+from verification.claims.proof.goals import Goal, Sign
+
+Spans = Mapping[Any, Interval]  # by a variable's name, or by a subformula
+_LONGEST = 30_000
+
+
+class Exhausted(Exception):
+    """The budget is spent."""
+
+
+class Meter:
+    """Use it within one ``flint.ctx.workprec``. Work is counted, not timed, so that every machine gets one verdict."""
+
+    def __init__(self, operations: int) -> None:
+        self._left = operations
+        self._programs: dict[Any, tuple[Kernel, list[Any], int]] = {}
+        self._matches: dict[tuple[Expr, tuple[Sign, ...]], list[tuple[Expr, Interval]]] = {}
+        self._paid: set[Any] = set()
+
+    def spend(self, operations: int, once: Any = None) -> None:
+        """Pay for some work; for work that is cached under the key ``once``, only the first time."""
+        if once is None or once not in self._paid:
+            self._paid.add(once)
+            self._left -= operations
+        if self._left < 0:
+            raise Exhausted
+
+    def _run(self, compiler: Any, expr: Expr, values: Mapping[Any, Any], price: float) -> Any:
+        supplied = tuple(key for key in values if isinstance(key, Expr))
+        key = (compiler, expr, supplied)
+        if key not in self._programs:
+            inputs = [*sorted(expr.symbols), *supplied]
+            size = sum(len(node.args) for node in tree.nodes(expr)) + 2
+            self._programs[key] = compiler(expr, inputs), inputs, size
+            self.spend(2 * size)
+        program, inputs, size = self._programs[key]
+        self.spend(round(price * size))
+        return program(*(values[name] for name in inputs))
+
+    def over(self, expr: Expr, spans: Spans) -> Interval:
+        """The values on a whole box; undefined unless the formula is surely defined all over it."""
+        return self._run(interval_function, expr, spans, 1)  # type: ignore[no-any-return]
+
+    def at(self, expr: Expr, point: Mapping[str, Any]) -> Any:
+        """The ball around the value at one point."""
+        return self._run(ball_function, expr, point, 0.3)
+
+    def within(self, expr: Expr, goal: Goal, spans: Spans) -> Interval:
+        """The values where the goal's conditions hold, for a formula that is known to be defined there."""
+        known = dict(spans)
+        for node, half_line in self._bounded_parts(expr, goal.conditions):
+            known[node] = self.over(node, known).meet(half_line)
+        return self.over(expr, known)
+
+    def _bounded_parts(self, expr: Expr, conditions: tuple[Sign, ...]) -> list[tuple[Expr, Interval]]:
+        """The subformulas whose sign a condition states."""
+        if (expr, conditions) not in self._matches:
+            self._matches[expr, conditions] = [
+                (node, Interval(ZERO, INF, strict, True) * sign)
+                for node in (tree.nodes(expr) if conditions else ())
+                for gap, strict in conditions
+                for sign in (1, -1)
+                if node.symbols == gap.symbols and node.op != "number" and self._equal(node, sign * gap)
+            ]
+        return self._matches[expr, conditions]
+
+    def _equal(self, a: Expr, b: Expr) -> bool:
+        probe = {name: arb(k + 2).log() / 2 for k, name in enumerate(sorted(a.symbols))}
+        return a == b or (self.at(a, probe).overlaps(self.at(b, probe)) and self.vanishes(a - b))
+
+    def vanishes(self, expr: Expr, positive: frozenset[str] = frozenset()) -> bool:
+        positive &= expr.symbols
+        self.spend(100 + 5 * min(expr.size, _LONGEST), once=("vanishes", expr, positive))
+        return expr.size < _LONGEST and identities.vanishes(expr, positive)
+
+    def factored(self, expr: Expr, positive: frozenset[str]) -> tuple[tuple[Expr, int], ...] | None:
+        positive &= expr.symbols
+        self.spend(100 + 5 * min(expr.size, _LONGEST), once=("factored", expr, positive))
+        return identities.factored(expr, positive) if expr.size < _LONGEST else None
+
+    def derivative(self, expr: Expr, variable: str, order: int) -> Expr | None:
+        result = collected_derivative(expr, variable, order) if expr.size < _LONGEST else None
+        self.spend(min(result.size, _LONGEST) if result else 1, once=(expr, variable, order))
+        return result
+
+
+def spans_of(goal: Goal) -> dict[str, Interval]:
+    return {name: goal.box[name].interval() for name in goal.variables}
+
+
+def pivots_of(goal: Goal) -> dict[str, Any]:
+    return {name: rational_ball(goal.box[name].pivot()) for name in goal.variables}

@@ -1,0 +1,182 @@
+"""Branch and bound: a goal is proved when every box that it is cut into is."""
+
+from __future__ import annotations
+
+import itertools
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from theorycalc.core.errors import InputError
+from theorycalc.formula import tree
+from theorycalc.formula.tree import Expr
+from verification.claims.intervals import Interval
+from verification.claims.judge import Judge, Undefined
+from verification.claims.proof.goals import Goal, Sign, pieces, replaced, switch
+from verification.claims.proof.meter import Exhausted, Meter, pivots_of, spans_of
+from verification.claims.proof.taylor import TaylorForms
+from verification.claims.statement import Link
+
+_DEEPEST = 6  # goals within goals
+_MOST_CUTS = 160
+_MOST_CUTS_UNBOUNDED = 12
+_MOST_ODD_FACTORS = 4
+
+
+class _Counterexample(Exception):
+    """The goal fails at its box's pivots."""
+
+
+@dataclass
+class Outcome:
+    """The boxes that were not proved: none, for a proof. If ``fails``, the first fails at its pivots."""
+
+    left_open: list[Goal] = field(default_factory=list)
+    fails: bool = False
+
+
+class Prover:
+    def __init__(self, meter: Meter) -> None:
+        self._meter, self._depth = meter, 0
+        self._known: dict[Any, bool] = {}
+        self._factored: set[Any] = set()
+
+    def run(self, goal: Goal, boxes: int | None = None) -> Outcome:
+        """Work through the boxes, the widest first. A subsidiary goal gives up after so many ``boxes``."""
+        queue = deque([goal])
+        stuck: list[Goal] = []
+        for _ in itertools.count() if boxes is None else range(boxes):
+            if not queue or (stuck and boxes):
+                break
+            try:
+                tidy = queue[0].tidied()
+                queue[0] = tidy or queue[0]
+                parts = self._step(tidy) if tidy else []
+            except _Counterexample:
+                return Outcome([*queue, *stuck], fails=True)
+            except (InputError, Undefined, OverflowError):  # exact numbers past their limit, or a point outside
+                parts = None
+            except Exhausted:
+                if boxes:
+                    raise
+                break
+            done = queue.popleft()
+            queue.extend(parts or ())
+            stuck += [done] if parts is None else []
+        return Outcome([*queue, *stuck])
+
+    def _prove(self, goal: Goal, boxes: int) -> bool:
+        """Attempt a subsidiary goal."""
+        key = (goal.claim, goal.conditions, *(goal.box[name][:5] for name in goal.variables))
+        if key not in self._known and self._depth < _DEEPEST:
+            self._known[key] = False
+            self._depth += 1
+            try:
+                self._known[key] = not self.run(goal, max(boxes // self._depth, 1)).left_open
+            finally:
+                self._depth -= 1
+        return self._known.get(key, False)
+
+    def _step(self, goal: Goal) -> list[Goal] | None:
+        """Goals that together imply this one: none if it is proved. None if nothing more can be done."""
+        self._meter.spend(20)
+        spans = spans_of(goal)
+        conditions = self._undecided(goal, spans)
+        if conditions is None:
+            return []
+        goal = goal._replace(conditions=conditions)
+        f, strict = goal.claim
+        if self._meter.within(f, goal, spans).above(strictly=strict):
+            return []
+        if self._vanishes_here(goal) and not strict and self._meter.vanishes(f, goal.positive):
+            return []
+        if not f.symbols:
+            return [] if self._constant_holds(goal.claim) else self._halves(goal, {})
+        kink = next((node for node in tree.nodes(f) if node.symbols and switch(node)), None)
+        if kink is not None:
+            return self._cases(goal, kink, spans)
+        if self._by_factors(goal):
+            return []
+        forms = TaylorForms(goal, self._meter, self._prove)
+        return [] if forms.succeed() else self._halves(goal, forms.spread)
+
+    def _undecided(self, goal: Goal, spans: dict[str, Interval]) -> tuple[Sign, ...] | None:
+        """The conditions that may cut the box; None if one excludes all of it."""
+        conditions = []
+        for k, (gap, strict) in enumerate(goal.conditions):
+            others = goal._replace(conditions=goal.conditions[:k])
+            if self._meter.within(gap, others, spans).below(strictly=not strict):
+                return None
+            if not gap.symbols and self._constant_holds(Sign(-gap, not strict)):
+                return None
+            if not self._meter.over(gap, spans).above(strictly=strict):
+                conditions.append(Sign(gap, strict))
+        return tuple(conditions)
+
+    def _constant_holds(self, claim: Sign) -> bool:
+        self._meter.spend(500, once=claim)
+        judge = Judge(Link(claim.expr, ">" if claim.strict else ">=", tree.ZERO), ())
+        return judge({}, settle_ties=True).status == "holds"
+
+    def _vanishes_here(self, goal: Goal) -> bool:
+        """Whether the formula may be 0 at the pivots. If the goal surely fails there, it is given up."""
+        point = pivots_of(goal)
+        value = self._meter.at(goal.claim.expr, point)
+        if value < 0 or (goal.claim.strict and value.is_zero()):
+            gaps = [(self._meter.at(gap, point), strict) for gap, strict in goal.conditions]
+            if all(gap > 0 if strict else gap >= 0 for gap, strict in gaps):
+                raise _Counterexample
+        return bool(value.contains(0))
+
+    def _cases(self, goal: Goal, kink: Expr, spans: dict[str, Interval]) -> list[Goal] | None:
+        """One goal for each smooth piece of a kink or a jump."""
+        span = self._meter.within(switch(kink) or kink, goal, spans)
+        if kink.op == "floor" and not (span.high - span.low < 3 and abs(span.low) < 2**60):
+            return self._halves(goal, {})
+        cases = []
+        for piece, conditions in pieces(kink, span):
+            claim, *kept = (
+                Sign(replaced(expr, kink, piece), strict) for expr, strict in (goal.claim, *goal.conditions)
+            )
+            cases.append(Goal(claim, goal.box, tuple(kept)).assuming(*conditions))
+        return cases
+
+    def _by_factors(self, goal: Goal) -> bool:
+        """Prove the sign of a product from the signs of its factors. This is tried once for each formula."""
+        f, strict = goal.claim
+        if (key := (goal.claim, goal.positive & f.symbols)) in self._factored:
+            return False
+        self._factored.add(key)
+        factors = self._meter.factored(f, goal.positive)
+        if factors is None or [n for _, n in factors] == [1, 1]:
+            return False
+        spans, sign, odd = spans_of(goal), 1, []
+        for factor, power in factors:
+            span = self._meter.over(factor, spans)
+            needs_nonzero = strict and power > 0 and not span.nonzero
+            if power % 2 and (span.above() or span.below()) and not needs_nonzero:
+                sign *= 1 if span.above() else -1
+            elif power % 2:
+                odd.append(factor)
+            if needs_nonzero and not self._prove(goal.about(tree.call("abs", factor), strict=True), 100):
+                return False
+        if not odd or len(odd) > _MOST_ODD_FACTORS:
+            return not odd and sign > 0
+        *others, last = sorted(odd, key=lambda factor: factor.size)
+        # Where another factor is 0 so is the product, so each case may take the others to be strictly signed.
+        for signs in itertools.product((1, -1), repeat=len(others)):
+            case = goal.assuming(*(Sign(s * factor, strict=True) for s, factor in zip(signs, others, strict=True)))
+            if not self._prove(case.about(sign * (-1) ** signs.count(-1) * last), 200):
+                return False
+        return True
+
+    def _halves(self, goal: Goal, spread: dict[str, float]) -> list[Goal] | None:
+        """The box cut across the variable that widens the bound most, unless another has been cut far less often."""
+        edges = {name: goal.box[name] for name in goal.variables}
+        if not edges or any(e.cuts >= (_MOST_CUTS if e.bounded else _MOST_CUTS_UNBOUNDED) for e in edges.values()):
+            return None
+        name = min(edges, key=lambda name: edges[name].cuts)
+        if spread and not goal.conditions:
+            widest = max(spread, key=lambda name: (spread[name], -edges[name].cuts))
+            name = widest if edges[widest].cuts < 2 * edges[name].cuts + 4 else name
+        return [goal.within(name, half) for half in edges[name].halves()]

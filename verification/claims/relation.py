@@ -1,0 +1,92 @@
+"""One relation of a statement, as a problem for the search."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.tree import Expr
+from verification.claims.domain import Domain
+from verification.claims.expectations import Mean
+from verification.claims.judge import Judge, means_in
+from verification.claims.problem import STRICT, Case, Readings, slack_of
+from verification.claims.ranges import Array
+from verification.claims.rounding import EPSILON, Noisy, noisy_function
+from verification.claims.statement import Link
+from verification.claims.verdict import Verdict
+
+
+class _Gauge:
+    """Reads a relation's sides, slack and rounding error at many cases."""
+
+    def __init__(self, link: Link, names: Sequence[str]) -> None:
+        self.relation = link.relation
+        means = means_in(link.left, link.right)
+        self._means = [Mean(node, names) for node in means]
+        self._sides = [noisy_function(side, [*names, *means]) for side in (link.left, link.right)]
+
+    def __call__(self, points: Array) -> list[Array]:
+        inputs = [*map(Noisy.of, points.T), *(mean(points) for mean in self._means)]
+        left, right = (side(*inputs) for side in self._sides)
+        slack = slack_of(self.relation, left.value, right.value)
+        error = 2 * (left.error + right.error) + EPSILON * abs(slack)
+        return [field + np.zeros(len(points)) for field in (left.value, right.value, slack, error)]
+
+
+class Relation:
+    """A relation between two formulas, over a domain."""
+
+    def __init__(self, link: Link, domain: Domain) -> None:
+        self.link, self.domain = link, domain
+        self.space, self.relation = domain.space, link.relation
+        names = list(domain.extents)
+        self.has_means = any(means_in(each.left, each.right) for each in (link, *domain.conditions))
+        self._gauge, self._judge = _Gauge(link, names), Judge(link, names)
+        self._condition_gauges = [_Gauge(condition, names) for condition in domain.conditions]
+        self._conditions = [Judge(condition, names) for condition in domain.conditions]
+        self._limits = [Judge(limit, names) for name in names for limit in domain.limits(name)]
+
+    def survey(self, points: Array) -> Readings:
+        shortfall = np.zeros(len(points))
+        for gauge in self._condition_gauges:
+            _, _, slack, error = gauge(points)
+            met = (slack > error) | (slack == np.inf) | ((slack == 0) & (gauge.relation not in (*STRICT, "!=")))
+            shortfall += np.where(met, 0, np.nan_to_num(np.abs(slack), nan=1e300, posinf=1e300) + 1e-300)
+        fields = np.full((4, len(points)), np.nan)
+        if (inside := shortfall == 0).any():
+            fields[:, inside] = self._gauge(points[inside])
+        return Readings(points, fields[0], fields[1], fields[2], fields[3], shortfall)
+
+    def examine(self, point: Array, *, thorough: bool = True) -> Case:
+        return self.judge(self.domain.exact(point), thorough=thorough)
+
+    def judge(self, values: Mapping[str, Expr], *, thorough: bool = True) -> Case:
+        """The judgement at exact values. A violation stands only if the case provably belongs to the domain."""
+        member = True
+        for condition in [*self._conditions, *self._limits] if thorough else self._conditions:
+            status = condition(values, thorough=thorough, settle_ties=True).status
+            if status in ("violated", "undefined"):
+                return Case("excluded")
+            member &= status == "holds"
+        case = self._judge(values, thorough=thorough)
+        return case if member or case.status in ("holds", "tie") else Case("unresolved")
+
+    def refuted(self, verdict: Verdict, values: Mapping[str, Expr], case: Case) -> Verdict:
+        """The verdict overturned by a violation at exact values, which floats may only come near."""
+        witness = {name: constant_value(value) for name, value in values.items()}
+        decimal = all(value.op == "number" and value.value == Fraction(repr(witness[n])) for n, value in values.items())
+        exactly = ", ".join(f"{name} = {value!r}" for name, value in values.items() if name in self.domain.names)
+        return replace(
+            verdict,
+            verdict="refuted",
+            witness=witness,
+            tightest=None,
+            left=case.left,
+            right=case.right,
+            slack=case.slack,
+            notes=() if decimal else (f"the witness is exactly {exactly}.",),
+        )

@@ -1,0 +1,102 @@
+"""Formulas on float arrays, with a running estimate of their rounding error.
+
+The estimate only decides which cases deserve high precision; no verdict rests on it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from theorycalc.formula.arrays import array_library
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.evaluate import Kernel, Library, Program
+from theorycalc.formula.tree import Expr
+
+EPSILON = 2.0**-52
+_UNDERFLOW = 1e-307
+
+
+class Noisy:
+    """Values and their errors."""
+
+    __slots__ = ("error", "value")
+
+    def __init__(self, value: Any, error: Any) -> None:
+        self.value, self.error = value, error
+
+    @classmethod
+    def of(cls, value: Any) -> Noisy:
+        """Floats that stand for their shortest decimals; small whole numbers are exact."""
+        if isinstance(value, Noisy):
+            return value
+        whole = (value == np.round(value)) & (np.abs(value) < 2.0**53)
+        return cls(np.asarray(value, dtype=float), np.where(whole, 0, EPSILON * np.abs(value)))
+
+    def __add__(self, other: Any) -> Noisy:
+        other = Noisy.of(other)
+        value = self.value + other.value
+        return Noisy(value, self.error + other.error + EPSILON * abs(value))
+
+    def __sub__(self, other: Any) -> Noisy:
+        return self + Noisy(-other.value, other.error)
+
+    def __mul__(self, other: Any) -> Noisy:
+        other = Noisy.of(other)
+        value = self.value * other.value
+        spread = self.error * (abs(other.value) + other.error) + other.error * abs(self.value)
+        return Noisy(value, spread + EPSILON * abs(value) + _UNDERFLOW)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: Noisy) -> Noisy:
+        value = self.value / other.value
+        spread = (self.error + other.error * abs(value)) / np.maximum(abs(other.value) - other.error, 0)
+        return Noisy(value, spread + EPSILON * abs(value) + _UNDERFLOW)
+
+
+def noisy_function(expr: Expr, variables: Sequence[str | Expr]) -> Program:
+    """The expression as a function of ``Noisy`` arrays. Call it with NumPy's warnings off."""
+    return Program(expr, variables, _NOISY)
+
+
+def _constant(node: Expr) -> Noisy:
+    value = constant_value(node)
+    exact = node.op == "number" and np.isfinite(value) and Fraction(value) == node.value
+    return Noisy(np.float64(value), 0.0 if exact else EPSILON * abs(value) + _UNDERFLOW)
+
+
+def _perturbed(plain: Kernel, *, oscillates: bool = False) -> Kernel:
+    """The kernel, with the error that moving each argument by its own error shows. This sees jumps and edges too."""
+
+    def kernel(*args: Noisy) -> Noisy:
+        values = [arg.value for arg in args]
+        value = plain(*values)
+        error = 4 * EPSILON * abs(value) + _UNDERFLOW
+        for k, arg in enumerate(args):
+            if oscillates:
+                error = error + arg.error
+            elif np.any(arg.error):
+                below, above = (plain(*values[:k], arg.value + s * arg.error, *values[k + 1 :]) for s in (-1, 1))
+                # An argument that has overflowed says nothing of the value.
+                error = error + np.maximum(abs(below - value), abs(above - value))
+        return Noisy(value, error)
+
+    return kernel
+
+
+def _kernel(name: str) -> Kernel | None:
+    plain = array_library(np).kernel(name)
+    return plain and _perturbed(plain, oscillates=name in ("sin", "cos"))
+
+
+def _whole_power(base: Noisy, exponent: int) -> Any:
+    if exponent == 0:
+        return base * 0 + 1
+    return _perturbed(lambda x: array_library(np).whole_power(x, exponent))(base)
+
+
+_NOISY = Library(_constant, _kernel, _whole_power)

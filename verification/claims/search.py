@@ -1,0 +1,277 @@
+"""The search for a counterexample: sample, descend, confirm, simplify."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theorycalc.core.errors import InputError
+from verification.claims.descent import descend, spread_starts
+from verification.claims.problem import STRICT, Budget, Case, Problem, Readings
+from verification.claims.ranges import Array
+from verification.claims.sharpness import Scaling
+from verification.claims.shrinking import generate, shorten
+from verification.claims.space import complexity, distinct
+from verification.claims.verdict import Curve, Verdict, written
+
+Score = Callable[[Readings], Array]
+_POLISHED = 2
+_MOST_CURVES = 4
+_ORDINARY = 30
+_NOWHERE = "no case was found at which both sides are defined."
+_UNREADABLE = "no case could be evaluated accurately enough to tell."
+
+
+class Search:
+    """One search. ``bound`` names the side, ``left`` or ``right``, whose sharpest factor is wanted.
+
+    After ``run``, ``point`` and ``case`` are the reported case, ``doubts`` the suspects that could be neither
+    confirmed nor cleared, and ``closest`` the cases of least slack in different parts of the domain.
+    """
+
+    def __init__(self, problem: Problem, budget: Budget, rng: np.random.Generator, bound: str | None = None) -> None:
+        self._problem, self._space, self._budget, self._rng = problem, problem.space, budget, rng
+        self._bound = None if problem.relation == "==" else bound
+        self._scaling: Scaling | None = None
+        self._log: list[Readings] = []
+        self._cases: dict[bytes, Case] = {}
+        self._undefined: dict[bytes, Array] = {}
+        self.closest: list[Array] = []
+        self.doubts: list[tuple[Array, Case]] = []
+        self.point, self.case = np.zeros(self._space.size), Case("unresolved")
+
+    def run(self, statement: str) -> Verdict:
+        with np.errstate(all="ignore"):
+            readings = self._explore()
+            witness = self._confirm(readings)
+            if witness is None:
+                self.point = self._tightest(readings)
+                witness = self.point if self._examine(self.point).status == "violated" else None
+            witness = self._simplest(witness)
+            self.point = self.point if witness is None else witness
+            self.case = self._examine(self.point)
+            return self._report(statement, readings)
+
+    def doubted(self, verdict: Verdict, sentence: str) -> Verdict:
+        """The verdict made inconclusive, with a sentence that has a place for the simplest case in doubt."""
+        case = self._space.values(min((point for point, _ in self.doubts), key=complexity))
+        return replace(verdict, verdict="inconclusive", notes=(*verdict.notes, sentence.format(written(case))))
+
+    def _explore(self) -> Readings:
+        space, budget = self._space, self._budget
+        members = space.members(4 * budget.samples)
+        first = self._refined(
+            self._problem.survey(space.sample(self._rng, budget.samples) if members is None else members)
+        )
+        self._log.append(first)
+        scores: list[Score] = [_absolute, _relative]
+        if self._bound:
+            self._scaling = Scaling(self._problem.relation, self._bound, first)
+            if np.isfinite(self._scaling.score(first)).any():
+                scores[1] = self._scaling.score
+        if members is None:
+            self._descend(self._problem.survey, scores, budget.walkers // 2, budget.generations, 1.0)
+            if budget.precise:
+                self._descend(self._precise, scores, _POLISHED, budget.generations, 1e-5)
+        readings = Readings.joined(self._log[::-1])
+        inside = readings.points[readings.shortfall == 0]
+        # Floats can meet a condition by rounding alone, as exp(-x) <= 0 is met at x = 1000.
+        candidates = sorted(inside[:: 1 + len(inside) // 40], key=complexity)
+        if all(self._examine(point).status == "excluded" for point in candidates):
+            raise InputError(
+                f"none of the {len(distinct(readings.points)):,} cases tried meets the side conditions, so the domain "
+                "seems empty. Check the conditions; if they describe a thin set, narrow the ranges to it."
+            )
+        return readings.take(distinct(readings.points)[::-1])
+
+    def _descend(
+        self, read: Callable[[Array], Readings], scores: Sequence[Score], walkers: int, generations: int, step: float
+    ) -> None:
+        known = Readings.joined(self._log)
+        inside = known.shortfall == 0
+        known = known.take(inside) if inside.any() else known
+        starts = []
+        for score in scores:
+            values = score(known) if inside.any() else known.shortfall
+            starts.append(np.resize(spread_starts(known.points, values, max(walkers, 16 * (step < 1))), walkers))
+
+        def combined(readings: Readings) -> Array:
+            owner = np.arange(len(readings.points)) * len(scores) // len(readings.points)
+            return np.asarray(np.choose(owner, [score(readings) for score in scores]))
+
+        points = known.points[np.concatenate(starts)]
+        self._log += descend(self._space, read, combined, points, self._rng, generations=generations, step=step)
+
+    def _precise(self, points: Array) -> Readings:
+        return Readings.of(points, [self._noted(p, self._problem.examine(p, thorough=False)) for p in points])
+
+    def _refined(self, readings: Readings) -> Readings:
+        """The readings, with the first of those that floats cannot settle read again in high precision."""
+        unsure = np.flatnonzero(readings.unsure)[: self._budget.precise]
+        for field, better in zip(readings, self._precise(readings.points[unsure]), strict=True):
+            field[unsure] = better
+        return readings
+
+    def _noted(self, point: Array, case: Case) -> Case:
+        if case.status == "undefined":
+            self._undefined[point.tobytes()] = point
+        return case
+
+    def _examine(self, point: Array) -> Case:
+        if point.tobytes() not in self._cases:
+            self._cases[point.tobytes()] = self._noted(point, self._problem.examine(point))
+        return self._cases[point.tobytes()]
+
+    def _recheck(self, point: Array) -> Case:
+        return Case("unresolved") if self._budget.costly else self._examine(point)
+
+    def _confirm(self, readings: Readings) -> Array | None:
+        """A suspect that a rigorous judgement finds violated: first the clear ones, then those within the error."""
+        limit = self._budget.confirmations
+        clear = readings.take(readings.usable & (readings.slack < -readings.error))
+        # Extreme cases are the likeliest to be beyond confirmation, so moderate ones come first.
+        moderate = np.abs(np.log10(np.abs(clear.points) + (clear.points == 0))).max(axis=1, initial=0) // 4
+        order = np.lexsort([_relative(clear), moderate])
+        suspects = [*clear.points[order[:2]], *clear.points[order[:: max(1, -(-len(order) // limit))]]]
+        close = readings.points[readings.usable & readings.unsure]
+        if self._problem.relation in STRICT or self._budget.precise:
+            suspects += sorted(close[:: 1 + len(close) // 3000], key=complexity)[: 1 + limit // 4]
+        for k, point in enumerate(suspects):
+            case = self._examine(point)
+            if case.status == "violated":
+                return np.asarray(point)
+            strict_tie = case.status == "tie" and self._problem.relation in STRICT
+            if strict_tie or (case.status == "unresolved" and k < min(len(order), limit)):
+                self.doubts.append((point, case))
+        return self._probe_blanks(readings)
+
+    def _probe_blanks(self, readings: Readings) -> Array | None:
+        """Judge a few cases that floats could not read. If ordinary ones stay unresolved, a region is untested."""
+        blank = readings.points[(readings.shortfall == 0) & ~_counted(readings)]
+        ordinary = blank[(np.abs(blank) <= _ORDINARY).all(axis=1) & ((np.abs(blank) > 1e-3) | (blank == 0)).all(axis=1)]
+        unresolved = []
+        for point in [*sorted(blank[:100], key=complexity)[:2], *ordinary[:: 1 + len(ordinary) // 6]]:
+            case = self._examine(point)
+            if case.status == "violated":
+                return np.asarray(point)
+            if case.status == "unresolved" and np.abs(point).max(initial=0) <= _ORDINARY:
+                unresolved.append((point, case))
+        self.doubts += unresolved if len(unresolved) > 2 else []
+        return None
+
+    def _tightest(self, readings: Readings) -> Array:
+        scores = np.where(_counted(readings), _absolute(readings), np.inf)
+        order = np.argsort(scores, kind="stable")[:4]
+        if self._problem.relation in STRICT:
+            self.closest = list(readings.points[spread_starts(readings.points, scores, 16)])
+        for index in order if math.isfinite(scores[order[0]]) else ():
+            point, least = readings.points[index], readings.slack[index]
+            if self._examine(point).status in ("excluded", "undefined"):
+                continue
+            if self._examine(point).status == "violated":
+                return np.asarray(point)
+            if least < -readings.error[index]:
+                least = np.fmax(least, self._examine(point).slack)
+            ceiling = least + 1e-10 * abs(least) + min(readings.error[index], 1e-12) + 1e-100
+
+            def as_tight(candidate: Array, ceiling: float = ceiling) -> bool:
+                reading = self._problem.survey(candidate[None])
+                if not (_counted(reading) & (reading.slack - reading.error <= ceiling))[0]:
+                    return False
+                return not self._budget.precise or self._examine(candidate).slack <= ceiling
+
+            return shorten(self._space, point, as_tight)
+        inside = readings.points[readings.shortfall == 0]
+        return np.asarray(min(inside[:200], key=complexity))
+
+    def _simplest(self, witness: Array | None) -> Array | None:
+        def fails(point: Array) -> bool:
+            reading = self._problem.survey(point[None])
+            if reading.shortfall[0] > 0 or reading.slack[0] > reading.error[0]:
+                return False
+            if reading.unsure[0] and witness is None and self._budget.precise:
+                return self._problem.examine(point, thorough=False).status == "violated"
+            worth_it = not reading.unsure[0] or self._budget.precise or self._problem.relation in STRICT
+            return bool(worth_it) and self._examine(point).status == "violated"
+
+        if not self._space.size:
+            return witness
+        near = self.point if witness is None else witness
+        found = generate(self._space, near, fails, examples=self._budget.examples, seed=int(self._rng.integers(2**63)))
+        failing = [point for point in (found, witness) if point is not None]
+        if not failing:
+            return None
+        witness = min(failing, key=complexity)
+        return shorten(self._space, witness, fails)
+
+    def _report(self, statement: str, readings: Readings) -> Verdict:
+        space, case = self._space, self.case
+        cases = int(_counted(readings).sum())
+        refuted = case.status == "violated"
+        if not math.isfinite(case.slack) and not refuted:
+            reading = self._problem.survey(self.point[None])
+            case = Case(case.status, *(float(field[0]) for field in reading[1:5]))
+        valued = not math.isnan(case.slack)
+        verdict = Verdict(
+            statement=statement,
+            verdict="refuted" if refuted else "held" if cases else "inconclusive",
+            witness=space.values(self.point) if refuted else None,
+            tightest=space.values(self.point) if valued and not refuted else None,
+            left=case.left if valued else None,
+            right=case.right if valued else None,
+            slack=case.slack if valued else None,
+            cases=max(cases, refuted),
+            constant=self._scaling.factor(readings, space, self._recheck) if self._scaling else None,
+            notes=() if cases or refuted else (_NOWHERE if self._undefined else _UNREADABLE,),
+            _curves=self._curves() if valued else (),
+        )
+        if not self._undefined:
+            return verdict
+        example = space.values(min(self._undefined.values(), key=complexity))
+        return replace(verdict, undefined=len(self._undefined), undefined_at=example)
+
+    def _curves(self) -> tuple[Curve, ...]:
+        space, count = self._space, self._budget.curve
+        curves: list[Curve] = []
+        for name in space.names if count else ():
+            points = np.tile(self.point, (count, 1))
+            if name in space.vectors:
+                length = float(np.linalg.norm(self.point[space.block[name]]))
+                points[:, space.block[name]] *= np.linspace(0, 3, count)[:, None]
+                points = space.project(points)
+                label, at, values = f"‖{name}‖", length, np.linalg.norm(points[:, space.block[name]], axis=1)
+            else:
+                scalar, at = space.scalars[name], float(self.point[space.column[name]])
+                span = 3 * max(abs(at), 1) if math.isinf(scalar.high - scalar.low) else math.inf
+                points[:, space.column[name]] = np.linspace(
+                    max(scalar.low, at - span), min(scalar.high, at + span), count
+                )
+                points = space.project(points)
+                label, values = name, points[:, space.column[name]]
+            if name not in space.dimensions and np.ptp(values) > 1e-9 * abs(at) and len(curves) < _MOST_CURVES:
+                keep = distinct(values[:, None])
+                readings = self._problem.survey(points[keep])
+                readings = self._refined(readings) if self._budget.precise else readings
+                sides = (np.where(readings.usable, field, np.nan) for field in readings[1:4])
+                curves.append(Curve(label, at, values[keep], *sides))
+        return tuple(curves)
+
+
+def _absolute(readings: Readings) -> Array:
+    # The error is added so that rounding noise does not draw the search away from a real violation.
+    return np.where(readings.usable, readings.slack + readings.error, np.inf)
+
+
+def _relative(readings: Readings) -> Array:
+    ratio = _absolute(readings) / (np.abs(readings.left) + np.abs(readings.right) + 1e-300)
+    return np.where(np.isnan(ratio), np.inf, ratio)
+
+
+def _counted(readings: Readings) -> NDArray[np.bool_]:
+    """The cases that were really tested: the reading is decisive, or the sides agree closely."""
+    size = np.maximum(1, np.maximum(np.abs(readings.left), np.abs(readings.right)))
+    return np.asarray(readings.usable & (~readings.unsure | (readings.error <= 0.05 * size)))
