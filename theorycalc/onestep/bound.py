@@ -74,9 +74,9 @@ def risk_bound(
     low, high = width * samples ** (eps - 1), width * samples**-eps
     failed = list(pair.failed_hypotheses)
     if not pair.student.traits.bounded:
-        failed.append("the student is not bounded (Lemma 4).")
+        failed.append("the student is not bounded")
     if ridge is not None and not low < ridge < high:
-        failed.append(f"λ = {ridge:g} is outside the admissible range.")
+        failed.append(f"λ = {ridge:g} is outside the admissible range")
     room = (pair.kernel_bound - 10 * tau) / constant
     return RiskBound(
         bound=10 * tau + constant * (math.sqrt(tau / psi1) + 1 / psi1),

@@ -8,7 +8,7 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
-from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
+from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
 from theorycalc.gaussian.expansion import hermite
 from theorycalc.gaussian.quadrature import BULK, density, normal_edges, panel_rule
 from theorycalc.gaussian.traits import Traits, traits
@@ -35,28 +35,34 @@ class Member:
 
     @cached_property
     def slope(self) -> float:
-        """E σ′, which drives the step. It is μ₁ unless σ jumps, since (2.2) does not see a jump."""
-        return self.slope_moments[0] if self.traits.jumps else self.mu1
+        """E σ′, which drives the step. By Stein's identity it is μ₁, unless σ has jumps, which (2.2) does not see."""
+        if not self.traits.jumps and (self.f.expr is not None or not self.traits.lipschitz):
+            return self.mu1
+        slopes, weights, _ = self._slopes
+        mean = float(weights @ slopes)
+        return self.mu1 if abs(mean - self.mu1) < 1e-7 * math.sqrt(self.variance) else mean
+
+    def slope_variance(self) -> float:
+        """The variance of σ′(z), which sets the noise in the gradient."""
+        slopes, weights, widths = self._slopes
+        shares = weights * (slopes - self.slope) ** 2
+        if not shares[widths < 1e-9].sum() <= 1e-4 * (shares.sum() + self.slope**2):
+            raise InputError(
+                f"the derivative of {self.f} has no finite second moment, or nearly none, so a large step has no "
+                "limit. Take an activation with a bounded slope."
+            )
+        return float(shares.sum())
 
     @cached_property
-    def slope_moments(self) -> tuple[float, float]:
-        """The mean and the variance of σ′(z)."""
-        if self.f.expr is not None or self.f.slope is not None:
-            try:
-                series = hermite(self.f.derivative(), order=1)
-            except InputError:
-                raise InputError(
-                    f"the derivative of {self.f} has no finite second moment, so the gradient step has no limit. "
-                    "Take an activation with a bounded slope."
-                ) from None
-            return series.mu0, series.mu1**2 + series.mu2**2
-        # A callable's own polynomials give a far better slope than differences do; the slivers hold its jumps.
+    def _slopes(self) -> tuple[Array, Array, Array]:
+        """σ′ at the nodes of a Gaussian rule fitted to σ, the weights, and the width of each node's panel."""
         mesh = self.traits.mesh
         z, weights = panel_rule(normal_edges(BULK, mesh.edges))
-        slopes = mesh.interpolate(z, mesh.series(1)[None])[0]
-        slopes[np.diff(mesh.edges)[mesh.locate(z)] < 1e-9] = 0
-        weights = weights * density(z)
-        return float(weights @ slopes), float(weights @ (slopes - weights @ slopes) ** 2)
+        widths = np.diff(mesh.edges)[mesh.locate(z)]
+        if self.f.expr is not None or self.f.slope is not None:
+            return self.f.derivative()(z), weights * density(z), widths
+        # A callable's own polynomials give a far better slope than differences do. The thinnest panels hold its jumps.
+        return np.where(widths < 1e-11, 0, mesh.interpolate(z, mesh.series(1)[None])[0]), weights * density(z), widths
 
     def odd_nonlinearity(self) -> float:
         """The norm of what the odd part has beyond its linear term."""
@@ -88,17 +94,17 @@ class Pair:
     def failed_hypotheses(self) -> tuple[str, ...]:
         student, teacher = self.student, self.teacher
         hypotheses = {
-            "the student's first three derivatives are not all bounded": student.traits.smooth,
+            "the student is not smooth: its first three derivatives are not all bounded": student.traits.smooth,
             "the student has μ₁ = 0": student.mu1,
             "the student has μ₂ = 0: it is linear": student.mu2,
             "the teacher is not Lipschitz": teacher.traits.lipschitz,
             "the teacher has μ₁* = 0": teacher.mu1,
         }
-        return tuple(f"{failure} (Assumption 10)." for failure, holds in hypotheses.items() if not holds)
+        return tuple(failure for failure, holds in hypotheses.items() if not holds)
 
     @property
     def notes(self) -> tuple[str, ...]:
-        if not self.student.traits.jumps:
+        if self.student.slope == self.student.mu1:
             return ()
         return (
             f"the gradient (2.2) does not see the student's jumps, so the step uses E σ′ = {self.student.slope:.6g}.",

@@ -90,7 +90,7 @@ def one_step_risk(
 
 def small_step_failures(pair: Pair) -> tuple[str, ...]:
     """The hypotheses of Theorem 3 that the pair fails."""
-    odd = () if pair.odd else ("the student is not odd, so Gaussian equivalence (Theorem 1) is not proved for it.",)
+    odd = () if pair.odd else ("the student is not odd, so Gaussian equivalence (Theorem 1) is not proved for it",)
     return pair.failed_hypotheses + odd
 
 

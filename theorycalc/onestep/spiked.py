@@ -29,7 +29,7 @@ class SpikedModel:
 
     def __init__(self, pair: Pair, dim: int) -> None:
         self.pair, self.dim = pair, dim
-        self.slope_variance = pair.student.slope_moments[1]
+        self.slope_variance = pair.student.slope_variance()
         self.labels = label_law(pair.teacher.f, pair.noise_std, pair.label_power)
         # A risk counts as below the kernel bound only by more than the grids could account for.
         self.to_beat = pair.kernel_bound * (1 - 2 * TOLERANCE)

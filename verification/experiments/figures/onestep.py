@@ -68,7 +68,7 @@ def _data(panels: tuple[Panel, ...], large_step: bool, run: Run) -> DataFrame:
 def _draw(panels: tuple[Panel, ...], large_step: bool, canvas: Figure, table: DataFrame) -> None:
     from matplotlib.ticker import LogLocator, NullFormatter
 
-    grid = canvas.subplots(1, len(panels), sharey=True)
+    grid = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for axes, panel, (_, rows) in zip(grid, panels, table.groupby("panel"), strict=True):
         lines = [("r0", panel.etas[0], "R₀, random features")]
         lines += [("r1", eta, f"R₁, η = {eta:g}{'·√N' * large_step}") for eta in panel.etas]

@@ -21,7 +21,6 @@ from verification.montecarlo.streams import Stream, check_seed
 from verification.simulations.onestep.ridge import ridge_path
 
 FEATURES = ("real", "gaussian")
-TEST_SAMPLES = 4000
 MAX_REPEATS = 100_000
 Value = TypeVar("Value")
 
@@ -139,7 +138,9 @@ class Run:
             )
             return [(self.backend.wide(gaps) ** 2).sum(axis=0)]
 
-        return self.backend.to_host(sum_blocks(block, TEST_SAMPLES, **self._data("test"))[0] / TEST_SAMPLES)
+        # So many inputs add little to the scatter between runs, which falls as 1/√d.
+        inputs = min(max(10 * self.setup.dim, 1000), 4000)
+        return self.backend.to_host(sum_blocks(block, inputs, **self._data("test"))[0] / inputs)
 
     def _data(self, name: str) -> dict[str, Any]:
         return {"backend": self.backend, "seed": self.seed, "key": (*self.key, name), "rows": self.setup.rows}

@@ -71,7 +71,7 @@ def simulate_one_step(
 
     n is ``psi1``·d and N is ``psi2``·d, rounded. The learning rate is ``eta``, or ``eta``·√N with ``large_step``.
     ``features="gaussian"`` fits and tests on μ₁Wᵀx + μ₂z instead of σ(Wᵀx). A list for ``ridge`` costs no more
-    than one value, and gives arrays. Each run's risk is measured on 4,000 new inputs.
+    than one value, and gives arrays. Each run's risk is measured on 10·d new inputs, and from 1,000 to 4,000.
     """
     pair, ridges = checked_pair(student, teacher, noise_std, center), listed("ridge", ridge)
     settings = [checked_setting(psi1, psi2, each, eta) for each in ridges]
