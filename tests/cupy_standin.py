@@ -41,6 +41,17 @@ LINALG = ["cholesky", "eigh", "eigvalsh", "inv", "lstsq", "norm", "qr", "slogdet
 SPECIAL = ["erf", "erfc", "erfcx", "erfinv", "expit", "gammaln", "log_ndtr", "ndtr", "ndtri"]
 # NumPy's keywords that CuPy lacks.
 MISSING_KEYWORDS = {"where", "initial", "subok", "like", "kind", "stable", "device", "mean", "correction", "upper"}
+MISSING_IN = {
+    "clip": {"max", "min"},
+    "count_nonzero": {"keepdims"},
+    "take": {"mode"},
+    "argsort": {"order"},
+    "sort": {"order"},
+}
+
+
+def refused_keywords(name):
+    return MISSING_KEYWORDS | MISSING_IN.get(name, set())
 
 
 class Device:
@@ -137,7 +148,7 @@ def _on_device(function, operands=1):
     """The function on device arrays. Its first ``operands`` arguments (all, for None) may not be lists either."""
 
     def call(*arguments, **options):
-        if unknown := MISSING_KEYWORDS & set(options):
+        if unknown := refused_keywords(function.__name__) & set(options):
             raise TypeError(f"Wrong arguments {unknown}")
         for argument in arguments[:operands]:
             _operand(argument)

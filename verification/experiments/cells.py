@@ -17,6 +17,8 @@ from verification.montecarlo.threads import serial_blas, use_threads
 LABELS = {"simulate_layerwise": ["eta"], "tau_table": ["student", "teacher"], "audit": ["id"]}
 ROW = "row"
 
+_DECODER = json.JSONDecoder(object_hook=lambda entry: int(entry["$hex"], 16) if "$hex" in entry else entry)
+
 
 class Outcome(NamedTuple):
     """A cell's ``result`` as JSON, or else its ``failure`` and whether bad input caused that."""
@@ -45,8 +47,10 @@ def run_cell(cell: Cell, threads: int) -> Outcome:
 
 def read_rows(result: str) -> list[dict[str, Any]]:
     """The rows of an outcome's result."""
-    rows: list[dict[str, Any]] = json.loads(result, object_hook=lambda d: int(d["$hex"], 16) if "$hex" in d else d)
-    return rows
+    try:
+        return list(map(dict, _DECODER.decode(result)))
+    except (TypeError, ValueError):
+        raise InputError("a stored result is damaged. Restore the file of results, or give another.") from None
 
 
 def _rows(result: Any, function: str) -> list[dict[str, Any]]:

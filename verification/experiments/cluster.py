@@ -50,7 +50,7 @@ def run_on_cluster(cells: Iterable[Cell], deliver: Deliver, *, address: str, rev
                     ready.append(done.get_nowait())
             deliver(_collect(client, [submitted.pop(future.key) for future in ready if future.status != "cancelled"]))
             _require_running(client, address, lost=any(future.status == "cancelled" for future in ready))
-            if not ready and not warned and not client.nthreads():
+            if not ready and not warned and _has_no_workers(client):
                 logging.getLogger(__name__).warning("The scheduler has no workers; waiting for one.")
                 warned = True
 
@@ -81,8 +81,16 @@ def _collect(client: Any, ready: list[tuple[Cell, Any]]) -> Finished:
         try:
             finished.append((cell, future.result()))
         except (Exception, CancelledError) as error:
-            finished.append((cell, Outcome(None, f"Dask could not run it ({type(error).__name__}: {quoted(error)}).")))
+            finished.append(
+                (cell, Outcome(None, f"Dask could not run it ({type(error).__name__}: {quoted(error, 200)})."))
+            )
     return finished
+
+
+def _has_no_workers(client: Any) -> bool:
+    with suppress(Exception):
+        return not client.nthreads()
+    return False
 
 
 def _connect(address: str) -> Any:

@@ -8,6 +8,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import theorycalc
 import verification
@@ -16,6 +17,7 @@ from theorycalc.core.errors import InputError, quoted, suggestion
 Function = Callable[..., Any]
 
 _NOT_CALCULATIONS = ("activation", "experiments", "sweep")
+_digests: WeakKeyDictionary[Function, str] = WeakKeyDictionary()
 
 
 def function_name(run: object) -> str:
@@ -60,12 +62,16 @@ def revision(name: str) -> str:
     """A digest of the file that defines a function of the caller's own, so that an edit retires its stored cells."""
     if ":" not in name:
         return ""
+    function = load(name)
     try:
-        return hashlib.sha256(Path(inspect.getfile(inspect.unwrap(load(name)))).read_bytes()).hexdigest()
+        digest = hashlib.sha256(Path(inspect.getfile(inspect.unwrap(function))).read_bytes()).hexdigest()
     except (OSError, TypeError):
         raise InputError(
             f"the source file of {quoted(name)} cannot be read, so its results cannot be stored."
         ) from None
+    if _digests.setdefault(function, digest) != digest:
+        raise InputError(f"the file of {quoted(name)} has changed since it was imported. Reload it, or restart Python.")
+    return digest
 
 
 def _public(name: str) -> Function | None:

@@ -1,0 +1,112 @@
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from pandas.testing import assert_frame_equal
+
+import theorycalc as tc
+import verification as vf
+from tests.experiments import cells
+from tests.experiments.processes import python, wait_for, waiting_workers
+
+FIRST_FORMAT = Path(__file__).with_name("format-1.sqlite")
+GRADIENT = {"fixed": {"w": [0.5], "u": [1.0]}, "grid": {"samples": [100, 1000]}, "repeats": 2, "seed": 7, "workers": 1}
+PREAMBLE = "import verification as vf; from tests.experiments import cells\n"
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+
+def query(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return Path(shutil.copy(FIRST_FORMAT, tmp_path))
+
+
+def test_a_file_of_the_first_format_is_still_read_and_extended(stored):
+    table = vf.sweep("estimate_gradient", **GRADIENT, out=stored)
+    assert table.attrs["computed"] == 0
+    assert table.seed.tolist() == [8516027687130608, 2054922986603190, 3688641909749652, 4370239364636332]
+    assert table.value[0] == 0.41807827576747514
+    assert vf.sweep("estimate_gradient", **GRADIENT | {"repeats": 3}, out=stored).attrs["computed"] == 2
+    assert query(stored, "SELECT function, parameters, sweep_seed, package_version FROM cells")[-1] == (
+        "estimate_gradient",
+        '{"w": [0.5], "u": [1.0], "samples": 1000}',
+        "7",
+        tc.__version__,
+    )
+    assert os.listdir(stored.parent) == [stored.name]
+
+
+def test_cells_of_an_older_version_are_reused_with_a_note(stored):
+    query(stored, "UPDATE cells SET package_version = '0.0.9'")
+    assert (
+        "4 cells were computed by theorycalc 0.0.9"
+        in vf.sweep("estimate_gradient", **GRADIENT, out=stored).attrs["notes"][0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda path: path.write_text("dim,risk\n10,0.5\n"), "not a file of sweep results"),
+        (lambda path: query(path, "PRAGMA application_id = 0"), "not a file of sweep results"),
+        (lambda path: query(path, "PRAGMA user_version = 2"), "newer version"),
+        (lambda path: query(path, "UPDATE cells SET package_version = '1000.0'"), "newer version"),
+        (lambda path: path.write_bytes(path.read_bytes()[:5000]), "damaged"),
+        (lambda path: query(path, "UPDATE cells SET result = '[{'"), "damaged"),
+    ],
+)
+def test_a_foreign_newer_or_damaged_file_is_refused_untouched(stored, spoil, cause):
+    spoil(stored)
+    before = stored.read_bytes()
+    with pytest.raises(tc.InputError, match=cause):
+        vf.sweep("estimate_gradient", **GRADIENT, out=stored)
+    assert stored.read_bytes() == before
+
+
+def test_a_place_that_cannot_hold_a_file_is_refused(tmp_path):
+    for out in (tmp_path, tmp_path / "absent" / "results", os.devnull, 3):
+        with pytest.raises(tc.InputError, match=r"cannot|must be the name"):
+            vf.sweep("estimate_gradient", **GRADIENT, out=out)
+
+
+@posix
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
+def test_a_stopped_sweep_leaves_no_worker_and_resumes(tmp_path, stop):
+    out = tmp_path / "results"
+    options = {"grid": {"level": list(range(6))}, "fixed": {"folder": str(tmp_path)}, "repeats": 2}
+    code = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n{PREAMBLE}"
+    code += f"vf.sweep(cells.gated, **{options}, out={str(out)!r}, workers=2)"
+    with python("-c", code, stderr=subprocess.PIPE, start_new_session=True) as process:
+        wait_for(lambda: len(waiting_workers(tmp_path)) == 2 and query(out, "SELECT count(*) FROM cells") == [(6,)])
+        # A terminal sends Ctrl-C to the whole group, while a kill may reach the parent alone.
+        (os.killpg if stop == "SIGINT" else os.kill)(process.pid, getattr(signal, stop))
+        # The workers share this pipe, so it closes only when they have ended too.
+        errors = process.communicate(timeout=60)[1]
+    assert errors.count(b"Traceback") == (stop == "SIGINT")
+    (tmp_path / "open").touch()
+    resumed = vf.sweep(cells.gated, **options, out=out, workers=1)
+    assert resumed.attrs["reused"] == 6
+    assert_frame_equal(resumed, vf.sweep(cells.gated, **options, workers=1), check_exact=True)
+
+
+@posix
+@pytest.mark.parametrize("room", [5000, 60_000])
+def test_a_full_disk_stops_the_sweep_and_loses_nothing(tmp_path, room):
+    out, options = tmp_path / "results", {"grid": {"level": list(range(30))}, "workers": 1}
+    code = f"{PREAMBLE}import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))\n"
+    code += f"vf.sweep(cells.bulky, **{options}, out={str(out)!r})"
+    with python("-B", "-c", code, stderr=subprocess.PIPE) as process:
+        assert b"InputError: cannot store results" in process.communicate(timeout=60)[1]
+    resumed = vf.sweep(cells.bulky, **options, out=out)
+    assert (resumed.attrs["reused"] > 0) == (room > 5000)
+    assert_frame_equal(resumed, vf.sweep(cells.bulky, **options))
