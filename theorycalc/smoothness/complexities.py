@@ -138,11 +138,16 @@ def count_rows(G: int | None, log2_G: float, bracket: tuple[float, float]) -> li
     """The lines that show G, or its bracket rounded outward."""
     if G is not None:
         return [Row("G", G), Row("log₂G", log2_G)]
+    return [Row("G", "beyond exact reach"), Row("log₂G", outward(bracket), "a guaranteed bracket")]
+
+
+def outward(bracket: tuple[float, float]) -> str:
+    """A bracket as text, rounded outward."""
     low, high = (
         Context(prec=16 if abs(end) > 1e6 else 12, rounding=mode).create_decimal(end)
         for end, mode in zip(bracket, (ROUND_FLOOR, ROUND_CEILING), strict=True)
     )
-    return [Row("G", "beyond exact reach"), Row("log₂G", f"[{low}, {high}]", "a guaranteed bracket")]
+    return f"[{low}, {high}]"
 
 
 def _is_several(T: object) -> bool:

@@ -1,7 +1,7 @@
 """The sizes and error bounds of the networks of Theorems 6 and 8 of Okumoto and Suzuki."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -68,6 +68,8 @@ class NetworkSize(Result):
     filter_width: int
     channels: int
     printed: PrintedSizes | None
+    _counted: Smoothness = field(compare=False)
+    _threshold: Expr
 
     def title(self) -> str:
         return (
@@ -237,6 +239,8 @@ def network_size(
         filter_width=inputs,
         channels=inputs,
         printed=printed,
+        _counted=bound.counted,
+        _threshold=threshold,
         failed_hypotheses=tuple(failures),
         notes=tuple(notes),
     )

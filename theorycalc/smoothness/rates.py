@@ -113,8 +113,8 @@ def rate(
 ) -> Rate:
     """The rate at which a dilated CNN learns a function of ``"mixed"`` or ``"anisotropic"`` smoothness a.
 
-    With v = (1/p − 1/2)₊ and A = a₁ (mixed) or ã = 1/Σ(1/aᵢ) (anisotropic), the exponent is 2(A − v)/(2(A − v) + 1). The
-    growth order ``q`` is worked out from the formula unless you give it. Values are good to 12 digits; ``digits``
+    With v = (1/p − 1/2)₊ and A = a₁ (mixed) or ã = 1/Σ(1/aᵢ) (anisotropic), the exponent is 2(A − v)/(2(A − v) + 1).
+    The growth order ``q`` is worked out from the formula unless you give it. Values are good to 12 digits; ``digits``
     adds strings of that many.
 
     Give ``samples`` for the bound and T(n) at that n, or ``eps`` for the n from which the bound on the mean squared

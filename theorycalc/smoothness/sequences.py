@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Set
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from flint import arb, ctx, fmpq
@@ -49,6 +49,10 @@ class Smoothness:
                 "and searched beyond.",
             )
         self._programs: dict[int, Callable[..., Any]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The compiled evaluators are closures, which cannot be pickled.
+        return partial(Smoothness, formula=self.formula, terms=self.terms, proved=not self.notes), (self.text,)
 
     def term(self, i: int) -> Expr:
         """aᵢ, exactly."""

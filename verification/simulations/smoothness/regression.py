@@ -1,0 +1,231 @@
+"""The regression (1.1), fitted by least squares on the basis functions that are kept at Theorem 9's T(n)."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError
+from theorycalc.core.progress import Progress
+from theorycalc.core.results import Record, Row
+from theorycalc.smoothness.rates import Rate, rate
+from verification.montecarlo.agreement import Verdict, compare
+from verification.montecarlo.backends import Backend, get_backend
+from verification.montecarlo.blocks import map_ordered, sum_blocks
+from verification.montecarlo.estimates import Estimate, mean_of
+from verification.montecarlo.intervals import fit_slope
+from verification.montecarlo.streams import Stream, check_seed, derive_seed
+from verification.simulations.smoothness import basis, targets
+from verification.simulations.smoothness.enumeration import Threshold
+from verification.simulations.smoothness.space import on_backend
+
+MAX_FUNCTIONS = 3_000
+MAX_SAMPLES = 2**26
+_DEFAULT_SAMPLES = (2**18, 2**20)
+_DEFAULT_WORK = 4e10  # of n·G² in one fit, where the user has not chosen n
+_LEAST_SIZES = 5
+_MOST_DRIFT = 0.05
+_DESIGN_BIAS = 0.01  # the expected risk is exact for a Gaussian design, and this one is only near it
+_RESOLUTION = 0.2
+
+
+class Regression:
+    """Least squares on the blocks below T, with N(0, 1) noise, for the worst-case target at T."""
+
+    def __init__(self, kind: str, a: object, T: float, p: float, samples: int) -> None:
+        threshold = Threshold(kind, a, f"{T:.12g}")
+        kept = threshold.kept()
+        self.samples, self.G = samples, sum(1 << int(size) for size in kept.sum(axis=1))
+        if min(MAX_FUNCTIONS, samples // 4) < self.G:
+            raise AccuracyError(f"at n = {samples:,}, G is over n/4 or over {MAX_FUNCTIONS:,}")
+        self._frequencies = np.concatenate([basis.block_frequencies(s) for s in kept])
+        self._target = targets.extremal_on(threshold, targets.worst_blocks(threshold, kept, p)[0], p)
+        self._bias = self._target.norm() ** 2
+
+    @property
+    def expected_risk(self) -> float:
+        """The mean risk for a Gaussian design, in which the omitted part acts as more noise."""
+        return self._bias + (1 + self._bias) * self.G / (self.samples - self.G - 1)
+
+    def risk(self, seed: int, backend: Backend) -> float:
+        """‖f̂ − f°‖² for one data set. The target is orthogonal to what is kept, so Parseval's identity gives it."""
+        features, target = basis.Features(self._frequencies, backend), on_backend(self._target, backend)
+
+        def moments(stream: Stream, count: int) -> tuple[Any, Any]:
+            X = stream.uniform((self._target.dim, count))
+            design = features(X)
+            return design @ design.T, design @ (target(X) + stream.normal(count))
+
+        rows = backend.block_rows(max(self.G, len(self._target.coefficients) // 16, 16), at_least=512)
+        gram, right = sum_blocks(moments, self.samples, backend=backend, seed=seed, key=("regression",), rows=rows)
+        fitted = backend.to_host(backend.solve_positive(gram, right))
+        return float(np.sum(fitted**2)) + self._bias
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RateCheck(Record):
+    """The fitted exponent ``value``, with its 95% interval from ``low`` to ``high``, beside the ``expected`` one.
+
+    ``drift`` is how far the estimator's own slope over these ``sizes`` n is from its limit. The interval includes the
+    scatter that the steps of G cause; the verdict allows for the drift and for sampling noise alone.
+    """
+
+    value: float | None = None
+    stderr: float | None = None
+    verdict: Verdict
+    reason: str
+    expected: float | None = None
+    low: float | None = None
+    high: float | None = None
+    drift: float | None = None
+    sizes: tuple[int, ...] = ()
+    risks: tuple[float, ...] = ()
+    risk_stderrs: tuple[float, ...] = ()
+
+    def title(self) -> str:
+        return "Monte Carlo check"
+
+    def rows(self) -> list[Row]:
+        verdict = Row("verdict", self.verdict, f"({self.reason})")
+        if self.value is None:
+            return [verdict]
+        return [
+            Row("fitted exponent", self.value, f"± {self.stderr:.2g}  (calculated: {self.expected:.6g})", digits=4),
+            Row("95% interval", f"[{self.low:.4g}, {self.high:.4g}]"),
+            Row("n", f"{self.sizes[0]:,} to {self.sizes[-1]:,}"),
+            verdict,
+        ]
+
+    def remarks(self) -> list[str]:
+        text = "Note: this tests least squares on the G kept functions at T(n), not the network's risk minimiser."
+        return [text] if self.value is not None else []
+
+
+def verify_rate(
+    kind: str,
+    a: object,
+    *,
+    p: object = 2,
+    q: object = None,
+    max_samples: object = None,
+    repeats: int = 4,
+    seed: int = 0,
+    dtype: str = "float32",
+    backend: str = "numpy",
+    progress: Progress | None = None,
+) -> RateCheck:
+    """Simulate the regression (1.1) for n doubling from √max_samples to ``max_samples``, and fit the risk's exponent.
+
+    The largest n is by default 2¹⁸, or 2²⁰ where that shows the rate and 2¹⁸ does not. Each n is fitted at least
+    ``repeats`` times. Where these n cannot show the limit to within 0.05, the verdict is ``inconclusive``.
+    """
+    device = get_backend(backend, dtype)
+    return check_rate(
+        rate(kind, a, p=p, q=q), a, max_samples, repeats=repeats, seed=seed, backend=device, progress=progress
+    )
+
+
+def schedule(claimed: Rate) -> float:
+    """T(n)/log₂n, as the calculator has it."""
+    return claimed._curve.t_factor if claimed._curve else 1 / (2 * (1 - claimed.v * claimed.alpha) + claimed.alpha)
+
+
+def check_rate(
+    claimed: Rate,
+    a: object,
+    max_samples: object,
+    *,
+    repeats: int,
+    seed: int,
+    backend: Backend,
+    progress: Progress | None = None,
+    stretch: float = 1.0,
+) -> RateCheck:
+    """``verify_rate`` for a result in hand. A ``stretch`` of T other than 1 is a negative control."""
+    repeats, seed = checks.integer("repeats", repeats, at_least=2, at_most=10_000), check_seed(seed)
+    largest = None if max_samples is None else checks.integer("max_samples", max_samples, at_least=2)
+    if largest is not None and largest > MAX_SAMPLES:
+        raise AccuracyError(f"a simulated regression may have at most {MAX_SAMPLES:,} samples. Ask for fewer.")
+    if claimed.exponent is None:
+        return RateCheck(verdict="inconclusive", reason="a hypothesis fails, so there is no rate to test")
+    factor = stretch * schedule(claimed)
+    limit = min(2 * (1 - claimed.v * claimed.alpha) * factor, 1 - claimed.alpha * factor)
+    designs = []
+    for top in (largest,) if largest else _DEFAULT_SAMPLES:
+        problems = _problems(claimed, a, factor, top, math.inf if largest else _DEFAULT_WORK)
+        if len(problems) >= _LEAST_SIZES:
+            logs = np.log([[problem.samples, problem.expected_risk] for problem in problems]).T
+            designs.append((abs(-fit_slope(*logs).slope - limit), problems))
+            if designs[-1][0] <= _MOST_DRIFT:
+                break
+    if not designs:
+        reason = f"fewer than {_LEAST_SIZES} sizes n are within reach with G ≤ n/4 and G ≤ {MAX_FUNCTIONS:,}"
+        return RateCheck(verdict="inconclusive", reason=reason, expected=claimed.exponent)
+    drift, problems = designs[-1] if designs[-1][0] <= _MOST_DRIFT else designs[0]
+    return _judged(claimed.exponent, drift, problems, _risks(problems, repeats, seed, backend, progress))
+
+
+def _problems(claimed: Rate, a: object, factor: float, top: int, work: float) -> list[Regression]:
+    problems = []
+    for halvings in range(int(math.log2(top) / 2), -1, -1):
+        n = top >> halvings
+        try:
+            problem = Regression(claimed.kind, a, factor * math.log2(n), claimed.p, n)
+        except AccuracyError:
+            continue
+        problems += [problem] * (n * problem.G**2 <= work)
+    return problems
+
+
+def _risks(
+    problems: Sequence[Regression], repeats: int, seed: int, backend: Backend, progress: Progress | None
+) -> list[Estimate]:
+    # One fit's risk scatters by √(2/G), so fits with a small n or G, which are cheap, are repeated more.
+    last = problems[-1]
+    least = repeats * min(6, max(1, 64 // last.G))
+    counts = [least * min(16, max(1, last.samples // (2 * problem.samples))) for problem in problems]
+    jobs = [(problem, k) for problem, count in zip(problems, counts, strict=True) for k in range(count)][::-1]
+
+    def fit(job: tuple[Regression, int]) -> float:
+        return job[0].risk(derive_seed(seed, job[0].samples, job[1]), backend)
+
+    risks = np.array(map_ordered(fit, jobs, backend=backend, progress=progress)[::-1])
+    return [mean_of(part) for part in np.split(risks, np.cumsum(counts)[:-1])]
+
+
+def _judged(expected: float, drift: float, problems: Sequence[Regression], risks: Sequence[Estimate]) -> RateCheck:
+    sizes = tuple(problem.samples for problem in problems)
+    means, errors = np.array([[risk.value, risk.stderr] for risk in risks]).T
+    fit, centred = fit_slope(np.log(sizes), np.log(means)), np.log(sizes) - np.mean(np.log(sizes))
+    variances = (centred / np.sum(centred**2) * errors / means) ** 2
+    # Satterthwaite's degrees of freedom, for a sum of variances that each rest on a few repeats.
+    freedom = variances.sum() ** 2 / sum(
+        part**2 / (risk.samples - 1) for part, risk in zip(variances, risks, strict=True)
+    )
+    noise = Estimate(value=-fit.slope, stderr=math.sqrt(variances.sum()), samples=freedom + 1)
+    verdict = compare(noise, expected, bias=drift + _DESIGN_BIAS, resolution=_RESOLUTION).verdict
+    gap = (
+        f"off by {abs(noise.value - expected):.2g}; finite n explains {drift:.2g}, and the noise is {noise.stderr:.2g}"
+    )
+    if verdict != "disagrees" and (drift > _MOST_DRIFT or len({problem.G for problem in problems}) < 3):
+        verdict, gap = "inconclusive", f"these n are too small to show the rate: {gap}"
+    elif verdict == "inconclusive":
+        gap = f"too coarse for so small an exponent, or too few repeats: {gap}"
+    stderr = max(fit.stderr, noise.stderr)
+    reach = max((fit.high - fit.low) / 2, 2 * noise.stderr)
+    return RateCheck(
+        value=noise.value,
+        stderr=stderr,
+        verdict=verdict,
+        reason=gap,
+        expected=expected,
+        low=noise.value - reach,
+        high=noise.value + reach,
+        drift=drift,
+        sizes=sizes,
+        risks=tuple(means.tolist()),
+        risk_stderrs=tuple(errors.tolist()),
+    )

@@ -1,0 +1,105 @@
+"""Theorem 6's error bound, against the error of dropping the blocks at and beyond T."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from theorycalc.core import checks
+from theorycalc.core.errors import AccuracyError
+from theorycalc.core.results import Record, Row
+from theorycalc.smoothness.networks import NetworkSize, network_size
+from verification.montecarlo.agreement import Verdict
+from verification.montecarlo.streams import check_seed, derive_seed
+from verification.simulations.smoothness import targets
+from verification.simulations.smoothness.basis import Ints
+from verification.simulations.smoothness.enumeration import Threshold, gamma
+from verification.simulations.smoothness.space import restricted
+
+_OMITTED_BLOCKS = 40
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TruncationCheck(Record):
+    """``value`` is the largest L² error found on the unit sphere, as a share of Theorem 6's ``bound``."""
+
+    value: float | None = None
+    stderr: float = 0.0
+    verdict: Verdict
+    reason: str
+    bound: float | None = None
+    worst_case_error: float | None = None
+    random_error: float | None = None
+
+    def title(self) -> str:
+        return "Check of the truncation error"
+
+    def rows(self) -> list[Row]:
+        errors = {"worst case": self.worst_case_error, "random functions": self.random_error, "bound": self.bound}
+        rows = [Row(label, error, digits=6) for label, error in errors.items() if error is not None]
+        return [*rows, Row("verdict", self.verdict, f"({self.reason})")]
+
+
+class Setting:
+    """The space in which targets are drawn, and the blocks that Theorem 6 keeps: those of γ′ if θ > 2."""
+
+    def __init__(self, claimed: NetworkSize, a: object) -> None:
+        self.p, self.theta = claimed.p, claimed.theta
+        self.cut = Threshold(claimed.kind, claimed._counted, claimed._threshold)
+        self.space = Threshold(claimed.kind, a, claimed._threshold)
+        self.kept = self.cut.kept()
+        frontier = targets.worst_blocks(self.cut, self.kept, self.p)
+        self.omitted: Ints = frontier[:_OMITTED_BLOCKS]
+
+    def worst_case_error(self) -> float:
+        """The error of the worst function on the first omitted blocks, which Hölder's inequality spreads for θ > 2."""
+        blocks = self.omitted[gamma(self.space.kind, self.space.a, self.omitted) < targets.MAX_GAMMA]
+        errors = np.array([targets.extremal_on(self.space, s, self.p).norm() for s in blocks] or [0.0])
+        if self.theta <= 2 or errors.max() == 0:
+            return float(errors.max())
+        shares = (errors / errors.max()) ** (2 / (self.theta - 2))
+        return float(np.linalg.norm(shares * errors) / np.linalg.norm(shares, self.theta))
+
+
+def verify_truncation(
+    kind: str,
+    a: object,
+    T: object,
+    *,
+    p: object = 2,
+    theta: object = 2,
+    a_prime: object = None,
+    repeats: int = 5,
+    seed: int = 0,
+) -> TruncationCheck:
+    """Test Theorem 6's inequality, with constant 1, on a worst-case function and on ``repeats`` random ones.
+
+    The errors come from Parseval's identity, so they carry no sampling noise.
+    """
+    repeats, seed = checks.integer("repeats", repeats, at_least=1, at_most=10_000), check_seed(seed)
+    return check_truncation(network_size(kind, a, T, p=p, theta=theta, a_prime=a_prime), a, repeats=repeats, seed=seed)
+
+
+def check_truncation(claimed: NetworkSize, a: object, *, repeats: int, seed: int) -> TruncationCheck:
+    """``verify_truncation`` for a result in hand."""
+    if claimed.error_bound is None:
+        return TruncationCheck(verdict="inconclusive", reason="there is no bound to test, or it is too small")
+    try:
+        setting = Setting(claimed, a)
+        worst = setting.worst_case_error()
+        drawn = [
+            targets.random_on(setting.space, setting.omitted[:8], setting.p, setting.theta, derive_seed(seed, k))
+            for k in range(repeats)
+        ]
+    except AccuracyError as error:
+        return TruncationCheck(verdict="inconclusive", reason=str(error).rstrip("."), bound=claimed.error_bound)
+    random = max(restricted(f, setting.kept, inside=False).norm() for f in drawn)
+    share = max(worst, random) / claimed.error_bound
+    return TruncationCheck(
+        value=share,
+        verdict="agrees" if share <= 1 + _ROUNDING else "disagrees",
+        reason=f"the largest error is {share:.3g} times the bound",
+        bound=claimed.error_bound,
+        worst_case_error=worst,
+        random_error=random,
+    )
