@@ -128,3 +128,12 @@ def test_a_curve_can_tune_its_ridge():
     (best,) = tc.onestep.learning_curve("erf", "tanh", **options | {"ridge": "best"}).itertuples()
     near = tc.onestep.learning_curve("erf", "tanh", **options | {"ridge": [best.ridge * f for f in (0.9, 1, 1.1)]})
     assert near.r1[0] > near.r1[1] == best.r1 < near.r1[2]
+
+
+def test_a_teacher_s_far_tail_is_counted_or_refused():
+    teacher, options = "tanh(x)+2e4*max(x-6.5,0)", {**SETTING, "psi1": 400, "center": True}
+    del options["dim"]
+    expected = tc.one_step_risk("tanh", teacher, **options | {"eta": 0}).r0
+    assert tc.large_step_risk("tanh", teacher, **options | {"eta": 0}, dim=400).r1 == pytest.approx(expected, rel=1e-4)
+    with pytest.raises(tc.AccuracyError, match="has weight out to"):
+        tc.large_step_risk("tanh", "tanh(x)+1e12*step(x-10)", **options, dim=400)

@@ -64,3 +64,9 @@ def test_theorem_5_names_what_fails():
     assert ["not bounded" in result.failed_hypotheses[-2], "admissible" in result.failed_hypotheses[-1]] == [True] * 2
     with pytest.raises(tc.InputError, match="eps"):
         tc.onestep.risk_bound("erf", "erf", psi1=10, psi2=2, dim=1000, eps=0.5)
+
+
+def test_double_descent_past_the_threshold_is_reported():
+    found = tc.onestep.kernel_threshold("tanh", "tanh", psi2=16, eta=2, ridge=0)
+    assert found.psi1 < 16
+    assert "above the bound again" in found.notes[-1]

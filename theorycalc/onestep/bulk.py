@@ -8,7 +8,7 @@ from numpy.polynomial import chebyshev
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.gaussian.activation import Activation, Array
-from theorycalc.gaussian.mesh import resolve
+from theorycalc.gaussian.means import gaussian_rule
 from theorycalc.onestep.panels import Panels
 
 
@@ -17,27 +17,30 @@ class Labels:
     """The joint law of the index z and the label y, scaled to E y² = 1, on a few values of y².
 
     The masses are those of 1, y², y²z² and yz. They give the mean of each against 1/(1 + x·y²), which is
-    analytic in log y² whatever the teacher is.
+    analytic in log y² whatever the teacher is. All but 1e-5 of the teacher's power has |z| within ``reach``.
     """
 
     squares: Array
     masses: Array
+    reach: float
 
 
 def label_law(teacher: Activation, noise_std: float, power: float) -> Labels:
     """The law of y = σ*(z) + Gaussian noise, whose second moment is ``power``."""
-    rule = Panels(np.union1d(resolve(teacher, -9.0, 9.0).edges, np.arange(-9.0, 9.5)), 16)
+    nodes, probabilities = gaussian_rule(teacher)
     draws = np.linspace(-6, 6, 49) if noise_std else np.zeros(1)
     chances = np.exp(-(draws**2) / 2)
     atoms = Panels(np.arange(-30.0, 21.0, 2.0), 8)
     masses = np.zeros((4, len(atoms.nodes)))
-    for part in np.array_split(np.arange(len(rule.nodes)), len(rule.nodes) // 2048 + 1):
-        z = rule.nodes[part, None]
+    for part in np.array_split(np.arange(len(nodes)), len(nodes) // 2048 + 1):
+        z = nodes[part, None]
         y = (teacher(z) + noise_std * draws) / math.sqrt(power)
-        weights = rule.probabilities[part, None] * chances / chances.sum()
+        weights = probabilities[part, None] * chances / chances.sum()
         to_atoms = atoms.interpolation(np.log(np.maximum(y * y, 1e-300)).ravel())
         masses += [to_atoms.gather(np.ravel(weights * factor)) for factor in (1, y * y, (y * z) ** 2, y * z)]
-    return Labels(np.exp(atoms.nodes), masses)
+    inward = np.argsort(-np.abs(nodes))
+    tails = np.cumsum((np.sqrt(probabilities) * teacher(nodes))[inward] ** 2)
+    return Labels(np.exp(atoms.nodes), masses, float(abs(nodes[inward[np.searchsorted(tails, 1e-5 * tails[-1])]])))
 
 
 class Bulk:

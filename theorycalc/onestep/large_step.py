@@ -11,7 +11,7 @@ from theorycalc.onestep.spiked import SpikedModel
 
 HEURISTIC = (
     "this is a heuristic prediction, not a theorem. For a Lipschitz student, d ≥ 400, ψ₁ ≤ 16 and a step up to 4·√N "
-    "it has been within 5% of simulation; its bias, mostly upward, grows with ψ₁/d."
+    "it has been within 5% of simulation, beyond noise; its bias, mostly upward, grows with ψ₁/d."
 )
 
 

@@ -19,6 +19,7 @@ TOLERANCE = 1e-4
 # Each level's nodes to a panel, halvings of the panels, and reach in standard deviations.
 LEVELS = ((6, 0, 5.5), (8, 0, 6.0), (7, 1, 6.75), (7, 2, 7.5), (7, 3, 8.25))
 _MAX_NODES = 400
+_MAX_REACH = 8.0
 _MAX_WORK = 3e8
 # Stands for λ → 0, in units of the student's variance.
 _LEAST_RIDGE = 1e-14
@@ -33,6 +34,11 @@ class SpikedModel:
         self.labels = label_law(pair.teacher.f, pair.noise_std, pair.label_power)
         # A risk counts as below the kernel bound only by more than the grids could account for.
         self.to_beat = pair.kernel_bound * (1 - 2 * TOLERANCE)
+        if self.labels.reach > _MAX_REACH:
+            raise AccuracyError(
+                f"{pair.teacher.f} has weight out to |x| = {self.labels.reach:.3g}, and the large-step prediction "
+                f"reaches {_MAX_REACH:g}. No sample of a practical size would see that tail; take a lighter one."
+            )
         self._smoothers: dict[float, Smoother] = {}
         self._blas = ThreadpoolController()
 
@@ -69,7 +75,7 @@ class SpikedModel:
         gain = abs(setting.eta * pair.student.slope) * norm
         spread = setting.eta * math.sqrt(self.slope_variance * pair.label_power / setting.psi1)
         # A neuron's mean output turns over in κ on the scale √ρ/c, and in α on the scale 1/gain or 1/spread.
-        kappa = _graded(2 * gain / math.hypot(1, 2 * spread), level)
+        kappa = _graded(2 * gain / math.hypot(1, 2 * spread), level, self.labels.reach)
         alpha = _graded(2 * max(gain, spread), level)
         gamma = (spread * alpha.nodes) ** 2
         m0, m1, r = self._student_tables(kappa.nodes, gain * alpha.nodes, np.sqrt(1 + gamma))
@@ -143,11 +149,15 @@ class SpikedModel:
         return tables[0], tables[1], between.gather(fine.probabilities * rest) / kappa.probabilities
 
 
-def _graded(sharpness: float, level: int) -> Panels:
-    """Panels on the positive axis that shrink towards 0 until they resolve features of width 1/sharpness."""
+def _graded(sharpness: float, level: int, tail: float = 0.0) -> Panels:
+    """Panels on the positive axis that shrink towards 0 until they resolve features of width 1/sharpness.
+
+    Even the first level reaches out to ``tail``.
+    """
     order, halvings, reach = LEVELS[level]
     inner = 0.4 ** np.arange(math.ceil(math.log(max(sharpness / 2, 1), 2.5)), 0, -1)
-    panels = Panels(np.array([0, *inner, 1, 2.2, 3.7, reach]), order)
+    beyond = tail - LEVELS[0][2]
+    panels = Panels(np.array([0, *inner, 1, 2.2, 3.7, *([5.2, reach + beyond] if beyond > 0 else [reach])]), order)
     for _ in range(halvings):
         panels = panels.halved()
     if len(panels.nodes) > _MAX_NODES:

@@ -199,8 +199,12 @@ class _Search:
         return crossing
 
     def remarks(self, setting: Setting) -> tuple[str, ...]:
-        """Where a tuned value has reached the upper end of its range."""
-        return tuple(
+        """Where the risk passes the bound again, and where a tuned value has reached the upper end of its range."""
+        peak = replace(setting, psi1=setting.psi2)
+        relapses = setting.psi1 < peak.psi1 <= MAX_PSI1 and (
+            self.model.predict(setting)[0] < self.model.to_beat <= self.model.predict(peak)[0]
+        )
+        return relapses * ("at this λ the risk is above the bound again near n = N; a larger λ avoids that.",) + tuple(
             f"{name} is at the end of the range searched, and a larger one may do a little better."
             for name, (_, high) in self.ranges.items()
             if getattr(setting, name) > 0.9 * high

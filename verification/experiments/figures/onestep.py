@@ -46,7 +46,7 @@ _LARGE = tuple(Panel(name, name, "psi1", _DOUBLING, (0.5, 2), {"psi2": 2, "ridge
 def _data(panels: tuple[Panel, ...], large_step: bool, run: Run) -> DataFrame:
     import pandas as pd
 
-    dim = 1000 if run.full else 200
+    dim = 1000 if run.full else 150
     tables = []
     for number, panel in enumerate(panels, 1):
         pair = {"student": panel.student, "teacher": panel.teacher}
