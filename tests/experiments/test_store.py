@@ -80,14 +80,17 @@ def test_a_place_that_cannot_hold_a_file_is_refused(tmp_path):
 
 
 @posix
+@pytest.mark.parametrize("workers", [1, 2])
 @pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
-def test_a_stopped_sweep_leaves_no_worker_and_resumes(tmp_path, stop):
+def test_a_stopped_sweep_leaves_no_worker_and_resumes(tmp_path, stop, workers):
     out = tmp_path / "results"
     options = {"grid": {"level": list(range(6))}, "fixed": {"folder": str(tmp_path)}, "repeats": 2}
     code = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n{PREAMBLE}"
-    code += f"vf.sweep(cells.gated, **{options}, out={str(out)!r}, workers=2)"
+    code += f"vf.sweep(cells.gated, **{options}, out={str(out)!r}, workers={workers})"
     with python("-c", code, stderr=subprocess.PIPE, start_new_session=True) as process:
-        wait_for(lambda: len(waiting_workers(tmp_path)) == 2 and query(out, "SELECT count(*) FROM cells") == [(6,)])
+        wait_for(
+            lambda: len(waiting_workers(tmp_path)) == workers and query(out, "SELECT count(*) FROM cells") == [(6,)]
+        )
         # A terminal sends Ctrl-C to the whole group, while a kill may reach the parent alone.
         (os.killpg if stop == "SIGINT" else os.kill)(process.pid, getattr(signal, stop))
         # The workers share this pipe, so it closes only when they have ended too.
@@ -103,10 +106,12 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes(tmp_path, stop):
 @pytest.mark.parametrize("room", [5000, 60_000])
 def test_a_full_disk_stops_the_sweep_and_loses_nothing(tmp_path, room):
     out, options = tmp_path / "results", {"grid": {"level": list(range(30))}, "workers": 1}
+    if room > 5000:
+        vf.sweep(cells.bulky, grid={"level": [0, 1]}, out=out, workers=1)
     code = f"{PREAMBLE}import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))\n"
     code += f"vf.sweep(cells.bulky, **{options}, out={str(out)!r})"
     with python("-B", "-c", code, stderr=subprocess.PIPE) as process:
         assert b"InputError: cannot store results" in process.communicate(timeout=60)[1]
     resumed = vf.sweep(cells.bulky, **options, out=out)
-    assert (resumed.attrs["reused"] > 0) == (room > 5000)
+    assert (resumed.attrs["reused"] >= 2) == (room > 5000)
     assert_frame_equal(resumed, vf.sweep(cells.bulky, **options))

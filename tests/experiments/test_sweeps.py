@@ -45,7 +45,7 @@ def test_a_grown_grid_computes_only_its_new_cells(tmp_path):
     out, reports = tmp_path / "results", []
     noisy(out=out)
     grown = noisy([5, 2.0, 0, 1], repeats=3, out=out, progress=lambda *report: reports.append(report))
-    assert reports == [(k, 6) for k in range(7)]
+    assert (reports[0], reports[-1]) == ((0, 6), (6, 6))
     assert_frame_equal(grown, noisy([5, 2.0, 0, 1], repeats=3))
     assert noisy(out=out, fixed={"spread": 1}).attrs["computed"] == 0
 
@@ -168,3 +168,9 @@ def test_a_summary_keeps_missing_keys_and_failures_apart():
     ):
         with pytest.raises(tc.InputError, match=cause):
             summarize(table, **options)
+
+
+def test_a_calculators_summary_rounds_nothing():
+    summary = summarize(vf.sweep(cells.fussy, grid={"level": [2, 4]}, workers=1))
+    assert summary["count"].tolist() == [2**62 + 1] * 2
+    assert "count_low" not in summary

@@ -79,6 +79,10 @@ def test_heavy_tails_and_rare_events_are_inconclusive(formula, exact):
         assert compare(mean(formula, 100_000, dtype="float64", seed=seed), exact).verdict == "inconclusive"
 
 
+def test_a_handful_of_skewed_samples_raises_no_false_alarm():
+    assert {compare(mean("x^4", 10, seed=seed), 3).verdict for seed in range(100)} == {"inconclusive"}
+
+
 def test_a_constant_agrees_within_its_rounding():
     assert compare(mean("1/3", 1000), 1 / 3).verdict == "agrees"
     assert compare(mean("sin(x)^2+cos(x)^2"), 1).verdict == "agrees"

@@ -87,7 +87,8 @@ def open_store(path: str | os.PathLike[str] | None) -> Iterator[Store]:
     """Open the store at a path, or start one there. For None it is a temporary file, which vanishes on closing."""
     name = "the temporary store" if path is None else quoted(str(path), 200)
     try:
-        with closing(sqlite3.connect("" if path is None else _checked(path, name), timeout=120)) as connection:
+        target = "" if path is None else _checked(path, name)
+        with closing(sqlite3.connect(target, timeout=120, check_same_thread=False)) as connection:
             if connection.execute("PRAGMA user_version").fetchone()[0] == 0:
                 connection.executescript(_SCHEMA)
             for (version,) in connection.execute("SELECT DISTINCT package_version FROM cells").fetchall():

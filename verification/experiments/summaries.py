@@ -34,6 +34,9 @@ def summarize(table: DataFrame, *, by: Sequence[str] | None = None, values: Sequ
     others = [c for c in table.columns if c not in (*keys, *_BOOKKEEPING) and not str(c).endswith("stderr")]
     chosen = others if values is None else require_columns(table, "values", values)
     averaged = {name: floats for name in chosen if (floats := as_floats(table[name])) is not None}
+    if values is None and "repeat" not in table and not _has_twins(table, keys):
+        # A calculator's results have nothing to average, and its large integers must not be rounded.
+        averaged = {}
     if values is not None and (wrong := [name for name in chosen if name not in averaged]):
         raise InputError(f"values names the column {quoted(wrong[0])}, which does not hold numbers.")
 
@@ -52,13 +55,16 @@ def summarize(table: DataFrame, *, by: Sequence[str] | None = None, values: Sequ
             for k, suffix in enumerate(("", "_low", "_high")):
                 summary[f"{name}{suffix}"] = [entry[k] for entry in found]
         else:
-            column = cells[name]
-            kept = [column[r[0]] if all(column[k] == column[r[0]] for k in r) else "varies" for r in groups.values()]
+            kept = [_common([cells[name][k] for k in rows]) for rows in groups.values()]
             summary[name] = pd.Series(kept, dtype=object)
     for name in failed:
         summary[name] = pd.Series([cells[name][k] for k in first], dtype=object)
     summary.attrs = {"by": keys}
     return summary
+
+
+def _has_twins(table: DataFrame, keys: list[str]) -> bool:
+    return len(set(map(repr, table[keys].to_numpy(object).tolist()))) < len(table)
 
 
 def require_columns(table: DataFrame, argument: str, names: str | Sequence[str]) -> list[str]:
@@ -90,3 +96,8 @@ def _mean(values: list[float]) -> tuple[float, float, float]:
     if min(values) == max(values):
         return values[0], values[0], values[0]
     return math.fsum(value / len(values) for value in values), *bootstrap_interval(values)
+
+
+def _common(values: list[Any]) -> Any:
+    first = values[0]
+    return first if all(value == first or (value != value and first != first) for value in values) else "varies"

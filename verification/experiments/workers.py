@@ -11,7 +11,9 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import takewhile
 
 from verification.experiments.cells import Outcome, run_cell
 from verification.experiments.plans import Cell
@@ -24,13 +26,43 @@ _BLAS_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",
 # Ctrl-C reaches the whole process group, and is for the parent to handle.
 _START = f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); from {__name__} import serve; serve()"
 _ATTEMPTS = 2
+_TICK_SECONDS = 0.05
 _MOST_WAITING = 256
 
 
 def run_here(cells: Iterable[Cell], deliver: Deliver, *, threads: int) -> None:
-    """Run the cells in turn, in this process."""
-    for cell in cells:
-        deliver([(cell, run_cell(cell, threads))])
+    """Run the cells in turn, in this process.
+
+    A write to disk takes longer than many a cell, so quick cells are delivered together. A clock sees to that, or
+    they would wait behind a slow one.
+    """
+    waiting: Finished = []
+    lock, ended = threading.Lock(), threading.Event()
+
+    def flush() -> None:
+        with lock:
+            if waiting:
+                finished = waiting.copy()
+                waiting.clear()
+                deliver(finished)
+
+    def tick() -> None:
+        while not ended.wait(_TICK_SECONDS):
+            flush()
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            clock = pool.submit(tick)
+            for cell in takewhile(lambda _: not clock.done(), cells):
+                outcome = run_cell(cell, threads)
+                with lock:
+                    waiting.append((cell, outcome))
+                if outcome.seconds > _TICK_SECONDS:
+                    flush()
+        finally:
+            ended.set()
+            flush()
+    clock.result()
 
 
 def run_on_workers(cells: Iterable[Cell], deliver: Deliver, *, workers: int, threads: int) -> None:

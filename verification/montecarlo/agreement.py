@@ -116,7 +116,9 @@ def compare(
     if reliable[worst] and deviation[worst] > limit[worst]:
         verdict, reason = "disagrees", f"{distance} standard errors off{name(worst)}{stated}"
     elif not reliable.all():
-        reason = f"heavy tails or rare events make the standard error unreliable{name(np.argmin(reliable))}"
+        reason = (
+            f"heavy tails, rare events or too few samples make the standard error unreliable{name(np.argmin(reliable))}"
+        )
     elif (coarse := (blind > resolution * size) & (stderr + allowed > 0)).any():
         k = np.argmax(np.where(coarse, blind, -1))
         cure = "use more samples" if allowed[k] < resolution * size[k] else "the allowance for bias is too wide"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from verification.montecarlo.streams import Key, Stream
 # A variance that is owed to fewer samples than this is itself too uncertain to judge by.
 LEAST_EFFECTIVE_SAMPLES = 50
 HEAVY_KURTOSIS = 8
+# With fewer single samples than this, a skewed law is too often mistaken for a tame one.
+LEAST_SAMPLES = HEAVY_KURTOSIS * LEAST_EFFECTIVE_SAMPLES
 _PILOT_SAMPLES = 255
 
 
@@ -25,8 +27,8 @@ class Estimate(Record):
     """A simulated ``value`` and its ``stderr``: two floats, or two arrays of one shape.
 
     The other fields serve ``compare``; each may be an array. ``samples`` counts the independent values behind the
-    standard error. ``reliable`` is false where heavy tails or rare events make that error untrustworthy. ``skew`` is
-    the skewness of the estimate itself, and ``rounding`` the bias that the working type may cause.
+    standard error. ``reliable`` is false where heavy tails, rare events or too few samples make that error
+    untrustworthy. ``skew`` is the estimate's own skewness, and ``rounding`` the bias that the working type may cause.
     """
 
     value: Any
@@ -114,7 +116,8 @@ def estimate_mean(
     estimate = scaled.affine(backend.to_host(unit)[..., 0], backend.to_host(centre)[..., 0])
     size = np.hypot(estimate.value, estimate.stderr * math.sqrt(samples))
     rounding = 8 * float(np.finfo(np.float32 if coarse else np.float64).eps) * size
-    return Estimate(**{**vars(estimate), "samples": samples, "rounding": unwrapped(rounding)})
+    reliable = estimate.reliable & (samples >= LEAST_SAMPLES)
+    return replace(estimate, samples=samples, reliable=reliable, rounding=unwrapped(rounding))
 
 
 def from_power_sums(sums: Any, count: int) -> Estimate:
@@ -155,7 +158,7 @@ def mean_of(values: Any) -> Estimate:
     scaled = from_power_sums([(((array - centre) / unit) ** k).sum(axis=0) for k in (1, 2, 3, 4)], len(array))
     # The skewness of a few values is mostly noise, which Student's t already allows for.
     skew = scaled.skew if len(array) >= 100 else 0.0
-    return Estimate(**{**vars(scaled.affine(unit, centre)), "samples": len(array), "skew": skew})
+    return replace(scaled.affine(unit, centre), samples=len(array), skew=skew)
 
 
 def stack(estimates: Sequence[Estimate]) -> Estimate:

@@ -38,7 +38,7 @@ def bootstrap_interval(values: Any, *, confidence: float = 0.95, seed: int = 0) 
     """The percentile bootstrap interval for the mean of independent values, in whatever order they come.
 
     One value gives NaN, as it says nothing of the spread. With few values the interval is too narrow: at a nominal 95%
-    it covers a normal mean about 84% of the time for 5 values, 90% for 10 and 93% for 20.
+    it covers a normal mean about 84% of the time for 5 values, 90% for 10 and 92% for 20.
     """
     sample = np.sort(checks.array("values", values, ndim=(1,)))
     tail = _tail(confidence)

@@ -1,5 +1,6 @@
 """``theorycalc sweep``."""
 
+import math
 import sys
 import tomllib
 from pathlib import Path
@@ -60,9 +61,11 @@ def command(
 
         plot_sweep(table, plot, title=settings["run"], x=x, y=y)
     shown = summarize(table) if summary else table
+    hidden = ("seed", "failure", *(name for name in settings.get("fixed", ()) if _echoes(shown, name, settings)))
     return Report(
-        shown,
-        headings={name: name for name in shown if name not in ("seed", "failure") and not _is_blank(shown[name])},
+        shown.where(shown.notna(), math.nan),
+        headings={name: name for name in shown if name not in hidden and not _is_blank(shown[name])},
+        keys=len(facts["by"]) + ("repeat" in shown),
         notes=facts["notes"],
         digits=4 if summary else 6,
         exit_status=0 if not facts["failed"] else 2 if facts["bad_input"] == facts["failed"] else 3,
@@ -95,3 +98,8 @@ def _read(file: str) -> dict[str, Any]:
 
 def _is_blank(column: Any) -> bool:
     return all(value is None or value == [] or value != value for value in column)
+
+
+def _echoes(table: Any, name: str, settings: dict[str, Any]) -> bool:
+    """Whether a column only repeats a fixed argument."""
+    return name in table and all(value == settings["fixed"][name] for value in table[name].dropna())

@@ -17,12 +17,14 @@ if TYPE_CHECKING:
 _MOST_PANELS = 12
 _MOST_IN_LEGEND = 16
 _MARKERS = "os^vD<>P"
-# What to plot when it is not a result's first number.
-_MAIN_RESULTS = ("risk", "r1", "r1_value", "exponent", "log2_G")
+# What to plot by default. Any other result is shown by its first number that varies.
+_MAIN_RESULTS = ("tau", "risk", "r1", "r1_value", "value", "probability", "exponent", "log2_G", "mu1", "samples")
 
 
 def plot_sweep(table: DataFrame, path: Path, *, title: str, x: str | None = None, y: str | None = None) -> None:
     """Draw the mean of ``y`` against ``x``. The other axes pick a line, or the first of several a panel."""
+    from matplotlib.ticker import LogLocator
+
     table = table[table["failure"].isna()]
     x, y = _axes(table, x, y)
     others = [name for name in table.attrs["by"] if name != x and len(set(map(repr, table[name]))) > 1]
@@ -54,10 +56,14 @@ def plot_sweep(table: DataFrame, path: Path, *, title: str, x: str | None = None
                 axes.set_xticks(list(categories.values()), list(categories), rotation=30, ha="right")
             elif _spans_decades(numbers):
                 axes.set_xscale("log")
+                if not _spans_decades(numbers, 100):
+                    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                    axes.xaxis.set(major_formatter="{x:g}", minor_formatter="")
             if _spans_decades([*summary[y], *summary[f"{y}_low"]]):
                 axes.set_yscale("log")
         repeated = summary["runs"].max() > 1
-        canvas.suptitle(literal(title) + (": means and 95% bootstrap intervals" if repeated else ""))
+        levels = f"\n(dotted: {_label(x, math.nan)})" if any(map(math.isnan, places)) else ""
+        canvas.suptitle(literal(title) + (": means and 95% bootstrap intervals" if repeated else "") + levels)
         if len(lines) > 1:
             listed = lines[:: math.ceil(len(lines) / _MOST_IN_LEGEND)]
             canvas.legend([handles[line] for line in listed], listed, loc="outside right center")
@@ -75,14 +81,15 @@ def _axes(table: DataFrame, x: str | None, y: str | None) -> tuple[str, str]:
     numeric = [name for name in table if name not in (*keys, x, "repeat", "seed") and as_floats(table[name])]
     if y is None and not numeric:
         raise InputError("the results hold no numbers to plot.")
-    y = y or next((name for name in _MAIN_RESULTS if name in numeric), numeric[0])
+    varying = [name for name in numeric if table[name].nunique() > 1]
+    y = y or next(name for name in (*_MAIN_RESULTS, *varying, *numeric) if name in numeric)
     if require_columns(table, "--y", y)[0] not in numeric:
         raise InputError(f"--y is {quoted(y)}, but it must be one of the numeric results: {', '.join(numeric)}.")
     return x, y
 
 
 def _labels(summary: DataFrame, names: list[str]) -> list[str]:
-    columns = [[f"{literal(name)} = {_value(value)}" for value in summary[name]] for name in names]
+    columns = [[_label(name, value) for value in summary[name]] for name in names]
     # Rounded labels must not merge lines that differ.
     for k, name in enumerate(names):
         if len(set(columns[k])) < len(set(map(repr, summary[name]))):
@@ -91,8 +98,10 @@ def _labels(summary: DataFrame, names: list[str]) -> list[str]:
     return [", ".join(column[row] for column in columns) for row in range(len(summary))]
 
 
-def _value(value: Any) -> str:
-    return "none" if value != value else literal(plain(value, 4))
+def _label(name: str, value: Any) -> str:
+    if name == "eta" and value != value:
+        return "random features"
+    return f"{literal(name)} = {literal(plain(value, 4))}"
 
 
 def _style(index: int, count: int) -> dict[str, Any]:
@@ -111,6 +120,6 @@ def _draw(axes: Any, places: list[float], rows: DataFrame, y: str, style: dict[s
     return axes.plot(places, rows[y], **style, markevery=max(1, len(places) // 25))[0]
 
 
-def _spans_decades(values: list[float]) -> bool:
+def _spans_decades(values: list[float], ratio: float = 10) -> bool:
     finite = [value for value in values if math.isfinite(value)]
-    return bool(finite) and 0 < 20 * min(finite) <= max(finite)
+    return bool(finite) and 0 < ratio * min(finite) <= max(finite)

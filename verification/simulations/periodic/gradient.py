@@ -14,7 +14,7 @@ from theorycalc.gaussian.means import gaussian_rule
 from theorycalc.periodic.arguments import lengths, neurons_and_indices
 from verification.montecarlo.backends import Backend, get_backend
 from verification.montecarlo.blocks import check_samples, require_finite, sum_blocks
-from verification.montecarlo.estimates import Estimate, from_power_sums
+from verification.montecarlo.estimates import LEAST_SAMPLES, Estimate, from_power_sums
 from verification.montecarlo.streams import Stream
 from verification.montecarlo.threads import serial_blas
 
@@ -141,7 +141,7 @@ class _Kernel:
             value=value.reshape(shape),
             stderr=stderr.reshape(shape),
             samples=batches,
-            reliable=spread.reliable.reshape(shape),
+            reliable=spread.reliable.reshape(shape) & (self.samples >= LEAST_SAMPLES),
             skew=spread.skew.reshape(shape),
             rounding=8 * float(np.finfo(self.device.dtype).eps) * size.reshape(shape),
         )
