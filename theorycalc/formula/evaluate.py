@@ -42,6 +42,7 @@ class Program:
         self._library = library
         inputs = [Expr("symbol", name=v) if isinstance(v, str) else v for v in variables]
         self._inputs = inputs
+        self._supplies = not all(node.symbols for node in inputs)
         self._slots = {node: k for k, node in enumerate(inputs)}
         self._initial: list[Any] = [None] * len(inputs)
         self._steps: list[tuple[int, Kernel, tuple[int, ...]]] = []
@@ -70,7 +71,7 @@ class Program:
         return self._slots[node]
 
     def _is_supplied(self, node: Expr) -> bool:
-        return node in self._inputs or any(map(self._is_supplied, node.args))
+        return self._supplies and (node in self._inputs or any(map(self._is_supplied, node.args)))
 
     def _store(self, value: Any) -> int:
         self._initial.append(value)

@@ -6,12 +6,13 @@ because it simplifies as it builds: it would hide that ``log(x) - log(x)`` is un
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 
 from theorycalc.core.errors import InputError
 
 MAX_BITS = 15_000  # of an exact number's numerator or denominator: about 4,500 digits
+_NO_SYMBOLS: frozenset[str] = frozenset()
 
 
 class Expr:
@@ -25,11 +26,15 @@ class Expr:
 
     def __init__(self, op: str, args: tuple[Expr, ...] = (), *, value: Fraction = Fraction(0), name: str = ""):
         self.op, self.args, self.value, self.name = op, args, value, name
-        self.size: int = 1 + sum(arg.size for arg in args)
-        self.depth: int = 1 + max((arg.depth for arg in args), default=0)
-        symbols = frozenset([name] if name else []).union(*(arg.symbols for arg in args))
+        size, depth = 1, 0
+        symbols = frozenset([name]) if name else _NO_SYMBOLS
+        for arg in args:
+            size, depth = size + arg.size, max(depth, arg.depth)
+            symbols = symbols | arg.symbols if symbols else arg.symbols
+        self.size: int = size
+        self.depth: int = depth + 1
         self.symbols: frozenset[str] = symbols - {"z"} if op == "E" else symbols
-        self._hash = hash((op, args, value.numerator, value.denominator, name))
+        self._hash = hash(value.as_integer_ratio() if op == "number" else (op, args, name))
 
     def __hash__(self) -> int:
         return self._hash
@@ -90,9 +95,10 @@ def number(value: Operand) -> Expr:
     """An exact number; a node is passed through."""
     if isinstance(value, Expr):
         return value
-    if max(value.numerator.bit_length(), value.denominator.bit_length()) > MAX_BITS:
+    above, below = value.as_integer_ratio()
+    if above.bit_length() > MAX_BITS or below.bit_length() > MAX_BITS:
         raise InputError("a number in it is too large: exact numbers may have up to 4,500 digits")
-    return Expr("number", value=Fraction(value))
+    return Expr("number", value=value if type(value) is Fraction else Fraction(value))
 
 
 def symbol(name: str) -> Expr:
@@ -107,30 +113,33 @@ def call(function: str, *args: Operand) -> Expr:
     return Expr(function, tuple(map(number, args)))
 
 
-def _flattened(op: str, operands: tuple[Operand, ...]) -> Iterator[Expr]:
-    for node in map(number, operands):
-        yield from node.args if node.op == op else (node,)
+def _gathered(op: str, operands: tuple[Operand, ...]) -> tuple[Expr | None, list[Expr]]:
+    """The operands' numbers combined into one, and the other operands, with nested ones of this kind spliced in."""
+    total, rest = None, []
+    for operand in map(number, operands):
+        for node in operand.args if operand.op == op else (operand,):
+            if node.op != "number":
+                rest.append(node)
+            elif total is None:
+                total = node
+            else:
+                total = number(total.value + node.value if op == "add" else total.value * node.value)
+    return total, rest
 
 
 def add(*terms: Operand) -> Expr:
     """A flat sum, with its numbers gathered into the last term."""
-    nodes = list(_flattened("add", terms))
-    total = ZERO
-    for node in nodes:
-        if node.op == "number":
-            total = number(total.value + node.value)
-    rest = [node for node in nodes if node.op != "number"] + ([total] if total.value else [])
+    total, rest = _gathered("add", terms)
+    if total is not None and total.value:
+        rest.append(total)
     return Expr("add", tuple(rest)) if len(rest) > 1 else rest[0] if rest else ZERO
 
 
 def mul(*factors: Operand) -> Expr:
     """A flat product, with its numbers gathered into the first factor. A zero stays: 0·log(x) can be undefined."""
-    nodes = list(_flattened("mul", factors))
-    total = ONE
-    for node in nodes:
-        if node.op == "number":
-            total = number(total.value * node.value)
-    rest = ([total] if total.value != 1 else []) + [node for node in nodes if node.op != "number"]
+    total, rest = _gathered("mul", factors)
+    if total is not None and total != ONE:
+        rest.insert(0, total)
     return Expr("mul", tuple(rest)) if len(rest) > 1 else rest[0] if rest else ONE
 
 

@@ -26,18 +26,19 @@ class Careful:
     Every inner result of the formula is nudged in its last bits. Where that moves the value much, or where the value
     is not finite, the point is recomputed in ball arithmetic. A value that truly overflows stays infinite, and one
     that is truly undefined stays NaN. ``floor`` is a size below which relative accuracy is not needed.
+    Unless the inputs are exact, an error no larger than their own rounding would cause is left alone.
     """
 
-    def __init__(self, f: Activation, watch: Sequence[Expr] = (), *, variable: str = "x") -> None:
+    def __init__(self, f: Activation, watch: Sequence[Expr] = (), *, exact_inputs: bool = False) -> None:
         self.f, self.floor = f, 0.0
-        self._variable = variable
+        self._exact_inputs = exact_inputs
         self._repairs = 0
         self._balls: dict[int, Callable[[Any], Any]] = {}
         self._program = self._nudged = None
         if f.expr is not None:
-            self._program = Program(f.expr, (variable,), array_library(np), watch=watch)
-            if _may_cancel(f.expr, variable):
-                self._nudged = _nudged_program(f.expr, variable)
+            self._program = Program(f.expr, ("x",), array_library(np), watch=watch)
+            if _may_cancel(f.expr):
+                self._nudged = _nudged_program(f.expr)
 
     def __call__(self, x: Array) -> Array:
         return self.trace(x)[0]
@@ -53,7 +54,10 @@ class Careful:
             doubtful = ~np.isfinite(value)
             if self._nudged is not None:
                 moved = np.abs(self._nudged(x) - value)
-                doubtful |= ~(moved <= _TOLERATED_ULPS * _NUDGE * np.maximum(np.abs(value), self.floor))
+                excess = moved - _TOLERATED_ULPS * _NUDGE * np.maximum(np.abs(value), self.floor)
+                if not self._exact_inputs and (shaky := excess > 0).any():
+                    excess[shaky] -= 8 * np.abs(self._program(x[shaky] * (1 + _NUDGE)) - value[shaky])
+                doubtful |= ~(excess <= 0)
         if doubtful.any():
             value = value.copy()
             value[doubtful] = self._repaired(x[doubtful], value[doubtful])
@@ -65,24 +69,23 @@ class Careful:
         from theorycalc.formula.balls import ball_function
 
         assert self.f.expr is not None
-        self._repairs += len(points)
-        if self._repairs > MAX_REPAIRS:
-            raise AccuracyError(
-                f"{self.f} cancels or overflows in float64 at over {MAX_REPAIRS:,} of the points needed. "
-                "Write it in a stabler form."
-            )
         values, pending = rough.tolist(), list(range(len(points)))
-        for bits in (128, 512, 4096):
+        for bits in (128, 512, 2048):
+            self._repairs += len(pending) * bits // 128
+            if self._repairs > MAX_REPAIRS:
+                raise AccuracyError(
+                    f"{self.f} cancels or overflows in float64 at too many points. Write it in a stabler form."
+                )
             with ctx.workprec(bits):
                 if bits not in self._balls:
-                    self._balls[bits] = ball_function(self.f.expr, (self._variable,))
+                    self._balls[bits] = ball_function(self.f.expr, ("x",))
                 left = []
                 for k in pending:
                     ball = self._balls[bits](arb(float(points[k])))
                     settled = ball.rel_accuracy_bits() > 54 or ball.rad() <= max(EPS / 4 * self.floor, 1e-300)
                     if ball.is_finite() and settled:
                         values[k] = _float(ball)
-                    elif ball.is_finite() or (bits < 512 and np.isfinite(values[k])):
+                    elif ball.is_finite() or bits < 512:
                         left.append(k)
             if not (pending := left):
                 break
@@ -95,20 +98,20 @@ def _float(ball: Any) -> float:
     return 0.0 if ball.contains(0) else float(ball.mid())
 
 
-def _may_cancel(expr: Expr, variable: str) -> bool:
+def _may_cancel(expr: Expr) -> bool:
     """Whether rounding can be amplified: not in a product of primitives of affine arguments."""
     for node in tree.nodes(expr):
-        varying = [arg for arg in node.args if arg.symbols and affine_parts(arg, variable) is None]
+        varying = [arg for arg in node.args if arg.symbols and affine_parts(arg) is None]
         if varying and node.op not in ("mul", "max", "min", "abs"):
             return True
     return False
 
 
-def _nudged_program(expr: Expr, variable: str) -> Program:
+def _nudged_program(expr: Expr) -> Program:
     """The program in which each inner result is off by a few hundred units in the last place, in a fixed pattern."""
     nudged: dict[Expr, Expr] = {}
     for node in tree.nodes(expr):
-        if not node.symbols or affine_parts(node, variable) is not None:
+        if not node.symbols or affine_parts(node) is not None:
             nudged[node] = node
             continue
         inner = Expr(node.op, tuple(nudged[arg] for arg in node.args))
@@ -125,4 +128,4 @@ def _nudged_program(expr: Expr, variable: str) -> Program:
         factor = 1 + _NUDGE * (-1) ** k * (0.5 + (k * 0.6180339887) % 1)
         return lambda value: value * factor
 
-    return Program(nudged[expr], (variable,), replace(library, kernel=kernel))
+    return Program(nudged[expr], ("x",), replace(library, kernel=kernel))

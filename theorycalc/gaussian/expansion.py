@@ -113,7 +113,7 @@ def closed_moments(expr: Expr | None) -> tuple[Expr | None, Expr | None, Expr | 
 def _closed_expansion(f: Activation, order: int) -> tuple[list[float] | None, float | None, float]:
     """The coefficient of order n is the n-th derivative at 0 of the smoothed activation, over √n!."""
     assert f.expr is not None
-    quadrature.check_growth(f, 0.5, f"{f} has no finite second moment under N(0, 1)")
+    quadrature.check_growth(f, 2, f"{f} has no finite second moment under N(0, 1)")
     h = closed.smoothed(f.expr)
     if h is None:
         return None, None, 0.0
@@ -149,9 +149,9 @@ def expansion(f: Activation, order: int, std: float = 1.0) -> tuple[Array, float
         values[n] = weighted @ current
         previous, current = current, (wide.z * current - math.sqrt(n) * previous) / math.sqrt(n + 1)
     root = np.sqrt(rule.weights)
-    mu2 = float(np.linalg.norm((rule.values - values[0] - values[1] * rule.z) * root))
+    mu2 = quadrature.norm((rule.values - values[0] - values[1] * rule.z) * root)
     norm = math.hypot(values[0], values[1], mu2)
-    error = float(np.linalg.norm(rule.noise * root)) + EPS * norm * (4 + math.sqrt(order))
+    error = (quadrature.norm(rule.noise * root)) + EPS * norm * (4 + math.sqrt(order))
     error += rule.missed / max(mu2, math.sqrt(rule.missed), 1e-300) if rule.missed > 1e-20 * norm**2 else 0.0
     if error > 1e-10 * norm:
         raise AccuracyError(f"float64 gives the expansion of {f} only to ± {error:.1e}: it is too singular or steep.")

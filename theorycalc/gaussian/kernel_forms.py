@@ -67,7 +67,12 @@ def _conditioned(form: Form, entire: Form) -> Any:
 def _gated_pair(one: terms.Shape, p: terms.Polynomial, other: terms.Shape, q: terms.Polynomial) -> Any:
     for shape, polynomial in ((one, p), (other, q)):
         assert shape.gate is not None
-        if shape.gate[:2] != (ZERO, None) or shape.wave or any(shape.exponent[1:]) or len(polynomial) > _MAX_GATED_DEGREE:
+        if (
+            shape.gate[:2] != (ZERO, None)
+            or shape.wave
+            or any(shape.exponent[1:])
+            or len(polynomial) > _MAX_GATED_DEGREE
+        ):
             raise NoClosedForm
 
     def symbolic(value: terms.Coefficient) -> Any:

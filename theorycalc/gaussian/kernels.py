@@ -86,7 +86,7 @@ def _closed_form(pair: tuple[Activation, Activation], std: tuple[float, float]) 
     if left is None or right is None:
         return None
     for f, s in zip(pair, std, strict=True):
-        quadrature.check_growth(f, s * s / 2, f"{f} has no finite second moment under N(0, {s * s:g})")
+        quadrature.check_growth(f, 2, f"{f} has no finite second moment under N(0, {s * s:g})", std=s)
     from theorycalc.gaussian.kernel_forms import kernel_form
 
     return kernel_form(left, right, (checks.exact("std", std[0]), checks.exact("std", std[1])))
@@ -99,7 +99,7 @@ def _evaluated(form: Any, rho: Array) -> tuple[Array, Array]:
     if len(rho) <= _FEW:
         value = np.array([constant_value(tree.substitute(expr, {"x": checks.exact("rho", r)})) for r in rho])
         return value, EPS * np.abs(value)
-    careful = Careful(Activation("closed form", expr))
+    careful = Careful(Activation("closed form", expr), exact_inputs=True)
     if len(rho) > 20 * _MANY:
         careful.floor = float(np.abs(careful(np.linspace(-1, 1, 9))).max()) / 4
     value = careful(rho)
@@ -110,8 +110,8 @@ class _Quadrature:
     def __init__(self, pair: tuple[Activation, Activation], std: tuple[float, float]) -> None:
         self.pair, self.std = pair, std
         self.rules = [quadrature.fit(f, std=s) for f, s in zip(pair, std, strict=True)]
-        self.norms = [float(np.linalg.norm(rule.values * np.sqrt(rule.weights))) for rule in self.rules]
-        noises = [float(np.linalg.norm(rule.noise * np.sqrt(rule.weights))) for rule in self.rules]
+        self.norms = [(quadrature.norm(rule.values * np.sqrt(rule.weights))) for rule in self.rules]
+        noises = [(quadrature.norm(rule.noise * np.sqrt(rule.weights))) for rule in self.rules]
         self.scale = self.norms[0] * self.norms[1]
         self.error = 8 * EPS * self.scale + noises[0] * self.norms[1] + noises[1] * self.norms[0]
         self.error += math.sqrt(self.rules[0].missed * self.rules[1].missed)

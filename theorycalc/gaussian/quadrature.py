@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.formula import tree
 from theorycalc.gaussian.activation import Activation, Array
@@ -35,6 +36,12 @@ def legendre(order: int = ORDER) -> tuple[Array, Array]:
 
 def density(z: Array) -> Array:
     return np.asarray(np.exp(-0.5 * z * z) / _ROOT_TWO_PI)
+
+
+def norm(values: Array) -> float:
+    """The Euclidean norm, also of values whose squares overflow or underflow."""
+    size = float(np.abs(values).max())
+    return size * float(np.linalg.norm(values / size)) if 0 < size < math.inf else size
 
 
 def panel_rule(edges: Array) -> tuple[Array, Array]:
@@ -82,7 +89,7 @@ def fit(f: Activation, *, mean: float = 0.0, std: float = 1.0, power: int = 2, s
     problem = f"{f} has no finite {'second moment' if power == 2 else 'mean'} under {law}"
     if not (std > 1e-12 * abs(mean) and std > 1e-250 and abs(mean) + std < 1e90):
         raise AccuracyError(f"float64 cannot resolve {law}: std must exceed 1e-12·|mean|, and both be below 1e90.")
-    check_growth(f, std * std / power, problem)
+    check_growth(f, power, problem, mean=mean, std=std)
     for bulk in (BULK, REACH):
         mesh = survey(f, mean - REACH * std, mean + REACH * std, (mean - bulk * std, mean + bulk * std))
         check_poles(mesh, power, problem)
@@ -178,25 +185,27 @@ def check_poles(mesh: Mesh, power: int, problem: str) -> None:
         raise InputError(f"{problem}: it is singular at x = {poles[fatal][0]:.6g}.")
 
 
-def check_growth(f: Activation, variance: float, problem: str) -> None:
-    """Refuse a formula that grows like exp(x²/(2·variance)) or faster, judged far beyond the range of float64."""
+def check_growth(f: Activation, power: int, problem: str, *, mean: float = 0.0, std: float = 1.0) -> None:
+    """Refuse a formula for which |f|^power outgrows the density of N(mean, std²), judged far beyond float64's range."""
     if f.expr is None or not any(_is_exponential(node) for node in tree.nodes(f.expr)):
         return
     points = np.array([-1.2345e40, 1.2345e40])
-    if np.isfinite(f(points)).all():
+    rough = f(points)
+    if np.isfinite(rough).all():
         return
     from flint import arb, ctx
 
-    from theorycalc.formula.balls import ball_function
+    from theorycalc.formula.balls import ball_function, rational_ball
 
     with ctx.workprec(512):
         function = ball_function(f.expr)
-        for point, rough in zip(points, f(points), strict=True):
-            x = arb(float(point))
+        centre, spread = (rational_ball(checks.exact("the law", value)) for value in (mean, std))
+        for x, overflows in zip(map(arb, points.tolist()), np.isinf(rough), strict=True):
             value = function(x)
-            # The margin covers the rounding of the variance; a borderline formula is refused as divergent.
-            if abs(value).log() > x * x * (1 - 1e-14) / (2 * variance) or (np.isinf(rough) and not value.is_finite()):
-                raise InputError(f"{problem}: it grows too fast as x → {'+' if point > 0 else '−'}∞.")
+            # The integral diverges unless x·|f|^power·density tends to zero.
+            excess = power * abs(value).log() + abs(x).log() - (x - centre) ** 2 / (2 * spread**2)
+            if excess > -20 or (overflows and not value.is_finite()):
+                raise InputError(f"{problem}: it grows too fast as x → {'+' if x > 0 else '−'}∞.")
 
 
 def _is_exponential(node: tree.Expr) -> bool:

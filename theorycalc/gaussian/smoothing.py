@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -65,14 +66,15 @@ class Smoothing(ABC):
     def mesh(self, limit: float) -> Mesh:
         """Panels that resolve v on at least [−limit, limit]."""
         if self._table is None or self._table.edges[-1] < limit:
-            self._table = self._tabulate(max(1.25 * limit, 12.0))
+            self._table = self._tabulate(max(limit if self.frequencies else 1.25 * limit, 12.0))
         return self._table
 
 
 def smoothing(f: Activation, scale: float = 1.0) -> Smoothing:
     """The smoothed activation. Raises InputError if it does not exist for every t."""
     problem = f"{f} has no Gaussian smoothing h(t) = E σ(t + z)"
-    quadrature.check_growth(f, 1.0, problem)
+    for t in (-1e9, 1e9):
+        quadrature.check_growth(f, 1, problem, mean=t)
     form = closed.smoothed_form(f.expr)
     if form is not None:
         try:
@@ -83,7 +85,19 @@ def smoothing(f: Activation, scale: float = 1.0) -> Smoothing:
                 return exact
         except (OverflowError, ZeroDivisionError):
             pass
-    return TabulatedSmoothing(f, scale, problem)
+    return TabulatedSmoothing(f if f.expr is not None else _continued(f), scale, problem)
+
+
+def _continued(f: Activation) -> Activation:
+    """A callable that levels off and then overflows into NaN, as exp(x)/(1 + exp(x)) does, kept at its level."""
+    distances = 1.37 * 2.0 ** np.arange(4, 450)
+    ends = []
+    for side in (-1, 1):
+        values = f(side * distances)
+        last = int(np.argmax(np.isnan(values))) - 1
+        level = last > 0 and abs(values[last] - values[last - 1]) <= EPS * np.abs(f(np.array([-20.0, 0.5, 20.0]))).max()
+        ends.append(side * (distances[last] if level else math.inf))
+    return replace(f, function=lambda x: f(np.clip(x, *ends))) if np.isfinite(ends).any() else f
 
 
 class ClosedSmoothing(Smoothing):
@@ -239,6 +253,8 @@ class TabulatedSmoothing(Smoothing):
         return float(max(marked.max(initial=1.0), np.abs(self.source.kinks).max(initial=1.0)))
 
     def _tabulate(self, limit: float) -> Mesh:
+        if self.source.resolved.all() and np.isfinite(self.source.heights).all():
+            limit = max(limit, 1e10)  # far panels cost next to nothing, and a second table would cost as much as this
         span = limit * (1 + 1e-9) + REACH
         source = self.source
         needed = (source.edges[1:] > -span) & (source.edges[:-1] < span) & np.isfinite(source.heights)

@@ -3,14 +3,15 @@
 These are judged from samples near each kink and far out on the line. They are evidence, not proofs.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from theorycalc.formula import calculus, tree
 from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
-from theorycalc.gaussian.careful import EPS
+from theorycalc.gaussian.careful import EPS, Careful
+from theorycalc.gaussian.landmarks import landmarks
 from theorycalc.gaussian.mesh import Mesh
 from theorycalc.gaussian.quadrature import BULK, REACH, survey
 
@@ -18,10 +19,39 @@ _SCATTER = 1 + (np.arange(1, 17) * 0.6180339887498949) % 1  # no period divides 
 _STENCIL = np.array([-1.3, -0.3, 0.7, 1.7])
 
 
-@dataclass(frozen=True)
 class Traits:
-    f: Activation
-    mesh: Mesh
+    def __init__(self, f: Activation, mesh: Mesh | None = None) -> None:
+        self.f, self._mesh = f, mesh
+
+    @property
+    def mesh(self) -> Mesh:
+        self._mesh = self._mesh or survey(self.f, -REACH, REACH, (-BULK, BULK))
+        return self._mesh
+
+    @cached_property
+    def _landmarks(self) -> tuple[Array, Array]:
+        """Kinks and poles. A formula whose guards are all affine states them outright, and needs no mesh."""
+        if self._mesh is None and self.f.expr is not None and not (marks := landmarks(self.f.expr)).guards:
+            return np.array(list(marks.roots)), np.array([x for x, kind in marks.roots.items() if kind != "kink"])
+        return self.mesh.kinks, self.mesh.poles
+
+    @property
+    def kinks(self) -> Array:
+        """The points where it may not be analytic."""
+        return self._landmarks[0]
+
+    @cached_property
+    def _values(self) -> Callable[[Array], Array]:
+        return Careful(self.f) if self._mesh is None else self._mesh.function
+
+    @cached_property
+    def _waves(self) -> list[tree.Expr]:
+        nodes = tree.nodes(self.f.expr) if self.f.expr is not None else []
+        return [node for node in nodes if node.op in ("sin", "cos", "floor") and node.symbols]
+
+    @cached_property
+    def _far_sizes(self) -> Array:
+        return np.abs(self._values(_FAR))
 
     @cached_property
     def parity(self) -> int:
@@ -53,15 +83,14 @@ class Traits:
         """Whether its first three derivatives exist and are bounded."""
         if self._rough(3) or not self.lipschitz:
             return False
-        nodes = tree.nodes(self.f.expr) if self.f.expr is not None else []
-        if not any(node.op in ("sin", "cos") and not calculus.affine_parts(node.args[0]) for node in nodes):
+        if all(calculus.affine_parts(node.args[0]) for node in self._waves):
             return True
         third = self.f.derivative().derivative().derivative()
         return not _increases(np.abs(third(_far(1e3, 1e6))))
 
     def _rough(self, order: int, factor: float = 1.2) -> bool:
         """Whether the difference quotient of this order grows as its stencil closes in on a kink."""
-        kinks = (self.mesh.kinks if order else self.mesh.poles)[:, None, None]
+        kinks = self._landmarks[order == 0][:, None, None]
         if not len(kinks):
             return False
         kinks = kinks[np.argsort(np.abs(kinks[:, 0, 0]))[:50]]
@@ -69,7 +98,7 @@ class Traits:
         steps = np.array([1e-3, 1e-4] if order == 3 else [1e-5, 1e-8] if found else [1e-8, 1e-11])[:, None]
         steps = steps * np.maximum(np.abs(kinks), 1) if order < 3 else steps + 0 * kinks
         with np.errstate(all="ignore"):
-            values = self.mesh.function(kinks + steps * _STENCIL)
+            values = self._values(kinks + steps * _STENCIL)
             differences = np.abs(np.diff(values, order)).max(axis=2)
             quotients = differences / steps[..., 0] ** order
             above_noise = differences[:, 1] > 100 * EPS * np.abs(values[:, 1]).max(axis=1)
@@ -80,18 +109,17 @@ class Traits:
         if self.f.expr is None:
             x = _far(40, 300)
             return _increases(np.abs(self.f(x) if order == 0 else self.f.derivative()(x)), 1.5 if order else 1.1)
-        function = self.f if order == 0 else self.f.derivative()
-        x = _far(1e15, 1e30)
-        sizes = np.abs(function(x))
-        if not np.isfinite(sizes).all():
-            from theorycalc.gaussian.careful import Careful
-
-            sizes = np.abs(Careful(function)(x))
-        return _increases(sizes)
+        if order and self._waves:
+            return _increases(np.abs(Careful(self.f.derivative())(_FAR)))
+        # Without oscillation, the slope far out behaves like the value over the distance.
+        return _increases(self._far_sizes / np.abs(_FAR) ** order)
 
 
 def _far(near: float, far: float) -> Array:
     return np.outer([near, far], np.concatenate([_SCATTER, -_SCATTER]))
+
+
+_FAR = _far(1e15, 1e30)
 
 
 def _increases(sizes: Array, factor: float = 1.15) -> bool:
@@ -104,5 +132,4 @@ def _increases(sizes: Array, factor: float = 1.15) -> bool:
 
 def traits(f: ActivationLike, mesh: Mesh | None = None) -> Traits:
     """The activation's traits, each worked out when it is first read."""
-    function = f if isinstance(f, Activation) else as_activation(f)
-    return Traits(function, mesh or survey(function, -REACH, REACH, (-BULK, BULK)))
+    return Traits(f if isinstance(f, Activation) else as_activation(f), mesh)

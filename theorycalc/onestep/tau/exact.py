@@ -10,8 +10,9 @@ from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.tree import Expr, X
-from theorycalc.gaussian import closed, terms
+from theorycalc.gaussian import terms
 from theorycalc.gaussian.terms import HALF, ONE, ZERO, Coefficient, Form, NoClosedForm, coefficient, size
+from theorycalc.onestep.tau.closed_loss import closed_target, loss_polynomial, mean
 from theorycalc.onestep.tau.loss import Loss, Point
 
 
@@ -32,12 +33,8 @@ def exact_forms(loss: Loss, best: Point) -> Exact:
         or not (polynomial or perfect or best.kappa in (0, math.inf, -math.inf))
     ):
         return origin
-    target = closed.recognise(loss.teacher.expr)
-    if target is None:
-        return origin
     try:
-        offset = coefficient(_mean(target) - terms.to_expr(h.form, ZERO)) if loss.center else h.exact_constant
-        target = _minus(target, terms.scaled(terms.polynomial(ONE), offset))
+        target = closed_target(loss)
         for found in _candidates(target, h.form, best, polynomial):
             if _matches(found, best):
                 return found
@@ -58,13 +55,13 @@ def _candidates(target: Form, varying: Form, best: Point, polynomial: bool) -> I
     if math.isinf(best.kappa):
         yield Exact(_limit(target, varying, 1 if best.kappa > 0 else -1))
     elif polynomial and varying:
-        yield from _polynomial_minima(target, closed.coefficients(varying, max(map(len, varying.values())) - 1))
+        yield from _polynomial_minima(loss_polynomial(target, varying))
     elif best.kappa == 0:
         residual = _minus(target, terms.scaled(terms.polynomial(ONE), coefficient(terms.to_expr(varying, ZERO))))
-        slope = _mean(terms.product(residual, terms.polynomial(ZERO, ONE)))
+        slope = mean(residual, terms.polynomial(ZERO, ONE))
         stationary = constant_value(slope * terms.to_expr(terms.derivative(varying), ZERO)) == 0
         if stationary:
-            yield Exact(_mean(terms.product(residual, residual)), tree.ZERO)
+            yield Exact(mean(residual, residual), tree.ZERO)
     else:
         for kappa in _matching_scales(target, varying):
             signed = kappa if size(kappa) * best.kappa > 0 else terms.times(kappa, -ONE)
@@ -74,10 +71,6 @@ def _candidates(target: Form, varying: Form, best: Point, polynomial: bool) -> I
 
 def _minus(left: Form, right: Form) -> Form:
     return terms.total(left, terms.scaled(right, -ONE))
-
-
-def _mean(form: Form) -> Expr:
-    return terms.to_expr(terms.smooth(form), ZERO)
 
 
 def _limit(target: Form, varying: Form, sign: int) -> Expr:
@@ -92,20 +85,11 @@ def _limit(target: Form, varying: Form, sign: int) -> Expr:
         right = (gate.high is None) == (sign > 0)
         ends.append((shape._replace(gate=terms.Gate(ZERO, None) if right else terms.Gate(None, ZERO)), p))
     residual = _minus(target, terms.gather(ends))
-    return _mean(terms.product(residual, residual))
+    return mean(residual, residual)
 
 
-def _polynomial_minima(target: Form, h: list[Coefficient]) -> Iterator[Exact]:
-    """For a polynomial student L is a polynomial; its stationary points are named where radicals are short."""
-    loss: list[Coefficient] = [coefficient(_mean(terms.product(target, target)))] + [ZERO] * (2 * len(h) - 2)
-    for i, a in enumerate(h):
-        if a != 0:
-            moment = coefficient(_mean(terms.product(target, terms.polynomial(*[ZERO] * i, ONE))))
-            loss[i] = terms.plus(loss[i], terms.times(terms.times(a, moment), Fraction(-2)))
-            for j in range(i % 2, len(h), 2):
-                normal_moment = Fraction(math.prod(range(1, i + j, 2)))
-                loss[i + j] = terms.plus(loss[i + j], terms.times(terms.times(a, h[j]), normal_moment))
-    loss = [ZERO if isinstance(c, Expr) and constant_value(c) == 0 else c for c in loss]
+def _polynomial_minima(loss: list[Coefficient]) -> Iterator[Exact]:
+    """The stationary points of a polynomial loss, where radicals name them briefly."""
     slope = [terms.times(c, Fraction(k)) for k, c in enumerate(loss)][1:]
     for factor in _factors(slope):
         for root in _roots(factor):

@@ -2,16 +2,21 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.formula.calculus import parity
+from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian import quadrature
 from theorycalc.gaussian.activation import Activation, Array
 from theorycalc.gaussian.careful import EPS
-from theorycalc.gaussian.quadrature import BULK, REACH, Rule, density
+from theorycalc.gaussian.expansion import closed_moments
+from theorycalc.gaussian.landmarks import frequencies
+from theorycalc.gaussian.mesh import Mesh
+from theorycalc.gaussian.quadrature import BULK, REACH, Rule, density, norm
 from theorycalc.gaussian.smoothing import smoothing
 
 _TAIL = np.arange(BULK - 2, REACH + 1, 2)
@@ -23,6 +28,7 @@ class Point(NamedTuple):
     ``change`` is L less a constant, computed without that constant: it tells wells apart where L is nearly flat.
     It is a float with an error, or a ball. ``direction`` is the sign of L′, or 0 if that is lost in the errors.
     ``step`` is Newton's step, NaN where L is not convex, and ``step_error`` is what the errors leave open of it.
+    It is ``final`` if the step would lower L by far less than L's error.
     """
 
     kappa: float
@@ -33,6 +39,7 @@ class Point(NamedTuple):
     direction: int = 0
     step: float = 0.0
     step_error: float = 0.0
+    final: bool = False
 
     def below(self, other: "Point") -> bool:
         """Whether the loss is certainly lower here."""
@@ -44,28 +51,60 @@ class Point(NamedTuple):
 Evaluator = Callable[[float], Point]
 
 
+class Moments(NamedTuple):
+    """The teacher's μ₀*, μ₁* and μ₂*, right to ``error``, and its mesh, if one was needed."""
+
+    mean: float
+    mu1: float
+    mu2: float
+    error: float
+    mesh: Mesh | None = None
+
+
+def _moments(rule: Rule) -> Moments:
+    mean, mu1 = (float(rule.weights * factor @ rule.values) for factor in (1, rule.nodes))
+    mu2 = norm((rule.values - mean - mu1 * rule.nodes) * np.sqrt(rule.weights))
+    error = 16 * EPS * math.hypot(mean, mu1, mu2)
+    return Moments(mean, mu1, mu2 if mu2 > error else 0.0, 4 * error + float(rule.weights @ rule.noise), rule.mesh)
+
+
+def _closed_moments(teacher: Activation) -> Moments | None:
+    """For a teacher of high frequency, whose quadrature rule would be huge and may never be needed."""
+    if max(frequencies(teacher.expr), default=0) < 100:
+        return None
+    forms = [form for form in closed_moments(teacher.expr) if form is not None]
+    if len(forms) < 3:
+        return None
+    mean, mu1, residue = map(constant_value, forms)
+    mu2 = math.sqrt(residue)
+    return Moments(mean, mu1, mu2, 16 * EPS * math.hypot(mean, mu1, mu2))
+
+
 class Loss:
     """With h = constant + v, the loss is E (target(x) − v(κx))², where target is the teacher less ``offset``."""
 
     def __init__(self, student: Activation, teacher: Activation, *, center: bool) -> None:
         self.student, self.teacher, self.center = student, teacher, center
-        self.rule = rule = quadrature.fit(teacher)
-        root = np.sqrt(rule.weights)
-        self.teacher_mean = float(rule.weights @ rule.values)
-        self.teacher_norm = float(np.linalg.norm(rule.values * root))
-        if np.abs(rule.values).max() > 0 and not 1e-100 < self.teacher_norm < 1e100:
+        self.moments = _closed_moments(teacher) or _moments(self.rule)
+        self.teacher_norm = math.hypot(self.moments.mean, self.moments.mu1, self.moments.mu2)
+        if self.teacher_norm and not 1e-100 < self.teacher_norm < 1e100:
             raise AccuracyError(f"the norm of {teacher} is outside 1e-100 … 1e100, the limit. Rescale it.")
         self.h = smoothing(student, self.teacher_norm)
         jets, errors = self.h.jets(np.zeros(1), 2)
         self.origin, self.student_mu1 = map(float, jets[:, 0])
         self.student_errors = errors[:, 0] + EPS * np.array([abs(self.h.constant), 0])
         self.student_mean = self.h.constant + self.origin
-        self.offset = self.teacher_mean - self.origin if center else self.h.constant
+        self.offset = self.moments.mean - self.origin if center else self.h.constant
         self.offset_error = EPS * abs(self.offset)
         if center:
             self.offset_error += float(errors[0, 0]) + 2 * EPS * self.teacher_norm
         self.student_parity, self.teacher_parity = (0 if f.expr is None else parity(f.expr) for f in (student, teacher))
-        self.target_norm = float(np.linalg.norm((rule.values - self.offset) * root))
+        self.target_norm = math.hypot(self.moments.mean - self.offset, self.moments.mu1, self.moments.mu2)
+
+    @cached_property
+    def rule(self) -> Rule:
+        """The teacher's own quadrature rule."""
+        return quadrature.fit(self.teacher)
 
     @property
     def symmetric(self) -> bool:
@@ -137,7 +176,8 @@ class Loss:
             return Point(kappa, math.inf, 0.0, math.inf, direction=int(np.sign(kappa)), step=math.nan)
         direction = int(np.sign(first)) if abs(first) > 2 * first_error else 0
         step, step_error = (-first / second, 2 * first_error / second) if second > 0 else (math.nan, math.inf)
-        return Point(kappa, value, float(error), change, float(change_error), direction, step, float(step_error))
+        final = bool(abs(first * step) < 0.1 * min(error, change_error))
+        return Point(kappa, value, float(error), change, float(change_error), direction, step, float(step_error), final)
 
     def limit(self, sign: int, means: Array, spreads: Array, error: float) -> Point:
         """L(sign·∞), given v's mean and variance far to the left and far to the right, each right to ``error``."""

@@ -6,6 +6,7 @@ much as three values of L.
 """
 
 import math
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +22,8 @@ MAX_GRID = 12_000_000
 _STENCIL = 16
 _BARYCENTRIC = np.array([(-1.0) ** k * math.comb(_STENCIL - 1, k) for k in range(_STENCIL)])
 _NOISE = 2e-13  # of the grid's sums, relative to the sums of absolute values
-_DIRECT = 2e8  # multiplications, beyond which the FFT takes over
+_HUGE = 1e120
+_DIRECT, _MOST_DIRECT = 2e8, 2e10  # multiplications: beyond the first, the FFT takes over where it is accurate
 
 
 class Scan:
@@ -29,8 +31,9 @@ class Scan:
 
     def __init__(self, loss: Loss, low: float, high: float, reach: float) -> None:
         self.loss = loss
-        student = _step(loss.h.mesh(2 * high * reach), loss.h.floor, high * reach)
-        teacher = _step(loss.rule.mesh, loss.teacher_norm, reach)
+        self._unit = unit = loss.target_norm or 1.0
+        student = _step(loss.h.mesh(1.3 * high * reach), loss.h.floor, high * reach, _HUGE * unit)
+        teacher = _step(loss.rule.mesh, loss.teacher_norm, reach, math.inf)
         kinks = loss.rule.mesh.kinks
         smooth = not ((kinks != 0) & (np.abs(kinks) < reach)).any()
         # The trapezoid rule needs 6 points a length. With a rough teacher the student is interpolated, which needs 32.
@@ -61,17 +64,18 @@ class Scan:
                 (left, right), self._sizes = self._spread(x, reach)
             jets, errors = loss.h.jets(np.concatenate([-t, t]), 2)
         self._sizes += (loss.offset_error + EPS * abs(loss.offset)) / _NOISE * self._plain
-        self._even, self._odd = (left + right) / 2, (right - left) / 2
+        # In units of the teacher's norm, and capped: where the student is that large, only the size of L matters.
+        self._even, self._odd = (left + right) / (2 * unit), (right - left) / (2 * unit)
+        self._sizes /= unit
         self._t = np.array([-t, t])
-        self._jets, self._errors = np.clip(np.nan_to_num([jets, errors], nan=np.inf), -1e120, 1e120).reshape(
-            2, 2, 2, -1
-        )
+        capped = np.clip(np.nan_to_num([jets, errors], nan=np.inf), -_HUGE * unit, _HUGE * unit)
+        self._jets, self._errors = capped.reshape(2, 2, 2, -1) / unit
 
     @cached_property
     def slopes(self) -> tuple[Array, Array]:
         """κ·L′(κ)/2, and a bound on its noise."""
-        v, lever = self._jets[0], np.clip(self._t * self._jets[1], -1e120, 1e120)
-        lever_error = np.clip(np.abs(self._t) * self._errors[1], 0, 1e120) + _NOISE * np.abs(lever)
+        v, lever = self._jets[0], np.clip(self._t * self._jets[1], -_HUGE, _HUGE)
+        lever_error = np.clip(np.abs(self._t) * self._errors[1], 0, _HUGE) + _NOISE * np.abs(lever)
         return self._terms(lever, lever_error, v * lever, np.abs(v) * lever_error + np.abs(lever) * self._errors[0])
 
     @cached_property
@@ -86,15 +90,21 @@ class Scan:
         loss = self.loss
         even = not (loss.student_parity == -1 or (loss.teacher_parity == -1 and loss.offset == 0))
         odd = not loss.symmetric
-        result = np.tile(_correlate(square[0] + square[1], self._plain), (2, 1))
-        noise = _correlate(square_error[0] + square_error[1], self._plain, bound=True)
+        for direct in (_DIRECT, _MOST_DIRECT):
+            with suppress(_Steep):
+                noise = _correlate(square_error[0] + square_error[1], self._plain, direct, bound=True)
+                if even or odd:
+                    noise += _correlate(linear_error[0] + linear_error[1], self._sizes, direct, bound=True)
+                break
+        else:
+            raise AccuracyError(f"{loss.student} has features too fine for how steeply it grows.")
+        result = np.tile(_correlate(square[0] + square[1], self._plain, direct), (2, 1))
         if even:
-            result -= _correlate(linear[1] + linear[0], self._even)
+            result -= _correlate(linear[1] + linear[0], self._even, direct)
         if odd:
-            result -= np.outer([-1, 1], _correlate(linear[1] - linear[0], self._odd))
-        if even or odd:
-            noise += _correlate(linear_error[0] + linear_error[1], self._sizes, bound=True)
-        return result, noise
+            result -= np.outer([-1, 1], _correlate(linear[1] - linear[0], self._odd, direct))
+        with np.errstate(over="ignore"):
+            return result * self._unit**2, noise * self._unit**2
 
     def _spread(self, x: Array, reach: float) -> tuple[Array, Array]:
         """The teacher's weights on the grid, when each node of a proper rule is handed to its Lagrange stencil."""
@@ -115,18 +125,31 @@ class Scan:
         return np.reshape(weights, (2, -1)), 10.0 * sizes
 
 
-def _step(mesh: Mesh, floor: float, limit: float) -> float:
+def _step(mesh: Mesh, floor: float, limit: float, ceiling: float) -> float:
     """The finest length of the function within ±limit, relative to the distance from 0 at which it occurs."""
     far = np.maximum(np.abs(mesh.edges[:-1]), np.abs(mesh.edges[1:]))
-    counts = (far - np.diff(mesh.edges) < limit) & (mesh.heights < 1e120)
+    counts = (far - np.diff(mesh.edges) < limit) & (mesh.heights < ceiling)
     return float((mesh.lengths(floor) / np.minimum(far, limit))[counts].min(initial=1e3))
 
 
-def _correlate(signal: Array, weights: Array, *, bound: bool = False) -> Array:
+class _Steep(Exception):
+    """The student grows too steeply for the FFT, whose rounding would drown the sums."""
+
+
+def _correlate(signal: Array, weights: Array, direct: float, *, bound: bool = False) -> Array:
     """Σⱼ weights[j]·signal[k + j] for each k. A ``bound`` includes the FFT's rounding, which is spread over all k."""
-    if (len(signal) - len(weights) + 1) * len(weights) <= _DIRECT:
+    if (len(signal) - len(weights) + 1) * len(weights) <= direct:
         return np.correlate(signal, weights)
     from scipy.signal import fftconvolve
 
-    result: Array = fftconvolve(signal, weights[::-1], mode="valid")
-    return np.abs(result) + 1e-2 * np.abs(result).max() if bound else result
+    # The FFT's rounding is relative to the largest value in sight, so each few octaves of κ get their own.
+    stride = max(len(weights) // 4, 1)
+    parts = []
+    for start in range(0, len(signal) - len(weights) + 1, stride):
+        piece = signal[start : start + stride + len(weights) - 1]
+        part = fftconvolve(piece, weights[::-1], mode="valid")
+        rounding = float(np.linalg.norm(piece) * np.linalg.norm(weights))
+        if bound and rounding > 1e6 * part.max():
+            raise _Steep
+        parts.append(np.abs(part) + 2 * EPS / _NOISE * rounding if bound else part)
+    return np.concatenate(parts)

@@ -8,11 +8,10 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.gaussian.careful import EPS
-from theorycalc.gaussian.smoothing import ClosedSmoothing
 from theorycalc.onestep.tau import wells
+from theorycalc.onestep.tau.closed_loss import closed_loss
 from theorycalc.onestep.tau.loss import Evaluator, Loss, Point
 from theorycalc.onestep.tau.tails import Tails, classify
-from theorycalc.onestep.tau.waves import WaveLoss, wave_loss
 from theorycalc.onestep.tau.wells import Well
 
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, KAPPA_TOLERANCE = 1e-12, 1e-22, 1e-10
@@ -40,17 +39,18 @@ def is_sharp(point: Point) -> bool:
 
 def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
     """``settled`` tells whether an exact form makes more digits of the best points needless."""
-    waves = _waves(loss)
-    if waves is not None:
-        bounded = all(len(p) == 1 for p in waves.varying.values())
-        tails = Tails("oscillates" if bounded else "grows")
-        landscape = wells.closed_form(waves, symmetric=loss.symmetric, bounded=bounded)
-        evaluate = _in_balls(waves.balls)
+    closed = closed_loss(loss)
+    if closed is not None:
+        tails = Tails("oscillates" if closed.bounded else "grows")
+        landscape = wells.closed_form(closed, symmetric=loss.symmetric)
+        evaluate = _in_balls(closed.balls)
         ends = [evaluate(end * math.inf) for end in landscape.ends]
     else:
         tails = classify(loss)
         landscape = wells.scanned(loss, tails)
         evaluate = loss.evaluator()
+        if not landscape.varies and loss.h.form:
+            raise AccuracyError(f"the loss of {loss.student} and {loss.teacher} varies by less than float64 can show.")
         if not landscape.varies:
             return Minimum("flat", [_flat(loss, evaluate(0.0))], evaluate, tails)
         if tails.kind == "grows" and landscape.ends:
@@ -62,7 +62,7 @@ def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
     found = _lowest([*found, *((None, point) for point in ends)])
     if not found or not math.isfinite(found[0][1].value):
         raise AccuracyError(f"the loss of {loss.student} and {loss.teacher} overflows float64 near its minimum.")
-    if waves is None and loss.student.expr is not None and loss.teacher.expr is not None:
+    if closed is None and loss.student.expr is not None and loss.teacher.expr is not None:
         points = [point for _, point in found]
         hidden = any(well and well.low < 0 < well.high and well.high - well.low > 1e-7 for well, _ in found)
         if (len(found) > 1 or hidden or not is_sharp(points[0])) and not settled(points):
@@ -74,15 +74,6 @@ def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
     points.sort(key=lambda point: (point.kappa <= 0, abs(point.kappa)))
     status = "unattained" if math.isinf(points[0].kappa) else "unique" if len(points) == 1 else "tied"
     return Minimum(status, points, evaluate, tails)
-
-
-def _waves(loss: Loss) -> WaveLoss | None:
-    """The closed form, where it exists and a scan would be long."""
-    h = loss.h
-    if not isinstance(h, ClosedSmoothing) or not h.frequencies or h.form is None:
-        return None
-    found: WaveLoss | None = wave_loss(loss.teacher.expr, h.exact_constant, h.form, h.forms[0], loss.center)
-    return found
 
 
 def _flat(loss: Loss, point: Point) -> Point:
@@ -108,6 +99,7 @@ def _lowest(found: list[tuple[Well | None, Point]]) -> list[tuple[Well | None, P
 def _polish(evaluate: Evaluator, well: Well, symmetric: bool) -> Point:
     """Newton's method on L′, kept inside the bracket."""
     low, high, kappa = well
+    previous = 0.0
     for _ in range(120):
         point = evaluate(kappa)
         if kappa == 0 and symmetric:
@@ -118,6 +110,11 @@ def _polish(evaluate: Evaluator, well: Well, symmetric: bool) -> Point:
         low, high = (kappa, high) if point.direction < 0 else (low, kappa)
         if abs(point.step) <= 2 * EPS * abs(kappa) or high - low <= 4 * EPS * abs(kappa):
             return point._replace(step_error=min(point.step_error + abs(point.step), high - low))
+        if point.final and abs(point.step) < 1e-3 * previous:
+            # Convergence is quadratic by now, so the last step needs no further evaluation.
+            left = abs(point.step) ** 3 / previous**2
+            return point._replace(kappa=kappa + point.step, step_error=point.step_error + 4 * left)
+        previous = abs(point.step)
         kappa = kappa + point.step if low < kappa + point.step < high else (low + high) / 2
     return point._replace(step_error=high - low)
 
@@ -136,7 +133,10 @@ def _sharpened(loss: Loss, found: list[tuple[Well | None, Point]]) -> list[tuple
     again: list[tuple[Well | None, Point]] = []
     for well, point in found:
         if well is None:
-            again.append((None, evaluate(point.kappa)))
+            try:
+                again.append((None, evaluate(point.kappa)))
+            except AccuracyError:  # ball arithmetic has no argument for this student's limit
+                again.append((None, point._replace(change=point.value, change_error=point.error)))
             continue
         inner = _inner_wells(evaluate, well, loss.symmetric) if well.low < 0 < well.high else []
         again += [(w, _polish(evaluate, w, loss.symmetric)) for w in inner or [well._replace(guess=point.kappa)]]

@@ -79,7 +79,7 @@ class TauStar(Result):
 
 
 def _quantity(label: str, value: float, exact: Any, digits: str | None, error: str, shown: int) -> list[Row]:
-    if exact is None:
+    if exact is None or len(str(exact)) > 60:
         return [Row(label, digits or value, "" if digits else error, shown)]
     if exact.is_Integer:
         return [Row(label, exact, "(exact)")]
@@ -100,7 +100,7 @@ def tau_star(
     This is equation (2.6) of Ba et al.; σ is the student and σ* the teacher. τ* is right to a relative 1e-12 (or an
     absolute 1e-22) and κ* to 1e-9. The errors are careful estimates; ``certify`` adds intervals that are proved, and
     ``digits`` that many correct digits. ``center`` subtracts each activation's Gaussian mean first. ``tolerance``
-    is how close the finite κ must come to an infimum that is not attained.
+    is how close the finite κ must come to an infimum that is not attained (relative to it, if it exceeds 1).
 
     Raises InputError where τ* is undefined, and AccuracyError where it is out of reach.
     """
@@ -119,7 +119,8 @@ def tau_star(
     best = minimum.points[0]
     exact = named(best._replace(change=0.0) if not isinstance(best.change, float) else best)
     best = _adopted(best, exact)
-    teacher_mu1, kernel_bound = hypotheses.teacher_moments(loss)
+    tolerance *= max(1.0, best.value)
+    kernel_bound = loss.moments.mu2**2
     notes = () if search.is_sharp(best) else (_shortfall(loss, best),)
     others = [-best.kappa if point.kappa == -minimum.points[0].kappa else point.kappa for point in minimum.points[1:]]
     fields: dict[str, Any] = {"beats_kernel": 10 * best.value < kernel_bound}
@@ -142,14 +143,16 @@ def tau_star(
         tau_exact=presentable(exact.tau),
         kappa_exact=presentable(exact.kappa),
         kernel_bound=kernel_bound,
-        failed_hypotheses=hypotheses.failed_hypotheses(loss, teacher_mu1),
+        failed_hypotheses=hypotheses.failed_hypotheses(loss),
         notes=notes,
         **fields,
     )
 
 
 def _adopted(best: Point, exact: Exact) -> Point:
-    """The point with the values of its exact forms."""
+    """The point with the values of its exact forms, and with a τ* that is lost in its error set to zero."""
+    if best.value < best.error / 2:
+        best = best._replace(value=0.0, error=best.error + best.value)
     if exact.tau is not None:
         value = constant_value(exact.tau)
         best = best._replace(value=value, error=EPS * value)

@@ -59,7 +59,7 @@ def classify(loss: Loss) -> Tails:
 
 def _hopeless(loss: Loss, sizes: Array) -> float:
     """A |κ| beyond which ‖v(κx)‖ is so large that L exceeds L(0)."""
-    needed = 2 * (2 * loss.target_norm + abs(loss.origin)) or loss.h.floor or 1.0
+    needed = 2 * (2 * loss.target_norm + abs(loss.origin)) + 1e-3 * loss.h.floor
     small = np.flatnonzero(sizes < 3 * needed)
     if len(small) and small[-1] + 1 == len(sizes):
         return MAX_KAPPA
@@ -85,18 +85,28 @@ def _hopeless(loss: Loss, sizes: Array) -> float:
 
 def _averages(loss: Loss) -> Tails:
     """v's mean and variance under wide Gaussian windows, at two distances whose difference gives the error."""
-    assert loss.h.frequencies
-    width = 9 / _slowest_beat(loss.h.frequencies) if loss.h.form is not None else 12 / min(loss.h.frequencies)
-    pieces = math.ceil(min(18 * width * max(loss.h.frequencies if loss.h.form is not None else [4.0]) / 8, 2e4)) + 9
+    frequencies = loss.h.frequencies
+    assert frequencies
+    width = 9 / _slowest_beat(frequencies) if loss.h.form is not None else 12 / min(frequencies)
+    tails = _window_averages(loss, width, max(frequencies) if loss.h.form is not None else 4.0)
+    while tails.error > 1e-13 * loss.h.floor and width < 25:  # a part that dies away may need more distance
+        width *= 4
+        tails = _window_averages(loss, width, 4.0 + max(frequencies))
+    return tails
+
+
+def _window_averages(loss: Loss, width: float, frequency: float) -> Tails:
+    pieces = math.ceil(min(18 * width * frequency / 8, 2e4)) + 9
     z, weights = panel_rule(np.linspace(-9, 9, pieces + 1))
     weights = weights * density(z)
     start = 2 * loss.h.extent if loss.h.form is not None else 0.0
     t = np.multiply.outer([-1, 1], np.add.outer(start + width * np.array([12, 24]), width * z))
-    jets, errors = loss.h.jets(t.ravel(), 1)
-    values = jets.reshape(t.shape)
+    values = loss.h.jets(t.ravel(), 1)[0].reshape(t.shape)
     means = values @ weights
     spreads = (values - means[..., None]) ** 2 @ weights
-    error = max(np.abs(np.diff(means)).max(), np.abs(np.diff(np.sqrt(spreads))).max()) + 4 * errors.max()
+    # Rounding differs from point to point, so the two windows' disagreement shows it too.
+    error = 4 * max(np.abs(np.diff(means)).max(), np.abs(np.diff(np.sqrt(spreads))).max())
+    error += 4 * EPS * np.abs(values).max()
     return Tails("oscillates", math.inf, means[:, 1], spreads[:, 1], float(error))
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from theorycalc.gaussian.activation import Array
 from theorycalc.gaussian.quadrature import REACH, density
+from theorycalc.onestep.tau.closed_loss import ClosedLoss
 from theorycalc.onestep.tau.loss import Loss, Point
 from theorycalc.onestep.tau.scan import Scan
 from theorycalc.onestep.tau.tails import Tails
-from theorycalc.onestep.tau.waves import WaveLoss
 
 _MOST_WELLS = 40
 
@@ -60,15 +60,15 @@ def _growing_reach(loss: Loss, kappa: float) -> float:
         return reach
     x = np.arange(loss.rule.reach, REACH + 1)
     sizes = np.abs(loss.h.jets(kappa * np.concatenate([x, -x]), 1)[0]).reshape(2, -1).max(axis=0)
-    return float(x[sizes < 1e110].max(initial=loss.rule.reach))
+    return float(x[sizes < 1e110 * (loss.target_norm or 1.0)].max(initial=loss.rule.reach))
 
 
-def closed_form(loss: WaveLoss, *, symmetric: bool, bounded: bool) -> Landscape:
-    kappas, changes, slopes = loss.landscape()
+def closed_form(loss: ClosedLoss, *, symmetric: bool) -> Landscape:
+    kappas, (changes, slopes) = loss.kappas, loss.landscape()
     slopes = np.where(np.abs(slopes) > 1e-290, slopes, 0.0)
     falls, rises = _turns(kappas, slopes, symmetric)
     falls, rises = _deepest(kappas, slopes, changes, 1e-9 * np.abs(changes), falls, rises)
-    ends = ([1] if symmetric else [1, -1]) if bounded else []
+    ends = ([1] if symmetric else [1, -1]) if loss.bounded else []
     return Landscape(_wells(kappas, slopes, falls, rises), ends, True)
 
 
@@ -101,6 +101,13 @@ def _deepest(
 def _wells(kappas: Array, slopes: Array, falls: np.ndarray, rises: np.ndarray) -> list[Well]:
     low, high = kappas[falls], kappas[rises]
     guesses = np.where(low * high < 0, 0.0, low + (high - low) * slopes[falls] / (slopes[falls] - slopes[rises]))
+    for k, fall in enumerate(falls):
+        near = slice(max(fall - 2, 0), fall + 4)
+        if guesses[k] and (np.diff(slopes[near]) > 0).all():
+            # Inverse interpolation through the neighbours saves a step of Newton's method.
+            rising = slopes[near] / slopes[near].max()
+            ratios = rising / (rising - rising[:, None] + np.diag(rising) + np.diag(rising == 0))
+            guesses[k] = np.clip(ratios.prod(axis=1) @ kappas[near], low[k], high[k])
     return [Well(*map(float, well)) for well in zip(low, high, guesses, strict=True)]
 
 
@@ -110,7 +117,7 @@ def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[Scan]:
     mesh = loss.rule.mesh
     nearest = np.maximum(np.maximum(mesh.edges[:-1], -mesh.edges[1:]), 0)
     with np.errstate(all="ignore"):
-        detail = np.nan_to_num(np.abs(mesh.series()[:, 5:]).sum(axis=1) * np.diff(mesh.edges) * density(nearest))
+        detail = np.nan_to_num(np.ptp(mesh.samples, axis=1) * np.diff(mesh.edges) * density(nearest))
     if loss.student_parity * loss.teacher_parity < 0:
         detail = 0 * detail
     lengths = mesh.lengths(loss.teacher_norm)
@@ -125,10 +132,10 @@ def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[Scan]:
         allowed = max((limit.change - limit.change_error - lowest) / 2, 1e-13 * amplitude * loss.target_norm)
         recent = scans[-1].kappas > high / 2
         dip = float((limit.change - limit.change_error - changes - noise)[:, recent].max())
-        unseen = 2 * amplitude * float(detail[lengths * high * min(loss.h.frequencies) < 14].sum())
+        unseen = 2 * amplitude * float(detail[lengths * high * min(loss.h.frequencies) < 10].sum())
         if max(dip, unseen) <= allowed and high * min(loss.h.frequencies) >= 12 * (1 - 1e-9):
             return scans
-        low, high = high, 3 * high
+        low, high = high, 2 * high
 
 
 def limits(loss: Loss, tails: Tails, ends: list[int]) -> list[Point]:
