@@ -91,6 +91,8 @@ def test_nothing_crosses_to_the_host_inside_the_loop(cupy_standin, monkeypatch):
         ({"target": "1/x"}, InputError, "target"),
         ({"target": "log(x)"}, InputError, "target"),
         ({"activation": "exp(x^2)"}, InputError, "activation"),
+        ({"activation": "sign"}, InputError, "has a jump"),
+        ({"w": [1e9, 1, 0]}, AccuracyError, "float64"),
         ({"u": [1e-60, 0, 0]}, AccuracyError, "float64"),
         ({"u": [30, 0, 0], "target": "exp(x)"}, AccuracyError, "too large for float32"),
     ],

@@ -47,6 +47,7 @@ def points(table):
         'n,error\n100,.5\n"1,000" ,12.5%\n"20,000",1.5×10⁻³',
         "error,note,n\n0.5,,10²\n0.125,x,1e3\n# a comment\nerror,note,n\n0.0015,y,20'000\n",
         f"```csv\n{CLEAN}```\n",
+        "n, error, and how they were measured\n\n" + CLEAN.replace(",", ";"),
         "# n error\n1.0e+02 5.0e-01\n1.0e+03 1.25e-01\n2.0e+04 1.5e-03\n",
         "| n | error |\n|---|---:|\n| 100 | 0.5 |\n| 1000 | 0.125 |\n| 20000 | 0.0015 |\n",
         ",n,error\n0,100,0.5\n1,1000,0.125\n2,20000,0.0015\n",
@@ -137,10 +138,24 @@ def test_optional_columns_and_aliases(read):
 
 @pytest.mark.parametrize(
     "content",
-    ["a\n1\n2,5\n7/2\n", "i;A\n1;1\n2;2,5\n3;7/2", "1\r\n2.5\r\n\r\n7/2", "1, 2.5, 7/2", "1,2.5,7/2", "1;2,5;7/2\n"],
+    [
+        "a\n1\n2,5\n7/2\n",
+        "i;A\n1;1\n2;2,5\n3;7/2",
+        "1\r\n2.5\r\n\r\n7/2",
+        "My sequence (run 2)\n1\n2.5\n7/2",
+        "1, 2.5, 7/2",
+        "1,2.5,7/2",
+        "1;2,5;7/2\n",
+    ],
 )
 def test_one_column_with_or_without_its_header(read, content):
     assert [row.cells["a"] for row in read(content, SEQUENCE).rows] == ["1", "2.5", "7/2"]
+
+
+@pytest.mark.parametrize(("content", "cause"), [("1,2\n2,4\n3,6", "an index and a value"), ("sqrt(2)\n3\n4", "header")])
+def test_bare_values_are_not_guessed_at(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content, SEQUENCE)
 
 
 _CELLS = st.text(st.sampled_from("ax1=+-@',;\t\"|#é \n"), min_size=1, max_size=8).map(str.strip).filter(bool)

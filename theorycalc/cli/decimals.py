@@ -8,6 +8,8 @@ from decimal import Decimal
 from theorycalc.core.errors import InputError, quoted
 
 _NUMBER = re.compile(r"([-+]?)([\d.,' ]*\d[.,]?)(?:(?:[ed]| ?[x×*·] ?10\^)([-+]?\d{1,4}))? ?(%?)", re.I | re.ASCII)
+# The common case, which needs no respelling and has one reading.
+_PLAIN = re.compile(r"-?(?![1-9]\d{0,2}\.\d{3}$)\d{1,99}(\.\d{1,99})?(e[-+]?\d{1,4})?", re.ASCII)
 
 
 class Decimals:
@@ -44,6 +46,8 @@ def _evidence(cells: Iterable[str]) -> set[str]:
 
 def _readings(cell: str) -> dict[str, str]:
     """The cell's value under each decimal mark for which it is well formed."""
+    if _PLAIN.fullmatch(cell):
+        return {".": cell} if "." in cell else {".": cell, ",": cell}
     raised = re.sub("10(?=[⁻⁺⁰¹²³⁴-⁹])", "10^", cell)
     if re.search(r"(?<![\^⁻⁺⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹]", raised):
         return {}

@@ -90,7 +90,7 @@ def read_table(
         separator, header, start = found
         columns = _column_names(header, headings, name)
         body = list(_records(lines, separator, start))
-    elif headerless and (body := _bare_values(lines)):
+    elif headerless and (body := _bare_values(lines, name)):
         separator, header, columns = "\n", _Line(0, []), required[:1]
     else:
         raise InputError(_no_header(lines, headings, required, name))
@@ -156,6 +156,8 @@ def _closes(cell: str) -> bool:
 def _is_aside(line: _Line, header: _Line) -> bool:
     """Whether the line is a comment, a Markdown rule or fence, or the header again, as in joined files."""
     cells = [cell for cell in line.cells if cell]
+    if cells and cells[0][0].isdigit() and cells != header.cells:
+        return False
     return (
         bool(line.cells and re.match(r"#(\s|#|$)|```", line.cells[0]))
         or (bool(cells) and all(re.fullmatch(r":?-{3,}:?", cell) for cell in cells))
@@ -173,7 +175,7 @@ def _find_header(
     lines: list[str], headings: Mapping[str, str], required: Sequence[str]
 ) -> tuple[str, _Line, int] | None:
     """The separator, the first line that names every required column, and the index of the line after it."""
-    found = []
+    found: list[tuple[str, _Line, int]] = []
     for index in range(min(len(lines), _HEADER_WITHIN)):
         for separator in _SEPARATORS:
             header, end = _record(lines, index, separator)
@@ -184,6 +186,9 @@ def _find_header(
                     separator = "\n"
                 elif separator == " " and header.cells[0] == "#":
                     header = header._replace(cells=header.cells[1:])
+                # Of two such lines in a row, the first is a title.
+                if found and separator != " " and not "".join(lines[found[-1][2] : index]).strip():
+                    found.pop()
                 found.append((separator, header, end))
                 break
     # A title may use the columns' names as words, so blanks separate only where nothing else does.
@@ -210,15 +215,28 @@ def _column_names(header: _Line, headings: Mapping[str, str], name: str) -> list
     return columns
 
 
-def _bare_values(lines: list[str]) -> list[_Line]:
+def _bare_values(lines: list[str], name: str) -> list[_Line]:
     """The values of a file with no header: one a line, or all on one line. Nothing, unless the first is a number."""
     values = [line for line in _records(lines, "\n", 0) if any(line.cells) and line.cells[0][0] not in "#`"]
+    while values and _is_title(values[0].cells[0]):
+        del values[0]
+    pairs = [re.fullmatch(r"(\d+),\d+", line.cells[0]) for line in values]
+    if len(values) > 1 and all(pair and pair[1] == str(k) for k, pair in enumerate(pairs, 1)):
+        raise InputError(
+            f"{name}, line {values[0].number}: {quoted(values[0].cells[0])} could be a number with a decimal comma, or "
+            "an index and a value. Add a header."
+        )
     if len(values) == 1:
         line = values[0].cells[0].strip("[]")
         # A lone comma, as in 1,5, is a decimal mark as likely as not, so it is left to the reader of numbers.
         pattern = r"[;\t]" if re.search(r"[;\t]", line) else r",?\s+" if " " in line or line.count(",") < 2 else ","
         values = [_Line(values[0].number, [cell.strip()]) for cell in re.split(pattern, line) if cell.strip()]
     return values if values and re.fullmatch(r"[-+−]?[.,]?\d[\d.,/eE+−-]*", values[0].cells[0]) else []
+
+
+def _is_title(text: str) -> bool:
+    """Whether the text starts with words, and so cannot be a value such as pi or sqrt(2)."""
+    return bool(re.match(r"(?!infinity)(?=.*[^\W\d_]{4})[^\W\d][\w.,:]*(\s+[\w(]|$)", text, re.IGNORECASE))
 
 
 def _no_header(lines: list[str], headings: Mapping[str, str], required: Sequence[str], name: str) -> str:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theorycalc.core.errors import AccuracyError
+from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.progress import Progress
 from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
 from theorycalc.gaussian.means import gaussian_rule
+from theorycalc.gaussian.traits import traits
 from theorycalc.periodic.arguments import lengths, neurons_and_indices
 from verification.montecarlo.backends import Backend, get_backend
 from verification.montecarlo.blocks import check_samples, require_finite, sum_blocks
@@ -20,6 +21,7 @@ from verification.montecarlo.threads import serial_blas
 
 LEAST_BATCHES = 256
 _LONGEST_BATCH = 1024
+_NORMS = {"float32": (1e-30, 1e5), "float64": (1e-290, 1e12)}
 
 
 def estimate_gradient(
@@ -44,10 +46,10 @@ def estimate_gradient(
     """
     neurons, indices = neurons_and_indices(w, u)
     count, device = check_samples(samples), get_backend(backend, dtype)
-    slope, f = as_activation(activation).derivative(), as_activation(target, "target")
-    rows = np.atleast_2d(neurons)
-    _check_function(slope, rows, "w", device)
-    _check_function(f, indices, "u", device)
+    sigma, f = as_activation(activation), as_activation(target, "target")
+    rows, slope = np.atleast_2d(neurons), sigma.derivative()
+    reaches = _largest_norm("w", rows, device), _largest_norm("u", indices, device)
+    _check_functions(sigma, f, *reaches, device)
     device.require_memory(
         rows.size * (160 + 120 * device.threads), f"ĝ for w of shape {neurons.shape}", "Pass fewer neurons at a time"
     )
@@ -59,17 +61,28 @@ def estimate_gradient(
     return kernel.estimate(*(device.to_host(total) for total in totals), shape=neurons.shape)
 
 
-def _check_function(f: Activation, vectors: Array, name: str, device: Backend) -> None:
-    """Refuse a function with no variance to estimate, and vectors that the working type cannot hold."""
-    norms, limits = lengths(vectors), np.finfo(device.dtype)
-    for norm in (norms.max(), norms[norms > 0].min(initial=1.0)):
-        if norm and not float(limits.tiny) * 1e8 < norm < float(limits.max) * 1e-8:
-            cure = "Use the dtype float64" if device.dtype == np.float32 else "Rescale it"
-            raise AccuracyError(f"{name} has a vector of norm {norm:.3g}, beyond the range of {device.dtype}. {cure}.")
-    # A callable may be written for the device alone. What quadrature cannot resolve can still be sampled.
-    if norms.any() and (f.expr is not None or device.xp is np):
-        with suppress(AccuracyError):
-            gaussian_rule(f, std=float(norms.max()))
+def _largest_norm(name: str, vectors: Array, device: Backend) -> float:
+    """The largest norm, once it is clear that products with x neither underflow nor lose a sine's phase."""
+    norms, (least, most) = lengths(vectors), _NORMS[device.dtype.name]
+    if (beyond := norms[(norms > 0) & ((norms < least) | (norms > most))]).size:
+        cure = "Use the dtype float64" if device.dtype == np.float32 else "Rescale it"
+        raise AccuracyError(
+            f"{name} has a vector of norm {beyond[0]:.3g}, outside {device.dtype}'s {least:g} to {most:g}. {cure}."
+        )
+    return float(norms.max())
+
+
+def _check_functions(sigma: Activation, target: Activation, w_norm: float, u_norm: float, device: Backend) -> None:
+    """Refuse functions for which ĝ is no gradient, or has no variance. What quadrature cannot resolve passes."""
+    # A callable may be written for the device alone.
+    on_host = [f for f in (sigma, target) if f.expr is not None or device.xp is np]
+    with suppress(AccuracyError):
+        if sigma in on_host and traits(sigma).jumps:
+            raise InputError(f"{sigma} has a jump or a pole, which σ′ does not see. Use a continuous activation.")
+    for given, f, norm in ((sigma, sigma.derivative(), w_norm), (target, target, u_norm)):
+        if given in on_host and norm:
+            with suppress(AccuracyError):
+                gaussian_rule(f, std=norm)
 
 
 class _Kernel:
