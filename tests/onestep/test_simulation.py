@@ -186,3 +186,10 @@ def test_both_cases_of_corollary_6():
     assert erf.slope_low < -1 < erf.slope_high < -0.5
     assert tanh.beats_kernel_from == 8
     assert vf.onestep.measure_corollary("tanh", "tanh", dim=30, eta=0, repeats=3).beats_kernel_from is None
+
+
+@pytest.mark.parametrize(("name", "ridge"), [("x", 0), ("tanh", 0.01)])
+def test_rounding_and_a_tiny_dimension_are_no_disagreement(name, ridge):
+    setting = {**SETTING, "psi1": 2.5, "ridge": ridge}
+    prediction = tc.one_step_risk(name, name, **setting)
+    assert vf.onestep.verify_risk(prediction, name, name, **setting, dim=16, repeats=100).verdict == "inconclusive"

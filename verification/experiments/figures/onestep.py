@@ -53,7 +53,8 @@ def _data(panels: tuple[Panel, ...], large_step: bool, run: Run) -> DataFrame:
         between = np.geomspace(panel.points[0], panel.points[-1], _REFINEMENT * (len(panel.points) - 1) + 1)
         between[::_REFINEMENT] = panel.points
         setting: dict[str, Any] = {**pair, **panel.fixed, "large_step": large_step}
-        theory = learning_curve(**setting | {panel.x: between}, eta=panel.etas, dim=dim if large_step else None)
+        dense: dict[str, Any] = {panel.x: between, "eta": panel.etas, "dim": dim if large_step else None}
+        theory = learning_curve(**setting, **dense)
         runs = run.sweep(
             "simulate_one_step",
             grid={panel.x: panel.points, "eta": panel.etas},

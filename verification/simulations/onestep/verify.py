@@ -25,11 +25,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BIAS = 0.05
+BIAS_TIMES_DIM = 5
 RESOLUTION = 0.18
 POINTS = 8
 RULE = (
-    "a prediction may differ from the simulation by noise and by a finite-d allowance: 5% of the simulated risk, "
-    "plus, for a small step, the predicted gap between this d and the limit."
+    "a prediction may differ from the simulation by noise and by a finite-d allowance: 5% of the simulated risk "
+    "(5/d below d = 100), plus, for a small step, the predicted gap between this d and the limit."
 )
 
 
@@ -86,7 +87,7 @@ def verify_risk(
 ) -> RiskAgreement:
     """Judge a prediction, which has the fields ``r0``, ``r1`` and ``delta``, by a simulation of its setting.
 
-    Beyond noise, a risk may be off by 5% of the simulated one, and δ by 10%. A small-step prediction is a limit,
+    Beyond noise, a risk may be off by 5% of the simulated one, or by 5/d if that is more, and δ by twice that. A small-step prediction is a limit,
     so its allowance also takes in the predicted effect of this dimension. The verdict is "agrees" only if an error
     of 18% would have been caught. By default there are 10,000/d runs, and from 20 to 400.
     """
@@ -155,16 +156,22 @@ def _verified(
             raise InputError("a simulation can check only finite values of r0, r1 and delta. Take a ridge above 0.")
     engine = get_backend(backend, dtype)
     estimates = simulate_settings(pair, settings, engine, dim, large_step, repeats, seed, "real", progress)
-    return [
-        _judged(prediction, estimate, _finite_size(pair, setting, dim, large_step), f"d = {dim}, {repeats} runs")
-        for prediction, setting, estimate in zip(predictions, settings, estimates, strict=True)
-    ]
+    # A perfect fit still shows this much risk in the working type.
+    rounding = float(100 * np.finfo(engine.dtype).eps) ** 2 * pair.label_power
+    records = []
+    for prediction, setting, estimate in zip(predictions, settings, estimates, strict=True):
+        r0, r1, delta = max(BIAS, BIAS_TIMES_DIM / dim) * np.abs(estimate.value) + rounding
+        if large_step:
+            # δ is then the difference of two separate predictions, and inherits the bias of both.
+            allowances = (r0, r1, r0 + r1)
+        else:
+            shift = _finite_size(pair, setting, dim)
+            allowances = (r0, r1 + shift, 2 * delta + shift)
+        records.append(_judged(prediction, estimate, allowances, f"d = {dim}, {repeats} runs"))
+    return records
 
 
-def _judged(prediction: Any, estimate: Estimate, shift: float | None, heading: str) -> RiskAgreement:
-    r0, r1, delta = np.abs(estimate.value)
-    # After a large step δ is the difference of two separate predictions, and inherits the bias of both.
-    allowances = (BIAS * r0, BIAS * r1 + (shift or 0), BIAS * (r0 + r1) if shift is None else 2 * BIAS * delta + shift)
+def _judged(prediction: Any, estimate: Estimate, allowances: tuple[float, ...], heading: str) -> RiskAgreement:
     parts = {
         name: compare(
             estimate.at(k), getattr(prediction, name), quantity=label, bias=allowances[k], resolution=RESOLUTION
@@ -183,10 +190,8 @@ def _judged(prediction: Any, estimate: Estimate, shift: float | None, heading: s
     )
 
 
-def _finite_size(pair: Pair, setting: Setting, dim: int, large_step: bool) -> float | None:
-    """How far a small step's R₁ is from its limit at this d, where it is the large step η/√N; None for a large step."""
-    if large_step:
-        return None
+def _finite_size(pair: Pair, setting: Setting, dim: int) -> float:
+    """How far a small step's R₁ is from its limit at this d, where it is the large step η/√N."""
     if not pair.odd:
         return 0.0
     limit = pair.equivalent(setting.psi1, setting.psi2, setting.eta).risks(setting.ridge).r1
