@@ -80,11 +80,13 @@ def _softplus(z: Any) -> Any:
     if z.real > 0:
         return z + _softplus(-z)
     if z.real < 0:
-        return around(0, -(-z.real.upper().exp()).log1p())
-    if not z.imag.abs_upper() < 3:
+        return _narrowest(around(0, -(-z.real.upper().exp()).log1p()), _log(1 + z.exp()))
+    height = z.imag.abs_upper()
+    if not height < 3:
         return UNDEFINED
     on_axis = z.real.lower().exp().log1p().union(z.real.upper().exp().log1p())
-    return around(on_axis, z.imag.abs_upper() * size(_sigmoid(z)))
+    by_slope = around(on_axis, height * size(_sigmoid(acb(z.real, arb(0, height)))))
+    return _narrowest(by_slope, _log(1 + z.exp()))
 
 
 def _by_slope(name: str, regular: Callable[[Any], bool], zero: Any, power: float) -> Kernel:
@@ -114,9 +116,8 @@ def _power(base: Any, exponent: Any) -> Any:
 def _log(z: Any) -> Any:
     if not z.real > 0:
         return UNDEFINED
-    return acb(
-        z.abs_lower().log().union(z.abs_upper().log()), arb(0, upper((z.imag.abs_upper() / z.real.lower()).atan()))
-    )
+    angle = arb(0, upper((z.imag.abs_upper() / z.real.lower()).atan()))
+    return _narrowest(z.log(), acb(z.abs_lower().log().union(z.abs_upper().log()), angle))
 
 
 _KERNELS: dict[str, Kernel] = {

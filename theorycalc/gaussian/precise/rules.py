@@ -46,11 +46,11 @@ class Rule:
         return [w * (x * x * -0.5).exp() * scale for x, w in zip(self.nodes, self.weights, strict=True)]
 
 
-def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: Any, *, power: int = 1) -> Rule:
+def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: Any) -> Rule:
     """A rule for integrands G(f(x), x), where f is the formula of the pieces. Its error is near the tolerance.
 
     ``envelope(values, box)`` bounds |G| for f in one complex box and x in another, and is finite only if G is
-    analytic there. G grows no faster than |f|^power. If the precision in force is too low, the error is larger.
+    analytic there. G is affine in f. If the precision in force is too low, the error is larger.
     """
     most = _degree(min(12 + ctx.prec // 3, 400))
     panels: list[tuple[Expr, Any, Any, int]] = []
@@ -67,7 +67,7 @@ def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: Any, *, power: in
             at_end = a is piece.start.ball or b is piece.end.ball
             divisible = not piece.doubtful and radius > (2**14 if at_end else 2**4) * _uncertainty(centre)
             thorough = not divisible or depth % 8 == 0
-            degree, error = 0, _crude(piece, a, b, envelope, power, thorough=thorough)
+            degree, error = 0, _crude(piece, a, b, envelope, thorough=thorough)
             if divisible and not error <= share:
                 if depth > 400 and thorough and not error.is_finite():
                     raise _singular(centre)
@@ -144,7 +144,7 @@ def _plan(branch: Expr, centre: Any, radius: Any, envelope: Envelope, tolerance:
     return best
 
 
-def _crude(piece: Piece, a: Any, b: Any, envelope: Envelope, power: int, *, thorough: bool) -> Any:
+def _crude(piece: Piece, a: Any, b: Any, envelope: Envelope, *, thorough: bool) -> Any:
     """A bound of the integral of |G| over a panel, with no quadrature. A thorough one can bound a singular end."""
     span = Span(a, b)
     box, width, values = acb(span.ball()), span.high - span.low, values_over(piece.branch, span)
@@ -154,7 +154,7 @@ def _crude(piece: Piece, a: Any, b: Any, envelope: Envelope, power: int, *, thor
     if not side or piece.doubtful or not width < 1 or not thorough:
         return INFINITY
     beside = _beside(piece.branch, piece.start if side > 0 else piece.end, side, span)
-    mass = (beside**power * Growth.of(Form(beside.start, Span(1), Fraction(-2)))).integral()
+    mass = (beside * Growth.of(Form(beside.start, Span(1), Fraction(-2)))).integral()
     return upper(envelope(acb(arb(0, 1)), box) * (width + mass))
 
 

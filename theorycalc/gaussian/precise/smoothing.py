@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 from flint import arb, ctx
@@ -19,6 +19,7 @@ from theorycalc.gaussian.precise.majorant import Majorant, density, majorant, up
 from theorycalc.gaussian.precise.patches import Patch, Patches, closed_patch, continuation
 from theorycalc.gaussian.precise.spans import EVERYTHING, Span, ball, on_balls, values_over
 
+_WINDOW = 8  # of z, outside which σ is replaced by its majorant
 _PATCHED = 41  # up to this |t| a closed form is replaced by patches
 
 
@@ -56,6 +57,24 @@ class Smoothing:
         """A bound of h², h′² and h″² at t = s·u, for every s in ``stretch``."""
         assert self.majorant is not None
         return self.majorant.growth(stretch.size, start) ** 2
+
+    def between(self, span: Span) -> Span:
+        """An enclosure of h on a finite span."""
+        result = EVERYTHING
+        if self.majorant is not None and span.size > _WINDOW:
+            inside = values_over(self.expr, span + Span(-_WINDOW, _WINDOW))
+            spill = self.majorant.size(span.size) * self.majorant.spill(_WINDOW)
+            result = inside * Span(1 - 2 * upper_tail(_WINDOW), 1) + Span(-spill, spill)
+            if result.high - result.low < result.size * 2.0**-30:
+                return result
+        # Parts no longer than 1/4 fit in one patch.
+        width = span.high - span.low
+        count, function = (1 + int(float(width.min(8)) * 4) if span.size < 2 * _PATCHED else 1), self.values()
+        parts = [
+            Span(function((span.low + width * k / count).union(span.low + width * (k + 1) / count)))
+            for k in range(count)
+        ]
+        return result.meet(reduce(Span.hull, parts))
 
     def beyond(self, side: int, start: Any) -> Span:
         """An enclosure of h(side·t) for all t ≥ start ≥ 0."""

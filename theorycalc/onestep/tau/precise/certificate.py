@@ -23,6 +23,7 @@ class Certificate:
     ``enclosure`` holds the infimum of L over all real κ. ``kappa_enclosure`` holds every minimiser; it is None if
     the infimum may be unattained or wells may tie. ``beats_linear`` says whether 10τ* < ‖P>1 f*‖², and is None if
     the enclosures of the two sides overlap. ``argument`` is the class of student that bounds L at large |κ|.
+    ``kappa``, which is no part of the proof, is about where the lowest value was met; it may be infinite.
     """
 
     enclosure: tuple[str, str]
@@ -30,13 +31,15 @@ class Certificate:
     beats_linear: bool | None
     nonlinear_norm_squared: tuple[str, str]
     argument: str
+    kappa: float
 
 
 def certify(student: Expr, teacher: Expr, *, center: bool = False, kappa: float = 0.0) -> Certificate:
     """Prove an enclosure of τ*. ``kappa`` is a guess that may shorten the search, and is never trusted."""
     try:
-        with ctx.workprec(PRECISION):
-            tau, minimiser, argument = _enclose(pair_of(student, teacher, center), kappa)
+        pair = pair_of(student, teacher, center)
+        with ctx.workprec(PRECISION + pair.extra):
+            tau, minimiser, best, argument = _enclose(pair, kappa)
             norm = Span(nonlinear_variance(teacher, bits=192)).meet(Span(0, arb.pos_inf()))
             verdict = True if 10 * tau.high < norm.low else False if 10 * tau.low >= norm.high else None
     except AccuracyError as error:
@@ -47,17 +50,18 @@ def certify(student: Expr, teacher: Expr, *, center: bool = False, kappa: float 
         beats_linear=verdict,
         nonlinear_norm_squared=_ends(norm),
         argument=argument,
+        kappa=best,
     )
 
 
-def _enclose(pair: Pair, hint: float) -> tuple[Span, Span | None, str]:
+def _enclose(pair: Pair, hint: float) -> tuple[Span, Span | None, float, str]:
     if pair.constant:
         value: Any = pair.square(pair.h.values()(arb(0)))
-        return Span(value).meet(Span(0, arb.pos_inf())), None, "constant"
+        return Span(value).meet(Span(0, arb.pos_inf())), None, 0.0, "constant"
     search = Search(pair, hint)
     search.enclose_value()
     minimiser = search.enclose_minimiser()
-    return Span(search.floor, search.ceiling), minimiser, search.far.argument
+    return Span(search.floor, search.ceiling), minimiser, search.best, search.far.argument
 
 
 def _ends(span: Span) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -18,7 +19,7 @@ from theorycalc.gaussian.precise.integrals import mean
 from theorycalc.gaussian.precise.majorant import density, upper_tail
 from theorycalc.gaussian.precise.pieces import pieces, values_between
 from theorycalc.gaussian.precise.smoothing import ClosedSmoothing
-from theorycalc.gaussian.precise.spans import INFINITY, Span, ball, constant_ball, lower, values_over
+from theorycalc.gaussian.precise.spans import INFINITY, KERNELS, Span, ball, constant_ball, lower, values_over
 from theorycalc.onestep.tau.precise.pair import Pair
 from theorycalc.onestep.tau.precise.transform import Transform
 from theorycalc.onestep.tau.precise.waves import Split, smoothed_waves, split_waves, wave_terms
@@ -103,7 +104,7 @@ class Saturating(FarField):
 
         (1/|κ|)·∫ d(t)·(d(t) + 2c − 2f(t/|κ|))·φ(t/|κ|) dt.
 
-    The integral is computed with f and φ frozen at 0, and their variation is bounded over cells of t.
+    The integral is computed over cells of t, on each of which f and φ are frozen and their variation is bounded.
     """
 
     argument = "saturating"
@@ -112,8 +113,8 @@ class Saturating(FarField):
         self._pair = pair
         self._limits: dict[tuple[int, int], Any] = {}
         self._known_levels: dict[int, dict[int, Any]] = {}
-        self._gaps: dict[tuple[int, int], Any] = {}
-        self._integrals: dict[tuple[int, int, int], tuple[Any, Any]] = {}
+        self._gaps: dict[tuple[int, float, float], Any] = {}
+        self._integrals: dict[tuple[int, float, float], tuple[Any, Any]] = {}
 
     def _levels(self) -> dict[int, Any]:
         if ctx.prec not in self._known_levels:
@@ -131,13 +132,19 @@ class Saturating(FarField):
             self._limits[sign, ctx.prec] = self._pair.square(middle) + step * (step - 2 * odd)
         return self._limits[sign, ctx.prec]
 
-    def _gap(self, side: int, level: Any, start: int) -> Any:
-        """A bound of |d| past ``start``."""
-        if (side, start) not in self._gaps:
-            self._gaps[side, start] = (self._pair.h.beyond(side, arb(start)) - Span(level)).size
-        return self._gaps[side, start]
+    def _gap(self, side: int, level: Any, start: float, end: float = math.inf) -> Any:
+        """A bound of |d| on a cell."""
+        if (side, start, end) not in self._gaps:
+            if end == math.inf:
+                values = self._pair.h.beyond(side, arb(start))
+            else:
+                with ctx.workprec(64):
+                    values = self._pair.h.between(Span(start, end) * side)
+            bound = (values - Span(level)).size
+            self._gaps[side, start, end] = bound if end == math.inf else min(bound, self._gap(side, level, start))
+        return self._gaps[side, start, end]
 
-    def _integral(self, side: int, level: Any, start: int, end: int) -> tuple[Any, Any]:
+    def _integral(self, side: int, level: Any, start: float, end: float) -> tuple[Any, Any]:
         """∫ d and ∫ d² over a cell."""
         if (side, start, end) not in self._integrals:
             h, gap = self._pair.h, self._gap(side, level, 0)
@@ -146,9 +153,10 @@ class Saturating(FarField):
                 most = size(h.over(side * box) - level)
                 return most * most / gap + most
 
-            rule = rules.fit(pieces(X, start, end), envelope, gap * 2.0**-50)
-            function = h.values()
-            gaps = [function(side * t) - level for t in rule.nodes]
+            with ctx.workprec(64 + self._pair.extra):
+                rule = rules.fit(pieces(X, start, end), envelope, gap * 2.0**-30)
+                function = h.values()
+                gaps = [function(side * t) - level for t in rule.nodes]
             first = sum((w * d for w, d in zip(rule.weights, gaps, strict=True)), arb(0))
             second = sum((w * d * d for w, d in zip(rule.weights, gaps, strict=True)), arb(0))
             self._integrals[side, start, end] = ball(first, rule.error), ball(second, rule.error * gap)
@@ -159,33 +167,32 @@ class Saturating(FarField):
             return arb(0)
         levels, total, beyond = self._levels(), arb(0), arb(0)
         for side, level in levels.items():
-            edges = [0, 2]
+            if not self._gap(side, level, 0).is_finite():
+                return arb(0)
+            edges = [0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0]
             while True:
                 gap = self._gap(side, level, edges[-1])
                 rest = gap * (gap + 2 * (abs(level) + self._pair.norm))
-                if rest <= slack / 2 or len(edges) > 200 or gap <= 4 * level.rad():
+                if rest <= slack / 2 or edges[-1] > 2.0**200 or gap <= 4 * level.rad():
                     break
-                edges.append(2 * edges[-1])
-            if not self._gap(side, level, 0).is_finite():
-                return arb(0)
+                fine = gap > self._gap(side, level, 0) * 2.0**-10
+                edges += [edges[-1] * step for step in ((1.25, 1.5, 1.75, 2) if fine else (2,))]
             beyond += rest
-            total += sum(self._cell(side, level, sign * side, cell, span.low) for cell in pairwise(edges))
+            total += sum(self._cell(side, level, sign * side, cell, span) for cell in pairwise(edges))
         return lower(self.limit(sign) + (Span(total * density(0)) / span).low - beyond)
 
-    def _cell(self, side: int, level: Any, direction: int, cell: tuple[int, int], least: Any) -> Any:
-        """One cell's part of the integral, over φ(0), for every |κ| ≥ least; x has the sign ``direction``."""
-        start, end = cell
-        extent, gap = (end / least).upper(), self._gap(side, level, start)
-        low, high = sorted((arb(0), direction * extent))
-        teacher = self._pair.teacher
-        values = values_between(teacher, low, high) if extent <= 1 else values_over(teacher, Span(low, high))
+    def _cell(self, side: int, level: Any, direction: int, cell: tuple[float, float], span: Span) -> Any:
+        """One cell's part of the integral, over φ(0), for every |κ| in the span; x has the sign ``direction``."""
+        gap, extent = self._gap(side, level, *cell), Span(*cell) / span
+        places, teacher = extent * direction, self._pair.teacher
+        values = values_over(teacher, places)
+        if extent.low.is_zero() and extent.high <= 1:
+            values = values_between(teacher, places.low, places.high)  # a jump at 0 does not count
         excess = level + self._pair.shift() - values.ball()
-        frozen = excess.mid()
-        first, second = self._integral(side, level, start, end)
-        fall = (extent * extent / 2).min(1)
-        return ball(
-            second + 2 * frozen * first, (end - start) * gap * ((gap + 2 * abs(frozen)) * fall + 2 * excess.rad())
-        )
+        frozen, weight = excess.mid(), KERNELS["exp"](extent**2 * Span(-0.5)).ball()
+        first, second = self._integral(side, level, *cell)
+        variation = (gap + 2 * abs(frozen)) * weight.rad() + 2 * excess.rad()
+        return ball((second + 2 * frozen * first) * weight.mid(), (arb(cell[1]) - cell[0]) * gap * variation)
 
 
 class Periodic(FarField):

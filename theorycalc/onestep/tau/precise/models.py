@@ -9,14 +9,15 @@ import heapq
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from flint import acb, arb, arb_poly, ctx, fmpq
 
 from theorycalc.gaussian.precise.boxes import density_bound, ellipse, size
 from theorycalc.gaussian.precise.rules import log2
 from theorycalc.gaussian.precise.spans import INFINITY, Span, upper
-from theorycalc.onestep.tau.precise.pair import Pair, precision_for
+from theorycalc.onestep.tau.precise.contour import contour_loss
+from theorycalc.onestep.tau.precise.pair import Pair, Samples, precision_for
 from theorycalc.onestep.tau.precise.waves import closed_loss
 
 _LEAST_LEVEL = 1.25
@@ -34,32 +35,39 @@ class Model(NamedTuple):
     work: int
 
 
+class _Surrogate(Protocol):
+    """An entire function within ``error`` of L on a span. One value costs ``cost`` evaluations of h."""
+
+    error: Any
+    cost: int
+
+    def value(self, kappa: Any) -> Any:
+        """A ball around the function's value at a real κ in the span."""
+
+    def variation(self, box: Any) -> Any:
+        """A bound of the function's distance from one constant, on a complex box."""
+
+
 def model(pair: Pair, span: Span, tolerance: Any) -> Model | None:
     """A model with an error near the tolerance, or None if the span is too wide for one of modest degree."""
-    centre, radius = ((span.low + span.high) / 2).mid(), upper((span.high - span.low) / 2)
-    radius = max(radius, upper(centre - span.low), upper(span.high - centre))
-    closed, kappa = closed_loss(pair), centre + arb(0, radius)
-    if closed is None:
-        with ctx.workprec(64):
-            reach, beyond = pair.reach(Span(kappa), tolerance / 128)
-        if not beyond.is_finite():
-            return None
-        plan = _plan(lambda box: _variation(pair, box, reach), centre, radius, tolerance)
-    else:
-        beyond = arb(0)
-        plan = _plan(lambda box: size((values := closed.over(box)) - values.mid()), centre, radius, tolerance)
+    centre = ((span.low + span.high) / 2).mid()
+    radius = max(upper(centre - span.low), upper(span.high - centre))
+    span = Span(centre - radius, centre + radius)
+    with ctx.workprec(precision_for(pair.scale, tolerance)):
+        surrogate: _Surrogate = (
+            closed_loss(pair) or contour_loss(pair, span, tolerance / 16) or _Truncated(pair, span, tolerance)
+        )
+    with ctx.workprec(64 + pair.extra + max(int(log2(centre)), 0) // 64 * 64):
+        plan = _plan(surrogate.variation, centre, radius, tolerance)
     if plan is None:
         return None
     degree, error, variation = plan
     points = [centre + radius * arb.cos_pi_fmpq(fmpq(k, degree)) for k in range(degree + 1)]
-    if closed is None:
-        with ctx.workprec(precision_for(pair.scale + variation, tolerance)):
-            samples = pair.samples(kappa, tolerance / 64, reach=(reach, beyond))
-            values, cost = [pair.loss(samples, point) for point in points], len(samples.nodes) * (1 + ctx.prec // 128)
-    else:
-        values, cost = [closed.value(point) for point in points], 10
+    with ctx.workprec(precision_for((pair.scale + variation) * span.size.max(1), tolerance)):
+        values = [surrogate.value(point) for point in points]
+        work = surrogate.cost * (degree + 1) * (1 + ctx.prec // 128)
     polynomial, rounding = _interpolant(values)
-    return Model(centre, radius, polynomial, upper(error + rounding + beyond), cost * (degree + 1))
+    return Model(centre, radius, polynomial, upper(error + rounding + surrogate.error), work)
 
 
 def _plan(variation: Callable[[Any], Any], centre: Any, radius: Any, tolerance: Any) -> tuple[int, Any, Any] | None:
@@ -74,46 +82,58 @@ def _plan(variation: Callable[[Any], Any], centre: Any, radius: Any, tolerance: 
             trials[level] = needed, most
         return trials[level][0]
 
-    with ctx.workprec(64):
-        # Start from an ellipse about a third as long as |κ|, and walk downhill.
-        level = min(max(log2(abs(centre).max(1) / radius) - 1, _LEAST_LEVEL), 1000)
-        for direction in (-1, 1):
-            step, start = 1.0, level
-            while degree_at(level) > 2 and (trial := max(level + direction * step, _LEAST_LEVEL)) < 1000:
-                hopeless = degree_at(level) == math.inf
-                if trial == level or not (direction < 0 if hopeless else degree_at(trial) < degree_at(level) - 0.25):
-                    break
-                level, step = trial, 2 * step
-            if level != start:
+    # Start from an ellipse about a third as long as |κ|, and walk downhill.
+    level = min(max(log2(abs(centre).max(1) / radius) - 1, _LEAST_LEVEL), 1000)
+    for direction in (-1, 1):
+        step, start = 1.0, level
+        while degree_at(level) > 2 and (trial := max(level + direction * step, _LEAST_LEVEL)) < 1000:
+            hopeless = degree_at(level) == math.inf
+            if trial == level or not (direction < 0 if hopeless else degree_at(trial) < degree_at(level) - 0.25):
                 break
-        needed, most = trials[level]
-        if not needed <= min(8 + max(log2(most) - log2(tolerance), 0) / 2.5, _MAX_DEGREE):
-            return None
-        degree, ratio = max(2, math.ceil(needed)), arb(2.0**level)
-        return degree, upper(4 * most / (ratio - 1) / ratio**degree), most
+            level, step = trial, 2 * step
+        if level != start:
+            break
+    needed, most = trials[level]
+    if not needed <= min(8 + max(log2(most) - log2(tolerance), 0) / 2.5, _MAX_DEGREE):
+        return None
+    degree, ratio = max(2, math.ceil(needed)), arb(2.0**level)
+    return degree, upper(4 * most / (ratio - 1) / ratio**degree), most
 
 
-def _variation(pair: Pair, kappa: Any, reach: int) -> Any:
-    """How far from one constant the integral of L over |x| ≤ reach can be, for κ in a complex box.
+class _Truncated:
+    """L with the part that varies with κ integrated over a finite range of x only."""
 
-    If h(κx) is within δ of H on a cell, the integrand is within δ·(δ + 2|H| + 2|f|) of (f − H)².
-    """
-    x, edges = 1 / max(float(size(kappa)), 2.0), [0.0]
-    while edges[-1] < reach:
-        edges.append(min(x, reach))
-        x += min(x / 3, 0.5 + x / 8)
-    direct, squares = arb(0), arb(0)
-    for a, b in itertools.pairwise(edges):
-        cell = arb(a).union(b)
-        mass = density_bound(acb(cell)) * (arb(b) - a)
-        for side in (1, -1):
-            values = pair.h.over(kappa * (side * cell))
-            if not values.is_finite():
-                return INFINITY
-            spread = size(values - values.mid())
-            direct += mass * spread * (spread + 2 * size(values.mid()))
-            squares += mass * spread * spread
-    return upper(direct + 2 * pair.norm * upper(squares).sqrt())
+    def __init__(self, pair: Pair, span: Span, tolerance: Any) -> None:
+        self._pair, self._span, self._tolerance = pair, span, tolerance
+        self._samples: Samples | None = None
+        with ctx.workprec(64):
+            self._reach, self.error = pair.reach(span, tolerance / 16)
+        self.cost = 0
+
+    def value(self, kappa: Any) -> Any:
+        if self._samples is None:
+            self._samples = self._pair.samples(self._span.ball(), self._tolerance / 16, reach=(self._reach, 0))
+            self.cost = len(self._samples.nodes)
+        return self._pair.loss(self._samples, kappa)
+
+    def variation(self, box: Any) -> Any:
+        """If h(κx) is within δ of H on a cell, the integrand is within δ·(δ + 2|H| + 2|f|) of its value for H."""
+        x, edges = 1 / max(float(size(box)), 2.0), [0.0]
+        while edges[-1] < self._reach:
+            edges.append(min(x, self._reach))
+            x += min(x / 3, 0.5 + x / 8)
+        direct, squares = arb(0), arb(0)
+        for a, b in itertools.pairwise(edges):
+            cell = arb(a).union(b)
+            mass = density_bound(acb(cell)) * (arb(b) - a)
+            for side in (1, -1):
+                values = self._pair.h.over(box * (side * cell))
+                if not values.is_finite():
+                    return INFINITY
+                spread = size(values - values.mid())
+                direct += mass * spread * (spread + 2 * size(values.mid()))
+                squares += mass * spread * spread
+        return upper(direct + 2 * self._pair.norm * upper(squares).sqrt())
 
 
 def _interpolant(values: list[Any]) -> tuple[Any, Any]:

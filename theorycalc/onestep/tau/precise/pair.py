@@ -14,7 +14,10 @@ from theorycalc.gaussian.precise.boxes import around, density_bound, size
 from theorycalc.gaussian.precise.integrals import mean
 from theorycalc.gaussian.precise.pieces import pieces
 from theorycalc.gaussian.precise.smoothing import ClosedSmoothing, smoothing
-from theorycalc.gaussian.precise.spans import Span, ball, upper
+from theorycalc.gaussian.precise.spans import Span, ball, on_balls, upper
+
+_MAX_EXTRA = 640
+_PROBES = [sign * t for t in (0.37, 1.1, 3.3, 10.7, 97.0, 1e4, 1e8) for sign in (1, -1)]
 
 
 def precision_for(scale: Any, tolerance: Any) -> int:
@@ -23,7 +26,7 @@ def precision_for(scale: Any, tolerance: Any) -> int:
 
 
 class Samples(NamedTuple):
-    """A quadrature rule under N(0, 1), with the target at its nodes."""
+    """A quadrature rule under N(0, 1), with the target less h(0) at its nodes."""
 
     nodes: list[Any]
     weights: list[Any]
@@ -40,30 +43,38 @@ class Pair:
     """The methods work at the precision in force.
 
     Centring both functions only shifts their difference, so the student is left alone, and the *target* is the
-    teacher less that shift. ``scale`` is the size of L, to which absolute errors are compared.
+    teacher less that shift. ``scale`` is the size of L, and ``swing`` that of its variation with κ, which for the
+    student sin(20x) is smaller by a factor 1e-87. Resolving it takes ``extra`` more bits of precision.
     """
 
     def __init__(self, student: Expr, teacher: Expr, center: bool) -> None:
         self.student, self.teacher, self.center = student, teacher, center
-        self._moments: dict[tuple[int, int], Any] = {}
+        self._moments: dict[int, tuple[int, Any]] = {}
         self._tails: dict[int, Any] = {}
         with ctx.workprec(128):
             self.h = smoothing(student)
-            at_zero = self.h.values()(arb(0))
-            self.scale = upper(self.moment(2) + at_zero * at_zero)
+        closed = self.h.closed if isinstance(self.h, ClosedSmoothing) else None
+        self.constant = not (closed or student).symbols
+        self.even = 1 in (parity(student), parity(closed or student), parity(teacher))
+        with ctx.workprec(128 + _MAX_EXTRA if closed else 128):
+            function = on_balls(closed) if closed else self.h.values()
+            self._origin = function(arb(0)).mid()
+            probes = [abs(function(arb(t)) - self._origin) for t in _PROBES] if closed else []
+        with ctx.workprec(128):
+            self.scale = upper(self.moment(2) + self._origin * self._origin)
             if self.scale.is_zero():
                 self.scale = arb(1)
-            self.norm = upper(abs(self.square(arb(0))).abs_upper().sqrt())
-        closed = self.h.closed if isinstance(self.h, ClosedSmoothing) else student
-        self.constant = not closed.symbols
-        self.even = 1 in (parity(student), parity(closed), parity(teacher))
+            self.norm = self.square(arb(0)).abs_upper().sqrt().upper()
+            self.swing, self.extra = self.scale, 0
+            swing = upper(max(map(upper, probes)) * self.scale.sqrt()) if probes else self.scale
+            if self.scale * 2.0**-_MAX_EXTRA < swing < self.scale * 2.0**-20:
+                self.swing, self.extra = swing, precision_for(self.scale, swing * 2**28)
 
     def moment(self, order: int) -> Any:
         """E f^order for the teacher as it was given."""
-        key = order, ctx.prec
-        if key not in self._moments:
-            self._moments[key] = mean(self.teacher**order, bits=ctx.prec)
-        return self._moments[key]
+        if self._moments.get(order, (0,))[0] < ctx.prec:
+            self._moments[order] = ctx.prec, mean(self.teacher**order, bits=ctx.prec)
+        return self._moments[order][1]
 
     def shift(self) -> Any:
         """The teacher less the target."""
@@ -75,9 +86,9 @@ class Pair:
         return self.moment(2) + offset * (offset - 2 * self.moment(1))
 
     def teacher_tails(self, start: int) -> Any:
-        """A bound of E x²·(target² + shift²) over |x| > start."""
+        """A bound of E x²·(target² + h(0)²) over |x| > start."""
         if start not in self._tails:
-            u, shift = arb(start), Span(self.shift()) ** 2
+            u, shift = arb(start), Span(self.shift()) ** 2 + Span(self._origin) ** 2
             squares = [growth.tail(self.teacher, side, u) ** 2 + growth.Growth(u, shift) for side in (1, -1)]
             self._tails[start] = sum((square * _tail_weight(start)).integral() for square in squares) * 2
         return self._tails[start]
@@ -98,35 +109,38 @@ class Pair:
     def samples(
         self, kappa: Any, tolerance: Any, *, derivatives: bool = False, reach: tuple[int, Any] | None = None
     ) -> Samples:
-        """A rule whose error holds for L at every κ in the ball, and for L′ and L″ if asked."""
-        shift, over, stretch = self.shift(), self.h.over, acb(kappa)
+        """A rule whose error holds for L at every κ in the ball, and for L′ and L″ if asked.
+
+        With c = h(0), it integrates only the part that varies with κ, (h − c)·(h + c − 2·target).
+        """
+        origin, over, stretch = self._origin, self.h.over, acb(kappa)
+        offset = self.shift() + origin
 
         def envelope(values: Any, box: Any) -> Any:
-            if not derivatives:
-                residual = size(values - shift - over(stretch * box))
-                return residual * residual * density_bound(box)
             # On a box wider by 1, Cauchy's estimates give |h′| ≤ M and |h″| ≤ 2M.
-            most = size(values - shift) + size(over(around(stretch * box, arb(1))))
-            return 6 * (most * size(box).max(1)) ** 2 * density_bound(box)
+            rise = size(over(around(stretch * box, arb(int(derivatives)))) - origin)
+            most = rise * (rise + 2 * size(values - offset)) * density_bound(box)
+            return most * 6 * size(box).max(1) ** 2 if derivatives else most
 
         end, beyond = reach or self.reach(Span(kappa), tolerance / 2)
-        rule = rules.fit(pieces(self.teacher, -end, end), envelope, tolerance, power=2)
-        return Samples(rule.nodes, rule.gaussian_weights(), [f - shift for f in rule.values], rule.error + beyond)
+        rule = rules.fit(pieces(self.teacher, -end, end), envelope, tolerance)
+        return Samples(rule.nodes, rule.gaussian_weights(), [f - offset for f in rule.values], rule.error + beyond)
 
     def loss(self, samples: Samples, kappa: Any) -> Any:
-        h, total = self.h.values(), arb(0)
+        h, origin, total = self.h.values(), self._origin, arb(0)
         for x, weight, target in zip(*samples[:3], strict=True):
-            residual = h(kappa * x) - target
-            total += weight * residual * residual
-        return ball(total, samples.error)
+            rise = h(kappa * x) - origin
+            total += weight * rise * (rise - target - target)
+        return ball(self.square(origin) + total, samples.error)
 
     def jet(self, samples: Samples, kappa: Any) -> list[Any]:
         """L, L′ and L″."""
-        h, value, slope, curvature = self.h.jets(), arb(0), arb(0), arb(0)
+        h, value, slope, curvature = self.h.jets(), self.square(self._origin), arb(0), arb(0)
         for x, weight, target in zip(*samples[:3], strict=True):
             h0, h1, h2 = h(kappa * x)
-            residual = h0 - target
-            value += weight * residual * residual
+            rise = h0 - self._origin
+            residual = rise - target
+            value += weight * rise * (residual - target)
             slope += weight * x * residual * h1
             curvature += weight * x * x * (h1 * h1 + residual * h2)
         return [ball(total, samples.error) for total in (value, 2 * slope, 2 * curvature)]

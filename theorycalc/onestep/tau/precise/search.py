@@ -6,15 +6,17 @@ import heapq
 import itertools
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from flint import arb, ctx
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.gaussian.precise.spans import INFINITY, Span, lower, upper
-from theorycalc.onestep.tau.precise.far import far_field
+from theorycalc.onestep.tau.precise.far import Periodic, far_field
 from theorycalc.onestep.tau.precise.models import low_parts, model
-from theorycalc.onestep.tau.precise.pair import Pair, precision_for
+from theorycalc.onestep.tau.precise.pair import Pair
+from theorycalc.onestep.tau.precise.riemann import RiemannSums
 from theorycalc.onestep.tau.precise.waves import closed_loss
 
 PRECISION = 448  # of the bookkeeping; each quadrature takes only what its tolerance needs
@@ -37,36 +39,40 @@ class Cell(NamedTuple):
 
 class Search:
     """At every moment the infimum is at most ``ceiling``, and L exceeds ``ceiling`` outside ``cells``.
+    ``best`` is about where the ceiling is reached.
 
-    For an even L only κ ≥ 0 is searched. Use it with flint's precision at ``PRECISION``.
+    For an even L only κ ≥ 0 is searched. Use it with flint's precision at ``PRECISION + pair.extra``.
     """
 
     def __init__(self, pair: Pair, hint: float) -> None:
         self._pair, self._order, self._work = pair, itertools.count(), 0
         self.far = far_field(pair)
+        self._sums = None if isinstance(self.far, Periodic) else RiemannSums(pair)
+        self._resolution, self._budget = INFINITY, MAX_WORK
         signs = (1,) if pair.even else (1, -1)
-        with ctx.workprec(256):
+        with ctx.workprec(256 + pair.extra):
             limits = [self.far.limit(sign) for sign in signs]
         self.limit = Span(min(map(lower, limits)), min(map(upper, limits)))
-        at_zero = self._value(0.0, 2.0**-30)
+        at_zero = self._value(0.0)
         self.ceiling = min(self.limit.high, at_zero)
+        self.best = (
+            0.0 if at_zero <= self.limit.high else math.inf * signs[[upper(v) for v in limits].index(self.limit.high)]
+        )
         if 0 < abs(hint) < math.inf:
-            try:
-                self.ceiling = min(self.ceiling, self._value(hint, 2.0**-30))
-            except AccuracyError:
-                pass
+            with suppress(AccuracyError):
+                self.ceiling, self.best = min((self.ceiling, self.best), (self._value(hint), hint))
         self._heights = dict.fromkeys(signs, at_zero)
         self.cells: list[Cell] = []
         for sign in signs:
             self._add(arb(0), Span(0, 1) * sign, INFINITY)
             self._add(arb(0), Span(1, INFINITY) * sign, INFINITY)
 
-    def _value(self, kappa: float, accuracy: float) -> Any:
+    def _value(self, kappa: float) -> Any:
         pair, point, closed = self._pair, arb(kappa), closed_loss(self._pair)
         if closed is not None:
             return upper(closed.value(point))
-        with ctx.workprec(precision_for(arb(1), arb(accuracy))):
-            return upper(pair.loss(pair.samples(point, pair.scale * accuracy), point))
+        with ctx.workprec(64 + pair.extra):
+            return upper(pair.loss(pair.samples(point, pair.swing * 2.0**-30), point))
 
     def _add(self, bound: Any, span: Span, tolerance: Any) -> None:
         if bound <= self.ceiling:
@@ -82,14 +88,15 @@ class Search:
         scale = self._pair.scale
         if self.limit.high <= scale * 1e-60:
             return lower(scale.min(1) * _WIDTH)
-        return lower((self.ceiling * _WIDTH).max(scale * _ZERO))
+        return lower((min(self.ceiling, self._resolution) * _WIDTH).max(self._pair.swing * _ZERO))
 
     def enclose_value(self) -> None:
         self._run(lambda cell: bool(self.ceiling - cell.bound <= self._goal()))
 
     def enclose_minimiser(self) -> Span | None:
         """An interval that holds every minimiser, if the infimum is attained and one well is proved the lowest."""
-        finest = self._pair.scale * _TIE
+        finest = self._pair.swing * _TIE
+        self._budget = self._work + MAX_WORK // 4
 
         def fine(cell: Cell) -> bool:
             return bool(cell.tolerance <= finest.min(self._goal()) * 2.0**-10)
@@ -99,6 +106,9 @@ class Search:
             return span.finite and bool(span.high - span.low <= 4 * _WIDTH * (span.size if span.sign else 1))
 
         try:
+            if self._pair.extra:
+                self._resolution = self._pair.swing
+                self.enclose_value()
             if self.ceiling < self.limit.low:
                 self._run(lambda cell: narrow(cell) or (cell.span.finite and fine(cell)))
                 while len(self._wells()) > 1 and not all(map(fine, self.cells)):
@@ -141,12 +151,20 @@ class Search:
         span = cell.span
         sign, reach = (1 if span.high > 0 else -1), abs(span)
         self._work += _CELL_WORK
-        if self._work > MAX_WORK or reach.low > _FARTHEST:
+        if self._work > self._budget or reach.low > _FARTHEST:
             raise AccuracyError(self._missing_step(span))
         margin = lower(self.limit.low - self.ceiling) if self.limit.finite else arb(0)
         slack = (margin if margin > 0 else self._goal()) / 16
-        with ctx.workprec(256):
+        with ctx.workprec(256 + self._pair.extra):
             cell = cell._replace(bound=max(cell.bound, self.far.lower_bound(sign, reach, slack)))
+        if (
+            self._sums
+            and reach.finite
+            and reach.low >= 1
+            and not cell.tolerance.is_finite()
+            and cell.bound <= self.ceiling
+        ):
+            cell = cell._replace(bound=max(cell.bound, self._sums.lower_bound(sign, reach)))
         if cell.bound > self.ceiling or settled(cell):
             self._add(cell.bound, span, cell.tolerance)
         elif not span.finite:
@@ -160,7 +178,7 @@ class Search:
         sign, tolerance = (1 if span.high > 0 else -1), cell.tolerance
         if not tolerance.is_finite():
             # Cells are first met in order of |κ|, so the last one tells how far L stands above the ceiling.
-            least = (self.ceiling * 2.0**-12).max(self._pair.scale * 2.0**-40)
+            least = (self.ceiling.min(self._pair.swing) * 2.0**-12).max(self._pair.swing * 2.0**-40)
             tolerance = upper(((self._heights[sign] - self.ceiling) / 16).max(least))
         fit = model(self._pair, span, tolerance)
         if fit is None:
@@ -171,7 +189,10 @@ class Search:
         self._work += fit.work
         if not cell.tolerance.is_finite():
             self._heights[sign] = fit.polynomial(sign).mid()
-        self.ceiling, parts = low_parts(fit, self.ceiling)
+        ceiling, parts = low_parts(fit, self.ceiling)
+        if ceiling < self.ceiling and parts:
+            self.best = float(min(parts, key=lambda part: part[0])[1].ball())
+        self.ceiling = ceiling
         for bound, wide in parts:
             if wide.high > span.low and wide.low < span.high:
                 part = wide.meet(span)

@@ -11,15 +11,17 @@ from typing import Any, NamedTuple
 
 from flint import acb, arb
 
+from theorycalc.formula.calculus import derivative
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise import growth, rules
 from theorycalc.gaussian.precise.boxes import around, density_bound, on_boxes, size
 from theorycalc.gaussian.precise.majorant import density
 from theorycalc.gaussian.precise.pieces import Piece, pieces
 from theorycalc.gaussian.precise.series import taylor
-from theorycalc.gaussian.precise.spans import EVERYTHING, INFINITY, KERNELS, Span, upper
+from theorycalc.gaussian.precise.spans import EVERYTHING, INFINITY, KERNELS, Span, lower, upper
 
 _HEIGHTS = 12
+_STEEP = 0.75  # below this height, integrating by parts along the top pays
 _MAX_KINKS = 64
 
 
@@ -33,12 +35,19 @@ class _Kink(NamedTuple):
 
 
 class _Path(NamedTuple):
-    """Bounds for one height: of ∫|q| along the top, of |q| on the two outer legs, and of Σ|Δ| within 2v of the kinks."""
+    """Bounds for one height: of ∫|q| and ∫|q′| along the top, of |q| on the two outer legs, and of Σ|Δ| within 2v of the kinks."""
 
     height: Any
     top: Any
+    top_slope: Any
     ends: Any
     near_kinks: Any
+
+
+def absolute_tails(formula: Expr, constant: Any, start: Any) -> Any:
+    """A bound of E |formula − constant| over |x| > start."""
+    sides = [growth.tail(formula, side, start) - growth.Growth(start, Span(constant)) for side in (1, -1)]
+    return sum((side * growth.density(start)).integral() for side in sides)
 
 
 class Transform:
@@ -47,15 +56,11 @@ class Transform:
     def __init__(self, formula: Expr, constant: Any, slack: Any) -> None:
         self._formula, self._constant = formula, constant
 
-        def tails(start: Any) -> Any:
-            sides = [growth.tail(formula, side, start) - growth.Growth(start, Span(constant)) for side in (1, -1)]
-            return sum((side * growth.density(start)).integral() for side in sides)
-
-        self._tails, self._reach = tails, rules.reach(tails, slack / 4)[0]
+        self._reach = rules.reach(lambda start: absolute_tails(formula, constant, start), slack / 4)[0]
         self._paths: list[tuple[_Path, list[_Kink], Any]] = []
         for step in range(120):
             self._add_path(arb(16 * 2 ** (-step / 2)))
-            if len(self._paths) == _HEIGHTS:
+            if len(self._paths) == _HEIGHTS or (len(self._paths) >= 5 and self._paths[-1][0].height < 0.25):
                 break
 
     def _add_path(self, height: Any) -> None:
@@ -80,8 +85,15 @@ class Transform:
                 _Kink(place, terms[0] * density(place), (terms[1] - place * terms[0]) * density(place), difference)
             )
             near += size(on_boxes(difference)(disc)) * density_bound(disc)
+        slope = sum(self._slope_along(part, height) for part in parts) if height < _STEEP else INFINITY
         if near.is_finite() and ends.is_finite():
-            self._paths.append((_Path(height, top, ends, near), kinks, self._tails(arb(reach))))
+            self._paths.append(
+                (
+                    _Path(height, top, slope, ends, near),
+                    kinks,
+                    absolute_tails(self._formula, self._constant, arb(reach)),
+                )
+            )
 
     def _bound(self, branch: Expr, box: Any) -> Any:
         return size(on_boxes(branch)(box) - self._constant) * density_bound(box)
@@ -98,6 +110,22 @@ class Transform:
                 return INFINITY
         return total
 
+    def _slope_along(self, part: Piece, height: Any) -> Any:
+        """A bound of ∫|q′| along the top. The cells that weigh most are halved, to close in on a steep step."""
+        value, slope = on_boxes(part.branch), on_boxes(derivative(part.branch))
+
+        def cell(a: Any, b: Any) -> tuple[Any, Any, Any]:
+            box = acb(a.union(b), height)
+            return upper(size(slope(box) - box * (value(box) - self._constant)) * density_bound(box) * (b - a)), a, b
+
+        cells = [cell(lower(part.start.ball), upper(part.end.ball))]
+        for _ in range(48):
+            cells.sort(key=lambda entry: entry[0])
+            _, a, b = cells.pop()
+            middle = ((a + b) / 2).mid()
+            cells += [cell(a, middle), cell(middle, b)]
+        return sum(entry[0] for entry in cells)
+
     def against_wave(self, frequency: Span, phase: Any) -> Span:
         """An enclosure of E g(x)·sin(ξx + phase) for every ξ in a span of positive numbers."""
         result, least = EVERYTHING, frequency.low
@@ -106,7 +134,8 @@ class Transform:
         inverse = frequency.inverse()
         for path, kinks, beyond in self._paths:
             fall, v = (-least * path.height).exp(), path.height
-            error = beyond + path.top * fall + path.ends / least
+            top = min(upper(path.top), upper((path.top_slope + path.ends + path.near_kinks) / least))
+            error = beyond + top * fall + path.ends / least
             first, second = Span(0), Span(-1, 1) * Span(upper(path.near_kinks / (v * v * least)))
             for kink in kinks:
                 angle = frequency * Span(kink.place) + Span(phase)

@@ -11,7 +11,7 @@ from theorycalc.formula import tree
 from theorycalc.formula.tree import PI, Expr, X
 from theorycalc.gaussian import terms
 from theorycalc.gaussian.closed import recognise, smoothed_form
-from theorycalc.gaussian.precise.boxes import on_boxes
+from theorycalc.gaussian.precise.boxes import on_boxes, size
 from theorycalc.gaussian.precise.series import taylor
 from theorycalc.gaussian.precise.spans import constant_ball, on_balls
 from theorycalc.onestep.tau.precise.pair import Pair
@@ -44,6 +44,7 @@ def _split_form(form: terms.Form) -> Split:
     return Split(waves, terms.to_expr(rest))
 
 
+@lru_cache(maxsize=32)
 def smoothed_waves(student: Expr) -> Split | None:
     """h as waves and a constant, if it is such a sum."""
     form = smoothed_form(student)
@@ -99,6 +100,8 @@ def _polynomial_mean(wave: Wave, coefficients: list[Expr]) -> Expr:
 class ClosedLoss:
     """L(κ) = E (target − level)² + varying(κ) + 2·(level + shift)·average(κ), for h = level + waves."""
 
+    error, cost = arb(0), 10
+
     def __init__(self, pair: Pair, level: Expr, varying: Expr, average: Expr) -> None:
         self._pair, self._level, self._varying, self._average = pair, level, varying, average
 
@@ -110,9 +113,9 @@ class ClosedLoss:
         base, weight = self._constants()
         return base + on_balls(self._varying)(kappa) + weight * on_balls(self._average)(kappa)
 
-    def over(self, box: Any) -> Any:
-        base, weight = self._constants()
-        return base + on_boxes(self._varying)(box) + weight * on_boxes(self._average)(box)
+    def variation(self, box: Any) -> Any:
+        values = on_boxes(self._varying)(box) + self._constants()[1] * on_boxes(self._average)(box)
+        return size(values - values.mid())
 
     def jet(self, kappa: Any) -> list[Any]:
         base, weight = self._constants()
