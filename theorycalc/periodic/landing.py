@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 from numpy.typing import NDArray
 
 from theorycalc.gaussian.activation import Array
@@ -134,8 +134,9 @@ class Landing:
             low, high, previous = low[~settled], high[~settled], values[~settled]
             if not low.size:
                 break
-        half = arb(self.dim) / 2
-        sphere = 2 * float((half.lgamma() - (half - 0.5).lgamma()).exp()) / math.sqrt(math.pi)
+        with ctx.workprec(128):
+            half = arb(self.dim) / 2
+            sphere = 2 * float((half.lgamma() - (half - 0.5).lgamma()).exp()) / math.sqrt(math.pi)
         return float(sphere * total), float(sphere * error)
 
     def _panels(self, low: Array, high: Array, level: int) -> Array:

@@ -1,13 +1,17 @@
 """A single-index target as a function of one standard normal variable, ready to be integrated against another."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.tree import ONE, Expr, X, substitute
 from theorycalc.gaussian.activation import Activation, Array, as_activation
-from theorycalc.gaussian.mesh import ORDER
+from theorycalc.gaussian.mesh import ORDER, Mesh
 from theorycalc.gaussian.quadrature import density, fit, legendre, normal_edges, panel_rule
 from theorycalc.periodic.arguments import lengths
 
@@ -19,14 +23,18 @@ _PHASE = 14.0
 
 
 class Profile:
-    """F(z) = f*(‖u‖z), for the standard normal coordinate z along the unit vector ``direction``."""
+    """F(z) = f*(‖u‖z), for the standard normal coordinate z along the unit vector ``direction``.
 
-    def __init__(self, f: Activation, u: Array) -> None:
-        self.f, self.norm = f, float(lengths(u))
+    With ``flatten``, a target that is nearly constant is held as ``offset`` + F, so that F keeps its digits.
+    """
+
+    def __init__(self, f: Activation, u: Array, *, flatten: bool = False) -> None:
+        self.norm = float(lengths(u))
+        self.offset, self.f = without_offset(f, self.norm) if flatten else (0.0, f)
         self.direction = u / self.norm if self.norm else np.eye(1, len(u))[0]
         self._scale = self.norm or 1.0
-        self._rule = fit(f if self.norm else _value_at_zero(f), std=self._scale)
-        self.reach = self._rule.reach
+        self._rule = fit(self.f if self.norm else _value_at_zero(f), std=self._scale)
+        self.reach, self._values = self._rule.reach, values_on(self._rule.mesh, self.offset)
         self.size = float(lengths(self._rule.values * np.sqrt(self._rule.weights)))
         if self._rule.missed > 1e-11 * self.size**2 > 0:
             raise AccuracyError(f"{f} is too singular for quadrature to reach 1e-10.")
@@ -34,7 +42,7 @@ class Profile:
         self.edges = self.edges[np.abs(self.edges) <= self.reach]
 
     def __call__(self, z: Array) -> Array:
-        return self._rule.mesh.function(self._scale * z)
+        return self._values(self._scale * z)
 
     def rule(self, frequency: float = 0.0) -> tuple[Array, Array]:
         """Nodes, and weights that include F, for E[F(z)·G(z)] where G oscillates at most at this frequency."""
@@ -111,6 +119,26 @@ class Conditional:
             for k, moment in enumerate((mass, mass * y, mass * (y * y - 1))):
                 means[k, rows] = np.bincount(owner, moment @ weights, len(cuts))
         return means
+
+
+def without_offset(f: Activation, scale: float) -> tuple[float, Activation]:
+    """f(0) and the exact formula for f − f(0), if f hardly varies at this scale; otherwise 0 and f."""
+    values = f(scale * np.linspace(-3, 3, 13))
+    centre = float(values[6])
+    if f.expr is None or not scale or not np.isfinite(values).all() or np.ptp(values) >= 1e-2 * abs(centre):
+        return 0.0, f
+    if line := affine_parts(f.expr):
+        return centre, replace(f, expr=line[0] * X)
+    # As a node of its own, f is seen to cancel against f(0), and the difference is taken in ball arithmetic.
+    return centre, replace(f, expr=Expr("add", (Expr("mul", (ONE, f.expr)), -substitute(f.expr, {"x": 0}))))
+
+
+def values_on(mesh: Mesh, offset: float) -> Callable[[Array], Array]:
+    """A mesh's function. Less an offset it is interpolated, as each value would cancel and need ball arithmetic."""
+    if not offset:
+        return mesh.function
+    series = mesh.series()[None]
+    return lambda x: mesh.interpolate(x.ravel(), series).reshape(x.shape)
 
 
 def panel_width(frequency: float) -> float:

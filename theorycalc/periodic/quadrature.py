@@ -13,15 +13,19 @@ from theorycalc.gaussian.activation import Activation, Array
 from theorycalc.gaussian.quadrature import REACH, density, fit, panel_rule
 from theorycalc.gaussian.traits import traits
 from theorycalc.periodic.arguments import lengths
-from theorycalc.periodic.profile import Conditional, Profile
+from theorycalc.periodic.profile import Conditional, Profile, values_on, without_offset
 
 
 class _Derivative(NamedTuple):
-    """A derivative of the activation, resolved between its ``edges`` and of no weight beyond ±``reach``."""
+    """A derivative of the activation, resolved between its ``edges`` and of no weight beyond ±``reach``.
+
+    The derivative is ``offset`` + ``function``.
+    """
 
     function: Callable[[Array], Array]
     edges: Array
     reach: float
+    offset: float = 0.0
 
     def rule(self, w_norm: float, target: Conditional) -> tuple[Array, Array]:
         """Nodes in s, and weights that include this derivative at ‖w‖s."""
@@ -41,18 +45,36 @@ class _Derivative(NamedTuple):
 
 
 def quadrature_gradient(neurons: Array, indices: Array, sigma: Activation, f: Activation) -> Array:
-    """E[σ′·f*·x] for each row of ``neurons``."""
+    """E[σ′·f*·x] for each row of ``neurons``.
+
+    At tiny norms σ′ and f* are a constant plus a small rest. The product of the constants has mean zero against x,
+    and its rounding would swamp the answer, so it is left out.
+    """
     gradients = np.zeros_like(neurons)
-    profiles = _profiles(indices, sigma, f)
+    _require_continuous(sigma)
+    profiles = [Profile(f, u, flatten=True) for u in indices]
     with np.errstate(all="ignore"):
         for rows, scale in _by_scale(neurons):
-            slope = _slope(sigma, scale)
+            slope = _slope(sigma, scale, flatten=True)
             for row in rows:
                 for w_norm, axis, target in _planes(neurons[row], profiles):
                     s, weights = slope.rule(w_norm, target)
                     plain, tilted, _ = target(s)
                     gradients[row] += weights @ (s * plain) * axis + weights @ tilted * target.across
+                    if target.profile.offset:
+                        lean = _first_moment(slope.function, w_norm, s, weights)
+                        gradients[row] += target.profile.offset * lean * axis
+            for profile in profiles if slope.offset else ():
+                lean = _first_moment(profile, 1.0, *profile.rule())
+                gradients[rows] += slope.offset * lean * profile.direction
     return gradients
+
+
+def _first_moment(function: Callable[[Array], Array], scale: float, s: Array, weights: Array) -> float:
+    """E[s·function(scale·s)], from weights that include the function. An even one gets 0, not its rounding."""
+    right, left = function(scale * s), function(-scale * s)
+    even = np.abs(right - left) @ density(s) <= 1e-14 * (np.abs(right) @ density(s))
+    return 0.0 if even else float(weights @ s)
 
 
 def quadrature_jacobians(neurons: Array, indices: Array, sigma: Activation, f: Activation) -> Array:
@@ -60,7 +82,8 @@ def quadrature_jacobians(neurons: Array, indices: Array, sigma: Activation, f: A
     sigma.formula("the Jacobian")
     dim = neurons.shape[1]
     jacobians = np.zeros((len(neurons), dim, dim))
-    profiles = _profiles(indices, sigma, f)
+    _require_continuous(sigma)
+    profiles = [Profile(f, u) for u in indices]
     with np.errstate(all="ignore"):
         for rows, scale in _by_scale(neurons):
             slope, bend = _slope(sigma, scale), _slope(sigma.derivative(), scale)
@@ -82,13 +105,12 @@ def quadrature_jacobians(neurons: Array, indices: Array, sigma: Activation, f: A
     return jacobians
 
 
-def _profiles(indices: Array, sigma: Activation, f: Activation) -> list[Profile]:
+def _require_continuous(sigma: Activation) -> None:
     if traits(sigma).jumps:
         raise InputError(
             f"{sigma} has a jump or a pole, which σ′ does not see, so E[σ′·f*·x] is not the gradient of the risk. "
             "Use a continuous activation, such as tanh(100*x) for sign(x)."
         )
-    return [Profile(f, u) for u in indices]
 
 
 def _by_scale(neurons: Array) -> Iterator[tuple[list[int], float]]:
@@ -107,11 +129,12 @@ def _planes(w: Array, profiles: list[Profile]) -> Iterator[tuple[float, Array, C
         yield w_norm, axis, profile.split(axis)
 
 
-def _slope(sigma: Activation, scale: float) -> _Derivative:
+def _slope(sigma: Activation, scale: float, *, flatten: bool = False) -> _Derivative:
     """σ′ for neurons of about this norm."""
     if sigma.expr is not None or sigma.slope is not None:
-        rule = fit(sigma.derivative(), std=scale)
-        return _Derivative(rule.mesh.function, rule.mesh.edges, rule.reach * scale)
+        offset, rest = without_offset(sigma.derivative(), scale if flatten else 0.0)
+        rule = fit(rest, std=scale)
+        return _Derivative(values_on(rule.mesh, offset), rule.mesh.edges, rule.reach * scale, offset)
     # A finite difference would blur a callable's kinks, so its polynomial on each panel is differentiated instead.
     rule = fit(sigma, std=max(scale, 1.0))
     mesh, series = rule.mesh, rule.mesh.series(1)[None]
