@@ -1,7 +1,9 @@
 """Float64 values of an activation that are right even where its formula cancels or overflows on the way."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -60,16 +62,17 @@ class Careful:
                 doubtful |= ~(excess <= 0)
         if doubtful.any():
             value = value.copy()
-            value[doubtful] = self._repaired(x[doubtful], value[doubtful])
+            value[doubtful] = self.precisely(x[doubtful].tolist(), value[doubtful])
         return value, watched
 
-    def _repaired(self, points: Array, rough: Array) -> list[float]:
-        from flint import arb, ctx
+    def precisely(self, points: Sequence[float | Fraction], rough: Array) -> list[float]:
+        """A formula's values at exact points, in ball arithmetic; ``rough`` stands in where that fails."""
+        from flint import ctx
 
-        from theorycalc.formula.balls import ball_function
+        from theorycalc.formula.balls import ball_function, rational_ball
 
         assert self.f.expr is not None
-        values, pending = rough.tolist(), list(range(len(points)))
+        values, pending = rough.tolist(), [k for k, point in enumerate(points) if math.isfinite(point)]
         for bits in (128, 512, 2048):
             self._repairs += len(pending) * bits // 128
             if self._repairs > MAX_REPAIRS:
@@ -81,7 +84,7 @@ class Careful:
                     self._balls[bits] = ball_function(self.f.expr, ("x",))
                 left = []
                 for k in pending:
-                    ball = self._balls[bits](arb(float(points[k])))
+                    ball = self._balls[bits](rational_ball(Fraction(points[k])))
                     settled = ball.rel_accuracy_bits() > 54 or ball.rad() <= max(EPS / 4 * self.floor, 1e-300)
                     if ball.is_finite() and settled:
                         values[k] = _float(ball)

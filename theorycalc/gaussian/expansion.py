@@ -136,6 +136,8 @@ def expansion(f: Activation, order: int, std: float = 1.0) -> tuple[Array, float
         reach = min(quadrature.REACH, 1.4 * rule.reach)
         edges = quadrature.normal_edges(reach, rule.mesh.edges / std, step=min(2.0, 12 / math.sqrt(order)))
         wide = quadrature.rule_on(rule.mesh, edges, std=std)
+        if wide.weights @ wide.noise > 4 * (rule.weights @ rule.noise):
+            wide = quadrature.steadied(wide, std=std)
     else:
         wide = rule
     if len(wide.z) * order > 2e9:
@@ -151,7 +153,9 @@ def expansion(f: Activation, order: int, std: float = 1.0) -> tuple[Array, float
     root = np.sqrt(rule.weights)
     mu2 = quadrature.norm((rule.values - values[0] - values[1] * rule.z) * root)
     norm = math.hypot(values[0], values[1], mu2)
-    error = (quadrature.norm(rule.noise * root)) + EPS * norm * (4 + math.sqrt(order))
+    # Cramér's bound on the polynomials is the better one where the noise sits on a sliver, as at a jump.
+    local = rule.weights * rule.noise @ (1.1 * np.exp(rule.z**2 / 4) + np.abs(rule.values) / (mu2 or np.inf))
+    error = min(quadrature.norm(rule.noise * root), float(local)) + EPS * norm * (4 + math.sqrt(order))
     error += rule.missed / max(mu2, math.sqrt(rule.missed), 1e-300) if rule.missed > 1e-20 * norm**2 else 0.0
     if error > 1e-10 * norm:
         raise AccuracyError(f"float64 gives the expansion of {f} only to ± {error:.1e}: it is too singular or steep.")

@@ -111,9 +111,10 @@ class _Quadrature:
         self.pair, self.std = pair, std
         self.rules = [quadrature.fit(f, std=s) for f, s in zip(pair, std, strict=True)]
         self.norms = [(quadrature.norm(rule.values * np.sqrt(rule.weights))) for rule in self.rules]
-        noises = [(quadrature.norm(rule.noise * np.sqrt(rule.weights))) for rule in self.rules]
         self.scale = self.norms[0] * self.norms[1]
-        self.error = 8 * EPS * self.scale + noises[0] * self.norms[1] + noises[1] * self.norms[0]
+        self.error = 8 * EPS * self.scale
+        for rule, own, other in zip(self.rules, self.norms, self.norms[::-1], strict=True):
+            self.error += other * float(rule.weights * rule.noise @ (1 + np.abs(rule.values) / (own or 1)))
         self.error += math.sqrt(self.rules[0].missed * self.rules[1].missed)
         if self.error > 1e-10 * self.scale:
             raise AccuracyError(f"float64 gives the kernel of {pair[0]} and {pair[1]} only to ± {self.error:.1e}.")

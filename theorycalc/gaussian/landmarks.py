@@ -40,6 +40,11 @@ class Landmarks:
     arguments: list[tuple[Expr, float, float]]  # of smooth primitives, each with the range where it matters
 
     @property
+    def may_blow_up(self) -> bool:
+        """Whether any kink may be a singularity too, as that of abs(x) is in 1/abs(x)."""
+        return any(guard.kind != "kink" for guard in self.guards)
+
+    @property
     def watched(self) -> list[Expr]:
         """The subexpressions that ``suspects`` and ``crossings`` read, in their order."""
         sizes = [tree.add(*(tree.call("abs", term) for term in _terms(guard.expr))) for guard in self.guards]

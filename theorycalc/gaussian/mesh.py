@@ -1,7 +1,7 @@
 """Cut an interval into panels on which a function is, to rounding, a polynomial of degree below 24."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -103,9 +103,28 @@ def resolve(f: Activation, low: float, high: float, *, core: tuple[float, float]
     marks = landmarks(f.expr)
     marks.roots.update({kink: "kink" for kink in f.kinks if kink not in marks.roots})
     careful = Careful(f, marks.watched)
-    if f.expr is None:
-        marks.seeds += _rough_spots(careful, *(core or (low, high)))
-    return _Refinement(careful, marks, str(f), core or (low, high), 1e-13).run(low, high)
+    refinement = _Refinement(careful, marks, str(f), core or (low, high), 1e-13)
+    if f.expr is not None:
+        return refinement.run(low, high)
+    marks.seeds += _rough_spots(careful, *refinement.core)
+    refinement.searches = True
+    mesh = refinement.run(low, high)
+    kinks = np.union1d(mesh.kinks, _broken_edges(mesh))
+    return replace(mesh, kinks=kinks, poles=kinks)
+
+
+def _broken_edges(mesh: Mesh) -> Array:
+    """A callable's kinks that lie on an edge, where no refinement was needed to notice them."""
+    width = np.diff(mesh.edges)
+    narrower, size = np.minimum(width[:-1], width[1:]), np.maximum(mesh.heights[:-1], mesh.heights[1:])
+    size = np.maximum(size, getattr(mesh.function, "floor", 0.0))
+    broken = np.zeros(len(narrower), dtype=bool)
+    with np.errstate(all="ignore"):
+        for order in range(3):
+            series = mesh.series(order)
+            gap = series[:-1].sum(axis=1) - series[1:] @ (-1.0) ** np.arange(ORDER)
+            broken |= np.abs(gap) > 1e-11 * size * (1000 / narrower) ** order
+    return np.asarray(mesh.edges[1:-1][broken & (narrower > 1e-5) & mesh.resolved[1:] & mesh.resolved[:-1]])
 
 
 def tabulate(
@@ -147,8 +166,9 @@ class _Refinement:
     def __init__(self, f: Careful, marks: Landmarks, name: str, core: tuple[float, float], tolerance: float) -> None:
         self.f, self.marks, self.name, self.core, self.tolerance = f, marks, name, core, tolerance
         self.kinks = [np.array(list(marks.roots))]
-        self.poles = [np.array([root for root, kind in marks.roots.items() if kind != "kink"])]
+        self.poles = [np.array([root for root, kind in marks.roots.items() if kind != "kink" or marks.may_blow_up])]
         self.finest = 1e-280
+        self.searches = bool(marks.guards)  # whether a kink may turn up where no guard crosses zero
         self.unit = min((core[1] - core[0]) / 20, 1.0)
 
     def run(self, low: float, high: float) -> Mesh:
@@ -175,30 +195,25 @@ class _Refinement:
                 count += int(done.sum())
                 if count + pieces[~done].sum() > MAX_PANELS:
                     raise AccuracyError(
-                        f"{self.name} needs over {MAX_PANELS:,} panels near x = {left[~done][0]:.4g}, the limit: it "
-                        "oscillates too fast there, or its values are noisy (as in float32)."
+                        f"{self.name} needs over {MAX_PANELS:,} panels near x = {left[np.argmax(pieces)]:.4g}, the "
+                        "limit: it oscillates too fast there, or its values are noisy (as in float32)."
                     )
                 left, right = self._split(left[~done], right[~done], pieces[~done], roots)
         starts, samples, errors, flags = (np.concatenate(column) for column in zip(*kept, strict=True))
         order = np.argsort(starts)
         edges = np.append(starts[order], high)
-        slivers = _slivers(edges, self.unit)
+        mesh = Mesh(edges, samples[order], errors[order], flags[order], edges[:0], edges[:0], self.f)
         known = np.unique(np.concatenate(self.kinks))
-        if len(known) and len(slivers):
-            apart = np.abs(slivers[:1000, None] - known[:10_000]).min(axis=1) > 1e-6 * np.maximum(
-                np.abs(slivers[:1000]), 1
-            )
-            slivers = slivers[:1000][apart]
-        if self.f.f.expr is not None and not self.marks.guards:
-            slivers = slivers[:0]
-        kinks, poles = np.union1d(known, slivers), np.union1d(np.concatenate(self.poles), slivers)
-        return Mesh(edges, samples[order], errors[order], flags[order], kinks, poles, self.f)
+        found = _slivers(edges, self.unit)[:1000] if self.searches else edges[:0]
+        if len(known) and len(found):
+            found = found[np.abs(found[:, None] - known[:10_000]).min(axis=1) > 1e-6 * np.maximum(np.abs(found), 1)]
+        return replace(mesh, kinks=np.union1d(known, found), poles=np.union1d(np.concatenate(self.poles), found))
 
     def _examine(self, left: Array, right: Array, *, first: bool) -> tuple[Array, Array, np.ndarray, Array]:
         """Each panel's samples and error, the number of pieces to cut it into, and the kinks found inside."""
         width, extent = right - left, np.maximum(np.abs(left), np.abs(right))
         x = left[:, None] + width[:, None] * _UNIT
-        if len(self.kinks) > 1 or len(self.kinks[0]) or self.marks.guards or self.f.f.expr is None:
+        if self.searches or len(self.kinks[0]):
             # On a kink itself the value belongs to neither side.
             x[:, 0] += np.minimum(np.maximum(4 * EPS * np.abs(left), 1e-17 * width), width / 512)
             x[:, -1] -= np.minimum(np.maximum(4 * EPS * np.abs(right), 1e-17 * width), width / 512)
@@ -232,7 +247,7 @@ class _Refinement:
             pieces[rows] = 2
             roots.append(found)
             self.kinks.append(found)
-            self.poles.append(found if guard.kind != "kink" else found[:0])
+            self.poles.append(found if self.marks.may_blow_up else found[:0])
         exhausted = width <= np.maximum(256 * EPS * extent, self.finest)
         pieces[exhausted] = 1
         return samples, errors, pieces, np.concatenate(roots)

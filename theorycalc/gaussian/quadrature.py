@@ -1,7 +1,8 @@
 """Gaussian quadrature rules fitted to a function, once it is clear that the integral exists."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -11,12 +12,13 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.formula import tree
 from theorycalc.gaussian.activation import Activation, Array
-from theorycalc.gaussian.careful import EPS
+from theorycalc.gaussian.careful import EPS, Careful
 from theorycalc.gaussian.mesh import ORDER, Mesh, resolve
 
 REACH = 38.0  # standard deviations: the density underflows beyond
 BULK = 10.0  # standard deviations: a bounded function's tail is below 1e-22 beyond
 _FAR = 1e9
+_MAX_STEADIED = 50_000
 _NEGLIGIBLE = 1e-21
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
@@ -111,7 +113,9 @@ def fit(f: Activation, *, mean: float = 0.0, std: float = 1.0, power: int = 2, s
     dropped = np.concatenate([panels[: kept[0]], panels[kept[-1] :]])
     missed = float(slivers.sum()) + float(dropped[np.isfinite(dropped)].sum())
     columns = (rule.nodes[span], rule.weights[span], rule.values[span], rule.z[span])
-    return Rule(*columns, edges[kept], rule.noise[span], missed, mesh)
+    rule = Rule(*columns, edges[kept], rule.noise[span], missed, mesh)
+    noisy = rule.weights @ rule.noise > 1e-13 * (rule.weights @ np.abs(rule.values))
+    return steadied(rule, mean, std) if noisy else rule
 
 
 def rule_on(mesh: Mesh, edges: Array, mean: float = 0.0, std: float = 1.0) -> Rule:
@@ -128,6 +132,25 @@ def rule_on(mesh: Mesh, edges: Array, mean: float = 0.0, std: float = 1.0) -> Ru
         slopes = np.abs(np.diff(rows, axis=1)).sum(axis=1) / (std * np.diff(edges))
         noise = EPS * (2 * np.abs(values) + np.abs(nodes) * np.repeat(slopes, ORDER) / 2)
     return Rule(nodes, plain * density(z), values, z, edges, noise, 0.0, mesh)
+
+
+def steadied(rule: Rule, mean: float = 0.0, std: float = 1.0) -> Rule:
+    """The rule with a formula's values taken at the unrounded nodes, wherever the rounding adds noise.
+
+    This is slow, and it is for narrow features far from 0, where a float is a coarse measure of position.
+    """
+    function = rule.mesh.function
+    jitter = rule.weights * (rule.noise - 2 * EPS * np.abs(rule.values))
+    steep = np.flatnonzero(jitter > EPS * float(rule.weights @ np.abs(rule.values)) / 1e4)
+    if not isinstance(function, Careful) or function.f.expr is None or len(steep) > _MAX_STEADIED:
+        return rule
+    edges, nodes = list(map(Fraction, rule.edges)), list(map(Fraction, legendre()[0]))
+    places = [divmod(int(k), ORDER) for k in steep]
+    points = [Fraction(mean) + Fraction(std) * (edges[p] + (edges[p + 1] - edges[p]) * nodes[n]) for p, n in places]
+    values, noise = rule.values.copy(), rule.noise.copy()
+    values[steep] = function.precisely(points, values[steep])
+    noise[steep] = 2 * EPS * np.abs(values[steep])
+    return replace(rule, values=values, noise=noise)
 
 
 def survey(f: Activation, low: float, high: float, core: tuple[float, float]) -> Mesh:

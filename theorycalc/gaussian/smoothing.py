@@ -97,7 +97,7 @@ def _continued(f: Activation) -> Activation:
         last = int(np.argmax(np.isnan(values))) - 1
         level = last > 0 and abs(values[last] - values[last - 1]) <= EPS * np.abs(f(np.array([-20.0, 0.5, 20.0]))).max()
         ends.append(side * (distances[last] if level else math.inf))
-    return replace(f, function=lambda x: f(np.clip(x, *ends))) if np.isfinite(ends).any() else f
+    return replace(f, function=lambda x: f(np.clip(x, ends[0], ends[1]))) if np.isfinite(ends).any() else f
 
 
 class ClosedSmoothing(Smoothing):

@@ -43,9 +43,11 @@ class Point(NamedTuple):
 
     def below(self, other: "Point") -> bool:
         """Whether the loss is certainly lower here."""
-        return self.value + self.error < other.value - other.error or bool(
-            self.change + self.change_error < other.change - other.change_error
-        )
+        if self.value + self.error < other.value - other.error:
+            return True
+        # Balls are compared as they are: arithmetic here would round them to the caller's precision.
+        slack = self.change_error + other.change_error
+        return bool(self.change + slack < other.change if slack else self.change < other.change)
 
 
 Evaluator = Callable[[float], Point]
@@ -128,25 +130,27 @@ class Loss:
         last = max(spent[0], min(heavy.max(initial=0) + 1, len(_TAIL) - 1))
         return max(float(_TAIL[last]), self.rule.reach)
 
-    def _near(self, kappa: float) -> Evaluator:
+    def _near(self, kappa: float, steady: bool) -> Evaluator:
         """L on one quadrature rule, which serves while κ stays within about a tenth of this one."""
         if kappa == 0:
-            return lambda k: self._evaluate(self.rule, k)
+            origin = quadrature.steadied(self.rule) if steady else self.rule
+            return lambda k: self._evaluate(origin, k)
         reach = self.reach(abs(kappa))
         if math.isinf(reach):
             return lambda k: Point(k, math.inf, 0.0, math.inf, direction=int(np.sign(k)), step=math.nan)
         own = self.h.mesh(1.2 * abs(kappa) * reach).edges
         edges = quadrature.normal_edges(reach, self.rule.mesh.edges, own[np.abs(own) < abs(kappa) * reach] / kappa)
         rule = quadrature.rule_on(self.rule.mesh, edges)
+        rule = quadrature.steadied(rule) if steady else rule
         return lambda k: self._evaluate(rule, k)
 
-    def evaluator(self) -> Evaluator:
-        """L at any κ, with a new rule whenever κ has moved."""
+    def evaluator(self, *, steady: bool = False) -> Evaluator:
+        """L at any κ, with a new rule whenever κ has moved. ``steady`` asks for ``quadrature.steadied`` rules."""
         held: list[Any] = [math.nan, None]
 
         def evaluate(kappa: float) -> Point:
             if not abs(kappa - held[0]) <= 0.1 * abs(kappa):
-                held[:] = kappa, self._near(kappa)
+                held[:] = kappa, self._near(kappa, steady)
             return held[1](kappa)  # type: ignore[no-any-return]
 
         return evaluate

@@ -122,7 +122,7 @@ class Scan:
             np.bincount(slot + k, mass * b / ((offset - k) * total), 2 * len(x)) for k, b in enumerate(_BARYCENTRIC)
         )
         sizes = np.bincount(start + _STENCIL // 2, np.abs(mass), len(x))
-        return np.reshape(weights, (2, -1)), 10.0 * sizes
+        return np.reshape(weights, (2, -1)), np.asarray(10 * sizes, dtype=float)
 
 
 def _step(mesh: Mesh, floor: float, limit: float, ceiling: float) -> float:

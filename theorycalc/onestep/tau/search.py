@@ -66,7 +66,13 @@ def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
         points = [point for _, point in found]
         hidden = any(well and well.low < 0 < well.high and well.high - well.low > 1e-7 for well, _ in found)
         if (len(found) > 1 or hidden or not is_sharp(points[0])) and not settled(points):
-            found = _sharpened(loss, found)
+            well = found[0][0]
+            if well and len(found) == 1 and not hidden:
+                found = [
+                    (well, _polish(loss.evaluator(steady=True), well._replace(guess=points[0].kappa), loss.symmetric))
+                ]
+            if len(found) > 1 or hidden or not is_sharp(found[0][1]):
+                found = _sharpened(loss, found)
     points = [point for _, point in found]
     points = [point for point in points if math.isfinite(point.kappa)] or points
     if loss.symmetric:

@@ -100,7 +100,8 @@ def tau_star(
     This is equation (2.6) of Ba et al.; σ is the student and σ* the teacher. τ* is right to a relative 1e-12 (or an
     absolute 1e-22) and κ* to 1e-9. The errors are careful estimates; ``certify`` adds intervals that are proved, and
     ``digits`` that many correct digits. ``center`` subtracts each activation's Gaussian mean first. ``tolerance``
-    is how close the finite κ must come to an infimum that is not attained (relative to it, if it exceeds 1).
+    is how close the finite κ must come to an infimum that is not attained; the result states a
+    wider one if this one is out of reach.
 
     Raises InputError where τ* is undefined, and AccuracyError where it is out of reach.
     """
@@ -119,7 +120,9 @@ def tau_star(
     best = minimum.points[0]
     exact = named(best._replace(change=0.0) if not isinstance(best.change, float) else best)
     best = _adopted(best, exact)
-    tolerance *= max(1.0, best.value)
+    near = None
+    if minimum.status == "unattained":
+        near, tolerance = _finite_kappa(loss, minimum, best, tolerance)
     kernel_bound = loss.moments.mu2**2
     notes = () if search.is_sharp(best) else (_shortfall(loss, best),)
     others = [-best.kappa if point.kappa == -minimum.points[0].kappa else point.kappa for point in minimum.points[1:]]
@@ -138,7 +141,7 @@ def tau_star(
         kappa_error=best.step_error,
         status=minimum.status,
         minimizers=() if minimum.status == "unattained" else tuple(sorted([best.kappa + 0.0, *others])),
-        kappa_near=_finite_kappa(minimum, best, tolerance) if minimum.status == "unattained" else None,
+        kappa_near=near,
         tolerance=tolerance,
         tau_exact=presentable(exact.tau),
         kappa_exact=presentable(exact.kappa),
@@ -173,13 +176,16 @@ def _shortfall(loss: Loss, best: Point) -> str:
     return f"a callable is limited to float64, which gives only {found}; formulas get the full accuracy"
 
 
-def _finite_kappa(minimum: Minimum, best: Point, tolerance: float) -> float:
-    kappa = math.copysign(1.0, best.kappa)
-    while abs(kappa) < 1e90:
+def _finite_kappa(loss: Loss, minimum: Minimum, best: Point, tolerance: float) -> tuple[float, float]:
+    """A finite κ and the tolerance that it meets: the one asked for, unless that lies beyond reach."""
+    oscillates = minimum.tails.kind == "oscillates"
+    farthest = max(3000 / max(loss.h.frequencies or [1.0]), 8.0) if oscillates else 1e90
+    kappa, tried = math.copysign(1.0, best.kappa), []
+    while abs(kappa) <= farthest:
         point = minimum.evaluate(kappa)
-        if point.value + point.error <= best.value + tolerance:
-            return kappa
-        if point.value - point.error <= best.value + best.error:
+        tried.append((point.value + point.error - best.value + best.error, kappa))
+        if tried[-1][0] <= tolerance or point.value - point.error <= best.value + best.error:
             break
-        kappa *= 2 if minimum.tails.kind == "oscillates" else 10
-    raise AccuracyError(f"no finite κ can be shown to come within {tolerance:g} of τ*. Raise the tolerance.")
+        kappa *= 2 if oscillates else 10
+    gap, kappa = min(tried)
+    return kappa, tolerance if gap <= tolerance else float(f"{1.1 * gap:.2g}")
