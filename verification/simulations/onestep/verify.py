@@ -87,9 +87,10 @@ def verify_risk(
 ) -> RiskAgreement:
     """Judge a prediction, which has the fields ``r0``, ``r1`` and ``delta``, by a simulation of its setting.
 
-    Beyond noise, a risk may be off by 5% of the simulated one, or by 5/d if that is more, and δ by twice that. A small-step prediction is a limit,
-    so its allowance also takes in the predicted effect of this dimension. The verdict is "agrees" only if an error
-    of 18% would have been caught. By default there are 10,000/d runs, and from 20 to 400.
+    Beyond noise, a risk may be off by 5% of the simulated one, or by 5/d if that is more, and δ by twice that. A
+    small-step prediction is a limit, so its allowance also takes in the predicted effect of this dimension. The
+    verdict is "agrees" only if an error of 18% would have been caught. By default there are 10,000/d runs, and from
+    20 to 400.
     """
     pair, setting = checked_pair(student, teacher, noise_std, center), checked_setting(psi1, psi2, ridge, eta)
     return _verified([prediction], pair, [setting], dim, large_step, repeats, seed, dtype, backend, progress)[0]
