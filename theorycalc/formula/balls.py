@@ -9,6 +9,8 @@ from flint import arb, fmpq
 from theorycalc.formula.evaluate import Kernel, Library, Program, kernels
 from theorycalc.formula.tree import Expr
 
+_LARGEST_EXPONENT = 2**1100
+
 
 def ball_function(expr: Expr, variables: Sequence[str | Expr] = ("x",)) -> Kernel:
     """The expression as a function of ``arb`` balls; the result is not finite where it may be undefined.
@@ -44,7 +46,8 @@ def _whole_power(base: Any, exponent: int) -> Any:
 def _power(base: Any, exponent: Any) -> Any:
     if base > 0 or base.is_zero():
         return base**exponent
-    if exponent.is_exact() and exponent.is_integer():
+    # An exact exponent such as 2^(10^300) would not fit in memory as an integer.
+    if exponent.is_exact() and exponent.is_integer() and abs(exponent) < _LARGEST_EXPONENT:
         return _whole_power(base, int(exponent.unique_fmpz()))
     if base >= 0 and exponent > 0:
         return (base.upper() ** exponent).union(arb(0)).nonnegative_part()

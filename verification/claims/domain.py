@@ -15,6 +15,8 @@ from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.parser import parse
 from theorycalc.formula.tree import Expr
+from verification.claims.intervals import Interval, interval_function
+from verification.claims.judge import means_in
 from verification.claims.ranges import Array, Integer, Real, scalar_range
 from verification.claims.space import Space
 from verification.claims.statement import Extent, Link, extent_fault, parse_ranges, parse_relations
@@ -91,13 +93,11 @@ class Domain:
             raise InputError(f"{name} has no value for any value of the other variables: {fault}.")
 
     def _beyond(self, end: Expr, side: int) -> Expr | None:
-        from verification.claims.intervals import Interval, interval_function
-
         names = sorted(end.symbols)
         ends = [(self.extents[name].low, self.extents[name].high) for name in names]
         box = [Interval.between(*(None if e is None or e.symbols else e for e in pair)) for pair in ends]
         bound = interval_function(end, names)(*box).floats()[side > 0]
-        return tree.number(Fraction(bound)) if abs(bound) < 1e300 else None
+        return tree.number(Fraction(bound)) if not bound or 1e-300 < abs(bound) < 1e300 else None
 
     def _needs_solving(self, link: Link) -> bool:
         symbols = link.left.symbols | link.right.symbols
@@ -112,7 +112,7 @@ class Domain:
                 if not parts or parts[0] == tree.ZERO or any(name in part.symbols for part in parts):
                     continue
                 # Where a slope that varies vanishes with the rest, the equation has solutions that would be missed.
-                if not parts[0].symbols or (not parts[1].symbols and constant_value(parts[1])):
+                if any(not part.symbols and not means_in(part) and constant_value(part) for part in parts):
                     options.append((degree, bool(parts[0].symbols), name, parts))
         if not options:
             raise InputError(
@@ -122,6 +122,7 @@ class Domain:
         degree, _, name, (slope, rest) = min(options, key=lambda option: option[:2])
         value = -rest / slope
         self.conditions = [*(link for link in self.conditions if link is not equation), *self.limits(name)]
+        self.conditions += [Link(slope, "!=", tree.ZERO, repr(slope), "0")] if slope.symbols else []
         del self.extents[name]
         if degree:
             self.conditions.append(Link(value, ">=", tree.ZERO, f"{name}^2", "0"))

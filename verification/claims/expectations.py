@@ -85,13 +85,18 @@ class Mean:
 def _features(body: Expr) -> dict[tuple[Expr, Expr], tuple[float, ...]]:
     """Each argument a·z + b of a function that bends, with the values of it at which panels should end."""
     found: dict[tuple[Expr, Expr], tuple[float, ...]] = {}
-    for node in tree.nodes(body):
-        if "z" not in node.symbols or node.op in ("add", "mul", "symbol", "sin", "cos", "He"):
+    bending = [node for node in tree.nodes(body) if node.op not in ("add", "mul")]
+    nested = {inner for node in bending for inner in tree.nodes(*node.args)}
+    for node in bending:
+        if "z" not in node.symbols or node.op in ("symbol", "sin", "cos", "He"):
             continue
         parts = affine_parts(node.args[0] - node.args[1] if node.op in ("max", "min") else node.args[0], "z")
         if parts is not None:
             gradual = node.op == "pow" or (node.op in PRIMITIVES and PRIMITIVES[node.op].active)
-            marks = (0.0, -2.0, 2.0, -8.0, 8.0, -40.0, 40.0) if gradual else (0.0,)
+            reach: tuple[float, ...] = (2.0, 8.0, 40.0) if gradual else ()
+            if node in nested and node.op in ("pow", "abs"):  # an outer function may magnify it, as in exp(-1e8*z^2)
+                reach = (1e-8, 1e-6, 1e-4, 1e-2, 2.0)
+            marks = (0.0, *reach, *(-x for x in reach))
             found[parts] = max(marks, found.get(parts, ()), key=len)
     return found
 

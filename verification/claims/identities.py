@@ -12,22 +12,18 @@ import math
 from collections.abc import Callable, Collection
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from flint import fmpq, fmpq_mpoly_ctx, fmpz
+from flint import fmpz
 
 from theorycalc.formula import tree
 from theorycalc.formula.evaluate import hermite_polynomial
 from theorycalc.formula.functions import PRIMITIVES
 from theorycalc.formula.parser import template
 from theorycalc.formula.tree import Expr
+from verification.claims.ratios import GENERATORS, HIGHEST_POWER, RING, Ratio, TooLarge, as_fraction, bounded_product
 
-_GENERATORS = 40
-_MOST_TERMS = 3000
 _MOST_FACTORED = 200
-_HIGHEST_POWER = 240
-_RING = fmpq_mpoly_ctx.get(("g", _GENERATORS), "lex")
-_ONE = _RING.constant(1)
 
 _REWRITES = {
     "sinh": "(exp(x) - exp(-x))/2",
@@ -44,75 +40,8 @@ _REWRITES = {
 _SPECIAL_VALUES = {("atan", 1): "pi/4", ("asin", 1): "pi/2", ("asin", Fraction(1, 2)): "pi/6"}
 
 
-class _TooLarge(Exception):
-    """The algebra has outgrown its limits."""
-
-
 class _Finer(Exception):
     """A generator has to be replaced by a root of it, so the conversion starts again."""
-
-
-class Ratio(NamedTuple):
-    """A quotient of polynomials, in lowest terms and with a monic denominator."""
-
-    top: Any
-    bottom: Any = _ONE
-
-    @classmethod
-    def of(cls, value: Any) -> Ratio:
-        return value if isinstance(value, Ratio) else cls(_RING.constant(fmpq(value.numerator, value.denominator)))
-
-    @classmethod
-    def lowest(cls, top: Any, bottom: Any) -> Ratio:
-        if bottom.is_zero() or max(len(top), len(bottom)) > _MOST_TERMS:
-            raise _TooLarge
-        common = _ONE if bottom.is_constant() else top.gcd(bottom)
-        common *= (bottom / common).leading_coefficient()
-        return cls(top / common, bottom / common)
-
-    def __add__(self, other: Any) -> Ratio:
-        other = Ratio.of(other)
-        if self.bottom == other.bottom:
-            return Ratio.lowest(self.top + other.top, self.bottom)
-        top = _product(self.top, other.bottom) + _product(other.top, self.bottom)
-        return Ratio.lowest(top, _product(self.bottom, other.bottom))
-
-    def __sub__(self, other: Any) -> Ratio:
-        return self + Ratio.of(other) * -1
-
-    def __mul__(self, other: Any) -> Ratio:
-        other = Ratio.of(other)
-        return Ratio.lowest(_product(self.top, other.top), _product(self.bottom, other.bottom))
-
-    def __rmul__(self, other: Any) -> Ratio:
-        return self.__mul__(other)
-
-    def __pow__(self, exponent: int) -> Ratio:
-        if abs(exponent) > _HIGHEST_POWER:
-            raise _TooLarge
-        top = bottom = _ONE
-        for _ in range(abs(exponent)):
-            top, bottom = _product(top, self.top), _product(bottom, self.bottom)
-        return Ratio.lowest(top, bottom) if exponent >= 0 else Ratio.lowest(bottom, top)
-
-    @property
-    def rational(self) -> Fraction | None:
-        if not (self.top.is_constant() and self.bottom.is_constant()):
-            return None
-        return _fraction(self.top.leading_coefficient())
-
-
-def _fraction(value: Any) -> Fraction:
-    return Fraction(int(value.p), int(value.q))
-
-
-def _product(a: Any, b: Any) -> Any:
-    if len(a) * len(b) > 30 * _MOST_TERMS or a.total_degree() + b.total_degree() > 4 * _HIGHEST_POWER:
-        raise _TooLarge
-    product = a * b
-    if not product.is_zero() and product.leading_coefficient().height_bits() > tree.MAX_BITS:
-        raise _TooLarge
-    return product
 
 
 class _Algebra:
@@ -127,7 +56,7 @@ class _Algebra:
         self._formulas: dict[int, Callable[[], Expr]] = {}
         self._positive: set[int] = set()
         self._complex: set[int] = set()
-        self._logarithm: dict[int, Callable[[], Ratio]] = {}
+        self._logarithm: dict[str, Callable[[], Ratio]] = {}
         self._exponential: dict[str, Ratio] = {}
         self._relations: list[tuple[int, int, Ratio]] = []
         self._done: dict[Expr, Ratio] = {}
@@ -139,13 +68,13 @@ class _Algebra:
         self, key: str, formula: Callable[[], Expr], *, positive: bool = False, power: tuple[int, Ratio] | None = None
     ) -> Ratio:
         if key not in self._index:
-            if len(self._index) == _GENERATORS:
-                raise _TooLarge
-            index = self._index[key] = _GENERATORS - 1 - len(self._index)
+            if len(self._index) == GENERATORS:
+                raise TooLarge
+            index = self._index[key] = GENERATORS - 1 - len(self._index)
             self._formulas[index] = formula
             self._positive.update([index] * positive)
             self._relations += [(index, *power)] if power else []
-        return Ratio(_RING.gen(self._index[key]))
+        return Ratio(RING.gen(self._index[key]))
 
     def convert(self, expr: Expr) -> Ratio:
         for node in tree.nodes(expr):
@@ -163,17 +92,22 @@ class _Algebra:
                     part.degrees()[index] >= degree
                     and len(part) * len(power.top) ** min(part.degrees()[index] // degree, 4) > 10**6
                 ):
-                    raise _TooLarge
-                parts.append((_product(part, scale) % (power.bottom * _RING.gen(index) ** degree - power.top), scale))
-            value = Ratio.lowest(_product(parts[0][0], parts[1][1]), _product(parts[1][0], parts[0][1]))
+                    raise TooLarge
+                parts.append(
+                    (bounded_product(part, scale) % (power.bottom * RING.gen(index) ** degree - power.top), scale)
+                )
+            value = Ratio.lowest(bounded_product(parts[0][0], parts[1][1]), bounded_product(parts[1][0], parts[0][1]))
         return value
 
     def _node(self, node: Expr, args: list[Ratio]) -> Ratio:
         op = node.op
         if op in ("number", "pi"):
             return self._pi if op == "pi" else Ratio.of(node.value)
+        if op == "symbol" and node.name in self._positive_names:
+            degree = self._fineness.get(key := f"variable {node.name}", 1)
+            return self._generator(key, lambda: node ** Fraction(1, degree), positive=True) ** degree
         if op in ("symbol", "E"):
-            return self._generator(f"{op} {node!r}", lambda: node, positive=node.name in self._positive_names)
+            return self._generator(f"{op} {node!r}", lambda: node)
         if op in ("add", "mul"):
             return sum(args[1:], args[0]) if op == "add" else math.prod(args[1:], start=args[0])
         if op in _REWRITES:
@@ -232,28 +166,31 @@ class _Algebra:
         return result
 
     def _root_of_factor(self, factor: Ratio, exponent: Fraction) -> Ratio:
-        if logarithm := self._known_logarithm(factor, "exp"):
-            return self._exp(logarithm() * exponent)
+        key = self._key(factor)
+        if key.startswith("exp") and key in self._logarithm:
+            return self._exp(self._logarithm[key]() * exponent)
+        if key.startswith("variable"):
+            # The variable becomes a power of its root, so that x − 2√x + 1 factors.
+            self._fineness[key] = self._fineness.get(key, 1) * exponent.denominator
+            raise _Finer
         count, degree = self._units(key := f"root {factor}", exponent)
-        if degree > _HIGHEST_POWER:
-            raise _TooLarge
+        if degree > HIGHEST_POWER:
+            raise TooLarge
         positive = all(map(self._is_positive, factor))
         root = self._generator(
             key, lambda: self.formula(factor) ** Fraction(1, degree), positive=positive, power=(degree, factor)
         )
-        self._logarithm[self._index[key]] = lambda: self._log(factor) * Fraction(1, degree)
+        self._logarithm[key] = lambda: self._log(factor) * Fraction(1, degree)
         return root**count
 
-    def _known_logarithm(self, factor: Ratio, kind: str = "") -> Callable[[], Ratio] | None:
-        for key, index in self._index.items():
-            if key.startswith(kind) and index in self._logarithm and factor == Ratio(_RING.gen(index)):
-                return self._logarithm[index]
-        return None
+    def _key(self, value: Ratio) -> str:
+        """The key of the generator that the value is; empty if it is none."""
+        return next((key for key, index in self._index.items() if value == Ratio(RING.gen(index))), "")
 
     def _log(self, x: Ratio) -> Ratio:
         total = Ratio.of(0)
         for factor, multiplicity in self._split(x):
-            if logarithm := self._known_logarithm(factor):
+            if logarithm := self._logarithm.get(self._key(factor)):
                 total += logarithm() * multiplicity
                 continue
             generator = self._generator(f"log {factor}", lambda f=factor: tree.call("log", self.formula(f)))  # type: ignore[misc]
@@ -264,7 +201,7 @@ class _Algebra:
     def _exp(self, x: Ratio) -> Ratio:
         result = Ratio.of(1)
         for exponents, coefficient in x.top.terms():
-            unit, amount = Ratio.lowest(_RING.term(exp_vec=exponents), x.bottom), _fraction(coefficient)
+            unit, amount = Ratio.lowest(RING.term(exp_vec=exponents), x.bottom), as_fraction(coefficient)
             if str(unit) in self._exponential:
                 result *= self._root(self._exponential[str(unit)], amount)
             elif unit == self._i * self._pi and 12 % amount.denominator == 0:
@@ -282,7 +219,7 @@ class _Algebra:
         real = not any(part.degrees()[index] > 0 for part in unit for index in self._complex)
         generator = self._generator(key, lambda: tree.call("exp", self.formula(argument)), positive=real)
         if real:
-            self._logarithm[self._index[key]] = lambda: argument
+            self._logarithm[key] = lambda: argument
         else:
             self._complex.add(self._index[key])
         return generator**count
@@ -299,9 +236,9 @@ class _Algebra:
     def factors(self, value: Ratio) -> tuple[Fraction, list[tuple[Any, int]]]:
         """A number, and irreducible polynomials with their multiplicities, whose product is the value."""
         if value.top.is_zero() or any(len(part) > _MOST_FACTORED or part.total_degree() > 100 for part in value):
-            raise _TooLarge
+            raise TooLarge
         (above, upper), (below, lower) = value.top.factor(), value.bottom.factor()
-        return _fraction(above / below), [(f, int(n)) for f, n in upper] + [(f, -int(n)) for f, n in lower]
+        return as_fraction(above / below), [(f, int(n)) for f, n in upper] + [(f, -int(n)) for f, n in lower]
 
     def _split(self, value: Ratio) -> list[tuple[Ratio, int]]:
         """A value that is not negative as a product of powers of values that are not: all but one are positive."""
@@ -318,7 +255,7 @@ class _Algebra:
         def polynomial(part: Any) -> Expr:
             return tree.add(
                 *(
-                    tree.mul(_fraction(c), *(self._formulas[k]() ** int(n) for k, n in enumerate(powers) if n))
+                    tree.mul(as_fraction(c), *(self._formulas[k]() ** int(n) for k, n in enumerate(powers) if n))
                     for powers, c in part.terms()
                 )
             )
@@ -334,7 +271,7 @@ def _converted(expr: Expr, positive: Collection[str], *, real: bool) -> tuple[_A
             return algebra, algebra.reduced(algebra.convert(expr))
         except _Finer:
             continue
-    raise _TooLarge
+    raise TooLarge
 
 
 @lru_cache(maxsize=2048)
@@ -342,7 +279,7 @@ def vanishes(expr: Expr, positive: frozenset[str] = frozenset()) -> bool:
     """Whether algebra shows the formula to be 0 wherever it is defined and the ``positive`` variables are so."""
     try:
         return bool(_converted(expr, positive, real=False)[1].top.is_zero())
-    except (_TooLarge, ValueError, RecursionError):
+    except (TooLarge, ValueError, RecursionError):
         return False
 
 
@@ -353,5 +290,5 @@ def factored(expr: Expr, positive: frozenset[str] = frozenset()) -> tuple[tuple[
         algebra, value = _converted(expr, positive, real=True)
         number, factors = algebra.factors(value)
         return (tree.number(number), 1), *((algebra.formula(Ratio(f)), n) for f, n in factors)
-    except (_TooLarge, ValueError, RecursionError):
+    except (TooLarge, ValueError, RecursionError):
         return None

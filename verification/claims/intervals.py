@@ -121,6 +121,7 @@ class Interval(NamedTuple):
             low = _down(a * c)
             open_low = (open_a or a > 0) and (open_c or c > 0) if low.is_zero() else open_a or open_c
             return Interval(low, _up(_times(b, d)), open_low, (open_b or open_d) and b > 0 and d > 0)
+        a, c = min(a, ZERO), min(c, ZERO)
         return Interval(min(_down(_times(a, d)), _down(_times(b, c))), max(_up(_times(b, d)), _up(_times(a, c))))
 
     def __rmul__(self, other: Any) -> Interval:

@@ -15,6 +15,7 @@ from theorycalc.formula.balls import BALLS, ball_function, rational_ball
 from theorycalc.formula.evaluate import Program, hermite_polynomial
 from theorycalc.formula.tree import Expr
 from verification.claims.expectations import enclose_mean
+from verification.claims.identities import vanishes
 from verification.claims.problem import STRICT, Case, slack_of
 from verification.claims.statement import Link
 
@@ -67,11 +68,9 @@ class Judge:
             return Case("undefined")
         except InputError:  # the exact numbers have outgrown their limit
             return Case("unresolved")
-        if case.status == "tie" and thorough and (settle_ties or relation in STRICT) and not self._has_means:
-            from verification.claims.identities import vanishes
-
-            if vanishes(left - right):
-                return Case("violated" if relation in (*STRICT, "!=") else "holds", case.left, case.right, 0.0, 0.0)
+        matters = thorough and (settle_ties or relation in STRICT)
+        if case.status == "tie" and matters and vanishes(left - right):
+            return Case("violated" if relation in (*STRICT, "!=") else "holds", case.left, case.right, 0.0, 0.0)
         return case
 
     def _constants(self, left: Expr, right: Expr, thorough: bool) -> Case:
@@ -127,6 +126,8 @@ def _require_defined(balls: Mapping[Expr, Any]) -> None:
         if not ball.is_finite() and node.op in _PARTIAL:
             args = [balls[arg] for arg in node.args]
             x = args[0]
+            if x.is_finite() and x.contains(0) and vanishes(node.args[0]):  # as cos(π/2) does
+                x = arb(0)
             outside = {
                 "log": x <= 0,
                 "log1p": x <= -1,

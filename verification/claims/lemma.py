@@ -70,6 +70,8 @@ def _check(problem: Relation, statement: str, seed: int, effort: float, prove: b
     side = _bound_side(link)
     search = Search(problem, _lightened(budget, size).scaled(effort), random_stream(seed), side)
     verdict = search.run(statement)
+    if verdict.verdict == "refuted":
+        verdict = problem.refuted(verdict, problem.domain.exact(search.point), search.case)
     if link.relation in STRICT and verdict.verdict == "held":
         verdict = settle_contact(problem, search, verdict)
     verdict = _with_constant(verdict, link, side)

@@ -20,7 +20,7 @@ from verification.montecarlo.intervals import binomial_interval
 from verification.montecarlo.streams import check_seed, derive_seed
 
 _REACH = 6
-_BUDGET = Budget(samples=120, walkers=2, generations=10, examples=6, confirmations=4, curve=13)
+_BUDGET = Budget(samples=120, walkers=2, generations=10, examples=6, confirmations=4, curve=13, costly=True)
 _LOOKS = 5
 _MOST_AT_ONCE = 20_000
 

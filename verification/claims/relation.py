@@ -16,8 +16,11 @@ from verification.claims.judge import Judge, means_in
 from verification.claims.problem import STRICT, Case, Readings, slack_of
 from verification.claims.ranges import Array
 from verification.claims.rounding import EPSILON, Noisy, noisy_function
+from verification.claims.space import Space
 from verification.claims.statement import Link
 from verification.claims.verdict import Verdict
+
+_REACH_OF_MEANS = 12
 
 
 class _Gauge:
@@ -42,9 +45,10 @@ class Relation:
 
     def __init__(self, link: Link, domain: Domain) -> None:
         self.link, self.domain = link, domain
-        self.space, self.relation = domain.space, link.relation
+        self.relation = link.relation
         names = list(domain.extents)
         self.has_means = any(means_in(each.left, each.right) for each in (link, *domain.conditions))
+        self.space = Space(domain.space.scalars, _REACH_OF_MEANS) if self.has_means else domain.space
         self._gauge, self._judge = _Gauge(link, names), Judge(link, names)
         self._condition_gauges = [_Gauge(condition, names) for condition in domain.conditions]
         self._conditions = [Judge(condition, names) for condition in domain.conditions]
@@ -88,5 +92,5 @@ class Relation:
             left=case.left,
             right=case.right,
             slack=case.slack,
-            notes=() if decimal else (f"the witness is exactly {exactly}.",),
+            notes=() if decimal or not exactly else (f"the witness is exactly {exactly}.",),
         )

@@ -14,7 +14,7 @@ from verification.claims.descent import descend, spread_starts
 from verification.claims.problem import STRICT, Budget, Case, Problem, Readings
 from verification.claims.ranges import Array
 from verification.claims.sharpness import Scaling
-from verification.claims.shrinking import generate, shorten
+from verification.claims.shrinking import generate, lower_dimensions, shorten
 from verification.claims.space import complexity, distinct
 from verification.claims.verdict import Curve, Verdict, written
 
@@ -68,6 +68,10 @@ class Search:
             self._problem.survey(space.sample(self._rng, budget.samples) if members is None else members)
         )
         self._log.append(first)
+        for _ in range(3 if members is None else 0):  # walk into a domain so thin that no sample fell in it
+            if not any((part.shortfall == 0).any() for part in self._log):
+                self._descend(self._problem.survey, [_absolute], 8, 2 * budget.generations, 1.0)
+        first = Readings.joined(self._log)
         scores: list[Score] = [_absolute, _relative]
         if self._bound:
             self._scaling = Scaling(self._problem.relation, self._bound, first)
@@ -75,6 +79,9 @@ class Search:
                 scores[1] = self._scaling.score
         if members is None:
             self._descend(self._problem.survey, scores, budget.walkers // 2, budget.generations, 1.0)
+            if space.dimensions and not budget.costly:
+                known = Readings.joined(self._log)
+                self._walk(self._problem.survey, scores, np.array([self._lowest(known, s) for s in scores]), 0.3)
             if budget.precise:
                 self._descend(self._precise, scores, _POLISHED, budget.generations, 1e-5)
         readings = Readings.joined(self._log[::-1])
@@ -98,13 +105,31 @@ class Search:
         for score in scores:
             values = score(known) if inside.any() else known.shortfall
             starts.append(np.resize(spread_starts(known.points, values, max(walkers, 16 * (step < 1))), walkers))
+        self._walk(read, scores, known.points[np.concatenate(starts)], step, generations)
+
+    def _walk(
+        self,
+        read: Callable[[Array], Readings],
+        scores: Sequence[Score],
+        starts: Array,
+        step: float,
+        generations: int = 0,
+    ) -> None:
+        """Descend from the starts, of which each score has an equal share."""
 
         def combined(readings: Readings) -> Array:
             owner = np.arange(len(readings.points)) * len(scores) // len(readings.points)
             return np.asarray(np.choose(owner, [score(readings) for score in scores]))
 
-        points = known.points[np.concatenate(starts)]
-        self._log += descend(self._space, read, combined, points, self._rng, generations=generations, step=step)
+        generations = generations or self._budget.generations
+        self._log += descend(self._space, read, combined, starts, self._rng, generations=generations, step=step)
+
+    def _lowest(self, known: Readings, score: Score) -> Array:
+        """The best case, in as few dimensions as keep its score: a walker converges far sooner there."""
+        best = known.points[np.argmin(score(known))]
+        options = self._problem.survey(self._space.project(np.array([*lower_dimensions(self._space, best), best])))
+        scores = score(options)
+        return np.asarray(options.points[np.argmax(scores <= scores[-1] + 1e-6 * abs(scores[-1]))])
 
     def _precise(self, points: Array) -> Readings:
         return Readings.of(points, [self._noted(p, self._problem.examine(p, thorough=False)) for p in points])
@@ -212,10 +237,11 @@ class Search:
         space, case = self._space, self.case
         cases = int(_counted(readings).sum())
         refuted = case.status == "violated"
+        readings = Readings.joined([Readings.of(self.point[None], [case]), readings])
         if not math.isfinite(case.slack) and not refuted:
             reading = self._problem.survey(self.point[None])
             case = Case(case.status, *(float(field[0]) for field in reading[1:5]))
-        valued = not math.isnan(case.slack)
+        valued = bool(cases or refuted) and not math.isnan(case.slack)
         verdict = Verdict(
             statement=statement,
             verdict="refuted" if refuted else "held" if cases else "inconclusive",
@@ -247,9 +273,9 @@ class Search:
             else:
                 scalar, at = space.scalars[name], float(self.point[space.column[name]])
                 span = 3 * max(abs(at), 1) if math.isinf(scalar.high - scalar.low) else math.inf
-                points[:, space.column[name]] = np.linspace(
-                    max(scalar.low, at - span), min(scalar.high, at + span), count
-                )
+                grid = np.linspace(max(scalar.low, at - span), min(scalar.high, at + span), count)
+                grid[np.argmin(np.abs(grid - at))] = at
+                points[:, space.column[name]] = grid
                 points = space.project(points)
                 label, values = name, points[:, space.column[name]]
             if name not in space.dimensions and np.ptp(values) > 1e-9 * abs(at) and len(curves) < _MOST_CURVES:

@@ -56,6 +56,6 @@ class Scaling:
         if (abs(factor) > _HUGE and unsettled) or (nearer < math.inf and nearer - best > 0.1 * abs(nearer)):
             return math.copysign(math.inf, factor) if best < 0 else None
         excess = (other - factor * bound) * (1 if self._upper else -1)
-        allowance = 1e-3 * np.abs(other) + (1 + abs(factor)) * (readings.error + 1e-280)
+        allowance = 1e-6 * np.abs(other) + (1 + abs(factor)) * (readings.error + 1e-280)
         broken = readings.usable & np.isinf(scores) & (excess > allowance)
         return None if factor < 1 / _HUGE or broken.any() else factor

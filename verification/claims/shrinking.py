@@ -93,7 +93,7 @@ def shorten(space: Space, point: Array, keeps: Callable[[Array], bool]) -> Array
         return False
 
     for _ in range(3):
-        progress = [improve(_folded(space, point)), improve(_rounded(point))]
+        progress = [improve(lower_dimensions(space, point)), improve(_rounded(point))]
         columns = [k for k in range(space.size) if point[k]][:_MOST_ROUNDED]
         progress += [improve(_replaced(space, point, k)) for k in columns]
         if not any(progress):
@@ -107,7 +107,7 @@ def _rounded(point: Array) -> Iterator[Array]:
         yield np.array([float(f"{x:.{digits}e}") for x in point])
 
 
-def _folded(space: Space, point: Array) -> Iterator[Array]:
+def lower_dimensions(space: Space, point: Array) -> Iterator[Array]:
     """The case in lower dimensions, with its vectors turned so that their norms and inner products survive."""
     for dimension in sorted(space.dimensions):
         blocks = [space.block[name] for name, vector in space.vectors.items() if vector.shape == (dimension,)]

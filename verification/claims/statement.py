@@ -262,10 +262,14 @@ def extent_fault(extent: Extent) -> str | None:
     ends = [end for end in (extent.low, extent.high) if end is not None and not end.symbols]
     if any(abs(constant_value(end)) > 1e300 for end in ends):
         return "an end of the range is over 1e300 in size. Write inf for an unbounded range"
+    if any(end.value and abs(constant_value(end)) < 1e-300 for end in ends):
+        return "an end of the range is under 1e-300 in size. Scale the variable"
     if len(ends) < 2:
         return None
     width = ends[1] - ends[0]
     size = width.value if width.op == "number" else constant_value(width)
     if size < 0:
         return "the range is reversed. Put the smaller end first"
+    if size > 0 and constant_value(ends[0]) == constant_value(ends[1]):
+        return "the ends of the range agree to 16 digits, so it cannot be searched. Shift and scale the variable"
     return "the range is empty" if size == 0 and (extent.open_low or extent.open_high) else None

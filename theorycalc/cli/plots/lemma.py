@@ -26,6 +26,11 @@ def plot_lemma(result: Verdict, path: Path) -> None:
             sides.plot(curve.values, right, f"{style}-", markersize=3, label="right side")
             gap.plot(curve.values, slack, style, markersize=3, color=COLOURS[2])
             gap.fill_between(curve.values, slack, where=(slack < 0).tolist(), color=COLOURS[1], alpha=0.3, linewidth=0)
+            if result.witness and result.slack and -result.slack < 0.05 * np.nanmax(slack, initial=0):
+                # A subtle failure would lie flat on the axis.
+                decades = max(np.floor(np.log10(-result.slack)), -100)
+                gap.set_yscale("symlog", linthresh=10**decades, linscale=1 + abs(decades) / 6)
+                gap.yaxis.get_major_locator().set_params(numticks=6)
             gap.axhline(0, color="black", linewidth=0.8)
             for axes in (sides, gap):
                 axes.axvline(curve.at, color="black", linestyle=":", linewidth=1, label=mark)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from fractions import Fraction
 from functools import lru_cache
@@ -54,15 +55,21 @@ def _terms(expr: Expr) -> Sum:
             for monomial, d in _terms(rest[0]).items():
                 total[monomial] += c * d
         else:
-            total[_product(tuple(map(_as_power, rest)))] += c
+            powers = [pair for factor in rest for pair in _powers(factor, Fraction(1))]
+            whole = [(base, n) for base, n in powers if base.op == "number" and base.value and n in range(-20, 21)]
+            c *= math.prod(base.value ** int(n) for base, n in whole)
+            total[_product(tuple(pair for pair in powers if pair not in whole))] += c
     return {monomial: c for monomial, c in total.items() if c}
 
 
-def _as_power(node: Expr) -> tuple[Expr, Fraction]:
-    # A power of a power stays nested: (x²)^(1/2) is not x.
-    if node.op == "pow" and node.args[1].op == "number":
-        return node.args[0], node.args[1].value
-    return node, Fraction(1)
+def _powers(node: Expr, power: Fraction) -> list[tuple[Expr, Fraction]]:
+    """A power of a node, as powers of its factors. Only a whole power goes inside: (x²)^(1/2) is not x."""
+    if power.denominator == 1 and node.op == "pow" and node.args[1].op == "number":
+        base, exponent = node.args[0], node.args[1].value
+        return _powers(base, power * exponent) if exponent.denominator == 1 else [(base, power * exponent)]
+    if power.denominator == 1 and node.op == "mul":
+        return [pair for factor in node.args for pair in _powers(factor, power)]
+    return [(node, power)]
 
 
 def _product(*monomials: Monomial) -> Monomial:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from flint import arb
@@ -40,6 +41,17 @@ class Meter:
             self._left -= operations
         if self._left < 0:
             raise Exhausted
+
+    @contextmanager
+    def share(self, fraction: float) -> Iterator[None]:
+        """Let a block spend this fraction of what is left. If that runs out the block ends, and the proof goes on."""
+        reserve = round(self._left * (1 - fraction))
+        self._left -= reserve
+        try:
+            with suppress(Exhausted):
+                yield
+        finally:
+            self._left += reserve
 
     def _run(self, compiler: Any, expr: Expr, values: Mapping[Any, Any], price: float) -> Any:
         supplied = tuple(key for key in values if isinstance(key, Expr))

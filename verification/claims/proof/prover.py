@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import deque
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
 from theorycalc.core.errors import InputError
@@ -57,8 +58,6 @@ class Prover:
             except (InputError, Undefined, OverflowError):  # exact numbers past their limit, or a point outside
                 parts = None
             except Exhausted:
-                if boxes:
-                    raise
                 break
             done = queue.popleft()
             queue.extend(parts or ())
@@ -71,10 +70,9 @@ class Prover:
         if key not in self._known and self._depth < _DEEPEST:
             self._known[key] = False
             self._depth += 1
-            try:
+            with self._meter.share(0.15 if self._depth == 1 else 0.5):
                 self._known[key] = not self.run(goal, max(boxes // self._depth, 1)).left_open
-            finally:
-                self._depth -= 1
+            self._depth -= 1
         return self._known.get(key, False)
 
     def _step(self, goal: Goal) -> list[Goal] | None:
@@ -95,10 +93,10 @@ class Prover:
         kink = next((node for node in tree.nodes(f) if node.symbols and switch(node)), None)
         if kink is not None:
             return self._cases(goal, kink, spans)
-        if self._by_factors(goal):
-            return []
         forms = TaylorForms(goal, self._meter, self._prove)
-        return [] if forms.succeed() else self._halves(goal, forms.spread)
+        if forms.succeed() or self._by_factors(goal):
+            return []
+        return self._off_zero(goal) or self._halves(goal, forms.spread)
 
     def _undecided(self, goal: Goal, spans: dict[str, Interval]) -> tuple[Sign, ...] | None:
         """The conditions that may cut the box; None if one excludes all of it."""
@@ -169,6 +167,15 @@ class Prover:
             if not self._prove(case.about(sign * (-1) ** signs.count(-1) * last), 200):
                 return False
         return True
+
+    def _off_zero(self, goal: Goal) -> list[Goal]:
+        """Set the face x = 0 apart if x stands under a root: the rest is smooth, and there √(xy) = √x·√y."""
+        roots = [n for n in tree.nodes(goal.claim.expr) if n.op == "pow" and n.args[1].value.denominator > 1]
+        for name in sorted(frozenset().union(*(root.symbols for root in roots))):
+            edge = goal.box[name]
+            if edge.low == 0 and not edge.open_low:
+                return [goal.within(name, edge.cut(Fraction(0), side, strictly=side > 0)) for side in (-1, 1)]
+        return []
 
     def _halves(self, goal: Goal, spread: dict[str, float]) -> list[Goal] | None:
         """The box cut across the variable that widens the bound most, unless another has been cut far less often."""

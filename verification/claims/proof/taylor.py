@@ -91,6 +91,7 @@ class TaylorForms:
         """Places where f is stationary, among the diagonals and the closed forms in the box; then the pivot."""
         edge, slope = self._goal.box[name], self._meter.derivative(self._f, name, 1)
         places = [sign * tree.symbol(other) for other in self._names if other != name for sign in (1, -1)]
+        places += [tree.number(n) for n in (1, -1) if edge.low < n < edge.high]
         places += closed_forms(float(edge.low), float(edge.high)) if edge.bounded and edge.cuts > 1 else []
         for place in places if slope else ():
             value = self._meter.at(slope, {**self._sample, name: self._meter.at(place, self._sample)})  # type: ignore[arg-type]
@@ -129,7 +130,9 @@ class TaylorForms:
                 remainder.above() or (touches and self._is_signed(name, following, side, order, inside))
             ):
                 apart = anchor.apart and remainder.above(strictly=True)
-                return self._coefficients(name, anchor, terms, self._strict and not apart)
+                # A strict claim that touches at an excluded anchor needs a remainder that is strictly signed.
+                if apart or not (self._strict and anchor.apart and touches):
+                    return self._coefficients(name, anchor, terms, self._strict and not apart)
             if order == 1 and remainder.low > 0 and self._completes_square(name, anchor, terms, remainder):
                 return True
             if order and not value.contains(0):
