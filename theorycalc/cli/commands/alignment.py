@@ -93,9 +93,8 @@ def command(
     if plot:
         from theorycalc.cli.plots.periodic import draw_alignment
 
-        shown = (
-            settings if len(settings) > 1 else [{**settings[0], "eps": radii[0] * 2 ** (k / 2)} for k in range(-6, 7)]
-        )
+        around = [radius for k in range(-6, 7) if (radius := radii[0] * 2 ** (k / 2)) >= min(radii[0], 1e-9 * norm)]
+        shown = settings if len(settings) > 1 else [{**settings[0], "eps": radius} for radius in around]
         curve = _table(shown, results if len(settings) > 1 else [solve(setting) for setting in shown], [])
         draw_alignment(plot, curve, title)
     if len(results) == 1:
@@ -103,7 +102,9 @@ def command(
     return Report(
         _table(settings, results, checks),
         title=title,
-        headings={key: text for key, text in _HEADINGS.items() if not (verify and key == "bound_width")},
+        headings={
+            key: text for key, text in _HEADINGS.items() if key != "bound_width" or not (verify or random_features)
+        },
         notes=shared_remarks(results),
         digits=4 if verify else 6,
         exit_status=int(any(check.verdict == "disagrees" for check in checks)),

@@ -57,6 +57,8 @@ def command(
     # One value stays text, so that a formula such as exp(-3) is not rounded.
     several = ":" in eps or len(ranges.split_list(eps)) > 1
     goals: list[Any] = ranges.values("--eps", eps) if several else ranges.split_list(eps)
+    if several and any(0 < goal < 1e-300 for goal in goals):
+        raise InputError("a list of --eps must stay above 1e-300. Give a smaller value on its own.")
     if plot and not several:
         raise InputError("--plot needs several values of --eps, such as --eps 0.001:0.1:5:log.")
     setting: dict[str, Any] = {"delta": delta, "u_norm": u_norm, "dim": whole("--dim", dim), "eta": eta}

@@ -20,6 +20,8 @@ def draw_gradient(path: Path, neurons: Array, indices: Array, target: str, activ
     if len(indices) > 1 or not indices.any():
         raise InputError("--plot draws the plane of w and u, so u must be one vector, and not zero.")
     u_norm, rows = float(lengths(indices[0])), np.atleast_2d(neurons)
+    if not max(u_norm, lengths(rows).max()) <= 1e6:
+        raise InputError("--plot draws w and u up to a norm of 1e6. Leave it out for longer ones.")
     along = rows @ (indices[0] / u_norm)
     across = lengths(rows - np.outer(along, indices[0] / u_norm))
     reach = 1.15 * max(u_norm + 2, float(lengths(rows).max()))
@@ -71,6 +73,8 @@ def draw_sample_sizes(path: Path, table: Any, title: str) -> None:
 
 def draw_training(path: Path, table: Any, zero_risk: float | None, words: Sequence[str]) -> None:
     """The risk and the distance to u, against N if that varies, and otherwise against η."""
+    if not (table.risk > 0).any():
+        raise InputError("every risk is 0, so there is nothing to plot on a logarithmic axis. Leave --plot out.")
     with figure(path, (10, 4.2)) as canvas:
         panels = canvas.subplots(1, 2)
         for axes, column, level in zip(panels, ("risk", "distance"), (zero_risk, None), strict=True):
