@@ -44,6 +44,7 @@ def test_a_real_cluster_survives_a_killed_worker_and_a_sweep_survives_a_killed_s
 
         running = threads.submit(sweep, first, scheduler=address)
         wait_for(lambda: running.done() or len(waiting_workers(first)) == 2)
+        assert not running.done(), running.result().failure[0]
         assert set(waiting_workers(first)) == {worker.pid for worker in workers}
         workers[0].kill()
         (first / "open").touch()

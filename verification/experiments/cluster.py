@@ -99,10 +99,13 @@ def _connect(address: str) -> Any:
     except ImportError:
         raise InputError('a scheduler needs Dask. Install it with `pip install "dask[distributed]"`.') from None
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        # An address where nothing listens gives an OSError. A TimeoutError means that a scheduler is there, but busy.
+        with suppress(TimeoutError):
+            return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=6 * CONNECT_SECONDS, set_as_default=False)
     except Exception as error:
         raise InputError(
-            f"cannot reach a Dask scheduler at {quoted(address)} ({quoted(error, 120)}). "
+            f"cannot reach a Dask scheduler at {quoted(address)} ({quoted(error, 120) or 'no answer'}). "
             "Start one with `dask scheduler`, and give the address that it prints."
         ) from None
 
