@@ -66,6 +66,7 @@ def test_inputs_that_break_other_tools(method):
     )
     assert tc.gaussian_mean("cosh(x)^2-sinh(x)^2", std=5, method=method).value == pytest.approx(1, rel=1e-13)
     assert tc.gaussian_mean("exp(x^2/2.2)", method=method).value == pytest.approx(math.sqrt(11), rel=1e-13)
+    assert tc.gaussian_mean("1e17*x + cos(x) - 1e17*x", method=method).value == pytest.approx(math.exp(-0.5), rel=1e-14)
     assert tc.gaussian_mean("relu", mean=2, std=0, method=method).value == 2
 
 
@@ -132,6 +133,8 @@ def test_bad_options(options):
         ("hardtanh", -1, "bounded lipschitz"),
         ("sign", -1, "bounded jumps"),
         ("sin(x^2)", 1, "bounded"),
+        ("sign(x^3)", -1, "bounded jumps"),
+        ("min(x^2, 9)", 1, "bounded lipschitz"),
         ("cbrt", -1, ""),
         ("x*sin(x)", 1, ""),
         (np.tanh, -1, "bounded lipschitz smooth"),

@@ -111,6 +111,11 @@ def test_wells_that_differ_below_float64_are_told_apart(sign):
     assert_matches(result, 0.46087966985517710103, sign * 0.8064525951843456)
 
 
+def test_a_tiny_kappa_has_its_own_digits():
+    # For a tiny teacher h is linear, so κ* is the ratio of the two μ₁.
+    assert tc.tau_star("tanh", "1e-30*tanh(x)").kappa == pytest.approx(1e-30, rel=1e-9, abs=0)
+
+
 def test_centring():
     centred = tc.tau_star("relu", "softplus", center=True)
     by_hand = tc.tau_star("relu(x)-1/sqrt(2*pi)", "softplus(x)-0.80605918334743978453")

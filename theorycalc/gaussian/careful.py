@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from fractions import Fraction
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -112,23 +112,18 @@ def _may_cancel(expr: Expr) -> bool:
 
 def _nudged_program(expr: Expr) -> Program:
     """The program in which each inner result is off by a few hundred units in the last place, in a fixed pattern."""
+    turns = count()
+
+    def nudge(node: Expr) -> Expr:
+        # Factors from the golden-ratio sequence are distinct, so two nudges do not cancel each other.
+        k = next(turns)
+        return Expr("mul", (tree.number(Fraction(1 + _NUDGE * (-1) ** k * (0.5 + k * 0.6180339887 % 1))), node))
+
     nudged: dict[Expr, Expr] = {}
     for node in tree.nodes(expr):
-        if not node.symbols or affine_parts(node) is not None:
-            nudged[node] = node
-            continue
-        inner = Expr(node.op, tuple(nudged[arg] for arg in node.args))
-        exact = node.op in ("sign", "step", "floor", "max", "min", "abs")
-        nudged[node] = inner if exact else Expr("nudge", (inner,))
-    count = iter(range(len(nudged)))
-    library = array_library(np)
-
-    def kernel(name: str) -> Any:
-        if name != "nudge":
-            return library.kernel(name)
-        # Factors from the golden-ratio sequence are distinct, so two nudges do not cancel each other.
-        k = next(count)
-        factor = 1 + _NUDGE * (-1) ** k * (0.5 + (k * 0.6180339887) % 1)
-        return lambda value: value * factor
-
-    return Program(nudged[expr], ("x",), replace(library, kernel=kernel))
+        if affine_parts(node) is None:
+            # An affine argument is as good as x itself, but as a term of a sum it can swamp the others.
+            args = [nudged.get(arg) or (nudge(arg) if node.op == "add" else arg) for arg in node.args]
+            inner = Expr(node.op, tuple(args))
+            nudged[node] = inner if node.op in ("sign", "step", "floor", "max", "min", "abs") else nudge(inner)
+    return Program(nudged[expr], ("x",), array_library(np))

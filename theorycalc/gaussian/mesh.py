@@ -246,6 +246,8 @@ class _Refinement:
             pieces[grazes(values)] = 4
             pieces[rows] = 2
             roots.append(found)
+            touching = np.abs(values[:, [0, -1]]) < 1e-8 * np.abs(values[:, [1, -2]])
+            found = np.concatenate([found, left[touching[:, 0]], right[touching[:, 1]]])  # zeros on the edges
             self.kinks.append(found)
             self.poles.append(found if self.marks.may_blow_up else found[:0])
         exhausted = width <= np.maximum(256 * EPS * extent, self.finest)

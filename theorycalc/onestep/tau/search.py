@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from theorycalc.onestep.tau.wells import Well
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, KAPPA_TOLERANCE = 1e-12, 1e-22, 1e-10
 _BITS = 160
 _TIE = 1e-36  # wells whose depths agree to this share are tied
+
+Candidate = tuple[Well | None, Point]  # a limit has no well
 
 
 class Minimum(NamedTuple):
@@ -58,21 +61,13 @@ def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
                 f"for {loss.student} and {loss.teacher}, L is still falling at |κ| = {tails.reach:.3g}."
             )
         ends = wells.limits(loss, tails, landscape.ends)
-    found: list[tuple[Well | None, Point]] = [(w, _polish(evaluate, w, loss.symmetric)) for w in landscape.wells]
+    found: list[Candidate] = [(w, _polish(evaluate, w, loss.symmetric)) for w in landscape.wells]
     found = _lowest([*found, *((None, point) for point in ends)])
     if not found or not math.isfinite(found[0][1].value):
         raise AccuracyError(f"the loss of {loss.student} and {loss.teacher} overflows float64 near its minimum.")
-    if closed is None and loss.student.expr is not None and loss.teacher.expr is not None:
-        points = [point for _, point in found]
-        hidden = any(well and well.low < 0 < well.high and well.high - well.low > 1e-7 for well, _ in found)
-        if (len(found) > 1 or hidden or not is_sharp(points[0])) and not settled(points):
-            well = found[0][0]
-            if well and len(found) == 1 and not hidden:
-                found = [
-                    (well, _polish(loss.evaluator(steady=True), well._replace(guess=points[0].kappa), loss.symmetric))
-                ]
-            if len(found) > 1 or hidden or not is_sharp(found[0][1]):
-                found = _sharpened(loss, found)
+    formulas = loss.student.expr is not None and loss.teacher.expr is not None
+    if closed is None and formulas and not settled([point for _, point in found]):
+        found = _refined(loss, found)
     points = [point for _, point in found]
     points = [point for point in points if math.isfinite(point.kappa)] or points
     if loss.symmetric:
@@ -80,6 +75,24 @@ def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
     points.sort(key=lambda point: (point.kappa <= 0, abs(point.kappa)))
     status = "unattained" if math.isinf(points[0].kappa) else "unique" if len(points) == 1 else "tied"
     return Minimum(status, points, evaluate, tails)
+
+
+def _refined(loss: Loss, found: list[Candidate]) -> list[Candidate]:
+    """The candidates again, by the cheapest means that leaves one sharp minimum or a true tie."""
+    well, point = found[0]
+    hidden = any(w and w.low < 0 < w.high and w.high - w.low > 1e-7 for w, _ in found)
+    if len(found) > 1 or hidden:
+        return _sharpened(loss, found)
+    if well and not is_sharp(point):
+        point = _polish(loss.evaluator(steady=True), well._replace(guess=point.kappa), loss.symmetric)
+    if not is_sharp(point):
+        return _sharpened(loss, [(well, point)])
+    # A tiny κ* already meets the absolute tolerance, but it deserves its own digits where they can be had.
+    unit = abs(point.kappa) or 1e-2 * loss.target_norm / max(abs(loss.student_mu1), loss.target_norm, 1e-300)
+    if point.step_error > KAPPA_TOLERANCE * unit > 0:
+        with suppress(AccuracyError):
+            return _sharpened(loss, [(well, point)])
+    return [(well, point)]
 
 
 def _flat(loss: Loss, point: Point) -> Point:
@@ -92,9 +105,9 @@ def _flat(loss: Loss, point: Point) -> Point:
     return point._replace(step_error=0.0)
 
 
-def _lowest(found: list[tuple[Well | None, Point]]) -> list[tuple[Well | None, Point]]:
+def _lowest(found: list[Candidate]) -> list[Candidate]:
     """Those that no other is certainly below, each place once."""
-    kept: list[tuple[Well | None, Point]] = []
+    kept: list[Candidate] = []
     for well, point in found:
         again = any(math.isclose(point.kappa, p.kappa, rel_tol=1e-9, abs_tol=1e-12) for _, p in kept)
         if not again and not any(other.below(point) for _, other in found):
@@ -125,7 +138,7 @@ def _polish(evaluate: Evaluator, well: Well, symmetric: bool) -> Point:
     return point._replace(step_error=high - low)
 
 
-def _sharpened(loss: Loss, found: list[tuple[Well | None, Point]]) -> list[tuple[Well | None, Point]]:
+def _sharpened(loss: Loss, found: list[Candidate]) -> list[Candidate]:
     """The same candidates in ball arithmetic."""
     from theorycalc.onestep.tau.precise import PreciseLoss
 
@@ -136,7 +149,7 @@ def _sharpened(loss: Loss, found: list[tuple[Well | None, Point]]) -> list[tuple
         return (0, *precise.at(kappa)) if math.isfinite(kappa) else (0, precise.limit(int(np.sign(kappa))), 0, 0)
 
     evaluate = _in_balls(balls)
-    again: list[tuple[Well | None, Point]] = []
+    again: list[Candidate] = []
     for well, point in found:
         if well is None:
             try:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from theorycalc.core import checks
@@ -115,10 +114,16 @@ def tau_star(
         for f in pair:
             f.formula("certify" if certify else "digits")
     loss = Loss(*pair, center=center)
-    named = cache(lambda point: exact_forms(loss, point))
-    minimum = search.minimise(loss, lambda points: len(points) == 1 and named(points[0]).tau is not None)
+    named: dict[float, Exact] = {}
+
+    def name(point: Point) -> Exact:
+        if point.kappa not in named:
+            named[point.kappa] = exact_forms(loss, point)
+        return named[point.kappa]
+
+    minimum = search.minimise(loss, lambda points: len(points) == 1 and name(points[0]).tau is not None)
     best = minimum.points[0]
-    exact = named(best._replace(change=0.0) if not isinstance(best.change, float) else best)
+    exact = name(best)
     best = _adopted(best, exact)
     near = None
     if minimum.status == "unattained":
