@@ -64,7 +64,7 @@ def command(
     hidden = ("seed", "failure", *(name for name in settings.get("fixed", ()) if _echoes(shown, name, settings)))
     return Report(
         shown.where(shown.notna(), math.nan),
-        headings={name: name for name in shown if name not in hidden and not _is_blank(shown[name])},
+        headings={name: name for name in shown if name not in hidden and _is_legible(shown[name])},
         keys=len(facts["by"]) + ("repeat" in shown),
         notes=facts["notes"],
         digits=4 if summary else 6,
@@ -96,8 +96,10 @@ def _read(file: str) -> dict[str, Any]:
     return settings
 
 
-def _is_blank(column: Any) -> bool:
-    return all(value is None or value == [] or value != value for value in column)
+def _is_legible(column: Any) -> bool:
+    """Whether a column is neither blank nor made of whole tables, which only JSON and CSV have room for."""
+    filled = [value for value in column.dropna() if value != []]
+    return bool(filled) and not any(isinstance(value, list) and isinstance(value[0], dict) for value in filled)
 
 
 def _echoes(table: Any, name: str, settings: dict[str, Any]) -> bool:
