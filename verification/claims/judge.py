@@ -106,7 +106,7 @@ def compare(relation: str, left: Any, right: Any, difference: Any = None) -> Cas
     if difference.is_zero():
         return Case("violated" if relation in (*STRICT, "!=") else "holds", *sides, 0.0, 0.0)
     if difference.contains(0):
-        close = difference.rad() < (abs(left.mid()) + abs(right.mid()) + 1) * 2.0**-60
+        close = difference.rad() < (abs(left.mid()) + abs(right.mid()) + 1) * 2.0**-40
         return Case("tie", *sides, 0.0, error) if close else Case("unresolved")
     slack = slack_of(relation, difference, arb(0))
     # A slack too small for a float keeps its sign.

@@ -86,9 +86,9 @@ class _Chance:
         self.intervals: dict[bytes, tuple[tuple[float, float], int]] = {}
 
     def _hits(self, rng: np.random.Generator, draws: int, values: dict[str, Any]) -> int:
-        hits = 0
-        for start in range(0, draws, max(self._trials, min(16 * self._trials, _MOST_AT_ONCE))):
-            size = min(draws - start, max(self._trials, min(16 * self._trials, _MOST_AT_ONCE)))
+        hits, batch = 0, max(self._trials, min(16 * self._trials, _MOST_AT_ONCE))
+        for start in range(0, draws, batch):
+            size = min(draws - start, batch)
             outcomes = np.asarray(self._event(rng, size, values))
             if outcomes.shape != (size,) or outcomes.dtype != np.bool_:
                 raise InputError(

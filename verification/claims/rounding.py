@@ -81,7 +81,6 @@ def _perturbed(plain: Kernel, *, oscillates: bool = False) -> Kernel:
                 error = error + arg.error
             elif np.any(arg.error):
                 below, above = (plain(*values[:k], arg.value + s * arg.error, *values[k + 1 :]) for s in (-1, 1))
-                # An argument that has overflowed says nothing of the value.
                 error = error + np.maximum(abs(below - value), abs(above - value))
         return Noisy(value, error)
 

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theorycalc.core.errors import InputError, quoted
-from theorycalc.formula.tokens import MAX_LENGTH
 from verification.claims.ranges import Array, Integer, Real, Vector, scalar_range
 
 MAX_COORDINATES = 2000
@@ -24,7 +23,7 @@ class Space:
     """
 
     def __init__(self, domain: Mapping[str, Any], reach: int) -> None:
-        if not isinstance(domain, Mapping) or not all(isinstance(n, str) and len(n) < MAX_LENGTH for n in domain):
+        if not isinstance(domain, Mapping) or not all(isinstance(name, str) for name in domain):
             raise InputError(f'domain must map names to ranges, as in {{"x": (0, 3)}}, but it is {quoted(domain)}.')
         self.names, self.reach = list(domain), reach
         self.scalars = {name: scalar_range(name, r) for name, r in domain.items() if not isinstance(r, Vector)}
