@@ -26,6 +26,7 @@ _NEGLIGIBLE = 1e-7
 _FINE = 2**20
 # Under 10⁷ roundings lie on any path through the recurrence, and each power of 2 is good to 10⁻¹³.
 _ROUNDING = 1e-6
+_CROWDED = "T/a₁ is too large for terms that lie so close to a₁"
 
 
 def mixed_bracket(a: Smoothness, T: Expr, d_max: int) -> Any:
@@ -38,7 +39,7 @@ def mixed_bracket(a: Smoothness, T: Expr, d_max: int) -> Any:
     reach = min(levels, _reach(ratios))
     unit = int(min(MAX_CELLS, max(_WORK / kept, 2e4)) // reach)
     if unit < 1 or np.sum(reach / ratios) > _MAX_SLICES:
-        raise _beyond_reach(a, T, "T/a₁ is too large for terms that lie so close to a₁")
+        raise _beyond_reach(a, T, _CROWDED)
     unit -= unit % 60 if unit > 60 else 0
     down, up = a.on_grid(unit, range(2, kept + 1))
     budget = reals.ceil(unit * T / a.first)
@@ -49,7 +50,7 @@ def mixed_bracket(a: Smoothness, T: Expr, d_max: int) -> Any:
         beyond = _far_mass(np.array(down, dtype=float) / unit, reach) if cells < budget else 0.0
     high += 2 * (beyond + (mass + beyond) * math.expm1(dropped))
     if not high < 1e250:
-        raise _beyond_reach(a, T, "G exceeds 2^(T/a₁) by a factor of over 1e250")
+        raise _beyond_reach(a, T, _CROWDED if math.isinf(beyond) else "G exceeds 2^(T/a₁) by a factor of over 1e250")
     with ctx.workprec(96):
         return arb(budget) / unit + arb(low * (1 - _ROUNDING)).log_base(2).union(
             arb(high * (1 + _ROUNDING)).log_base(2)

@@ -144,6 +144,9 @@ def log_product(gaps: Smoothness, start: int, bits: int) -> Any:
             raise AccuracyError("whether the infinite product converges cannot be told from the formula's form.")
         if not (against_log > 0 if against_log else lead and lead.summable):
             return arb.pos_inf()
+        # Terms below 2^(−2⁶⁰) have exponents too long to work with, and change no printed digit.
+        if gaps.ball(start) > 2**60:
+            return arb(0)
 
     def term(gap: Expr) -> Expr:
         return -tree.call("log1p", -tree.call("exp", -gap * tree.call("log", 2)))

@@ -13,7 +13,7 @@ from theorycalc.formula import tree
 from theorycalc.formula.functions import PRIMITIVES
 from theorycalc.formula.parser import template
 from theorycalc.formula.tree import ONE, ZERO, Expr
-from theorycalc.smoothness.reals import sign
+from theorycalc.smoothness.reals import floor, sign
 
 _SCALES = 4
 _FLAT = (ZERO,) * _SCALES
@@ -115,7 +115,7 @@ def _lead(expr: Expr) -> Lead:
     if op == "pow":
         return _power(*args)
     if op in ("max", "min"):
-        return _lead(args[(sign(_known(_lead(args[0] - args[1]))) < 0) == (op == "max")])
+        return _extreme(expr)
     if op == "exp":
         return _exponential(args[0])
     if op in ("log", "log1p"):
@@ -128,6 +128,15 @@ def _sum(leads: list[Lead]) -> Lead:
     peers = [lead.coefficient for lead in leads if compare(lead, top) == 0]
     total = tree.add(*(peer for peer in peers if peer is not None))
     return replace(top, coefficient=total if None not in peers and sign(total) else None)
+
+
+def _extreme(expr: Expr) -> Lead:
+    first, second = map(_lead, expr.args)
+    if first.coefficient and second.coefficient and compare(first, second) == 0:
+        ahead = sign(first.coefficient - second.coefficient)
+    else:
+        ahead = sign(_known(_lead(expr.args[0] - expr.args[1])))
+    return first if (ahead > 0) == (expr.op == "max") else second
 
 
 def _product(leads: list[Lead]) -> Lead:
@@ -193,6 +202,8 @@ def _function(expr: Expr, inner: Lead) -> Lead:
         side = sign(_known(inner))
         return _lead(side * argument if op == "abs" else tree.number(side if op == "sign" else int(side > 0)))
     if op == "floor":
+        if inner.direction == 0 and inner.coefficient and sign(inner.coefficient - floor(inner.coefficient)):
+            return _lead(tree.number(floor(inner.coefficient)))
         return inner if inner.direction > 0 else Lead(None)
     if inner.direction <= 0 and inner.coefficient is not None:
         limit = ZERO if inner.direction else inner.coefficient
@@ -204,6 +215,8 @@ def _function(expr: Expr, inner: Lead) -> Lead:
         return Lead(None)
     if op == "He":
         return _power(argument, expr.args[1])
+    if PRIMITIVES[op].parity == -1 and sign(_known(inner)) < 0:
+        return _lead(-tree.call(op, -argument))
     if op in _THROUGH_EXP or (op in _AT_INFINITY and sign(_known(inner)) > 0):
         return _lead(tree.substitute(template(_AT_INFINITY[op]), {"x": argument}))
     raise _UnknownError

@@ -290,7 +290,7 @@ def _printed(
         log2_depth=log2_depth,
         log2_width=log2_inputs + log2_functions,
         log2_sparsity=2 * log2_inputs + log2_depth + log2_functions,
-        log2_norm_bound=2 ** min(log2_inputs - 1, 1023),
+        log2_norm_bound=2 ** (log2_inputs - 1) if log2_inputs < 1024 else math.inf,
         log2_filter_width=log2_inputs,
         log2_error_bound=-(1 - float(v) * alpha) * T,
     )

@@ -102,11 +102,7 @@ def sign(expr: Expr) -> int:
             return 0
     if not value.is_finite():
         raise ArithmeticError(f"{expr!r} is not a real number")
-    import sympy
-
-    from theorycalc.formula.symbolic import to_sympy
-
-    if expr.size < 200 and sympy.simplify(to_sympy(expr)) == 0:
+    if _simplifies_to_zero(expr):
         return 0
     raise AccuracyError(
         f"{quoted(repr(expr))} is zero to 9,000 digits but cannot be proved zero, so a tie stays open. "
@@ -140,6 +136,19 @@ def rational(expr: Expr) -> Fraction | None:
         return expr.value
     form = _form(_settled(expr))
     return form.get(_UNIT, Fraction(0)) if form.keys() <= {_UNIT} else None
+
+
+def _simplifies_to_zero(expr: Expr) -> bool:
+    """The last resort, for identities such as sin(π/6) = 1/2. SymPy gets nothing large: it might never return."""
+    with ctx.workprec(64):
+        arguments = [arg for node in tree.nodes(expr) if node.op not in ("add", "mul") for arg in node.args]
+        if expr.size > 100 or not all(abs(ball(arg)) < 1000 for arg in arguments):
+            return False
+    import sympy
+
+    from theorycalc.formula.symbolic import to_sympy
+
+    return bool(sympy.simplify(to_sympy(expr)) == 0)
 
 
 def _settled(expr: Expr) -> Expr:

@@ -11,7 +11,7 @@ from typing import Any
 from flint import arb, ctx, fmpq
 
 from theorycalc.core.errors import AccuracyError, InputError, quoted
-from theorycalc.core.text import is_symbolic, plain
+from theorycalc.core.text import is_symbolic
 from theorycalc.formula import tree
 from theorycalc.formula.balls import ball_function
 from theorycalc.formula.evaluate import Library, Program
@@ -117,7 +117,11 @@ class Smoothness:
                 middle = (low + high) // 2
                 low, high = (middle, high) if is_below(middle) else (low, middle)
         if low > MAX_COORDINATES:
-            raise self._too_many(bound)
+            self._refuse_if_bounded(bound)
+            raise AccuracyError(
+                f"over {MAX_COORDINATES:.0e} terms of {quoted(self.text)} lie below T = {reals.shown(bound)}, which is "
+                "the limit on d_max. Lower T, or give a sequence that grows faster."
+            )
         return low
 
     def integer_ratios(self, count: int, max_unit: int) -> list[int] | None:
@@ -139,12 +143,12 @@ class Smoothness:
         """unit·aᵢ/a₁ for each index, rounded down and rounded up."""
         floors, ceilings = [], []
         with ctx.workprec(160):
-            scale = unit / reals.ball(self.first)
+            scale, factor = unit / reals.ball(self.first), unit / self.first
             for i in indices:
-                down = (self.ball(i) * scale).floor().unique_fmpz()
-                up = (self.ball(i) * scale).ceil().unique_fmpz() if down is not None else None
+                value = self.ball(i) * scale
+                down, up = value.floor().unique_fmpz(), value.ceil().unique_fmpz()
                 if down is None or up is None:
-                    exact = unit * self.term(i) / self.first if i > 1 else tree.number(unit)
+                    exact = factor * self.term(i) if i > 1 else tree.number(unit)
                     down, up = reals.floor(exact), reals.ceil(exact)
                 floors.append(int(down))
                 ceilings.append(int(up))
@@ -159,21 +163,22 @@ class Smoothness:
 
         def is_below(i: int) -> bool:
             value = self.ball(i)
-            return bool(value < enclosure or (not value >= enclosure and reals.sign(self.term(i) - bound) < 0))
+            try:
+                return bool(value < enclosure or (not value >= enclosure and reals.sign(self.term(i) - bound) < 0))
+            except AccuracyError:
+                # Terms that creep up to the bound, as tanh(i) does to 1, soon defeat any precision.
+                self._refuse_if_bounded(bound)
+                raise
 
         return is_below
 
-    def _too_many(self, bound: Expr) -> Exception:
-        lead, level = self.lead, reals.shown(bound)
+    def _refuse_if_bounded(self, bound: Expr) -> None:
+        lead = self.lead
         if lead and lead.coefficient is not None and lead.direction == 0 and reals.sign(lead.coefficient - bound) <= 0:
-            return InputError(
+            raise InputError(
                 f"the sequence {quoted(self.text)} is bounded by {reals.shown(lead.coefficient)}, so d_max is infinite "
-                f"at T = {level}. Give one that grows, or a finite list such as [1, 1, 2]."
-            )
-        return AccuracyError(
-            f"over {MAX_COORDINATES:.0e} terms of {quoted(self.text)} lie below T = {level}, which is the limit on "
-            "d_max. Lower T, or give a sequence that grows faster."
-        )
+                f"at T = {reals.shown(bound)}. Give one that grows, or a finite list such as [1, 1, 2]."
+            ) from None
 
 
 def as_sequence(source: object, name: str = "a") -> Smoothness:
@@ -235,10 +240,13 @@ def _from_terms(terms: list[Expr], name: str) -> Smoothness:
 
 
 def _spelt(term: Expr) -> str:
-    short = (
-        term.op == "number" and 1e-300 < abs(term.value) < 1e300 and Fraction(plain(float(term.value))) == term.value
-    )
-    return plain(float(term.value)) if short else repr(term)
+    """A term as a decimal if that is short and exact, else as a formula if that is short, else rounded."""
+    rounded = reals.shown(term)
+    if term.op == "number" and (
+        max(map(abs, term.value.as_integer_ratio())) > 10**9 or Fraction(rounded) == term.value
+    ):
+        return rounded
+    return quoted(term, 40)
 
 
 def _fault(sequence: Smoothness, i: int, name: str) -> InputError:

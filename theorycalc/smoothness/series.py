@@ -54,7 +54,7 @@ def total(term: Expr, bits: int, *, start: int = 1, least: int | None = None, wh
         parts = [_total(_Function(part), bits + 4, (least or bits) + 2) for part in _residue_classes(term, start)]
         if any(part is None for part in parts):
             raise AccuracyError(
-                f"{what} cannot be summed to {(least or bits) * 0.30103:.0f} digits: its terms fall slowly, and "
+                f"{what} cannot be summed to that accuracy: its terms fall slowly, and "
                 f"are not smooth in i beyond i = {MAX_TERMS // 3:,}. Give a smooth formula, or a finite list."
             )
         return sum(parts)

@@ -50,6 +50,11 @@ class Regression:
         """The mean risk for a Gaussian design, in which the omitted part acts as more noise."""
         return self._bias + (1 + self._bias) * self.G / (self.samples - self.G - 1)
 
+    @property
+    def spread(self) -> float:
+        """The standard deviation of one fit's risk, roughly."""
+        return (self.expected_risk - self._bias) * math.sqrt(2 / self.G)
+
     def risk(self, seed: int, backend: Backend) -> float:
         """‖f̂ − f°‖² for one data set. The target is orthogonal to what is kept, so Parseval's identity gives it."""
         features, target = basis.Features(self._frequencies, backend), on_backend(self._target, backend)
@@ -200,12 +205,12 @@ def _judged(expected: float, drift: float, problems: Sequence[Regression], risks
     sizes = tuple(problem.samples for problem in problems)
     means, errors = np.array([[risk.value, risk.stderr] for risk in risks]).T
     fit, centred = fit_slope(np.log(sizes), np.log(means)), np.log(sizes) - np.mean(np.log(sizes))
-    variances = (centred / np.sum(centred**2) * errors / means) ** 2
-    # Satterthwaite's degrees of freedom, for a sum of variances that each rest on a few repeats.
-    freedom = variances.sum() ** 2 / sum(
-        part**2 / (risk.samples - 1) for part, risk in zip(variances, risks, strict=True)
-    )
-    noise = Estimate(value=-fit.slope, stderr=math.sqrt(variances.sum()), samples=freedom + 1)
+    # The few repeats at a large n fix its standard error badly. Each fit's risk has the spread of a chi-square
+    # variable with G degrees of freedom, up to one factor, which all the repeats estimate together.
+    counts, shapes = np.array([risk.samples for risk in risks]), np.array([problem.spread for problem in problems])
+    factor = np.average(errors**2 * counts / shapes**2, weights=counts - 1)
+    variance = factor * np.sum((centred / np.sum(centred**2) * shapes / means) ** 2 / counts)
+    noise = Estimate(value=-fit.slope, stderr=math.sqrt(variance), samples=np.sum(counts - 1))
     verdict = compare(noise, expected, bias=drift + _DESIGN_BIAS, resolution=_RESOLUTION).verdict
     gap = (
         f"off by {abs(noise.value - expected):.2g}; finite n explains {drift:.2g}, and the noise is {noise.stderr:.2g}"
