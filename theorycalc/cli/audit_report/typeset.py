@@ -1,0 +1,64 @@
+"""TeX as inline SVG, set by Matplotlib's mathtext. The glyphs are outlines, so the reader needs no font."""
+
+from html import escape
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.font_manager import FontProperties
+from matplotlib.path import Path
+from matplotlib.textpath import TextToPath
+
+_EM = 100  # mathtext's units to the em
+_SIZE = 1.15  # Computer Modern looks small beside the text at the same size
+_MARGIN = 6
+_COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}
+
+
+class Typesetter:
+    """Sets formulas that share one outline for each glyph. The page must hold ``definitions()`` once."""
+
+    def __init__(self) -> None:
+        self._engine = TextToPath()
+        self._outlines: dict[str, Any] = {}
+        self._numbers: dict[str, int] = {}
+
+    def display(self, formula: str) -> str:
+        """One image for each line of the formula. They run on, and wrap where the page is narrow."""
+        with matplotlib.rc_context({"mathtext.fontset": "cm", "mathtext.default": "it"}):
+            return "".join(self._line(line) for line in formula.split("\n"))
+
+    def definitions(self) -> str:
+        paths = (f'<path id="g{n}" d="{_path(*self._outlines[name])}"/>' for name, n in self._numbers.items())
+        return f'<svg class="glyphs" aria-hidden="true"><defs>{"".join(paths)}</defs></svg>'
+
+    def _line(self, tex: str) -> str:
+        glyphs, self._outlines, rules = self._engine.get_glyphs_mathtext(FontProperties(), f"${tex}$", self._outlines)
+        parts, points = [], []
+        for name, x, y, scale in glyphs:
+            vertices = np.reshape(self._outlines[name][0], (-1, 2))
+            if len(vertices):
+                number = self._numbers.setdefault(name, len(self._numbers))
+                parts.append(f'<use href="#g{number}" transform="translate({x:.0f} {-y:.0f})scale({scale:.3g})"/>')
+                points.append(vertices * scale + (x, y))
+        for corners, codes in rules:
+            parts.append(f'<path d="{_path(corners, codes)}"/>')
+            points.append(np.array(corners)[:-1])
+        low, high = np.concatenate(points).min(axis=0) - _MARGIN, np.concatenate(points).max(axis=0) + _MARGIN
+        width, height = high - low
+        style = f"width:{width * _SIZE / _EM:.2f}em;vertical-align:{low[1] * _SIZE / _EM:.2f}em"
+        box = f"{low[0]:.0f} {-high[1]:.0f} {width:.0f} {height:.0f}"
+        kind = "continued" if tex.startswith(("=", "+", r"\Rightarrow")) else "line"
+        label = f'role="img" aria-label="{escape(tex)}"'
+        return f'<svg class="{kind}" {label} viewBox="{box}" style="{style}">{"".join(parts)}</svg> '
+
+
+def _path(vertices: Any, codes: Any) -> str:
+    """An outline as SVG path data, in which y runs down."""
+    pieces = (
+        "Z"
+        if code == Path.CLOSEPOLY
+        else _COMMANDS[code] + " ".join(f"{v:.1f}" for v in np.resize([1, -1], len(xy)) * xy)
+        for xy, code in Path(vertices, codes).iter_segments(simplify=False)
+    )
+    return "".join(pieces)

@@ -1,0 +1,254 @@
+"""Hwang, Kim and Yang on a neuron that lands near u: Lemmas 5 and 6, and Corollary 7."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.linalg import norm
+from numpy.typing import NDArray
+
+from theorycalc.periodic.alignment import landing
+from theorycalc.periodic.conditions import alignment_sample_size
+from theorycalc.periodic.gradient import population_gradient
+from verification.claims.catalogue.checks import Chance, Inequality, Sides, Trend, fresh_seed
+from verification.claims.catalogue.entry import HWANG, Entry, Flaw, Repair
+from verification.claims.catalogue.gradient import along_axis, initial_neurons
+from verification.claims.catalogue.variables import Derived, OneOf, positive
+from verification.claims.ranges import Array, Integer, Real
+from verification.simulations.periodic.gradient import estimate_gradient
+
+_PROBES = 8
+_NEURONS_AT_ONCE = 8
+_STEP = Derived("step·exp(U²/2)", lambda step, U: step * math.exp(U * U / 2))
+
+
+def _lemma_5(d: int, U: float, eta: float, eps: float) -> tuple[float, float, float]:
+    probability, error = landing(d, U, eta, eps).probability()
+    return probability, eps**2 / (12 * math.pi**2 * eta**2 * math.sqrt(2 * math.log(eta))), error
+
+
+def _probes(d: int, radius: float) -> Array:
+    """Points of the ball, on rays between the axis of u and the last axis."""
+    k = np.arange(_PROBES)
+    w = np.zeros((_PROBES, d))
+    w[:, -1] = np.sin(k % 3 * math.pi / 4) * (d > 1)
+    w[:, 0] += np.cos(k % 3 * math.pi / 4)
+    return np.asarray(w * (radius * (k / (_PROBES - 1)) ** 2)[:, None])
+
+
+def concentrated(rng: np.random.Generator, size: int, d: int, N: int, U: float, L: float, dNL: float) -> NDArray[Any]:
+    """Whether Lemma 6's inequality holds at the probes, for each of ``size`` data sets."""
+    w, x = _probes(d, L), rng.standard_normal((size, N, d))
+    empirical = (np.cos(x @ w.T) * np.sin(U * x[:, :, :1])).transpose(0, 2, 1) @ x / N
+    error = norm(empirical - population_gradient(w, along_axis(d, U)), axis=2).max(axis=1)
+    # The margin keeps rounding from counting as a failure.
+    return np.asarray(error <= 64 * math.sqrt(d * math.log(dNL) / N) + 1e-12)
+
+
+def _lemma_6(radius: dict[str, Any]) -> Chance:
+    return Chance(
+        concentrated,
+        {"d": Integer(1, 6), "N": Integer(2, 100), "U": (0, 3), **radius},
+        f"Data sets are drawn, and the supremum is taken over {_PROBES} points of the ball, which can only lower it.",
+        at_least=lambda N: 1 - 1 / math.sqrt(N),
+        trials=40,
+    )
+
+
+def _largest_error(rng: np.random.Generator, N: int, d: int) -> float:
+    w, u = _probes(d, 3), along_axis(d, 1)
+    estimate = estimate_gradient(w, u, samples=N, seed=fresh_seed(rng))
+    return float(norm(estimate.value - population_gradient(w, u), axis=1).max())
+
+
+def _tail(square: Callable[[int, float], float]) -> Sides:
+    def sides(d: int, t: float) -> tuple[float, float, float]:
+        from scipy.special import chdtrc
+
+        tail = float(chdtrc(d, square(d, t)))
+        return tail, math.exp(-t), 1e-9 * tail + 1e-300
+
+    return Sides(sides, {"d": Integer(1, 10**6), "t": Real(0)}, "The left side is the exact χ² tail.", effort=0.3)
+
+
+def _some_neuron_lands(
+    rng: np.random.Generator, size: int, d: int, U: float, eta: float, eps: float, delta: float
+) -> NDArray[Any]:
+    need, u = alignment_sample_size(eps=eps, delta=delta, u_norm=U, dim=d, eta=eta), along_axis(d, U)
+    pairs, samples = (need.width or 0) // 2, need.samples or 0
+
+    def run(data: int) -> bool:
+        # One neuron is enough, so the others need not be trained once it is found.
+        for start in range(0, pairs, _NEURONS_AT_ONCE):
+            w = initial_neurons(rng, min(_NEURONS_AT_ONCE, pairs - start), d)
+            moved = eta * estimate_gradient(w, u, samples=samples, seed=data).value
+            if min(norm(moved - u, axis=1).min(), norm(moved + u, axis=1).min()) <= eps:
+                return True
+        return False
+
+    return np.array([run(fresh_seed(rng)) for _ in range(size)])
+
+
+def _enough_samples(constant: int) -> Sides:
+    def sides(d: int, eta: Any, eps: Any) -> tuple[Any, Any]:
+        k = constant * d * eta**2 / eps**2
+        samples, radius = k * np.log(k) ** 2, np.sqrt(2 * np.log(eta))
+        return 64 * eta * np.sqrt(d * np.log(d * samples * radius) / samples), eps
+
+    return Sides(
+        sides,
+        {"d": Integer(1), "U": positive(), "eta": Real(1, open_low=True), "eps": positive()},
+        "Both sides are elementary, and a witness is confirmed in ball arithmetic.",
+        given=lambda U, eta, eps: 2 * np.log(eta) >= U * U and eps <= 2 * U,
+        effort=0.3,
+    )
+
+
+_LARGE_STEP = "η ≥ exp(‖u‖²/2) and ε ≤ 2‖u‖"
+_RADIAL = ["U > 0", "eta > 1", "eps > 0", "W >= 0"]
+_LANDED = ["eta >= exp(U^2/2)", "abs(eta*exp(-(W^2 + U^2)/2) - 1)*U <= eps/2"]
+_LEMMA_6 = r"\sup_{\|w\| \leq L} \|\hat{g}_N(w) - g(w)\| \leq 64\sqrt{d\,\log(dNL)/N}"
+_SUFFICES = (
+    "64\\,\\eta\\sqrt{d\\,\\log(dNL)/N} \\leq \\varepsilon\nN = K\\log^2 K,\\quad K = %s\\,d\\eta^2/\\varepsilon^2"
+)
+
+ENTRIES = (
+    Entry(
+        HWANG,
+        "lemma-5",
+        "Lemma 5",
+        statement="One population step takes a random neuron to within ε of u with a probability that is free of d.",
+        formula=r"P(\|\eta g(w) - u\| \leq \varepsilon) \geq \dfrac{\varepsilon^2}{12\pi^2\eta^2\sqrt{2\log\eta}}",
+        hypotheses=f"w follows the initialisation law, {_LARGE_STEP}.",
+        check=Sides(
+            _lemma_5,
+            {
+                "d": OneOf(1, 2, 100, more=(3, 10)),
+                "U": OneOf(0.5, 2, more=(0.1, 1, 3)),
+                "step": OneOf(1.001, 4, more=(1.5, 50)),
+                "share": OneOf(0.01, 1, more=(0.1, 0.5)),
+                "eta": _STEP,
+                "eps": Derived("share·2U", lambda share, U: 2 * share * U),
+            },
+            "The left side is the calculator's two-dimensional integral.",
+            relation=">=",
+        ),
+    ),
+    Entry(
+        HWANG,
+        "lemma-5-step-3",
+        "Lemma 5",
+        "step (3) in its proof",
+        statement="If w, turned orthogonal to u, lands within ε/2 of u, then ‖w‖ is at most √(2 log η).",
+        formula="|\\eta\\,e^{-(\\|w\\|^2+\\|u\\|^2)/2} - 1|\\,\\|u\\| \\leq \\varepsilon/2\n"
+        r"\Rightarrow\ \|w\| \leq \sqrt{2\log\eta}",
+        hypotheses=f"{_LARGE_STEP}. The check writes U for ‖u‖ and W for ‖w‖.",
+        check=Inequality("W <= sqrt(2*log(eta))", _RADIAL, given=[*_LANDED, "eps <= 2*U"]),
+        expected="refuted",
+        flaw=Flaw.SLIP,
+        repair=Repair(
+            "The radius must grow as ε nears 2‖u‖, since a long neuron moves to nearly 0.",
+            r"\|w\|^2 \leq 2\log\eta - \|u\|^2 - 2\log\left(1 - \frac{\varepsilon}{2\|u\|}\right)",
+            Inequality(
+                "W^2 <= 2*log(eta) - U^2 - 2*log(1 - eps/(2*U))", _RADIAL, given=[*_LANDED, "eps < 2*U"], prove=False
+            ),
+            hypotheses="Those of the step, with ε < 2‖u‖.",
+        ),
+        remark="The lemma itself is not affected in any case tried.",
+    ),
+    Entry(
+        HWANG,
+        "lemma-6",
+        "Lemma 6",
+        statement="With probability at least 1 − 1/√N, the empirical gradient is uniformly near g on a ball.",
+        formula=_LEMMA_6,
+        hypotheses="Any d, N and L for which the square root is real, that is dNL ≥ 1.",
+        check=_lemma_6({"dNL": Real(1), "L": Derived("dNL/(d·N)", lambda dNL, d, N: dNL / (d * N))}),
+        expected="refuted",
+        flaw=Flaw.EDGE,
+        repair=Repair(
+            "The bound of Lemma 6 holds for a ball of radius at least 1.",
+            _LEMMA_6,
+            _lemma_6({"L": Real(1), "dNL": Derived("d·N·L", lambda d, N, L: d * N * L)}),
+            hypotheses="L ≥ 1.",
+        ),
+        remark="The bound falls to 0 as dNL falls to 1, and the sampling error does not.",
+    ),
+    Entry(
+        HWANG,
+        "lemma-6-rate",
+        "Lemma 6",
+        "its rate",
+        statement="The largest error falls as 1/√N. This tests sizes N at which the constant 64 hides nothing.",
+        formula=r"\sup_{\|w\| \leq L} \|\hat{g}_N(w) - g(w)\| = O(N^{-1/2})",
+        hypotheses="‖u‖ = 1 and L = 3.",
+        check=Trend(
+            _largest_error,
+            "N",
+            (64, 256, 1024, 4096, 16384, 65536),
+            f"The supremum is taken over {_PROBES} points of the ball.",
+            domain={"d": OneOf(8, more=(30,))},
+            relation="<=",
+            exponent=-0.5,
+            repeats=12,
+        ),
+    ),
+    Entry(
+        HWANG,
+        "lemma-6-tail",
+        "Lemma 6",
+        "the tail bound in its proof",
+        statement="A standard normal vector is longer than √(d + t) with probability at most exp(−t).",
+        formula=r"P(\|x\| \geq \sqrt{d + t}) \leq e^{-t}",
+        hypotheses="Any dimension d, and t ≥ 0.",
+        check=_tail(lambda d, t: d + t),
+        expected="refuted",
+        flaw=Flaw.SLIP,
+        repair=Repair(
+            "A standard normal vector is longer than √d + √(2t) with probability at most exp(−t).",
+            r"P(\|x\| \geq \sqrt{d} + \sqrt{2t}) \leq e^{-t}",
+            _tail(lambda d, t: (math.sqrt(d) + math.sqrt(2 * t)) ** 2),
+        ),
+        remark="‖x‖² fluctuates by about √(2d), so a shift of t is too small in high dimensions.",
+    ),
+    Entry(
+        HWANG,
+        "corollary-7",
+        "Corollary 7",
+        statement="With the printed width and sample size, one empirical step brings some neuron within ε of u.",
+        formula=r"P(\min_i \|w_i^{(1)} - u\| \leq \varepsilon) \geq 1 - \delta",
+        hypotheses="η ≥ exp(‖u‖²/2), and m and N meet the corollary's four lower bounds.",
+        check=Chance(
+            _some_neuron_lands,
+            {
+                "d": OneOf(1, 3, more=(6,)),
+                "U": OneOf(1, 1.5, more=(0.5,)),
+                "share": OneOf(0.8, more=(0.5,)),
+                "step": OneOf(1.001),
+                "delta": OneOf(0.3),
+                "eta": _STEP,
+                "eps": Derived("share·U", lambda share, U: round(share * U, 12)),
+            },
+            "The first step of Algorithm 1 is run at the least m and N that the corollary allows.",
+            at_least=lambda delta: 1 - delta,
+            trials=10,
+        ),
+    ),
+    Entry(
+        HWANG,
+        "corollary-7-constant",
+        "Corollary 7",
+        "the constant in its proof",
+        statement="The corollary's last condition on N makes η times the bound of Lemma 6 at most ε.",
+        formula=_SUFFICES % "64",
+        hypotheses=f"{_LARGE_STEP}, with L = √(2 log η).",
+        check=_enough_samples(64),
+        expected="refuted",
+        flaw=Flaw.SLIP,
+        repair=Repair(
+            "The last condition on N is enough once 64 is squared.", _SUFFICES % "64^2", _enough_samples(64**2)
+        ),
+        remark="Solving the bound of Lemma 6 for N squares its constant.",
+    ),
+)

@@ -1,0 +1,328 @@
+"""Ba et al. on one gradient step."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theorycalc.gaussian.activation import as_activation
+from theorycalc.gaussian.expansion import hermite
+from theorycalc.onestep.large_step import large_step_risk
+from theorycalc.onestep.small_step import one_step_risk
+from verification.claims.catalogue.checks import (
+    STANDARD_ERRORS,
+    Chance,
+    Inequality,
+    Separation,
+    Sides,
+    Trend,
+    fresh_seed,
+)
+from verification.claims.catalogue.entry import BA, Entry, Flaw
+from verification.claims.catalogue.variables import OneOf
+from verification.claims.ranges import Array
+from verification.simulations.onestep.equivalence import measure_equivalence
+from verification.simulations.onestep.risk import simulate_one_step
+from verification.simulations.onestep.separation import measure_second_layer
+
+_RUNS = 16
+_SIMULATED = f"The left side is a mean of {_RUNS} simulated runs, allowed {STANDARD_ERRORS} standard errors."
+_ASSUMED = "Assumption 10: n/d → ψ₁, N/d → ψ₂, Gaussian weights, a smooth centred σ and a single-index teacher"
+_SMALL = f"{_ASSUMED}. σ is odd, η = Θ(1) and λ > 0."
+_LARGE = f"{_ASSUMED}. σ is bounded and η = Θ(√N)."
+
+
+def _residual_moments(sigma: str) -> tuple[Array, Array, float]:
+    expansion = hermite(sigma, order=1)
+    # Gauss–Legendre panels with their edges on the whole numbers, where these activations have their kinks.
+    nodes, weights = np.polynomial.legendre.leggauss(20)
+    z = (np.arange(-12, 12)[:, None] + (nodes + 1) / 2).ravel()
+    density = np.tile(weights / 2, 24) * np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+    rest = as_activation(sigma, "activation")(z) - expansion.mu0 - expansion.mu1 * z
+    return np.array([rest, z * rest, rest * rest]) @ density, np.array([0, 0, expansion.mu2**2]), 1e-11
+
+
+def _gap(rng: np.random.Generator, d: int, student: str) -> float:
+    runs = measure_equivalence(student, "tanh", dim=d, psi1=2, psi2=1, ridge=0.1, repeats=1, seed=fresh_seed(rng))
+    return float(runs["gap"].iloc[0])
+
+
+def _gaussian_features(d: int, psi1: float, eta: float, seed: int) -> tuple[float, float, float]:
+    runs = simulate_one_step(
+        "tanh", "tanh", dim=d, psi1=psi1, psi2=2, ridge=0.01, eta=eta, features="gaussian", repeats=_RUNS, seed=seed
+    )
+    return runs.r1.value, runs.kernel_bound, STANDARD_ERRORS * runs.r1.stderr
+
+
+def _limit_gain(student: str, teacher: str, psi1: float, psi2: float, ridge: float, eta: float, noise: float) -> Any:
+    gain = one_step_risk(student, teacher, psi1=psi1, psi2=psi2, ridge=ridge, eta=eta, noise_std=noise).delta
+    return gain, 0.0, 1e-8 * abs(gain)
+
+
+def _gain_without(zero: str, psi1: float, psi2: float, ridge: float) -> tuple[float, float, float]:
+    student, teacher = ("x^3 - 3*x" if zero == name else "tanh" for name in ("μ₁", "μ₁*"))
+    risk = one_step_risk(student, teacher, psi1=psi1, psi2=psi2, ridge=ridge, eta=0 if zero == "η" else 1)
+    return risk.delta, 0.0, 1e-12 * risk.r0
+
+
+def _simulated_gain(psi1: float, ridge: float, eta: float, seed: int) -> tuple[float, float, float]:
+    runs = simulate_one_step("tanh", "tanh", dim=64, psi1=psi1, psi2=2, ridge=ridge, eta=eta, repeats=_RUNS, seed=seed)
+    return runs.delta.value, 0.0, STANDARD_ERRORS * runs.delta.stderr
+
+
+def large_step_helps(rng: np.random.Generator, size: int, psi1: float, step: float, noise: float) -> NDArray[Any]:
+    """Whether R₁ ≤ R₀, run by run. Their difference has tails too heavy for a mean of a few runs."""
+    setting: dict[str, Any] = {"dim": 48, "psi1": psi1, "psi2": 2, "ridge": 0.001, "eta": step, "noise_std": noise}
+    runs = (
+        simulate_one_step("tanh", "tanh", **setting, large_step=True, repeats=1, seed=fresh_seed(rng))
+        for _ in range(size)
+    )
+    return np.array([run.delta.value >= 0 for run in runs])
+
+
+def _second_layer_excess(rng: np.random.Generator, psi1: int, sigma: str) -> float:
+    layer = measure_second_layer(sigma, sigma, dim=24, psi1=psi1, psi2=psi1, eta=4, repeats=1, seed=fresh_seed(rng))
+    return abs(float(layer.risk.value) - layer.tau)
+
+
+def _predicted_risk(rng: np.random.Generator, psi1: int, sigma: str) -> float:
+    return large_step_risk(sigma, sigma, psi1=psi1, psi2=2, ridge=10, eta=2, dim=10**6).r1
+
+
+def _large_step(sigma: str, d: int, psi1: float, repeats: int, seed: int) -> Any:
+    return simulate_one_step(
+        sigma, sigma, dim=d, psi1=psi1, psi2=2, ridge=0.1, eta=2, large_step=True, repeats=repeats, seed=seed
+    )
+
+
+def _below_kernels(d: int, psi1: float, seed: int) -> tuple[float, float, float]:
+    runs = _large_step("tanh", d, psi1, _RUNS, seed)
+    return runs.r1.value, runs.kernel_bound, STANDARD_ERRORS * runs.r1.stderr
+
+
+_KERNEL = r"\|P_{>1}f^*\|^2"
+_SHAPES = {"psi1": (0.01, 1000), "psi2": (0.01, 1000), "ridge": (1e-6, 1000)}
+_GAIN = r"R_0(\lambda) - R_1(\lambda) \rightarrow \delta"
+
+ENTRIES = (
+    Entry(
+        BA,
+        "decomposition",
+        "the decomposition (2.3)",
+        statement="What is left of σ after its constant and linear parts is orthogonal to both, and has the norm μ₂.",
+        formula="\\sigma(z) = \\mu_0 + \\mu_1 z + \\sigma_\\perp(z)\n"
+        r"\mathrm{E}\,\sigma_\perp = \mathrm{E}\,z\,\sigma_\perp = 0,\quad \mathrm{E}\,\sigma_\perp^2 = \mu_2^2",
+        hypotheses="σ is square-integrable, and z is standard normal.",
+        check=Sides(
+            _residual_moments,
+            {"sigma": OneOf("erf", "tanh", "relu", "sigmoid", "softplus", "gelu", "hardtanh", "sin", "x^3 + x^2")},
+            "The calculator's μ₀, μ₁ and μ₂ are held against a separate quadrature.",
+            relation="==",
+        ),
+    ),
+    Entry(
+        BA,
+        "erf",
+        "the erf example after Lemma 4",
+        statement="Smoothing erf(√3·x + z) over z gives erf(x) back, so erf has κ* = √3 and τ* = 0.",
+        formula=r"\mathrm{E}_z\,\mathrm{erf}(\sqrt{3}\,x + z) = \mathrm{erf}(x)",
+        hypotheses="The student and the teacher are erf, and z is standard normal.",
+        check=Inequality("E[erf(sqrt(3)*x + z)] == erf(x)", ["x in [-8, 8]"], prove=False),
+    ),
+    Entry(
+        BA,
+        "theorem-1",
+        "Theorem 1",
+        "Gaussian equivalence",
+        statement="After a small step, ridge regression does as well on the features as on their noisy linear model.",
+        formula=r"|R_{\mathrm{CK}}(\lambda) - R_{\mathrm{GE}}(\lambda)| \rightarrow 0",
+        hypotheses=_SMALL,
+        check=Trend(
+            _gap,
+            "d",
+            (8, 16, 32, 64, 128),
+            "Both risks are simulated on the same weights and data, with a tanh teacher, ψ₁ = 2, ψ₂ = η = 1, λ = 0.1.",
+            domain={"student": OneOf("tanh", more=("erf",))},
+            repeats=48,
+        ),
+    ),
+    Entry(
+        BA,
+        "fact-2",
+        "Fact 2",
+        statement="The noisy linear model cannot learn the nonlinear part of the teacher.",
+        formula=rf"R_{{\mathrm{{GE}}}}(\lambda) \geq {_KERNEL}",
+        hypotheses=_SMALL,
+        check=Sides(
+            _gaussian_features,
+            {"d": OneOf(8, 16, 32, more=(64, 128)), "psi1": OneOf(2, 32), "eta": OneOf(10, more=(0, 1))},
+            f"{_SIMULATED} Both activations are tanh, ψ₂ = 2 and λ = 0.01.",
+            relation=">=",
+        ),
+        remark="The real features obey this bound only as d → ∞, through Theorem 1. At a small d they can pass it.",
+    ),
+    Entry(
+        BA,
+        "theorem-3",
+        "Theorem 3",
+        statement="In the limit, a small step lowers the risk, strictly if none of μ₁*, μ₁ and η is 0.",
+        formula=f"{_GAIN} > 0",
+        hypotheses=_SMALL,
+        check=Sides(
+            _limit_gain,
+            {
+                "student": OneOf("erf", "tanh", "sin"),
+                "teacher": OneOf("erf", "tanh", "x + sin(3*x)"),
+                **_SHAPES,
+                "eta": (0.001, 100),
+                "noise": (0, 3),
+            },
+            "δ is the calculator's limit, which follows from Theorem 1 by random-matrix theory.",
+            relation=">",
+            effort=0.08,
+        ),
+    ),
+    Entry(
+        BA,
+        "theorem-3-zero",
+        "Theorem 3",
+        "where δ vanishes",
+        statement="The step gains nothing in the limit if one of μ₁*, μ₁ and η is 0.",
+        formula=r"\mu_1^*\,\mu_1\,\eta = 0\ \Rightarrow\ \delta = 0",
+        hypotheses=_SMALL,
+        check=Sides(
+            _gain_without,
+            {"zero": OneOf("η", "μ₁*", "μ₁"), **_SHAPES},
+            "δ is the calculator's limit. An activation is tanh, or He₃ where its linear part is to be 0.",
+            relation="==",
+            effort=0.02,
+        ),
+    ),
+    Entry(
+        BA,
+        "theorem-3-simulated",
+        "Theorem 3",
+        "by simulation",
+        statement="A small step lowers the risk of simulated networks of finite size.",
+        formula=r"R_0(\lambda) - R_1(\lambda) > 0",
+        hypotheses=_SMALL,
+        check=Sides(
+            _simulated_gain,
+            {"psi1": OneOf(2, 4, more=(8,)), "ridge": OneOf(0.3, more=(1,)), "eta": OneOf(4, more=(8,))},
+            f"{_SIMULATED} Both activations are tanh, d = 64 and ψ₂ = 2.",
+            relation=">",
+        ),
+    ),
+    Entry(
+        BA,
+        "theorem-3-large-steps",
+        "Theorem 3",
+        "if extended to large steps",
+        statement="A step of order √N also lowers the risk, in most runs at least.",
+        formula=r"\eta = \Theta(\sqrt{N})\ \Rightarrow\ R_0(\lambda) - R_1(\lambda) \geq 0",
+        hypotheses=_LARGE,
+        check=Chance(
+            large_step_helps,
+            {"psi1": OneOf(0.5, 4), "step": OneOf(1, 16, more=(4, 64)), "noise": OneOf(0.5, more=(0,))},
+            "The event is R₁ ≤ R₀ in a simulated run, with tanh and tanh, d = 48, ψ₂ = 2, λ = 0.001 and η = step·√N.",
+            at_least=lambda: 0.5,
+            trials=20,
+        ),
+        expected="refuted",
+        flaw=Flaw.EXTENSION,
+        remark="The paper does not claim this. It shows that the theorem needs its hypothesis η = Θ(1).",
+    ),
+    Entry(
+        BA,
+        "lemma-4",
+        "Lemma 4",
+        statement="After a large step, some second layer has a risk near τ*: nearer as ψ₁ and the width grow.",
+        formula=r"R(\tilde{f}) - \tau^* \rightarrow 0",
+        hypotheses=f"{_LARGE} ψ₁ is large.",
+        check=Trend(
+            _second_layer_excess,
+            "ψ₁",
+            (8, 16, 32, 64),
+            "The layer averages the neurons whose weight along the teacher is near κ*; d = 24, ψ₂ = ψ₁, η = 4√N.",
+            domain={"sigma": OneOf("tanh", more=("erf",))},
+            repeats=8,
+        ),
+        remark="The lemma is informal. At a fixed ψ₁ the risk stays above τ* by a term of order 1/ψ₁.",
+    ),
+    Entry(
+        BA,
+        "theorem-5",
+        "Theorem 5",
+        statement="After a large step, the risk of ridge regression is at most 10τ* plus terms that vanish with d/n.",
+        formula=r"R_1(\lambda) \leq 10\,\tau^* + C\,(\sqrt{\tau^* d/n} + d/n)",
+        hypotheses=f"{_LARGE} ψ₁ > ψ₁*, and n^(ε−1) < λ/N < n^(−ε).",
+        check=None,
+        expected="not-checkable",
+        remark="Neither C nor ψ₁* is given, so no finite case can contradict it. Its scaling can be tested.",
+    ),
+    Entry(
+        BA,
+        "theorem-5-scaling",
+        "Theorem 5",
+        "its scaling",
+        statement="While d/n is well above τ*, and for λ in the theorem's range, the risk falls like d/n.",
+        formula=r"R_1(\lambda) = O(d/n)",
+        hypotheses=f"{_LARGE} The teacher equals the student.",
+        check=Trend(
+            _predicted_risk,
+            "ψ₁",
+            (8, 16, 32, 64, 128),
+            "R₁ is the calculator's heuristic prediction, not a simulation, for d = 10⁶, ψ₂ = 2, η = 2√N and λ = 10.",
+            domain={"sigma": OneOf("erf", "tanh")},
+            relation="<=",
+            exponent=-1,
+            tolerance=0.2,
+        ),
+    ),
+    Entry(
+        BA,
+        "corollary-6-erf",
+        "Corollary 6",
+        "for erf",
+        statement="For erf, the risk after a large step is of order d/n.",
+        formula=r"R_1(\lambda) = O(d/n)",
+        hypotheses=f"{_LARGE} The student and the teacher are erf.",
+        check=Trend(
+            lambda rng, psi1: float(_large_step("erf", 80, psi1, 1, fresh_seed(rng)).r1.value),
+            "ψ₁",
+            (2, 4, 8, 16),
+            "R₁ is simulated at d = 80, ψ₂ = 2, η = 2√N and λ = 0.1. The finite d flattens the slope a little.",
+            relation="<=",
+            exponent=-1,
+            tolerance=0.35,
+            repeats=16,
+        ),
+    ),
+    Entry(
+        BA,
+        "corollary-6-tanh",
+        "Corollary 6",
+        "for tanh",
+        statement="For tanh, one large step beats the lower bound for kernels once ψ₁ is large enough.",
+        formula=rf"R_1(\lambda) < {_KERNEL}",
+        hypotheses=f"{_LARGE} The student and the teacher are tanh.",
+        check=Sides(
+            _below_kernels,
+            {"d": OneOf(64, more=(200,)), "psi1": OneOf(12, 24, more=(48,))},
+            f"{_SIMULATED} ψ₂ = 2, η = 2√N and λ = 0.1.",
+            relation="<",
+        ),
+    ),
+    Entry(
+        BA,
+        "corollary-6-inequality",
+        "Corollary 6",
+        "the inequality behind it",
+        statement="For tanh, 10τ* is below ‖P>1 f*‖², so the bound of Theorem 5 ends below that for kernels.",
+        formula=rf"10\,\tau^* < {_KERNEL}",
+        hypotheses="The student and the teacher are tanh.",
+        check=Separation("tanh", "tanh"),
+        expected="proved",
+    ),
+)

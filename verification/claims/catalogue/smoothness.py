@@ -1,0 +1,338 @@
+"""Okumoto and Suzuki on γ-smooth functions of infinitely many variables."""
+
+import itertools
+import math
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.smoothness.complexities import complexity
+from theorycalc.smoothness.networks import network_size
+from theorycalc.smoothness.rates import Rate, rate
+from verification.claims.catalogue.checks import STANDARD_ERRORS, Inequality, Sides, Trend, fresh_seed
+from verification.claims.catalogue.entry import OKUMOTO, Entry, Flaw, Repair, control
+from verification.claims.catalogue.variables import Derived, OneOf, positive
+from verification.claims.ranges import Array, Integer
+from verification.montecarlo.backends import get_backend
+from verification.simulations.smoothness.basis import block_frequencies, psi
+from verification.simulations.smoothness.networks import K_PRIME, K, verify_network
+from verification.simulations.smoothness.regression import Regression
+from verification.simulations.smoothness.truncation import verify_truncation
+
+_TOP_LEVEL = 3
+_MOST_COORDINATES = 3000
+_MOST_T = 1e12  # beyond which log₂G, a float, is too coarse for its excess over T/ã
+
+
+def _gram(s1: int, s2: int) -> tuple[Array, Array, float]:
+    # An even grid integrates a product of two of these waves exactly.
+    reach = 2**_TOP_LEVEL
+    points = np.array(list(itertools.product(np.arange(2 * reach) / (2 * reach), repeat=2)))
+    block, every = block_frequencies([s1, s2]), np.array(list(itertools.product(range(1 - reach, reach), repeat=2)))
+    same = (block[:, None] == every).all(axis=2)
+    return psi(block, points).T @ psi(every, points) / len(points), same.astype(float), 1e-12
+
+
+def _block_size(s1: int, s2: int, s3: int) -> tuple[int, int]:
+    sizes = np.abs(np.arange(-(2**7), 2**7 + 1))
+    counts = (np.count_nonzero((math.floor(2.0 ** (s - 1)) <= sizes) & (sizes < 2**s)) for s in (s1, s2, s3))
+    return int(math.prod(counts)), 2 ** (s1 + s2 + s3)
+
+
+def _truncation(kind: str, T: float, p: float, theta: float, seed: int) -> tuple[float, float]:
+    wider = "i^2" if theta > 2 else None
+    check = verify_truncation(kind, "2*i^2", T, p=p, theta=theta, a_prime=wider, repeats=1, seed=seed)
+    if check.bound is None or check.value is None:
+        raise AccuracyError(f"{check.reason}.")
+    return check.value * check.bound, check.bound
+
+
+def _network(kind: str, T: float, seed: int) -> tuple[Array, float, Array]:
+    built, allowed = verify_network(kind, "i^2", T, samples=300, seed=seed), network_size(kind, "i^2", T)
+    if built.value is None:
+        raise AccuracyError(f"{built.reason}.")
+    used = np.array([built.value, built.width, built.K, built.K_prime], dtype=float)
+    shares = used / np.array([built.bound, allowed.width, K, K_PRIME], dtype=float)
+    return shares, 1.0, np.eye(1, 4)[0] * STANDARD_ERRORS * (built.stderr or 0) / (built.bound or 1)
+
+
+@cache
+def _rate(kind: str, a: str) -> Rate:
+    return rate(kind, a)
+
+
+def _mixed_count(constant: float) -> Sides:
+    def sides(a1: float, q: float, T: float) -> tuple[float, float]:
+        a = f"{a1}*i^{q}"
+        return 2 ** (complexity("mixed", a, T).log2_G - T / a1) / (_rate("mixed", a).product_constant or 0), constant
+
+    return Sides(
+        sides,
+        {"a1": OneOf(1, 2, more=(0.5, 3)), "q": OneOf(1, 2, 3, 6, more=(1.5,)), "T": positive(20)},
+        "For aᵢ = a₁·i^q, the left side is the exact G divided by P·2^(T/a₁).",
+        rtol=1e-10,
+    )
+
+
+@cache
+def excess(q: float, T: float) -> float:
+    """log₂G − T/ã for anisotropic smoothness with aᵢ = i^q."""
+    a = f"i^{q}"
+    return complexity("anisotropic", a, T).log2_G - T * (_rate("anisotropic", a).alpha or 0)
+
+
+def _excess_bits(rng: np.random.Generator, coordinates: int, q: float) -> float:
+    """The excess, or one bit if that is more, near the T at which so many coordinates are in use."""
+    return max(1.0, excess(q, float(round(coordinates**q * rng.uniform(0.8, 1)))))
+
+
+def growth_coefficient(q: float) -> float:
+    """The limit of (log₂G − T/ã)/T^(1/q).
+
+    A share (k − 1)^(−1/q) − k^(−1/q) of the T^(1/q) coordinates in use has k levels. Rounding T/aᵢ up to k, less the
+    coordinates left out, adds 1 + ζ(1/q) bits on average; and k levels hold 2^k − 1 functions, not 2^k.
+    """
+    from scipy.special import zetac
+
+    k = np.arange(2.0, 64)
+    return float(2 + zetac(1 / q) + np.log2(1 - 2**-k) @ ((k - 1) ** (-1 / q) - k ** (-1 / q)))
+
+
+def _growth(q: float, T: float) -> tuple[float, float, float]:
+    coordinates = T ** (1 / q)
+    # Each coordinate's rounding is like a uniform number, of variance 1/12.
+    return excess(q, T) / coordinates, growth_coefficient(q), 4 / math.sqrt(12 * coordinates)
+
+
+def _both_widths() -> str:
+    size = network_size("anisotropic", "i^4", 10**12)
+    printed, exact = size.printed.log2_width if size.printed else math.nan, size.log2_width
+    return f"For aᵢ = i⁴ and T = 10¹², log₂W is {printed:,.1f} as printed, and {exact:,.1f} from the exact G."
+
+
+def _risk(rng: np.random.Generator, n: int, stretch: float = 1) -> float:
+    model = Regression("mixed", "i^2", stretch * math.log2(n) / 3, 2, n)
+    return model.risk(fresh_seed(rng), get_backend("numpy", "float32"))
+
+
+_BOUNDED = Trend(
+    _excess_bits,
+    "d_max",
+    (100, 200, 400, 800),
+    "The measure is log₂G − T/ã from the exact G, or 1 if that is more, at T near d_max^q. It must stay bounded.",
+    domain={"q": OneOf(2, 3, 4)},
+    relation="<=",
+    repeats=8,
+)
+_SLOPE = Trend(
+    _risk,
+    "n",
+    tuple(round(2 ** (k / 2)) for k in range(14, 35)),
+    "Least squares on the G kept functions is fitted to noisy samples of a worst-case target.",
+    relation="==",
+    exponent=-2 / 3,
+    tolerance=0.15,
+    repeats=4,
+)
+_SPACE = "f lies in the unit ball of the γ-smooth space, and vα < 1 with v = (1/p − 1/2)₊"
+_ANISOTROPIC = "γ(s) = max aᵢsᵢ with aᵢ = i^q, and 1/ã = Σ 1/aᵢ."
+_KINDS = OneOf("mixed", "anisotropic")
+
+MIXED = Entry(
+    OKUMOTO,
+    "mixed-count",
+    "Theorem 8.1",
+    "the bound on mixed G behind it",
+    statement="The number G of basis functions kept is of order P·2^(T/a₁), and the constant 2 is enough.",
+    formula="G \\leq 2\\,P\\cdot 2^{T/a_1}\nP = \\prod_{i \\geq 2}\\,(1 - 2^{-(a_i - a_1)/a_1})^{-1}",
+    hypotheses="γ(s) = ⟨a, s⟩, with a₁ < a₂ and aᵢ of polynomial growth.",
+    check=_mixed_count(2),
+    remark="No smaller constant serves for every a and T.",
+)
+SLOPE = Entry(
+    OKUMOTO,
+    "theorem-9-slope",
+    "Theorem 9",
+    "its exponent, by simulation",
+    statement="With the theorem's T(n), the error falls with the stated power of n.",
+    formula=r"\mathrm{E}\,\|\hat{f} - f\|^2 = \Theta(n^{-2a_1/(2a_1 + 1)})",
+    hypotheses="Mixed smoothness with aᵢ = i² and p = 2, so that the power is −2/3 and T = (log₂n)/3.",
+    check=_SLOPE,
+    remark="This tests a linear estimator, not the network that minimises the training risk.",
+)
+
+ENTRIES = (
+    Entry(
+        OKUMOTO,
+        "orthonormal",
+        "the basis",
+        "its orthonormality",
+        statement="The products ψ_l of sines and cosines are orthonormal on the unit cube.",
+        formula=r"\langle \psi_l, \psi_k \rangle = 1\ \mathrm{if}\ l = k,\ \mathrm{else}\ 0",
+        hypotheses="l and k are integer sequences with finitely many nonzero terms.",
+        check=Sides(
+            _gram,
+            {"s1": Integer(0, _TOP_LEVEL), "s2": Integer(0, _TOP_LEVEL)},
+            "Each function of the block (s₁, s₂) is integrated against those of all these blocks, on an exact grid.",
+            relation="==",
+        ),
+    ),
+    Entry(
+        OKUMOTO,
+        "block-size",
+        "the basis",
+        "the size of a block",
+        statement="The block s holds 2^Σs basis functions, so G counts the functions kept.",
+        formula=r"\#\{l : \lfloor 2^{s_i - 1} \rfloor \leq |l_i| < 2^{s_i}\} = 2^{\,s_1 + s_2 + \cdots}",
+        hypotheses="s is a sequence of whole numbers with finitely many nonzero terms.",
+        check=Sides(
+            _block_size,
+            dict.fromkeys(("s1", "s2", "s3"), Integer(0, 7)),
+            "The frequencies are counted from the definition.",
+            relation="==",
+            rtol=0,
+        ),
+    ),
+    Entry(
+        OKUMOTO,
+        "theorem-6",
+        "Theorem 6",
+        statement="Keeping the blocks below T leaves an error within the printed bound, even with the constant 1.",
+        formula=r"\|f - f_T\|_2 \leq 2^{-(1 - v\alpha)T}\quad (\theta \leq 2)",
+        hypotheses=f"{_SPACE}. For θ > 2 the blocks are those of a smaller γ′, and the bound gains a tail sum.",
+        check=Sides(
+            _truncation,
+            {"kind": _KINDS, "T": OneOf(4.5, more=(3, 7)), "p": OneOf(1, 2, more=(1.5, 4)), "theta": OneOf(2, 4)},
+            "With aᵢ = 2i² and γ′ = γ/2, the left side is the larger error of a worst-case and a random function.",
+            rtol=1e-9,
+        ),
+        remark="The condition γ′ < γ and the supremum that defines α are read over s ≠ 0, since both γ vanish at 0.",
+    ),
+    Entry(
+        OKUMOTO,
+        "theorem-6-network",
+        "Theorem 6",
+        "its network",
+        statement="A ReLU network of the printed depth, width, sparsity and norm reaches that error.",
+        formula=r"f' \in \Phi(L, W, S, B),\quad W = 21\,d_{\max}\,G",
+        hypotheses=f"{_SPACE}. The unspecified constants are taken as K = {K} and K′ = {K_PRIME}.",
+        check=Sides(
+            _network,
+            {"kind": _KINDS, "T": OneOf(3, 5, more=(7,))},
+            "A network is built for aᵢ = i². The left side is the largest share used of an allowed size or error.",
+        ),
+    ),
+    MIXED,
+    Entry(
+        OKUMOTO,
+        "anisotropic-count",
+        "Theorem 8.2",
+        "the bound on anisotropic G behind it",
+        statement="The number G of basis functions kept is at most a constant times 2^(T/ã).",
+        formula=r"G = O(2^{T/\tilde{a}})",
+        hypotheses=_ANISOTROPIC,
+        check=_BOUNDED,
+        expected="refuted",
+        flaw=Flaw.SLIP,
+        repair=Repair(
+            "Rounding each T/aᵢ up can cost a factor 2 for each of the d_max coordinates in use, and no more.",
+            r"G \leq 2^{T/\tilde{a}\ +\ d_{\max}}",
+            Sides(
+                lambda q, T: (excess(q, T), complexity("anisotropic", f"i^{q}", T).d_max),
+                {"q": OneOf(2, 3, 4, 6, 10, more=(1.5, 3.5)), "T": (1.5, 10**6)},
+                "The left side is log₂G − T/ã from the exact G.",
+                rtol=1e-8,
+                effort=0.02,
+            ),
+        ),
+        remark="It fails for every q above 3.3793, where log₂G − T/ã grows like T^(1/q).",
+        figures=lambda: f"For q = 4 and T = 10¹² that excess is {excess(4, 1e12):.1f} bits.",
+    ),
+    Entry(
+        OKUMOTO,
+        "anisotropic-growth",
+        "Theorem 8.2",
+        "the growth of the excess",
+        statement="The excess log₂G − T/ã is asymptotic to c(q)·T^(1/q), for an explicit c.",
+        formula="c(q) = 1 + \\zeta(1/q)\n"
+        r"+\ \sum_{k \geq 2} \log_2(1 - 2^{-k})\,((k-1)^{-1/q} - k^{-1/q})",
+        hypotheses=_ANISOTROPIC,
+        check=Sides(
+            _growth,
+            {
+                "q": OneOf(2, 3, 4, more=(2.5, 3.5)),
+                "T": Derived("min(3000^q, 10¹²)", lambda q: min(float(round(_MOST_COORDINATES**q)), _MOST_T)),
+            },
+            "The left side is the excess over T^(1/q) from the exact G, allowed the scatter that rounding causes.",
+            relation="==",
+        ),
+    ),
+    Entry(
+        OKUMOTO,
+        "anisotropic-threshold",
+        "Theorem 8.2",
+        "the range in which that bound stands",
+        statement="c(q) changes sign at q = 3.3793, so the bound on G stands for every slower growth of a.",
+        formula=r"(q - 3.3793)\,c(q) > 0",
+        hypotheses="q > 1, and q differs from 3.3793 by at least 0.0001.",
+        check=Sides(
+            lambda q: ((q - 3.3793) * growth_coefficient(q), 0.0, 1e-13),
+            {"q": (1.001, 100)},
+            "c(q) is summed from its series.",
+            relation=">",
+            given=lambda q: abs(q - 3.3793) >= 1e-4,
+            effort=0.3,
+        ),
+    ),
+    Entry(
+        OKUMOTO,
+        "theorem-8",
+        "Theorem 8.2",
+        "and Theorem 9.2, for q above 3.3793",
+        statement="A dilated CNN of the printed size reaches the printed approximation and estimation errors.",
+        formula=r"W \sim T^{1/q}\,2^{T/\tilde{a}},\quad \|f' - f\|_2 = O(2^{-(1 - v/\tilde{a})T})",
+        hypotheses=f"{_ANISOTROPIC} v < ã.",
+        check=None,
+        expected="not-checkable",
+        remark="The printed sizes rest on the bound on G that fails here. That does not show that no smaller network "
+        "will do, and the constants are not given.",
+        figures=_both_widths,
+    ),
+    Entry(
+        OKUMOTO,
+        "theorem-9-balance",
+        "Theorem 9",
+        "its choice of T",
+        statement="At T = t·log₂n the squared bias 2^(−2(1 − v/A)T) and the variance 2^(T/A)/n share one power of n.",
+        formula=r"t = \dfrac{A}{2(A - v) + 1}"
+        "\n"
+        r"2(1 - v/A)\,t = 1 - t/A = \dfrac{2(A - v)}{2(A - v) + 1}",
+        hypotheses="A is a₁ for mixed and ã for anisotropic smoothness, and 0 ≤ v < A.",
+        check=Inequality(
+            "2*(1 - v/A)*A/(2*(A - v) + 1) == 1 - 1/(2*(A - v) + 1) == 2*(A - v)/(2*(A - v) + 1)",
+            ["A > 0", "v in [0, 1/2]"],
+            given=["v < A"],
+            effort=0.1,
+        ),
+        expected="proved",
+    ),
+    SLOPE,
+    control(
+        "count",
+        "a count past its sharp constant",
+        of=MIXED,
+        statement="The constant 2 in the bound on mixed G can be lowered to 1.9.",
+        formula=r"G \leq 1.9\,P\cdot 2^{T/a_1}",
+        check=_mixed_count(1.9),
+    ),
+    control(
+        "schedule",
+        "too low a threshold",
+        of=SLOPE,
+        statement="The error falls just as fast with half the theorem's T(n).",
+        formula=SLOPE.formula,
+        check=replace(_SLOPE, measure=partial(_risk, stretch=0.5)),
+    ),
+)
