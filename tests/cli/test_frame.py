@@ -15,6 +15,7 @@ from tests.formula.strategies import soup
 from theorycalc import InputError, TheoryCalcError
 from theorycalc.cli import ranges
 from theorycalc.cli.commands import COMMANDS
+from theorycalc.cli.layout import aligned
 from theorycalc.core.files import atomic
 from theorycalc.core.results import to_json
 from theorycalc.core.text import to_latex
@@ -131,3 +132,14 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(InputError, match="No space"):
         write()
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("figure.png", "old")]
+
+
+@given(
+    st.lists(st.lists(st.text("ab1. ", max_size=100).map(str.strip), min_size=6, max_size=6), min_size=1, max_size=4)
+)
+def test_a_table_fits_and_loses_nothing(cells):
+    lines = aligned(cells, [True, False] * 3, keys=0)
+    assert max(map(len, lines)) <= 80
+    assert sorted("".join(lines).replace(" ", "").replace("-", "")) == sorted(
+        "".join(map("".join, cells)).replace(" ", "")
+    )

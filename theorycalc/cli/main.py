@@ -8,7 +8,6 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -78,10 +77,9 @@ def application(arguments: Sequence[str] = ()) -> typer.Typer:
     groups[""].add_typer(groups["simulate"], name="simulate")
     named = [words for words in COMMANDS if words.split() == list(arguments[: len(words.split())])]
     for words in named or COMMANDS:
-        module = f"theorycalc.cli.commands.{COMMANDS[words]}"
-        if find_spec(module):
-            group, _, name = words.rpartition(" ")
-            groups[group].command(name)(_with_formats(import_module(module).command))
+        group, _, name = words.rpartition(" ")
+        module = import_module(f"theorycalc.cli.commands.{COMMANDS[words]}")
+        groups[group].command(name)(_with_formats(module.command))
     return groups[""]
 
 

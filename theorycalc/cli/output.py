@@ -9,7 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from theorycalc.core.results import WIDTH, Record, table_rows, to_json, wrap
+from theorycalc.cli.layout import aligned
+from theorycalc.core.results import Record, table_rows, to_json, wrap
 from theorycalc.core.text import plain, to_ascii, to_latex
 
 FORMATS = {
@@ -118,79 +119,40 @@ def _cell(value: Any) -> str:
     return f"'{value}" if runs else value
 
 
-def _grid(report: Report) -> tuple[list[str], list[list[Any]]]:
+def _grid(report: Report, show: Callable[[Any, int], str]) -> tuple[list[list[str]], list[bool]]:
+    """A DataFrame's header and rows as people see them, and which columns hold numbers."""
     columns = [str(column) for column in report.value.columns]
     headings = {key: label for key, label in report.headings.items() if key in columns} or {c: c for c in columns}
-    return list(headings.values()), [[row[key] for key in headings] for row in table_rows(report.value)]
-
-
-def _digits(report: Report, headings: list[str]) -> list[int]:
-    return [2 if heading in ("error", "±", "s.e.") and report.digits > 6 else report.digits for heading in headings]
+    rows = table_rows(report.value)
+    # Beside values with many digits, an error bound needs only two.
+    digits = {key: 2 if key == "error" and report.digits > 6 else report.digits for key in headings}
+    cells = [[show(row[key], digits[key]) for key in headings] for row in (headings, *rows)]
+    return cells, [not any(isinstance(row[key], str) for row in rows) for key in headings]
 
 
 def _table(report: Report) -> str:
     spell: Callable[[str], str] = str if "utf" in (sys.stdout.encoding or "utf").lower() else to_ascii
     blocks = [record.render(spell) for record in _records(report)]
     if not isinstance(report.value, Record):
-        headings, rows = _grid(report)
-        digits = _digits(report, headings)
-        cells = [[spell(text) for text in map(plain, row, digits)] for row in (headings, *rows)]
-        numeric = [not any(isinstance(row[k], str) for row in rows) for k in range(len(headings))]
+        cells, numeric = _grid(report, lambda value, digits: spell(plain(value, digits)))
         title = wrap(spell(report.title)) if report.title else []
-        blocks.insert(0, "\n".join(title + _aligned(cells, numeric, report.keys)))
+        blocks.insert(0, "\n".join(title + aligned(cells, numeric, report.keys)))
     notes = [line for note in report.notes for line in wrap(spell(note), "", "  ")]
     return "\n".join(["\n\n".join(blocks), *notes])
-
-
-def _aligned(cells: list[list[str]], numeric: list[bool], keys: int) -> list[str]:
-    """Columns within 80 characters: long text wraps, and columns that still do not fit go on in another block."""
-    import textwrap
-
-    widths = [max(1, *(len(row[k]) for row in cells)) for k in range(len(numeric))]
-    while sum(widths) + 2 * (len(widths) - 1) > WIDTH:
-        wide = [k for k, width in enumerate(widths) if width > 24]
-        if not wide:
-            break
-        widths[max(wide, key=widths.__getitem__)] -= 1
-    groups = [[0]] if widths else []
-    for k in range(1, len(widths)):
-        if sum(widths[j] + 2 for j in groups[-1]) + widths[k] > WIDTH:
-            repeated = list(range(min(keys, k)))
-            while repeated and sum(widths[j] + 2 for j in repeated) + widths[k] > WIDTH:
-                repeated.pop()
-            groups.append(repeated)
-        groups[-1].append(k)
-    lines: list[str] = []
-    for group in groups:
-        lines += [""] if lines else []
-        for row in (cells[0], ["-" * width for width in widths], *cells[1:]):
-            parts = [textwrap.wrap(row[k], widths[k]) if len(row[k]) > widths[k] else [row[k]] for k in group]
-            for n in range(max(map(len, parts))):
-                texts = [part[n] if n < len(part) else "" for part in parts]
-                padded = [
-                    t.rjust(widths[k]) if numeric[k] else t.ljust(widths[k]) for k, t in zip(group, texts, strict=True)
-                ]
-                lines.append("  ".join(padded).rstrip())
-    return lines
 
 
 def _latex(report: Report) -> str:
     tables = []
     if not isinstance(report.value, Record):
-        headings, rows = _grid(report)
-        columns = "".join("l" if any(isinstance(row[k], str) for row in rows) else "r" for k in range(len(headings)))
-        tables.append(
-            _tabular(
-                columns, map(to_latex, headings), [list(map(to_latex, row, _digits(report, headings))) for row in rows]
-            )
-        )
+        cells, numeric = _grid(report, to_latex)
+        tables.append(_tabular("".join("r" if number else "l" for number in numeric), cells[0], cells[1:]))
     for record in _records(report):
         body = [[to_latex(row.label), to_latex(row.value, row.digits), to_latex(row.remark)] for row in record.rows()]
         tables.append(_tabular("lll", [rf"\multicolumn{{3}}{{l}}{{{to_latex(record.title())}}}"], body))
     return "\n\n".join(tables)
 
 
-def _tabular(columns: str, headings: Any, rows: Sequence[Sequence[str]]) -> str:
+def _tabular(columns: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     # The empty group keeps a cell's leading * from being read as part of the line break above it.
     body = [("{}" if row[0].startswith("*") else "") + " & ".join(row) + r" \\" for row in rows]
     head = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", " & ".join(headings) + r" \\", r"\midrule"]

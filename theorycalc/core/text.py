@@ -85,7 +85,8 @@ def plain(value: Any, digits: int = 12) -> str:
     if value is None:
         return "none"
     if is_symbolic(value):
-        return re.sub(r"sqrt\((\d+|pi)\)", r"√\1", str(value)).replace("**", "^").replace("pi", "π")
+        text = re.sub(r"sqrt\((\d+|pi)\)", r"√\1", str(value)).replace("**", "^")
+        return re.sub(r"\brho\b", "ρ", re.sub(r"\bpi\b", "π", text))
     if isinstance(value, bool) or type(value).__name__ in ("bool", "bool_"):
         return "yes" if value else "no"
     if isinstance(value, numbers.Integral):
