@@ -1,0 +1,126 @@
+"""Known counterexamples and figures, held against the catalogue's own claims. The audit itself knows none of them."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import integrate, optimize, stats
+
+import theorycalc as tc
+import verification as vf
+from verification.claims.catalogue import second_layer, smoothness
+from verification.claims.catalogue.checks import Separation
+from verification.claims.catalogue.runner import select
+from verification.claims.catalogue.variables import Derived, OneOf
+
+
+def check_of(name):
+    return select(name)[0].check
+
+
+def at(name, **case):
+    """The entry's check, with its domain narrowed to one case."""
+    check = check_of(name)
+    fixed = {key: r for key, r in check.domain.items() if isinstance(r, Derived)}
+    return replace(check, domain={**{key: OneOf(value) for key, value in case.items()}, **fixed}).run(0, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "left", "right", "repaired"),
+    [
+        ("hwang-lemma-6-tail", {"d": 100, "t": 2}, 0.4256, 0.1353, True),
+        ("hwang-lemma-15", {"d": 1, "eps": 2, "delta": 0.6}, 0.8400, 0.6, False),
+        ("hwang-linear-predictor", {"U": 1, "c": math.exp(-0.5)}, 0.2162, 0.0322, True),
+    ],
+)
+def test_a_known_witness_refutes(name, case, left, right, repaired):
+    found = at(name, **case)
+    assert found.verdict == "refuted"
+    assert (found.left, found.right) == pytest.approx((left, right), abs=5e-5)
+    if repaired:
+        assert at(f"{name}-repaired", **case).verdict == "held"
+    else:
+        with pytest.raises(tc.InputError, match="side conditions"):
+            at(f"{name}-repaired", **case)
+
+
+def test_step_3_allows_a_long_neuron():
+    def verdict(name, W):
+        check = check_of(name)
+        case = {"U": (1, 1), "eta": (1.6488, 1.6488), "eps": (1.8, 1.8), "W": (W, W)}
+        return vf.check_lemma(check.statement, case, given=check.given, effort=0.01).verdict
+
+    assert verdict("hwang-lemma-5-step-3", 2.145) == "refuted"
+    assert verdict("hwang-lemma-5-step-3-repaired", 2.145) == "held"
+    with pytest.raises(tc.InputError, match="side conditions"):
+        verdict("hwang-lemma-5-step-3", 2.147)
+
+
+def test_lemma_6_always_fails_where_its_bound_is_zero():
+    found = at("hwang-lemma-6", d=1, N=100, U=1, dNL=1)
+    assert (found.verdict, found.witness["L"], found.left, found.right) == ("refuted", 0.01, 0, 0.9)
+
+
+def test_lemma_9_fails_for_a_shifted_activation():
+    found = at("hwang-lemma-9", shape="sin", shift=1, d=1, m=1, N=1, B_a=1, B_w=0.1)
+    assert found.verdict == "refuted"
+    assert found.right == pytest.approx(0.2)
+    assert 1 < found.left < 1.1
+
+
+def test_the_rademacher_estimate_is_right_for_a_linear_class():
+    # Σ sᵢxᵢ is √N times a standard normal vector, whose mean length is that of a χ variable.
+    value, stderr = second_layer.rademacher(np.random.default_rng(0), "identity", 0, d=3, m=4, N=9, B_a=2, B_w=5)
+    exact = 2 * math.sqrt(4) * 5 * stats.chi(3).mean() / math.sqrt(9)
+    assert abs(value - exact) < 4 * stderr < abs(value - 1.4 * exact)
+
+
+def test_corollary_10_fails_as_often_as_the_chi_square_law_says():
+    case = {"shape": "identity", "larger": "population", "d": 1, "m": 1, "N": 1, "U": 0, "B_a": 1, "B_w": 100}
+    assert at("hwang-corollary-10", **case, delta=0.1).verdict == "refuted"
+    holds = second_layer.generalises(np.random.default_rng(0), 20_000, **case, delta=0.1)
+    # It fails if 5000·(1 − x²) exceeds the bound, in which Lemma 9 gives 200 for the complexity.
+    exact = stats.chi2(1).cdf(1 - (4 * 200 + 2 * math.sqrt(math.log(10) / 2)) / 5000)
+    assert abs(1 - holds.mean() - exact) < 4 * math.sqrt(exact * (1 - exact) / len(holds))
+
+
+def test_the_gradient_is_longer_away_from_zero():
+    sides = check_of("hwang-theorem-12-norm").claim(w=np.array([1.0, 0]), u=np.array([2.0, 0]))
+    assert sides == pytest.approx((0.3199, 0.2707), abs=5e-5)
+
+
+def test_lemma_14_loses_the_whole_risk_of_the_zero_network():
+    case = {"w": np.ones((1, 2)), "a": np.zeros(1)}
+    assert check_of("hwang-lemma-14").claim(**case)[:2] == pytest.approx((0.2162, 0), abs=5e-5)
+    assert check_of("hwang-lemma-14-repaired").claim(**case)[:2] == pytest.approx((0.2162, 0.2162), abs=5e-5)
+
+
+def test_the_anisotropic_excess_and_its_threshold():
+    assert smoothness.excess(4, 1e12) == pytest.approx(86.5, abs=0.05)
+    assert optimize.brentq(smoothness.growth_coefficient, 2, 6) == pytest.approx(3.3793, abs=5e-5)
+
+
+def test_the_growth_coefficient_is_the_integral_that_defines_it():
+    # The coordinate i = x·T^(1/q) has y = x^(−q) levels before rounding. Beyond many levels, rounding adds ½ a bit.
+    q, most = 4, 400
+    pieces = (
+        integrate.quad(lambda x, k=k: math.log2(2**k - 1) - x**-q, k ** (-1 / q), (k - 1) ** (-1 / q))[0]
+        for k in range(2, most + 1)
+    )
+    integral = sum(pieces) + most ** (-1 / q) / 2 - 1 / (q - 1)
+    assert smoothness.growth_coefficient(q) == pytest.approx(integral, abs=1e-4)
+
+
+def test_the_certificate_refutes_a_pair_that_does_not_beat_kernels():
+    found = Separation("erf", "x^3").run(0, False)
+    assert found.verdict == "refuted"
+    assert found.left > found.right == pytest.approx(6)
+
+
+@pytest.mark.parametrize(
+    ("name", "quoted"),
+    [("hwang-theorem-12", "4.49e+34"), ("hwang-lemma-11", "2,721"), ("okumoto-anisotropic-count", "86.5")],
+)
+def test_the_figures_in_the_remarks(name, quoted):
+    assert quoted in select(name)[0].figures()
