@@ -59,6 +59,7 @@ def test_rate_json(cli):
     result = cli("rate", "anisotropic", "i^2", "--digits", 25, "--eps", 0.01, "--json").json
     assert result == tc.rate("anisotropic", "i^2", digits=25, eps=0.01).to_dict()
     assert result["a_tilde_digits"] == "0.6079271018540266286632768"
+    assert r"\log{\left(n \right)}^{7}" in cli("rate", "mixed", "i^2", "--latex").out
     assert "zeta(q)" in cli("rate", "anisotropic", "--symbolic", "--json").json["exponent"]
 
 

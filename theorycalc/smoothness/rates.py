@@ -65,6 +65,7 @@ class Rate(Result):
     isotropic_bound: float | None = None
     log10_isotropic_samples: float | None = None
     _curve: Bound | None = None
+    _form: Any = None
 
     def title(self) -> str:
         return f"Rate of Theorem 9 for {self.kind} smoothness, a = {self.a}, p = {self.p:g}"
@@ -80,7 +81,7 @@ class Rate(Result):
             rows.append(Row(label, value, "(only the mixed bound has it)" if unused else remark))
         if self.exponent is not None:
             rows.append(Row("power of log n", self.log_power))
-            rows.append(Row("rate", f"n^(−{self.exponent:.6g}) (log n)^{self.log_power:.6g}"))
+            rows.append(Row("rate", self._form))
         if self.log10_peak_bound is not None and self.log10_peak_samples is not None:
             place = f"at n = {power_of_ten(self.log10_peak_samples)}"
             rows.append(Row("peak of the bound", power_of_ten(self.log10_peak_bound), place))
@@ -223,7 +224,9 @@ def _with_forms(result: Rate, a: Smoothness, v: Fraction, order: Order) -> Rate:
     power = 2 * inverse + 2 + (4 * inverse if order.q < 1 else 4)
     shown = result.exponent if exact is None else exact
     latex = closed.rate_latex(shown, sympy.S(power))
-    return replace(result, a_tilde_exact=a_tilde, exponent_exact=exact, log_power=float(power), latex=latex)
+    n = sympy.Symbol("n", positive=True)
+    form = n ** -(sympy.Float(result.exponent, 6) if exact is None else exact) * sympy.log(n) ** power
+    return replace(result, a_tilde_exact=a_tilde, exponent_exact=exact, log_power=float(power), latex=latex, _form=form)
 
 
 def _with_bound(result: Rate, samples: int | None, eps: float | None) -> Rate:
