@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 from typing import Any, Protocol
 
 from theorycalc.core.text import plain
@@ -20,6 +22,7 @@ from verification.claims.verdict import Verdict
 STANDARD_ERRORS = 6
 _THOROUGH_EFFORT = 8
 _THOROUGH_DRAWS = 3
+_SECOND_LOOK = 4
 
 
 class Check(Protocol):
@@ -139,15 +142,7 @@ class Trend:
         measure, verdicts = variables.adapted(self.measure, leading=2), []
         for indices in itertools.product(*(range(len(values)) for values in variables.lists.values())):
             at = dict(zip(variables.lists, indices, strict=True))
-            verdict = check_trend(
-                lambda rng, size, at=at: measure(rng, size, **at),  # type: ignore[misc]
-                self.sizes,
-                relation=self.relation,
-                exponent=self.exponent,
-                tolerance=self.tolerance,
-                repeats=self.repeats * (_THOROUGH_DRAWS if thorough and self.repeats > 1 else 1),
-                seed=seed,
-            )
+            verdict = self._fitted(partial(measure, **at), seed, thorough)
             case = {**variables.case(at), self.size: [self.sizes[0], self.sizes[-1]]}
             refuted = verdict.verdict == "refuted"
             verdicts.append(replace(verdict, witness=case if refuted else None, tightest=None if refuted else case))
@@ -156,6 +151,23 @@ class Trend:
         worst = min(verdicts, key=lambda v: (v.verdict != "refuted", bool(v), v.slack))
         curves = tuple(curve._replace(variable=self.size) for curve in worst.curves())
         return replace(worst, cases=sum(v.cases for v in verdicts), notes=(), _curves=curves)
+
+    def _fitted(self, measure: Callable[..., float], seed: int, thorough: bool) -> Verdict:
+        """The verdict in one case. If a noisy measure leaves it open, it gets one more look with more draws."""
+        noisy, first = self.repeats > 1, _THOROUGH_DRAWS if thorough else 1
+        for factor in (first, _SECOND_LOOK * first) if noisy else (1,):
+            verdict = check_trend(
+                lambda rng, size: measure(rng, size),
+                self.sizes,
+                relation=self.relation,
+                exponent=self.exponent,
+                tolerance=self.tolerance,
+                repeats=self.repeats * factor,
+                seed=seed,
+            )
+            if verdict.verdict != "inconclusive":
+                break
+        return verdict
 
 
 @dataclass(frozen=True)
@@ -191,6 +203,11 @@ class Separation:
 
 def _described(domain: Mapping[str, Any], given: Callable[..., Any] | None, thorough: bool) -> str:
     return str(Variables(domain, thorough)) + "; where the hypotheses hold" * (given is not None)
+
+
+def half_octaves(first: int, last: int) -> tuple[int, ...]:
+    """Sizes that grow by √2. With many sizes, the scatter about a trend's line is well estimated."""
+    return tuple(round(first * 2 ** (k / 2)) for k in range(round(2 * math.log2(last / first)) + 1))
 
 
 def fresh_seed(rng: Any) -> int:

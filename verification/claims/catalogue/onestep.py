@@ -18,6 +18,7 @@ from verification.claims.catalogue.checks import (
     Sides,
     Trend,
     fresh_seed,
+    half_octaves,
 )
 from verification.claims.catalogue.entry import BA, Entry, Flaw
 from verification.claims.catalogue.variables import OneOf
@@ -141,10 +142,10 @@ ENTRIES = (
         check=Trend(
             _gap,
             "d",
-            (8, 16, 32, 64, 128),
+            half_octaves(8, 128),
             "Both risks are simulated on the same weights and data, with a tanh teacher, ψ₁ = 2, ψ₂ = η = 1, λ = 0.1.",
             domain={"student": OneOf("tanh", more=("erf",))},
-            repeats=48,
+            repeats=24,
         ),
     ),
     Entry(
@@ -227,7 +228,7 @@ ENTRIES = (
             {"psi1": OneOf(0.5, 4), "step": OneOf(1, 16, more=(4, 64)), "noise": OneOf(0.5, more=(0,))},
             "The event is R₁ ≤ R₀ in a simulated run, with tanh and tanh, d = 48, ψ₂ = 2, λ = 0.001 and η = step·√N.",
             at_least=lambda: 0.5,
-            trials=20,
+            trials=10,
         ),
         expected="refuted",
         flaw=Flaw.EXTENSION,
@@ -243,10 +244,10 @@ ENTRIES = (
         check=Trend(
             _second_layer_excess,
             "ψ₁",
-            (8, 16, 32, 64),
+            half_octaves(8, 64),
             "The layer averages the neurons whose weight along the teacher is near κ*; d = 24, ψ₂ = ψ₁, η = 4√N.",
             domain={"sigma": OneOf("tanh", more=("erf",))},
-            repeats=8,
+            repeats=4,
         ),
         remark="The lemma is informal. At a fixed ψ₁ the risk stays above τ* by a term of order 1/ψ₁.",
     ),
@@ -291,12 +292,12 @@ ENTRIES = (
         check=Trend(
             lambda rng, psi1: float(_large_step("erf", 80, psi1, 1, fresh_seed(rng)).r1.value),
             "ψ₁",
-            (2, 4, 8, 16),
+            (2, 2.8, 4, 5.6, 8, 11.2, 16),
             "R₁ is simulated at d = 80, ψ₂ = 2, η = 2√N and λ = 0.1. The finite d flattens the slope a little.",
             relation="<=",
             exponent=-1,
             tolerance=0.35,
-            repeats=16,
+            repeats=8,
         ),
     ),
     Entry(

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from theorycalc.core.errors import AccuracyError
 from theorycalc.periodic.predictors import baseline_risks
 from theorycalc.periodic.random_features import random_feature_probability
 from theorycalc.periodic.risk import network_risk
-from verification.claims.catalogue.checks import Chance, Sides, Trend, fresh_seed
+from verification.claims.catalogue.checks import Chance, Sides, Trend, fresh_seed, half_octaves
 from verification.claims.catalogue.entry import HWANG, Entry, Flaw, Repair
 from verification.claims.catalogue.gradient import gauss_rule
 from verification.claims.catalogue.variables import Derived, OneOf, positive
@@ -19,8 +20,7 @@ from verification.claims.ranges import Array, Integer, Real, Vector
 from verification.simulations.periodic.layerwise import simulate_layerwise
 
 _FIXED_RISK = 0.05
-# A search that ends at the last of these counts it as the size needed, which can only favour the conjecture.
-_WIDTHS_PER_DIMENSION = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+_WIDTHS_PER_DIMENSION = (2, 4, 6, 8, 10, 12, 16, 24, 32, 64)
 
 
 def random_feature_risk(d: int, width: int, seed: int) -> float:
@@ -30,8 +30,11 @@ def random_feature_risk(d: int, width: int, seed: int) -> float:
 
 
 def _width_needed(rng: np.random.Generator, d: int) -> float:
-    widths = [ratio * d for ratio in _WIDTHS_PER_DIMENSION]
-    return next((m for m in widths if random_feature_risk(d, m, fresh_seed(rng)) <= _FIXED_RISK), widths[-1])
+    for ratio in _WIDTHS_PER_DIMENSION:
+        if random_feature_risk(d, ratio * d, fresh_seed(rng)) <= _FIXED_RISK:
+            return ratio * d
+    # To return the last width tried would make any growth look linear.
+    raise AccuracyError(f"at d = {d}, no width up to {ratio * d:,} reached the risk {_FIXED_RISK}.")
 
 
 def _no_better_than_linear(rng: np.random.Generator, size: int, d: int, ratio: int) -> NDArray[Any]:
@@ -128,11 +131,11 @@ ENTRIES = (
         check=Trend(
             _width_needed,
             "d",
-            (8, 16, 32, 64),
+            half_octaves(8, 64),
             "The measure is the least width m that reaches ε with N = 3m. Exponential growth would outrun d².",
             relation=">=",
             exponent=2,
-            repeats=8,
+            repeats=4,
         ),
         expected="refuted",
         flaw=Flaw.FALSE,

@@ -11,7 +11,7 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.smoothness.complexities import complexity
 from theorycalc.smoothness.networks import network_size
 from theorycalc.smoothness.rates import Rate, rate
-from verification.claims.catalogue.checks import STANDARD_ERRORS, Inequality, Sides, Trend, fresh_seed
+from verification.claims.catalogue.checks import STANDARD_ERRORS, Inequality, Sides, Trend, fresh_seed, half_octaves
 from verification.claims.catalogue.entry import OKUMOTO, Entry, Flaw, Repair, control
 from verification.claims.catalogue.variables import Derived, OneOf, positive
 from verification.claims.ranges import Array, Integer
@@ -120,16 +120,16 @@ def _risk(rng: np.random.Generator, n: int, stretch: float = 1) -> float:
 _BOUNDED = Trend(
     _excess_bits,
     "d_max",
-    (100, 200, 400, 800),
+    half_octaves(100, 800),
     "The measure is log₂G − T/ã from the exact G, or 1 if that is more, at T near d_max^q. It must stay bounded.",
     domain={"q": OneOf(2, 3, 4)},
     relation="<=",
-    repeats=8,
+    repeats=3,
 )
 _SLOPE = Trend(
     _risk,
     "n",
-    tuple(round(2 ** (k / 2)) for k in range(14, 35)),
+    half_octaves(2**7, 2**16),
     "Least squares on the G kept functions is fitted to noisy samples of a worst-case target.",
     relation="==",
     exponent=-2 / 3,
