@@ -5,11 +5,14 @@ encloses it. The boxes are wide, so several functions have bounds of their own i
 """
 
 from collections.abc import Callable
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
 from flint import acb, arb, ctx
 
+from theorycalc.formula import tree
+from theorycalc.formula.calculus import derivative
 from theorycalc.formula.evaluate import Kernel, Library, Program
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.spans import INFINITY, constant_ball, upper
@@ -89,6 +92,13 @@ def _softplus(z: Any) -> Any:
     return _narrowest(by_slope, _log(1 + z.exp()))
 
 
+def _sech(z: Any) -> Any:
+    if z.real.contains(0):
+        return 1 / z.cosh()
+    right = z if z.real > 0 else -z
+    return 2 * (-right).exp() * _sigmoid(2 * right)
+
+
 def _by_slope(name: str, regular: Callable[[Any], bool], zero: Any, power: float) -> Kernel:
     """A function whose derivative has the modulus |z² − zero²|^(−power), on a box that avoids its branch cuts."""
 
@@ -124,6 +134,7 @@ _KERNELS: dict[str, Kernel] = {
     **{name: getattr(acb, name) for name in ("exp", "expm1", "sin", "cos", "sinh", "cosh", "erf")},
     "Phi": lambda z: (-z / arb(2).sqrt()).erfc() / 2,
     "sigmoid": _sigmoid,
+    "sech": _sech,
     "tanh": lambda z: 2 * _sigmoid(2 * z) - 1,
     "softplus": _softplus,
     "log": _log,
@@ -148,11 +159,72 @@ def _kernel(name: str) -> Kernel:
 _BOXES = Library(lambda node: acb(constant_ball(node)), _kernel, _whole_power)
 
 
+def _steadied(expr: Expr) -> Expr:
+    """The formula with written-out sigmoids, softpluses and sechs named. A box around exp(z) holds zero once it is
+    tall, though |exp(z)| may be huge, so dividing by it or taking its logarithm would fail."""
+    new: dict[Expr, Expr] = {}
+    for node in tree.nodes(expr):
+        new[node] = (
+            _named(tree.rebuilt(node, tuple(new[arg] for arg in node.args))) if node.args and node.symbols else node
+        )
+    return new[expr]
+
+
+def _named(node: Expr) -> Expr:
+    inner = node.args[0] + 1 if node.op == "log1p" else node.args[0] if node.args else node
+    count = node.args[1].value if node.op == "pow" else Fraction(0)
+    if count < 0 and count.denominator == 1 and inner.op == "pow" and _is_whole(inner.args[1]):
+        inner, count = inner.args[0], count * inner.args[1].value
+    inverse, logarithm = count < 0 and count.denominator == 1, node.op in ("log", "log1p")
+    if inner.op == "cosh" and (inverse or logarithm):
+        u = inner.args[0]
+        return tree.call("sech", u) ** -count if inverse else tree.call("softplus", 2 * u) - u - tree.call("log", 2)
+    if inner.op == "add" and len(inner.args) == 2 and inner.args[0].op == "exp" and inner.args[1].value > 0:
+        constant = inner.args[1]
+        u = inner.args[0].args[0] - tree.call("log", constant)
+        if inverse:
+            return (tree.call("sigmoid", -u) / constant) ** -count
+        if logarithm:
+            return tree.call("softplus", u) + tree.call("log", constant)
+    return node
+
+
 @lru_cache(maxsize=512)
-def _program(expr: Expr, _precision: int) -> Program:
-    return Program(expr, ("x",), _BOXES)
+def _plain(expr: Expr, _precision: int) -> Program:
+    return Program(_steadied(expr), ("x",), _BOXES)
+
+
+@lru_cache(maxsize=512)
+def _careful(expr: Expr, precision: int) -> Kernel:
+    """Where the plain evaluation fails, the sums under roots, logarithms and fraction bars are tried again by
+    Taylor's theorem, which sees that 1 + sin(z) is not zero close to its double root."""
+    plain = _plain(expr, precision)
+    singular = [n for n in tree.nodes(expr) if n.op == "log" or (n.op == "pow" and not _is_whole(n.args[1]))]
+    sums = list({node.args[0]: None for node in singular if node.args[0].op == "add" and node.args[0].symbols})
+    if not sums:
+        return plain
+    supplied = Program(expr, (tree.X, *sums), _BOXES)
+    jets = [[_plain(f, precision) for f in (u, derivative(u), derivative(derivative(u)))] for u in sums]
+
+    def centred(jet: list[Program], z: Any) -> Any:
+        direct, offset = jet[0](z), z - z.mid()
+        if not direct.is_finite():
+            return UNDEFINED
+        return _narrowest(
+            direct, around(jet[0](z.mid()) + jet[1](z.mid()) * offset, size(jet[2](z)) * size(offset) ** 2 / 2)
+        )
+
+    def function(z: Any) -> Any:
+        values = plain(z)
+        return values if values.is_finite() else supplied(z, *(centred(jet, z) for jet in jets))
+
+    return function
+
+
+def _is_whole(exponent: Expr) -> bool:
+    return exponent.op == "number" and exponent.value.denominator == 1 and exponent.value >= 0
 
 
 def on_boxes(expr: Expr) -> Kernel:
     """The formula as a function of complex boxes, at the precision in force."""
-    return _program(expr, ctx.prec)
+    return _careful(expr, ctx.prec)

@@ -178,8 +178,10 @@ def _finer(name: str, f: Growth, g: Growth | None = None) -> Growth | None:
         return (f + int(name == "log1p")).log()
     if name in ("cosh", "sinh"):
         return (f.exp() + (f * -1).exp() * (1 if name == "cosh" else -1)).times(Span(0.5))
-    if name in ("sigmoid", "softplus", "Phi") and f.span.high <= 0:
-        return f.exp().times(Span(0.5, 1)) if name != "Phi" else (f**2).times(Span(-0.5)).exp().times(Span(0, 0.5))
+    if name in ("sigmoid", "softplus") and f.span.high <= 0:
+        return f.exp().times(Span(0.5, 1))
+    if name == "Phi" and f.span.high <= 0:
+        return (f**2).times(Span(-1, -0.5)).exp().times(Span(0.25, 0.5))  # exp(−u²)/4 ≤ Φ(−u) ≤ exp(−u²/2)/2
     if name == "softplus":
         rest = Span(0, KERNELS[name](Span(-abs(f.span).low)).high)
         return f._combined(KERNELS["max"], f * 0) + Growth(f.start, rest)

@@ -29,7 +29,7 @@ def density(x: Any) -> Any:
 
 @dataclass(frozen=True)
 class Majorant:
-    """|σ(y)| ≤ factor·(1 + |y|)^power·exp(rate·|y|), apart from a singular part whose integral is at most ``factor``."""
+    """|σ(y)| ≤ factor·(1 + |y|)^power·exp(rate·|y|), but for a singular part of integral at most ``factor``."""
 
     factor: Any
     power: Fraction

@@ -126,7 +126,7 @@ class Patches:
         return self._kernels[distance]
 
     def _cell(self, index: int) -> tuple[Any, Any]:
-        """∫ σ(y)·(centre − y)^k/k! over the cell, in falling order of k, and the error that the cell adds to a patch."""
+        """∫ σ(y)·(centre − y)^k/k! over the cell, in falling order of k, and the error that it adds to a patch."""
         if index not in self._cells:
             if len(self._cells) >= MAX_CELLS:
                 raise AccuracyError(

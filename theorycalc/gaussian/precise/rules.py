@@ -66,6 +66,9 @@ def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: Any) -> Rule:
         if degree == 0 or degree > most:
             at_end = a is piece.start.ball or b is piece.end.ball
             divisible = not piece.doubtful and radius > (2**14 if at_end else 2**4) * _uncertainty(centre)
+            if divisible and depth > 32 and degree == 0:
+                # Halving cannot help where rounding alone makes the formula undefined.
+                divisible = on_boxes(piece.branch)(acb(centre)).is_finite()
             thorough = not divisible or depth % 8 == 0
             degree, error = 0, _crude(piece, a, b, envelope, thorough=thorough)
             if divisible and not error <= share:

@@ -79,6 +79,8 @@ class Smoothing:
     def beyond(self, side: int, start: Any) -> Span:
         """An enclosure of h(side·t) for all t ≥ start ≥ 0."""
         result = values_over(self.expr, EVERYTHING)
+        if self.majorant is not None and not self.majorant.power and self.majorant.rate.is_zero():
+            result = result.meet(Span(-1, 1) * Span(self.majorant.size(0) * self.majorant.spill(0)))
         if self.majorant is not None and start >= 2:
             # The share of σ below start − window only falls as t moves on.
             for window in {float((start / 2).lower()), min(float((start / 2).lower()), 8.0)}:
@@ -144,6 +146,10 @@ class PatchedSmoothing(Smoothing):
     def _evaluator(self, count: int) -> Kernel:
         # Patches cost far more to build than to use, so they come in few precisions.
         precision = 64 if ctx.prec <= 64 else max(192, -(-ctx.prec // 64) * 64)
+        if precision > 192:
+            precision = min(
+                (built for built in self._patches if precision <= built <= 2 * precision), default=precision
+            )
         if precision not in self._patches:
             self._patches[precision] = Patches(self.expr, self._bound, precision)
         find = self._patches[precision].at

@@ -46,7 +46,7 @@ def certify(student: Expr, teacher: Expr, *, center: bool = False, kappa: float 
         raise AccuracyError(f"τ* cannot be certified: {error}") from None
     return Certificate(
         enclosure=_ends(tau),
-        kappa_enclosure=minimiser and _ends(minimiser),
+        kappa_enclosure=None if minimiser is None else _ends(minimiser),
         beats_linear=verdict,
         nonlinear_norm_squared=_ends(norm),
         argument=argument,

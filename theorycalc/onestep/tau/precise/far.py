@@ -196,7 +196,7 @@ class Saturating(FarField):
 
 
 class Periodic(FarField):
-    """For h = level + waves, L is E (target − level)², Gaussians in κ, and the Fourier transform of the teacher's rest."""
+    """For h = level + waves, L is a constant, Gaussians in κ, and the Fourier transform of the teacher's rest."""
 
     argument = "periodic"
 

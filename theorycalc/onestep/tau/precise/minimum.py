@@ -86,5 +86,6 @@ def _newton(loss: Any, guess: list[Any], bits: int) -> list[Any]:
                     return [value + offset * (slope + curvature * offset / 2), kappa + offset]
                 if step.contains(0):
                     break
-            accuracy = min(bits, max(accuracy, int(4 * gained) + 32))
+            if gained > 40 or step.contains(0):
+                accuracy = bits
     return [arb.nan(), arb.nan()]

@@ -162,8 +162,8 @@ def low_parts(fit: Model, ceiling: Any) -> tuple[Any, list[tuple[Any, Span]]]:
         if not heap or heap[0][0] > ceiling:
             break
         _, _, middle, half = heapq.heappop(heap)
-        value, *terms = [*fit.polynomial(arb_poly([middle, half])).coeffs(), arb(0)]
-        spread = sum(map(abs, terms))
+        local = fit.polynomial(arb_poly([middle, half]))
+        value, spread = local[0], sum(map(abs, local.coeffs()[1:]), arb(0))
         ceiling = min(ceiling, upper(value + fit.error))
         bound = Span(value - spread - fit.error).low
         if bound > ceiling:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from flint import acb, arb, ctx
 
+from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise import growth, rules
@@ -14,7 +15,7 @@ from theorycalc.gaussian.precise.boxes import around, density_bound, size
 from theorycalc.gaussian.precise.integrals import mean
 from theorycalc.gaussian.precise.pieces import pieces
 from theorycalc.gaussian.precise.smoothing import ClosedSmoothing, smoothing
-from theorycalc.gaussian.precise.spans import Span, ball, on_balls, upper
+from theorycalc.gaussian.precise.spans import INFINITY, Span, ball, on_balls, upper
 
 _MAX_EXTRA = 640
 _PROBES = [sign * t for t in (0.37, 1.1, 3.3, 10.7, 97.0, 1e4, 1e8) for sign in (1, -1)]
@@ -36,15 +37,22 @@ class Samples(NamedTuple):
 
 @lru_cache(maxsize=32)
 def pair_of(student: Expr, teacher: Expr, center: bool) -> Pair:
+    if center:
+        student, teacher = _without_constant(student), _without_constant(teacher)
     return Pair(student, teacher, center)
+
+
+def _without_constant(expr: Expr) -> Expr:
+    """Centring removes a constant term anyway, and a large one would cost precision."""
+    return tree.add(*(term for term in expr.args if term.symbols)) if expr.op == "add" else expr
 
 
 class Pair:
     """The methods work at the precision in force.
 
     Centring both functions only shifts their difference, so the student is left alone, and the *target* is the
-    teacher less that shift. ``scale`` is the size of L, and ``swing`` that of its variation with κ, which for the
-    student sin(20x) is smaller by a factor 1e-87. Resolving it takes ``extra`` more bits of precision.
+    teacher less that shift. ``scale`` is the size of L's terms, and ``swing`` that of its wells, which is far smaller
+    for the student sin(20x) or where large constants cancel. Resolving it takes ``extra`` more bits of precision.
     """
 
     def __init__(self, student: Expr, teacher: Expr, center: bool) -> None:
@@ -58,15 +66,21 @@ class Pair:
         self.even = 1 in (parity(student), parity(closed or student), parity(teacher))
         with ctx.workprec(128 + _MAX_EXTRA if closed else 128):
             function = on_balls(closed) if closed else self.h.values()
-            self._origin = function(arb(0)).mid()
-            probes = [abs(function(arb(t)) - self._origin) for t in _PROBES] if closed else []
+            at_zero = function(arb(0))
+            self._origin = arb(0) if at_zero.contains(0) else at_zero.mid()
+            rise = max(upper(abs(function(arb(t)) - at_zero)) for t in _PROBES) if closed else INFINITY
         with ctx.workprec(128):
             self.scale = upper(self.moment(2) + self._origin * self._origin)
             if self.scale.is_zero():
                 self.scale = arb(1)
+            start = self.square(self._origin)
+        if start.contains(0):
+            with ctx.workprec(384):
+                start = self.square(self.h.values()(arb(0)))
+        with ctx.workprec(128):
             self.norm = self.square(arb(0)).abs_upper().sqrt().upper()
             self.swing, self.extra = self.scale, 0
-            swing = upper(max(map(upper, probes)) * self.scale.sqrt()) if probes else self.scale
+            swing = min(upper(rise * self.scale.sqrt()), upper(start) if start > 0 else INFINITY)
             if self.scale * 2.0**-_MAX_EXTRA < swing < self.scale * 2.0**-20:
                 self.swing, self.extra = swing, precision_for(self.scale, swing * 2**28)
 

@@ -85,10 +85,10 @@ class Search:
 
     def _goal(self) -> Any:
         """The width that the enclosure of τ* is to have."""
-        scale = self._pair.scale
+        scale = self._pair.swing
         if self.limit.high <= scale * 1e-60:
             return lower(scale.min(1) * _WIDTH)
-        return lower((min(self.ceiling, self._resolution) * _WIDTH).max(self._pair.swing * _ZERO))
+        return lower((min(self.ceiling, self._resolution) * _WIDTH).max(scale * _ZERO))
 
     def enclose_value(self) -> None:
         self._run(lambda cell: bool(self.ceiling - cell.bound <= self._goal()))

@@ -35,7 +35,7 @@ class _Kink(NamedTuple):
 
 
 class _Path(NamedTuple):
-    """Bounds for one height: of ∫|q| and ∫|q′| along the top, of |q| on the two outer legs, and of Σ|Δ| within 2v of the kinks."""
+    """Bounds of ∫|q| and ∫|q′| along the top, of |q| on the two outer legs, and of Σ|Δ| within 2v of the kinks."""
 
     height: Any
     top: Any
@@ -74,7 +74,7 @@ class Transform:
             if not top.is_finite():
                 return
         legs = [(parts[0].branch, -reach), (parts[-1].branch, reach)]
-        ends = sum(self._bound(branch, acb(x, arb(0, height))) for branch, x in legs)
+        ends = sum((self._bound(branch, acb(x, arb(0, height))) for branch, x in legs), arb(0))
         kinks, near = [], arb(0)
         for left, right in pairwise(parts):
             place, difference = left.end.ball, right.branch - left.branch

@@ -32,10 +32,14 @@ class Split(NamedTuple):
     rest: Expr
 
 
+def _has_exponent(shape: terms.Shape) -> bool:
+    return shape.exponent[1:] != (terms.ZERO, terms.ZERO)
+
+
 def _split_form(form: terms.Form) -> Split:
     waves, rest = [], {}
     for shape, factors in form.items():
-        if shape.wave and not shape.gate and shape.exponent[1:] == (0, 0) and len(factors) == 1:
+        if shape.wave and not shape.gate and not _has_exponent(shape) and len(factors) == 1:
             kind, frequency, phase = shape.wave
             amplitude = terms.to_expr({shape._replace(wave=None): factors})
             waves.append(Wave(amplitude, tree.number(frequency), phase + (PI / 2 if kind == "cos" else tree.ZERO)))
@@ -134,7 +138,7 @@ def closed_loss(pair: Pair) -> ClosedLoss | None:
         return None
     teacher = split_waves(pair.teacher)
     form = smoothed_form(teacher.rest)
-    if form is None or any(shape.wave or shape.gate or shape.exponent[1:] != (0, 0) for shape in form):
+    if form is None or any(shape.wave or shape.gate or _has_exponent(shape) for shape in form):
         return None
     waves, crosses = stretched(student.waves), []
     for shape, factors in form.items():
