@@ -124,9 +124,40 @@ def test_other_columns_are_carried_through_as_they_are(read):
 
 
 def test_an_unquoted_comma_in_a_formula_does_not_shift_the_columns(read):
-    table = read("student,teacher,note\nmax(x,0),tanh\nerf,erf,fine\n", PAIRS)
+    table = read("student,teacher,note\nmax(x,0),tanh\nerf,erf,fine\ntanh,0,5*x\n", PAIRS)
     assert [row.line for row in table.rows] == [3]
     assert "double quotes" in table.problems[0].message
+    assert '"0,5*x", cut in two' in table.problems[1].message
+
+
+@pytest.mark.parametrize("row", ["300,0,25", "300,1,5e-3,", "1,000,0.5", "1,250.5,2"])
+def test_a_number_that_spills_into_a_spare_column_is_reported(read, row):
+    table = read(f"n,error,note\n100,0.5,first\n{row}\n1000,0.125\n20000,0.0015,\n")
+    assert points(table) == POINTS
+    assert [(problem.line, "cut in two" in problem.message) for problem in table.problems] == [(3, True)]
+
+
+@pytest.mark.parametrize("content", ["n,error,Notes\n100,1,5\n200,0,25\n", "n,error,run\n100,1,5\n200,0,05\n"])
+def test_a_file_in_which_every_number_spills_is_refused(read, content):
+    with pytest.raises(InputError, match='error could be "1", or "1,5"'):
+        read(content)
+
+
+@pytest.mark.parametrize("rest", ["", "400,0.5,3\n", "400,1,3\n"])
+def test_a_spare_column_of_numbers_is_no_spill(read, rest):
+    table = read(f"n,error,run\n100,4,1\n200,2,2\n{rest}")
+    assert (points(table)[:2], table.problems) == ([(100, 4), (200, 2)], ())
+
+
+@pytest.mark.parametrize("header", ["a\n", ""])
+@pytest.mark.parametrize("gap", ['""', "#N/A", "#DIV/0!", '"2'])
+def test_a_sequence_never_loses_a_term_in_silence(cli, tmp_path, header, gap):
+    path = tmp_path / "a.csv"
+    path.write_text(f'{header}1\n{gap}\n3\n""\n')
+    run = cli("complexity", "mixed", path, 5)
+    assert (run.status, f"line {2 + bool(header)}" in run.err) == (2, True)
+    path.write_text(f'{header}1\n#comment\n3\n""\n'.replace("#", "# " if header else "#"))
+    assert cli("complexity", "mixed", path, 5, "--json").json["a"] == "[1, 3]"
 
 
 def test_optional_columns_and_aliases(read):
@@ -152,7 +183,10 @@ def test_one_column_with_or_without_its_header(read, content):
     assert [row.cells["a"] for row in read(content, SEQUENCE).rows] == ["1", "2.5", "7/2"]
 
 
-@pytest.mark.parametrize(("content", "cause"), [("1,2\n2,4\n3,6", "an index and a value"), ("sqrt(2)\n3\n4", "header")])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("1,2\n2,4\n3,6", "an index and a value"), ("1,2\n", "or two numbers"), ("sqrt(2)\n3\n4", "header")],
+)
 def test_bare_values_are_not_guessed_at(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content, SEQUENCE)

@@ -4,12 +4,46 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from itertools import takewhile
 
 from theorycalc.core.errors import InputError, quoted
 
 _NUMBER = re.compile(r"([-+]?)([\d.,' ]*\d[.,]?)(?:(?:[ed]| ?[x×*·] ?10\^)([-+]?\d{1,4}))? ?(%?)", re.I | re.ASCII)
 # The common case, which needs no respelling and has one reading.
 _PLAIN = re.compile(r"-?(?![1-9]\d{0,2}\.\d{3}$)\d{1,99}(\.\d{1,99})?(e[-+]?\d{1,4})?", re.ASCII)
+_AFTER_COMMA = re.compile(r"\d+(e[-+]?\d+)?%?|\d{3}\.\d+", re.I | re.ASCII)
+_TEXT_HEADING = re.compile(r"(note|comment|remark|description)s?|", re.I)
+
+
+def split_numbers(rows: Sequence[Sequence[str]], columns: Sequence[str], numeric: Sequence[str]) -> dict[int, str]:
+    """The rows, by index, in which an unquoted comma seems to have cut a number in two, and what to say of each.
+
+    Such a row has no cell too many if it spills into a spare column, as 100,0,5 does under n,error,note. It shows by a
+    number in a column that has none in the other rows or, if all rows are alike, by that column's heading or by a
+    leading zero.
+    """
+    padded = [[*row, *[""] * (len(columns) - len(row))] for row in rows]
+    found = {}
+    for spare in (k for k in range(1, len(columns)) if columns[k] not in numeric and columns[k - 1] in numeric):
+        places = list(takewhile(lambda k: columns[k] in numeric, range(spare - 1, -1, -1)))
+        cuts = [next((k for k in places if _is_cut(row[k], row[k + 1])), None) for row in padded]
+        suspects = {n: k for n, k in enumerate(cuts) if k is not None and _readings(padded[n][spare])}
+        if others := [row[spare] for n, row in enumerate(padded) if n not in suspects]:
+            doubtful = bool(suspects) and not any(map(_readings, others))
+        else:
+            zeros = any(re.match(r"0\d", padded[n][k + 1]) for n, k in suspects.items())
+            doubtful = zeros or bool(_TEXT_HEADING.fullmatch(columns[spare]))
+        for n, k in suspects.items() if doubtful else ():
+            head, tail = padded[n][k : k + 2]
+            found[n] = (
+                f"{columns[k]} could be {quoted(head)}, or {quoted(f'{head},{tail}')} cut in two by its comma. "
+                "Write the number with a decimal point and no comma."
+            )
+    return found
+
+
+def _is_cut(head: str, tail: str) -> bool:
+    return bool(re.fullmatch(r"[-+−]?\d+", head) and _AFTER_COMMA.fullmatch(tail))
 
 
 class Decimals:

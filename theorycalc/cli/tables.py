@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from theorycalc.cli.decimals import Decimals
+from theorycalc.cli.decimals import Decimals, split_numbers
 from theorycalc.cli.text_files import read_text, source_name
 from theorycalc.core.errors import InputError, quoted, suggestion
 
@@ -85,6 +85,8 @@ def read_table(
     required = [column for column in wanted if column not in optional]
     headings = {_key(alias): column for column in wanted for alias in (column, *(aliases or {}).get(column, ()))}
     lines = io.StringIO(content, newline=None).readlines()
+    while lines and lines[-1].strip() in ("", '""'):
+        lines.pop()
     found = _find_header(lines, headings, required)
     if found:
         separator, header, start = found
@@ -99,14 +101,15 @@ def read_table(
     # A stray separator cannot be told from a value under no heading, unless most rows have one there.
     used = Counter(k for line in filled for k, cell in enumerate(line.cells) if cell)
     named = {k: column or f"column {k + 1}" for k, column in enumerate(columns) if column or 2 * used[k] > len(filled)}
+    numeric = [column for column in (*numbers, *formulas) if column in columns]
+    split = split_numbers([line.cells for line in filled], columns, numeric) if separator == "," else {}
     rows, problems = [], []
-    for line in filled:
+    for index, line in enumerate(filled):
         cells = {column: line.cells[k] if k < len(line.cells) else "" for k, column in named.items()}
-        if fault := line.fault or _fault(line, named, cells, required, separator):
+        if fault := line.fault or _fault(line, named, cells, required, separator) or split.get(index):
             problems.append(Problem(line.number, fault))
         else:
             rows.append(TableRow(line.number, cells, {}))
-    numeric = [column for column in (*numbers, *formulas) if column in columns]
     decimals = Decimals({column: [row.cells[column] for row in rows] for column in numeric}, separator)
     good = []
     for row in rows:
@@ -144,6 +147,10 @@ def _fault(
     for column in required if separator == "," else ():
         if cells[column].count("(") > cells[column].count(")") and any(map(_closes, line.cells)):
             return f"{column} is {quoted(cells[column])}, which leaves a bracket open. {cure}"
+    for k, column in named.items() if separator == "," else ():
+        joined = ",".join(line.cells[k : k + 2])
+        if column in required and re.match(r"[-+]?\d+,\d+\s*(\*|x\b)", joined):
+            return f"{column} seems to be {quoted(joined)}, cut in two by its comma. Write it with a decimal point."
     if last > max(named) or (separator == " " and len(line.cells) != len(named)):
         return f"it has {last + 1} cells, but the header has {max(named) + 1}. {cure}"
     return next((f"{column} is empty." for column in required if not cells[column]), "")
@@ -217,7 +224,11 @@ def _column_names(header: _Line, headings: Mapping[str, str], name: str) -> list
 
 def _bare_values(lines: list[str], name: str) -> list[_Line]:
     """The values of a file with no header: one a line, or all on one line. Nothing, unless the first is a number."""
-    values = [line for line in _records(lines, "\n", 0) if any(line.cells) and line.cells[0][0] not in "#`"]
+    values = [line for line in _records(lines, "\n", 0) if line.fault or any(line.cells)]
+    # A spreadsheet's error, such as #N/A, stands where a value should, so it is not a comment.
+    values = [line for line in values if line.fault or not re.match(r"`|#(?!N/A$|[A-Z/0]+[!?]$)", line.cells[0])]
+    if damaged := next((line for line in values if line.fault), None):
+        raise InputError(f"{name}, {Problem(damaged.number, damaged.fault)}")
     while values and _is_title(values[0].cells[0]):
         del values[0]
     pairs = [re.fullmatch(r"(\d+),\d+", line.cells[0]) for line in values]
@@ -228,8 +239,12 @@ def _bare_values(lines: list[str], name: str) -> list[_Line]:
         )
     if len(values) == 1:
         line = values[0].cells[0].strip("[]")
-        # A lone comma, as in 1,5, is a decimal mark as likely as not, so it is left to the reader of numbers.
-        pattern = r"[;\t]" if re.search(r"[;\t]", line) else r",?\s+" if " " in line or line.count(",") < 2 else ","
+        if re.fullmatch(r"\d+,\d+", line):
+            raise InputError(
+                f"{name}, line {values[0].number}: {quoted(line)} could be one number with a decimal comma, or two "
+                "numbers. Write it with a point, or put each number on a line of its own."
+            )
+        pattern = r"[;\t]" if re.search(r"[;\t]", line) else r",?\s+" if " " in line else ","
         values = [_Line(values[0].number, [cell.strip()]) for cell in re.split(pattern, line) if cell.strip()]
     return values if values and re.fullmatch(r"[-+−]?[.,]?\d[\d.,/eE+−-]*", values[0].cells[0]) else []
 
@@ -265,6 +280,9 @@ def _record(lines: list[str], start: int, separator: str) -> tuple[_Line, int]:
     first = lines[start]
     if "\0" in first:
         return _Line(start + 1, [], "it holds a zero byte, so it is damaged."), start + 1
+    if separator == "\n" and first.strip() == '""':
+        # This is how a spreadsheet saves a gap in a single column, where a skipped row would move every later value.
+        return _Line(start + 1, [], "its cell is empty."), start + 1
     if separator == " ":
         return _Line(start + 1, [_clean(a or b) for a, b in re.findall(r'"([^"]*)"|(\S+)', first)]), start + 1
     if '"' not in first:
