@@ -94,6 +94,7 @@ def test_nothing_crosses_to_the_host_inside_the_loop(cupy_standin, monkeypatch):
         ({"activation": "sign"}, InputError, "has a jump"),
         ({"w": [1e9, 1, 0]}, AccuracyError, "float64"),
         ({"u": [1e-60, 0, 0]}, AccuracyError, "float64"),
+        ({"u": [1e-20, 0, 0], "target": "x^3"}, AccuracyError, "too small for float32"),
         ({"u": [30, 0, 0], "target": "exp(x)"}, AccuracyError, "too large for float32"),
     ],
 )

@@ -73,16 +73,23 @@ def _largest_norm(name: str, vectors: Array, device: Backend) -> float:
 
 
 def _check_functions(sigma: Activation, target: Activation, w_norm: float, u_norm: float, device: Backend) -> None:
-    """Refuse functions for which ĝ is no gradient, or has no variance. What quadrature cannot resolve passes."""
+    """Refuse functions for which ĝ is no gradient, has no variance or underflows. What is not resolved passes."""
     # A callable may be written for the device alone.
     on_host = [f for f in (sigma, target) if f.expr is not None or device.xp is np]
     with suppress(AccuracyError):
         if sigma in on_host and traits(sigma).jumps:
             raise InputError(f"{sigma} has a jump or a pole, which σ′ does not see. Use a continuous activation.")
+    sizes = []
     for given, f, norm in ((sigma, sigma.derivative(), w_norm), (target, target, u_norm)):
         if given in on_host and norm:
             with suppress(AccuracyError):
-                gaussian_rule(f, std=norm)
+                nodes, weights = gaussian_rule(f, std=norm)
+                sizes.append(float(weights @ np.abs(f(nodes))))
+    # Terms that underflow would give 0 ± 0.
+    limits = np.finfo(device.dtype)
+    if sizes and all(sizes) and min(*sizes, math.prod(sizes)) < float(limits.tiny / limits.eps):
+        cure = "Use the dtype float64" if device.dtype == np.float32 else "Rescale them"
+        raise AccuracyError(f"the values of σ′ and f* are too small for {device.dtype} to hold their product. {cure}.")
 
 
 class _Kernel:
