@@ -39,7 +39,22 @@ def test_a_summary_and_its_plot(sweep, tmp_path):
     assert [row["runs"] for row in rows] == [4, 4]
     assert all(row["value_low"] < row["value"] < row["value_high"] for row in rows)
     assert "bootstrap" in (tmp_path / "plot.svg").read_text()
-    assert 'Did you mean "value"' in sweep(GRADIENTS, "--plot", tmp_path / "plot.svg", "--y", "valeu").err
+    assert [row["samples"] for row in rows] == ["100", "10000"]
+    mistyped = sweep(GRADIENTS, "--json", "--plot", tmp_path / "plot.svg", "--y", "valeu")
+    assert (mistyped.status, len(mistyped.json)) == (2, 8)
+    assert 'Did you mean "value"' in mistyped.err
+
+
+def test_a_plot_shows_counts_past_any_float_and_owns_up_to_its_gaps(sweep, tmp_path):
+    plan = 'run = "sample_size"\n[fixed]\neps = 0.1\ndelta = 0.1\ndim = 10\n[grid]\nu_norm = [-1, 1, 30]'
+    sweep(plan, "--plot", tmp_path / "plot.svg")
+    assert all(text in (tmp_path / "plot.svg").read_text() for text in ("log10(samples)", "1 not shown"))
+
+
+def test_a_remark_on_every_row_is_printed_once(sweep):
+    run = sweep('run = "rate"\n[fixed]\nkind = "anisotropic"\na = "i"\n[grid]\np = [2, 3]')
+    assert "failed_hypotheses" not in run.out
+    assert run.out.count("Fails in every row") == len(tc.rate("anisotropic", "i").failed_hypotheses) > 0
 
 
 @pytest.mark.parametrize(

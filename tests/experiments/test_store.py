@@ -14,6 +14,10 @@ import theorycalc as tc
 import verification as vf
 from tests.experiments import cells
 from tests.experiments.processes import python, wait_for, waiting_workers
+from verification.experiments import functions
+from verification.experiments.cells import Outcome
+from verification.experiments.plans import Cell
+from verification.experiments.store import open_store
 
 FIRST_FORMAT = Path(__file__).with_name("format-1.sqlite")
 GRADIENT = {"fixed": {"w": [0.5], "u": [1.0]}, "grid": {"samples": [100, 1000]}, "repeats": 2, "seed": 7, "workers": 1}
@@ -52,6 +56,35 @@ def test_cells_of_an_older_version_are_reused_with_a_note(stored):
         "4 cells were computed by theorycalc 0.0.9"
         in vf.sweep("estimate_gradient", **GRADIENT, out=stored).attrs["notes"][0]
     )
+
+
+@pytest.mark.parametrize(
+    ("corrected", "refresh", "computed"),
+    [
+        ({"estimate_gradient": "0.0.10"}, False, 2),
+        ({"estimate_gradient": "0.0.9", "rate": "0.1"}, False, 0),
+        ({}, True, 2),
+    ],
+)
+def test_older_cells_are_computed_again_after_a_correction_or_on_request(
+    stored, monkeypatch, corrected, refresh, computed
+):
+    query(stored, f"UPDATE cells SET package_version = iif(repeat, '0.0.9', '{tc.__version__}')")
+    monkeypatch.setattr(functions, "CORRECTED_IN", corrected)
+    counts = [
+        vf.sweep("estimate_gradient", **GRADIENT, out=stored, refresh=refresh).attrs["computed"] for _ in range(2)
+    ]
+    assert counts == [computed, 0]
+
+
+def test_a_failure_replaces_only_the_result_of_an_older_version(tmp_path):
+    cell, path = Cell("key", "hermite", {}, 0, 0, None), tmp_path / "results"
+    with open_store(path) as store:
+        store.add([(cell, Outcome("[]")), (cell, Outcome(None, "out of memory"))])
+        assert store.outcome("key")[0].result == "[]"
+        query(path, "UPDATE cells SET package_version = '0.0.9'")
+        store.add([(cell, Outcome(None, "undefined"))])
+        assert store.outcome("key")[0].failure == "undefined"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import math
 import sys
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -78,6 +79,17 @@ def test_a_cell_depends_on_its_arguments_and_not_its_place(levels, spreads):
         cells.noisy, grid={}, fixed={"level": float(levels[-1]), "spread": spreads[-1]}, repeats=2, seed=3
     )
     assert alone.cell(1) == found[-1]
+
+
+def test_a_number_that_no_float_holds_stays_exact():
+    levels = [Fraction(10**400), Decimal("inf"), Fraction(1, 10**400), Decimal("0.1")]
+    plan = make_plan(cells.noisy, grid={"level": levels}, fixed=None, repeats=1, seed=0)
+    assert plan.grid["level"] == [*map(str, levels[:3]), 0.1]
+
+
+def test_a_repeated_failure_does_not_hide_another():
+    table = vf.sweep("gaussian_mean", grid={"f": ["y", "z"], "std": range(1, 7)}, workers=1)
+    assert [note.split(":")[0] for note in table.attrs["notes"][:-1]] == [f"Failed at f = {f}, std = 1" for f in "yz"]
 
 
 def test_workers_change_no_result():

@@ -16,6 +16,10 @@ from theorycalc.core.errors import InputError, quoted, suggestion
 
 Function = Callable[..., Any]
 
+# The latest release that corrected a function's results or changed one of its defaults, as in {"tau_star": "1.2.0"}.
+# Cells stored before that release are computed again.
+CORRECTED_IN: dict[str, str] = {}
+
 _NOT_CALCULATIONS = ("activation", "experiments", "sweep")
 _digests: WeakKeyDictionary[Function, str] = WeakKeyDictionary()
 
@@ -45,7 +49,6 @@ def function_name(run: object) -> str:
 
 @cache
 def _required(name: str) -> Function:
-    """The public function of this name."""
     function = _public(name)
     if function is None:
         raise InputError(f"this version of theorycalc has no function {quoted(name)}.")
@@ -72,6 +75,11 @@ def revision(name: str) -> str:
     if _digests.setdefault(function, digest) != digest:
         raise InputError(f"the file of {quoted(name)} has changed since it was imported. Reload it, or restart Python.")
     return digest
+
+
+def corrections(name: str) -> list[str]:
+    """The releases that retire a function's older cells. One of the caller's own may call any of ours."""
+    return [release for function, release in CORRECTED_IN.items() if function == name or ":" in name]
 
 
 def _public(name: str) -> Function | None:

@@ -6,6 +6,7 @@ import json
 import math
 import numbers
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -137,7 +138,11 @@ def _setting(name: str, value: Any, depth: int = 0) -> Any:
     if isinstance(value, numbers.Integral) and abs(int(value)) < 10**300:
         return int(value)
     if isinstance(value, (Fraction, Decimal)):
-        return float(value) if Fraction(str(float(value))) == value else str(value)
+        # A float stands for its shortest decimal, so any other number stays exact as text.
+        with suppress(OverflowError, ValueError):
+            if Fraction(str(float(value))) == value:
+                return float(value)
+        return str(value)
     if depth < _MAX_NESTING:
         if hasattr(value, "tolist"):
             return _setting(name, value.tolist(), depth + 1)

@@ -37,6 +37,11 @@ CREATE TABLE IF NOT EXISTS cells (
 );
 COMMIT;
 """
+# Two sweeps may run one cell at once, and a failure in one must not erase the other's result.
+_ADD = f"""
+INSERT OR REPLACE INTO cells SELECT {", ".join(f"?{k}" for k in range(1, 12))}
+WHERE ?8 IS NOT NULL OR NOT EXISTS (SELECT 1 FROM cells WHERE key = ?1 AND package_version = ?7 AND result IS NOT NULL)
+"""
 
 
 class Store:
@@ -45,10 +50,11 @@ class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
-    def has_result(self, key: str) -> bool:
-        """Whether the cell is finished. One that failed is not, since the cause may have passed."""
-        query = "SELECT 1 FROM cells WHERE key = ? AND result IS NOT NULL"
-        return self._connection.execute(query, (key,)).fetchone() is not None
+    def has_result(self, key: str, *, since: list[int]) -> bool:
+        """Whether that release or a later one finished the cell. A failure does not count: its cause may be past."""
+        query = "SELECT package_version FROM cells WHERE key = ? AND result IS NOT NULL"
+        found = self._connection.execute(query, (key,)).fetchone()
+        return found is not None and release(found[0]) >= since
 
     def outcome(self, key: str) -> tuple[Outcome, str]:
         """A stored cell's outcome, and the version of the package that computed it."""
@@ -72,7 +78,7 @@ class Store:
             for c, o in finished
         )
         with self._connection:
-            self._connection.executemany(f"INSERT OR REPLACE INTO cells VALUES ({', '.join('?' * 11)})", rows)
+            self._connection.executemany(_ADD, rows)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -92,17 +98,20 @@ def open_store(path: str | os.PathLike[str] | None) -> Iterator[Store]:
             if connection.execute("PRAGMA user_version").fetchone()[0] == 0:
                 connection.executescript(_SCHEMA)
             for (version,) in connection.execute("SELECT DISTINCT package_version FROM cells").fetchall():
-                if _release(version) > _release(theorycalc.__version__):
+                if release(version) > release(theorycalc.__version__):
                     raise InputError(_too_new(name, f"theorycalc {quoted(version)}"))
             yield Store(connection)
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+        code = getattr(error, "sqlite_errorname", "")
+        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
             raise InputError(
                 f"{name} is damaged ({error}). Restore it, or give another file for the results."
             ) from None
+        busy = code.startswith("SQLITE_BUSY")
+        cure = "close the program that is using it" if busy else "make room on the disk, or make the file writable"
         raise InputError(
-            f"cannot store results in {name}: {error}. The cells stored so far are safe: make room on the disk, or "
-            "make the file writable, and run the same sweep again."
+            f"cannot store results in {name}: {error}. The cells stored so far are safe: {cure}, and run the same "
+            "sweep again."
         ) from None
 
 
@@ -134,5 +143,6 @@ def _too_new(name: str, origin: str) -> str:
     )
 
 
-def _release(version: object) -> list[int]:
+def release(version: object) -> list[int]:
+    """A version's numbers, which compare in the order of release."""
     return [int(part) for part in re.findall(r"\d{1,9}", str(version))[:3]]

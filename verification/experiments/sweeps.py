@@ -13,9 +13,10 @@ from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.progress import Progress
 from theorycalc.core.text import plain
+from verification.experiments import functions
 from verification.experiments.cells import LABELS, ROW, read_rows
 from verification.experiments.plans import Cell, Plan, make_plan
-from verification.experiments.store import Store, open_store
+from verification.experiments.store import Store, open_store, release
 from verification.experiments.workers import Finished, run_here, run_on_workers
 from verification.montecarlo.threads import core_count, thread_count
 
@@ -34,6 +35,7 @@ def sweep(
     repeats: int = 1,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
+    refresh: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
@@ -44,8 +46,9 @@ def sweep(
     ``repeats`` times, each with a seed that depends only on its arguments, the repeat and the sweep's ``seed``.
 
     Each finished cell is stored at once in the SQLite file ``out``, and a later sweep computes only what is missing
-    there. Cells run on ``workers`` processes of one thread each (by default, on every core), or on the Dask cluster at
-    the address ``scheduler``; the results are the same.
+    there. A cell from an older version of theorycalc is computed again if the function has since been corrected, or if
+    ``refresh`` is true. Cells run on ``workers`` processes of one thread each (by default, on every core), or on the
+    Dask cluster at the address ``scheduler``; the results are the same.
 
     The table is in grid order, with the grid's columns, ``repeat`` and ``seed`` for a simulation, the result's fields,
     and ``failure``, which holds the message of a cell that raised an error. Such a cell is tried again the next time.
@@ -55,9 +58,11 @@ def sweep(
         workers = checks.integer("workers", workers, at_least=1, at_most=MAX_WORKERS)
     if scheduler is not None and (workers is not None or not isinstance(scheduler, str) or not scheduler.strip()):
         raise InputError(f"scheduler is {quoted(scheduler)}. Give either a Dask scheduler's address, or workers.")
+    cutoffs = [theorycalc.__version__] if checks.flag("refresh", refresh) else functions.corrections(plan.function)
+    since = max(map(release, cutoffs), default=[])
     with open_store(out) as store:
         with store.reading():
-            pending = array("l", (k for k in range(len(plan)) if not store.has_result(plan.cell(k).key)))
+            pending = array("l", (k for k in range(len(plan)) if not store.has_result(plan.cell(k).key, since=since)))
         done = 0
 
         def deliver(finished: Finished) -> None:
@@ -108,7 +113,7 @@ def _table(plan: Plan, store: Store) -> DataFrame:
     settings: dict[str, list[Any]] = {name: [] for name in [*plan.grid, *("repeat", "seed") * plan.simulates]}
     results: dict[str, list[Any]] = {}
     failures: list[str | None] = []
-    notes: list[str] = []
+    examples: dict[str, str] = {}
     versions: Counter[str] = Counter()
     causes: Counter[bool] = Counter()
     for cell in map(plan.cell, range(len(plan))):
@@ -117,9 +122,9 @@ def _table(plan: Plan, store: Store) -> DataFrame:
         given = cell.parameters | ({"repeat": cell.repeat, "seed": cell.seed} if plan.simulates else {})
         if outcome.failure is not None:
             causes[bool(outcome.bad_input)] += 1
-            if causes.total() <= _MOST_FAILURES_SHOWN:
+            if len(examples) < _MOST_FAILURES_SHOWN and outcome.failure not in examples:
                 place = plain({name: given[name] for name in settings if name != "seed"}, 6)
-                notes.append(f"Failed{f' at {place}' if place else ''}: {outcome.failure}")
+                examples[outcome.failure] = f"Failed{f' at {place}' if place else ''}: {outcome.failure}"
         for row in [{}] if outcome.result is None else read_rows(outcome.result):
             for name in row:
                 if name not in results:
@@ -128,14 +133,16 @@ def _table(plan: Plan, store: Store) -> DataFrame:
                 for name, column in columns.items():
                     column.append(values.get(name))
             failures.append(outcome.failure)
+    notes = list(examples.values())
     if causes:
         notes.append(f"{causes.total():,} of {len(plan):,} cells failed. The same sweep tries them again.")
     notes += [
-        f"{count:,} cells were computed by theorycalc {version}. Use a new file to compute them again."
+        f"{count:,} cells were computed by theorycalc {version}, and no correction since then affects them. "
+        "--refresh (refresh=True in Python) computes them again."
         for version, count in versions.items()
         if version != theorycalc.__version__
     ]
-    columns = dict(settings)
+    columns = {name: _counts(column) for name, column in settings.items()}
     for name, column in results.items():
         # A result often repeats an argument. One that differs from it, as a chosen value may, is kept beside it.
         echo = name in settings and all(a is None or a == b for a, b in zip(column, settings[name], strict=True))
@@ -152,6 +159,13 @@ def _table(plan: Plan, store: Store) -> DataFrame:
         "bad_input": causes[True],
     }
     return table
+
+
+def _counts(column: list[Any]) -> list[Any]:
+    """An axis such as 100, 1e4 as the integers that it stands for; any other as it is."""
+    mixed = set(map(type, column)) == {int, float}
+    whole = mixed and all(type(value) is int or (value.is_integer() and abs(value) < 2**53) for value in column)
+    return list(map(int, column)) if whole else column
 
 
 def _column_type(column: list[Any]) -> type | None:

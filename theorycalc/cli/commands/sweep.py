@@ -16,6 +16,7 @@ from theorycalc.cli.text_files import read_text, source_name
 from theorycalc.core.errors import InputError, quoted, suggestion
 
 _KEYS = ("run", "repeats", "seed", "fixed", "grid")
+_REMARKS = {"failed_hypotheses": "Fails in every row", "notes": "Note"}
 
 
 def command(
@@ -24,6 +25,9 @@ def command(
         str | None,
         typer.Option("--out", metavar="RESULTS", help="The SQLite file of results.  [default: FILE with .sqlite]"),
     ] = None,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Compute again the cells that an older version stored.")
+    ] = False,
     summary: Annotated[
         bool, typer.Option("--summary", help="Print means over the repeats, with 95% bootstrap intervals.")
     ] = False,
@@ -51,24 +55,37 @@ def command(
     from verification.experiments.summaries import summarize
     from verification.experiments.sweeps import sweep
 
-    with progress_bar("sweep") as progress:
-        table = sweep(**settings, out=out, workers=workers, scheduler=scheduler, progress=progress)
+    try:
+        with progress_bar("sweep") as progress:
+            table = sweep(**settings, out=out, refresh=refresh, workers=workers, scheduler=scheduler, progress=progress)
+    except KeyboardInterrupt:
+        if out:
+            print(f"Stopped. The finished cells are in {out}, and the same command resumes.", file=sys.stderr)
+        raise
     facts = table.attrs
     kept = f" and found {facts['reused']:,} in {out}" if out else ""
     print(f"Computed {facts['computed']:,} cell{'s' * (facts['computed'] != 1)}{kept}.", file=sys.stderr)
+    problems = []
     if plot is not None and facts["failed"] < facts["computed"] + facts["reused"]:
         from theorycalc.cli.plots.sweep import plot_sweep
 
-        plot_sweep(table, plot, title=settings["run"], x=x, y=y)
+        # The columns are known only now, and a mistyped one must not cost the table.
+        try:
+            plot_sweep(table, plot, title=settings["run"], x=x, y=y)
+        except InputError as error:
+            problems.append(str(error))
     shown = summarize(table) if summary else table
-    hidden = ("seed", "failure", *(name for name in settings.get("fixed", ()) if _echoes(shown, name, settings)))
+    shared = {name: _shared(shown[name]) for name in _REMARKS if name in shown}
+    hidden = ["seed", "failure", *(name for name in shared if shared[name])]
+    hidden += [name for name, value in settings.get("fixed", {}).items() if _echoes(shown, name, value)]
     return Report(
         shown.where(shown.notna(), math.nan),
         headings={name: name for name in shown if name not in hidden and _is_legible(shown[name])},
         keys=len(facts["by"]) + ("repeat" in shown),
-        notes=facts["notes"],
+        notes=[*(f"{_REMARKS[name]}: {text}" for name in shared for text in shared[name]), *facts["notes"]],
+        problems=problems,
         digits=4 if summary else 6,
-        exit_status=0 if not facts["failed"] else 2 if facts["bad_input"] == facts["failed"] else 3,
+        exit_status=3 if facts["bad_input"] < facts["failed"] else 2 if facts["failed"] or problems else 0,
     )
 
 
@@ -102,6 +119,12 @@ def _is_legible(column: Any) -> bool:
     return bool(filled) and not any(isinstance(value, list) and isinstance(value[0], dict) for value in filled)
 
 
-def _echoes(table: Any, name: str, settings: dict[str, Any]) -> bool:
+def _shared(column: Any) -> list[str]:
+    """A column's sentences if every row has the same ones, which are then said once, beneath the table."""
+    filled = column.dropna().tolist()
+    return filled[0] if filled and isinstance(filled[0], list) and filled.count(filled[0]) == len(filled) else []
+
+
+def _echoes(table: Any, name: str, argument: Any) -> bool:
     """Whether a column only repeats a fixed argument."""
-    return name in table and all(value == settings["fixed"][name] for value in table[name].dropna())
+    return name in table and all(value == argument for value in table[name].dropna())

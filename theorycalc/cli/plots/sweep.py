@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _MOST_PANELS = 12
 _MOST_IN_LEGEND = 16
 _MARKERS = "os^vD<>P"
+_DASHES = ("-", "--", "-.")
 # What to plot by default. Any other result is shown by its first number that varies.
 _MAIN_RESULTS = ("tau", "risk", "r1", "r1_value", "value", "probability", "exponent", "log2_G", "mu1", "samples")
 
@@ -25,14 +26,21 @@ def plot_sweep(table: DataFrame, path: Path, *, title: str, x: str | None = None
     """Draw the mean of ``y`` against ``x``. The other axes pick a line, or the first of several a panel."""
     from matplotlib.ticker import LogLocator
 
-    table = table[table["failure"].isna()]
+    failed = table.attrs["failed"]
+    table = table[table["failure"].isna()].copy()
+    vast = [name for name in table if name not in table.attrs["by"] and _is_vast(table[name])]
+    for name in vast:
+        table[name] = [math.log10(count) if count else math.nan for count in table[name]]
     x, y = _axes(table, x, y)
+    xlabel, ylabel = (f"log10({literal(name)})" if name in vast else literal(name) for name in (x, y))
     others = [name for name in table.attrs["by"] if name != x and len(set(map(repr, table[name]))) > 1]
     summary = summarize(table, by=[*others, x], values=[y])
     split = others[:1] if len(others) > 1 and len(set(map(repr, table[others[0]]))) <= _MOST_PANELS else []
     panel_of, line_of = _labels(summary, split), _labels(summary, others[len(split) :])
     panels, lines = list(dict.fromkeys(panel_of)), list(dict.fromkeys(line_of))
     numbers = as_floats(summary[x])
+    if numbers and any(map(math.isinf, numbers)):
+        numbers = None
     names = [literal(plain(value, 4)) for value in summary[x]]
     categories = {name: k for k, name in enumerate(dict.fromkeys(names))}
     places = numbers or [float(categories[name]) for name in names]
@@ -49,9 +57,12 @@ def plot_sweep(table: DataFrame, path: Path, *, title: str, x: str | None = None
                 if panel_of[row] == panel:
                     rows.setdefault(line_of[row], []).append(row)
             for line, chosen in rows.items():
-                style = _style(lines.index(line), len(lines)) | {"linestyle": "-" if numbers else ""}
-                handles[line] = _draw(axes, [places[row] for row in chosen], summary.iloc[chosen], y, style)
-            axes.set(title=panel, xlabel=literal(x), ylabel=literal(y) if k % across == 0 else "")
+                index = lines.index(line)
+                style = _style(index, len(lines)) | ({} if numbers else {"linestyle": ""})
+                # Equal results must not hide each other, so the lines stand side by side within a category.
+                shift = 0 if numbers else 0.3 * ((index + 0.5) / len(lines) - 0.5)
+                handles[line] = _draw(axes, [places[row] + shift for row in chosen], summary.iloc[chosen], y, style)
+            axes.set(title=panel, xlabel=xlabel, ylabel=ylabel if k % across == 0 else "")
             if numbers is None:
                 axes.set_xticks(list(categories.values()), list(categories), rotation=30, ha="right")
             elif _spans_decades(numbers):
@@ -59,14 +70,22 @@ def plot_sweep(table: DataFrame, path: Path, *, title: str, x: str | None = None
                 if not _spans_decades(numbers, 100):
                     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
                     axes.xaxis.set(major_formatter="{x:g}", minor_formatter="")
-            if _spans_decades([*summary[y], *summary[f"{y}_low"]]):
+            if y not in vast and _spans_decades([*summary[y], *summary[f"{y}_low"]]):
                 axes.set_yscale("log")
         repeated = summary["runs"].max() > 1
         levels = f"\n(dotted: {_label(x, math.nan)})" if any(map(math.isnan, places)) else ""
-        canvas.suptitle(literal(title) + (": means and 95% bootstrap intervals" if repeated else "") + levels)
+        left_out = failed + sum(not math.isfinite(value) for value in summary[y])
+        gaps = f"\n({left_out:,} not shown: failed, infinite or undefined)" if left_out else ""
+        canvas.suptitle(literal(title) + (": means and 95% bootstrap intervals" if repeated else "") + levels + gaps)
         if len(lines) > 1:
             listed = lines[:: math.ceil(len(lines) / _MOST_IN_LEGEND)]
             canvas.legend([handles[line] for line in listed], listed, loc="outside right center")
+
+
+def _is_vast(column: Any) -> bool:
+    """Whether a column holds counts so large that only their logarithms fit on an axis."""
+    counts = [value for value in column if value is not None]
+    return bool(counts) and all(type(count) is int and count >= 0 for count in counts) and max(counts) > 10**100
 
 
 def _axes(table: DataFrame, x: str | None, y: str | None) -> tuple[str, str]:
@@ -108,7 +127,9 @@ def _style(index: int, count: int) -> dict[str, Any]:
     from matplotlib import colormaps
 
     colour = COLOURS[index] if count <= len(COLOURS) else colormaps["viridis"](0.9 * index / (count - 1))
-    return {"color": colour, "marker": _MARKERS[index % len(_MARKERS)], "markersize": 4}
+    # Open markers and unlike dashes let lines that coincide show through each other.
+    shape = {"marker": _MARKERS[index % len(_MARKERS)], "linestyle": _DASHES[index % len(_DASHES)]}
+    return {"color": colour, "markersize": 5, "fillstyle": "none", **shape}
 
 
 def _draw(axes: Any, places: list[float], rows: DataFrame, y: str, style: dict[str, Any]) -> Any:

@@ -59,6 +59,7 @@ class Run:
             repeats=repeats,
             seed=self.seed,
             out=self.out,
+            refresh=True,
             workers=self.workers,
             scheduler=self.scheduler,
             progress=self.progress,
@@ -98,7 +99,8 @@ def reproduce(
 ) -> DataFrame:
     """Run one of the papers' experiments, small or at ``full`` size; return its data, and draw it in the file ``plot``.
 
-    ``out``, ``workers`` and ``scheduler`` are as for ``sweep``. Without ``dtype``, a simulation uses its own default.
+    ``out``, ``workers`` and ``scheduler`` are as for ``sweep``, but no cell of an older version is reused. Without
+    ``dtype``, a simulation uses its own default.
     """
     experiment = find_experiment(name)
     picture = None if plot is None else figure_path(plot)
