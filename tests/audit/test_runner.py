@@ -140,7 +140,7 @@ def test_an_expected_refutation_is_a_success(cli):
 def test_a_long_selection_prints_a_line_for_each_witness(cli, monkeypatch):
     monkeypatch.setattr("theorycalc.cli.commands.audit._MOST_IN_FULL", 1)
     out = cli("audit", "hwang-theorem-1-exponent*").out
-    assert "hwang-theorem-1-exponent fails at 1/ε = [10, 1000000]: slope 10 in" in out
+    assert "hwang-theorem-1-exponent fails at 1/ε from 10 to 1,000,000: slope 10 in" in " ".join(out.split())
     assert "Statement:" not in out
 
 

@@ -23,7 +23,7 @@ _FIXED: Any = {"svg.hashsalt": "audit", "svg.fonttype": "none", "font.size": 9}
 
 def chart(finding: Finding) -> str:
     """An ``img`` element that holds its own data; empty if there is nothing to draw."""
-    curves = [curve for curve in finding.result.curves() if _drawn(curve).sum() > 1]
+    curves = [curve for curve in finding.result.curves() if _worth_drawing(curve)]
     if not curves:
         return ""
     curve, buffer = max(curves, key=_interest), io.BytesIO()
@@ -45,6 +45,11 @@ def _drawn(curve: Curve) -> Any:
     return (np.abs(curve.left) < _LARGEST) & (np.abs(curve.right) < _LARGEST)
 
 
+def _worth_drawing(curve: Curve) -> bool:
+    drawn = _drawn(curve)
+    return bool(drawn.sum() > 1 and (np.abs(curve.left) + np.abs(curve.right))[drawn].max() > 1e-14)
+
+
 def _interest(curve: Curve) -> tuple[bool, bool, int]:
     """A curve on which the claim passes from true to false says most, and then one on which the left side moves."""
     drawn = _drawn(curve)
@@ -55,7 +60,7 @@ def _interest(curve: Curve) -> tuple[bool, bool, int]:
 
 def _sides(axes: Any, curve: Curve, finding: Finding) -> str:
     drawn, refuted = _drawn(curve), finding.result.verdict == "refuted"
-    x, left, right, slack = (field[drawn] for field in curve[2:])
+    x, left, right, slack = (field[drawn][np.argsort(curve.values[drawn])] for field in curve[2:])
     labels = ("probability", "claimed") if isinstance(finding.entry.check, Chance) else ("left side", "right side")
     marker = "o" if len(x) <= _MOST_MARKERS else None
     axes.plot(x, left, marker=marker, markersize=3, label=labels[0])

@@ -68,6 +68,10 @@ def _overview(findings: Sequence[Finding], seed: int, thorough: bool) -> Iterato
     for verdict, meaning in _VERDICTS.items():
         if counts[verdict]:
             yield f'<p><span class="badge {verdict}">{counts[verdict]} {verdict}</span> {meaning}</p>'
+    if unclaimed := sum(
+        f.result.verdict == "refuted" and f.as_expected and f.entry.flaw not in _KINDS for f in findings
+    ):
+        yield f"<p>Those refuted include {unclaimed} that no paper claims, such as controls that are false on purpose.</p>"
 
 
 def _failures(findings: Sequence[Finding]) -> Iterator[str]:

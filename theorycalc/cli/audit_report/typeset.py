@@ -1,5 +1,6 @@
 """TeX as inline SVG, set by Matplotlib's mathtext. The glyphs are outlines, so the reader needs no font."""
 
+import re
 from html import escape
 from typing import Any
 
@@ -10,8 +11,9 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextToPath
 
 _EM = 100  # mathtext's units to the em
-_SIZE = 1.15  # Computer Modern looks small beside the text at the same size
+_SIZE = 1.25  # Computer Modern looks small beside the text at the same size
 _MARGIN = 6
+_BEFORE_LOG = re.compile(r"(?<=[0-9A-Z}])(?=\\log)")  # where TeX leaves a thin space and mathtext does not
 _COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}
 
 
@@ -25,7 +27,8 @@ class Typesetter:
 
     def display(self, formula: str) -> str:
         """One image for each line of the formula. They run on, and wrap where the page is narrow."""
-        with matplotlib.rc_context({"mathtext.fontset": "cm", "mathtext.default": "it"}):
+        style: Any = {"mathtext.fontset": "cm", "mathtext.default": matplotlib.rcParamsDefault["mathtext.default"]}
+        with matplotlib.rc_context(style):
             return "".join(self._line(line) for line in formula.split("\n"))
 
     def definitions(self) -> str:
@@ -33,7 +36,8 @@ class Typesetter:
         return f'<svg class="glyphs" aria-hidden="true"><defs>{"".join(paths)}</defs></svg>'
 
     def _line(self, tex: str) -> str:
-        glyphs, self._outlines, rules = self._engine.get_glyphs_mathtext(FontProperties(), f"${tex}$", self._outlines)
+        source = "$" + _BEFORE_LOG.sub(r"\\,", tex) + "$"
+        glyphs, self._outlines, rules = self._engine.get_glyphs_mathtext(FontProperties(), source, self._outlines)
         parts, points = [], []
         for name, x, y, scale in glyphs:
             vertices = np.reshape(self._outlines[name][0], (-1, 2))

@@ -144,7 +144,7 @@ ENTRIES = (
         formula="|\\eta\\,e^{-(\\|w\\|^2+\\|u\\|^2)/2} - 1|\\,\\|u\\| \\leq \\varepsilon/2\n"
         r"\Rightarrow\ \|w\| \leq \sqrt{2\log\eta}",
         hypotheses=f"{_LARGE_STEP}. The check writes U for ‖u‖ and W for ‖w‖.",
-        check=Inequality("W <= sqrt(2*log(eta))", _RADIAL, given=[*_LANDED, "eps <= 2*U"]),
+        check=Inequality("W <= sqrt(2*log(eta))", _RADIAL, given=[*_LANDED, "eps <= 2*U"], prove=False),
         expected="refuted",
         flaw=Flaw.SLIP,
         repair=Repair(
@@ -155,7 +155,6 @@ ENTRIES = (
             ),
             hypotheses="Those of the step, with ε < 2‖u‖.",
         ),
-        remark="The lemma itself is not affected in any case tried.",
     ),
     Entry(
         HWANG,
@@ -180,7 +179,7 @@ ENTRIES = (
         "lemma-6-rate",
         "Lemma 6",
         "its rate",
-        statement="The largest error falls as 1/√N. This tests sizes N at which the constant 64 hides nothing.",
+        statement="The largest error of the empirical gradient falls as 1/√N.",
         formula=r"\sup_{\|w\| \leq L} \|\hat{g}_N(w) - g(w)\| = O(N^{-1/2})",
         hypotheses="‖u‖ = 1 and L = 3.",
         check=Trend(

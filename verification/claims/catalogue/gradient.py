@@ -95,7 +95,8 @@ def norm_bound(bound: Callable[[float], float]) -> Sides:
 def _alignment(constant: float) -> Sides:
     def sides(w: Array, u: Array, delta: float) -> tuple[float, float, float]:
         g = population_gradient(w, u)
-        return float(norm(g - np.exp(-(w @ w + u @ u) / 2) * u)), constant * delta, ACCURACY * float(norm(g)) + 1e-300
+        distance = float(norm(g - np.exp(-(w @ w + u @ u) / 2) * u))
+        return distance / delta, constant, ACCURACY * float(norm(g)) / delta
 
     return Sides(
         sides,
@@ -104,8 +105,8 @@ def _alignment(constant: float) -> Sides:
             "u": Vector("d", norm=positive()),
             "delta": Derived("|⟨w,u⟩|/‖u‖, the least allowed", lambda w, u: float(abs(w @ u) / norm(u))),
         },
-        _CALCULATOR,
-        given=lambda delta, u: delta * norm(u) <= 1,
+        f"{_CALCULATOR} Both sides are divided by δ.",
+        given=lambda delta, u: 0 < delta * norm(u) <= 1,
         effort=0.25,
     )
 

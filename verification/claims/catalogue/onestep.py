@@ -56,6 +56,13 @@ def _gaussian_features(d: int, psi1: float, eta: float, seed: int) -> tuple[floa
     return runs.r1.value, runs.kernel_bound, STANDARD_ERRORS * runs.r1.stderr
 
 
+def _from_the_limit(rng: np.random.Generator, d: int) -> float:
+    setting: dict[str, Any] = {"psi1": 4, "psi2": 1, "ridge": 0.01, "eta": 1}
+    limit = one_step_risk("tanh", "tanh", **setting)
+    run = simulate_one_step("tanh", "tanh", dim=d, **setting, repeats=1, seed=fresh_seed(rng))
+    return abs(float(run.r1.value) - max(limit.r1, limit.kernel_bound))
+
+
 def _limit_gain(student: str, teacher: str, psi1: float, psi2: float, ridge: float, eta: float, noise: float) -> Any:
     gain = one_step_risk(student, teacher, psi1=psi1, psi2=psi2, ridge=ridge, eta=eta, noise_std=noise).delta
     return gain, 0.0, 1e-8 * abs(gain)
@@ -161,7 +168,24 @@ ENTRIES = (
             f"{_SIMULATED} Both activations are tanh, ψ₂ = 2 and λ = 0.01.",
             relation=">=",
         ),
-        remark="The real features obey this bound only as d → ∞, through Theorem 1. At a small d they can pass it.",
+    ),
+    Entry(
+        BA,
+        "fact-2-limit",
+        "Fact 2",
+        "for the real features",
+        statement="As d grows, the risk on the trained features settles at or above the same bound.",
+        formula=rf"\lim_{{d \rightarrow \infty}} R_{{\mathrm{{CK}}}}(\lambda) \geq {_KERNEL}",
+        hypotheses=_SMALL,
+        check=Trend(
+            _from_the_limit,
+            "d",
+            half_octaves(8, 128),
+            "The measure is a simulated risk's distance from the calculator's limit, or from the bound if that is "
+            "larger. Both activations are tanh, ψ₁ = 4, ψ₂ = η = 1 and λ = 0.01.",
+            repeats=16,
+        ),
+        remark="This holds only in the limit: at a small d the risk can be below the bound.",
     ),
     Entry(
         BA,

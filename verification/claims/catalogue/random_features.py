@@ -57,7 +57,7 @@ def _lemma_14(*, square_inside: bool) -> Sides:
     return Sides(
         partial(decomposition, square_inside=square_inside),
         {"m": Integer(1, 3), "w": Vector("m", 2, entries=(-3, 3)), "a": Vector("m", entries=(-2, 2))},
-        "With u = (1, 0), the risk is the calculator's closed form, and the two terms come from quadrature.",
+        "For u = (1, 0), half the left side is the calculator's risk, and half the right comes from quadrature.",
         relation="==",
     )
 

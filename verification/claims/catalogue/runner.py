@@ -81,19 +81,22 @@ class Finding:
     @property
     def case(self) -> str:
         """The witness, or else the tightest case, with every digit."""
-        case = self.result.witness or self.result.tightest
-        return written(case).replace("'", "") if case else ""
+        case, check = dict(self.result.witness or self.result.tightest or {}), self.entry.check
+        span = ""
+        if case and isinstance(check, Trend):
+            span = "{} from {:,} to {:,}".format(check.size, *case.pop(check.size))
+        return ", ".join(filter(None, [written(case).replace("'", ""), span]))
 
     @property
     def sides(self) -> str:
         """The two sides at the reported case."""
         result = self.result
-        left, right = (plain(side, 6) for side in (result.left, result.right))
         if result.interval is None:
-            return f"left side {left}, right side {right}"
-        quantity = "slope" if isinstance(self.entry.check, Trend) else "probability"
-        low, high = (plain(end, 3) for end in result.interval)
-        return f"{quantity} {plain(result.left, 3)} in [{low}, {high}], against a claimed {plain(result.right, 3)}"
+            return f"left side {plain(result.left, 6)}, right side {plain(result.right, 6)}"
+        check = self.entry.check
+        quantity, relation = ("slope", check.relation) if isinstance(check, Trend) else ("probability", ">=")
+        left, low, high, right = (plain(number, 3) for number in (result.left, *result.interval, result.right))
+        return f"{quantity} {left} in [{low}, {high}], claimed {relation} {right}"
 
     @property
     def sharpest(self) -> float | None:
@@ -108,11 +111,17 @@ class Finding:
             return []
         refuted = result.verdict == "refuted"
         lines = [("Method", check.method), ("Searched", self.searched)]
+        if result.part:
+            lines.append(("Part shown", result.part))
         if self.case:
             lines.append(("Witness" if refuted else "Tightest case", self.case))
         if result.left is not None and result.slack is not None:
             lines.append(("Values", self.sides))
-            lines.append(("Fails by" if refuted else "Slack", plain(abs(result.slack) if refuted else result.slack, 4)))
+            gap = plain(abs(result.slack), 4)
+            if refuted or result.slack >= 0:
+                lines.append(("Fails by" if refuted else "Slack", gap))
+            else:
+                lines.append(("Differ by", f"{gap}, which is within the error of the sides"))
         if self.sharpest is not None:
             lines.append(("Sharpest bound", f"{self.sharpest:.6g} times the stated one, in the cases tried"))
         return [*lines, ("Cases", f"{result.cases:,}")]

@@ -103,7 +103,8 @@ class Variables:
 def _span(scalar: Real) -> str:
     low, high = (f"{end:g}".replace("inf", "∞") for end in (scalar.low, scalar.high))
     if isinstance(scalar, Integer):
-        return f"{{{low}, …, {high}}}" if math.isfinite(scalar.high) else f"{{{low}, …}}"
+        last = f", {scalar.high:.0f}" if math.isfinite(scalar.high) else ""
+        return f"{{{low}{', …' * (scalar.high > scalar.low + 1)}{last}}}"
     if scalar.low == scalar.high:
         return f"{{{low}}}"
     left, right = scalar.open_low or math.isinf(scalar.low), scalar.open_high or math.isinf(scalar.high)
