@@ -165,8 +165,8 @@ def test_derived_forms_of_other_targets(target):
         ([[[1]]], [1], {}, "dimension"),
         ([1], [1], {"target": "sin(y)"}, "target"),
         ([1], [1], {"target": "exp(x^2)"}, "second moment"),
-        ([1], [1], {"activation": "sign"}, "jump"),
-        ([1], [1], {"activation": "sin(x) + floor(x)"}, "jump"),
+        ([0], [1], {"activation": "sign"}, "no gradient at w = 0"),
+        ([1], [1], {"activation": "1/x"}, "singular"),
     ],
 )
 def test_bad_input(w, u, options, message):

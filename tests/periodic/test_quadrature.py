@@ -96,6 +96,45 @@ def test_jacobian_holds_the_point_masses_of_kinks(activation, target, angle):
     assert relative(jacobian(w, u, **options), change / 2e-5) < 1e-8
 
 
+STAIRS = np.arange(-30.0, 31)
+
+
+@pytest.mark.parametrize("angle", [1e-9, 0.1, 2])
+@pytest.mark.parametrize(
+    ("activation", "w_norm", "places", "size", "smooth"),
+    [
+        ("sign", 1e-12, [0], 2, 0),
+        (np.sign, 2, [0], 2, 0),
+        ("sin(x) + floor(x)", 2, STAIRS, 1, 1),
+        (lambda x: np.sin(x) + (x > 0.3), 0.7, [0.3], 1, 1),
+        ("sin(x) + 1e-7*step(x - 1)", 1, [1], 1e-7, 1),
+        ("step(x^3 - 10^6)", 100, [100], 1, 0),
+    ],
+)
+def test_a_jump_of_the_activation_is_a_point_mass(activation, w_norm, places, size, smooth, angle):
+    """With s along w, the means of sin⟨u,x⟩·x given s are elementary."""
+    w, u, s = [w_norm, 0], 1.2 * np.array([math.cos(angle), math.sin(angle)]), np.array(places) / w_norm
+    masses = size / w_norm * np.exp(-(s * s + u[1] ** 2) / 2) / math.sqrt(2 * math.pi)
+    exact = [masses @ (s * np.sin(u[0] * s)), masses @ np.cos(u[0] * s) * u[1]] + smooth * printed_gradient(w, u)
+    assert np.linalg.norm(tc.population_gradient(w, u, activation=activation) - exact) < 1e-12 * max(1, 1 / w_norm)
+
+
+def test_two_signs_give_the_gradient_of_their_angle():
+    """E sign⟨w,x⟩·sign⟨u,x⟩ = 1 − 2θ/π, which has a crease at θ = 0."""
+    signs = {"target": "sign", "activation": "sign"}
+    assert tc.population_gradient([2, 0], [1, 1], **signs) == pytest.approx([0, 1 / math.pi], abs=1e-14)
+    assert tc.population_gradient([2], [1], **signs) == [0]
+    with pytest.raises(tc.AccuracyError, match="crease"):
+        tc.population_gradient([2, 2], [1, 1], **signs)
+    with pytest.raises(tc.InputError, match="Jacobian needs a continuous"):
+        jacobian([2, 0], [1, 1], **signs)
+
+
+def test_a_jump_beside_a_nearly_constant_target():
+    value = tc.population_gradient([2, 0], [1e-9, 0], target="exp", activation="step(x - 2)")
+    assert value == pytest.approx([math.exp(1e-9 - 0.5) / math.sqrt(8 * math.pi), 0], abs=1e-14)
+
+
 def test_zero_vectors():
     assert tc.population_gradient([0, 0], [2, 0], target="x", activation="relu") == pytest.approx([1, 0], abs=1e-14)
     value = tc.population_gradient([3, 0], [0, 0], target="exp", activation="relu")

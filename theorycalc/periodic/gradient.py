@@ -23,6 +23,7 @@ def population_gradient(
 
     When σ′ and f* are trigonometric polynomials this is a closed form, and each neuron's gradient is right to a
     relative 1e-12 in norm. Anything else goes by two-dimensional quadrature, to 1e-10 of √(E σ′²·E f*²).
+    A jump of σ counts as a point mass in σ′, so that g stays the gradient of E[σ·f*].
     """
     neurons, indices = neurons_and_indices(w, u)
     sigma, f = as_activation(activation), as_activation(target, "target")
