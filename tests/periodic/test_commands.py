@@ -19,6 +19,21 @@ def test_gradient(cli):
     assert (run.json["method"], run.json["verification"]["verdict"]) == ("closed form", "agrees")
 
 
+@pytest.mark.parametrize(
+    ("arguments", "verdict"),
+    [
+        (("1,1", "1,0;-1,1e-7"), "agrees"),
+        (("1e-3,1e-3", "1e-4,0", "--target", "exp(x)-1-x", "--activation", "softplus"), "inconclusive"),
+        (("1,1", "1e-8,0", "--target", "exp(x)-1-x", "--activation", "relu"), "inconclusive"),
+        (("1,2", "1,0", "--activation", "x+tanh(1e8*x)"), "inconclusive"),
+        (("1,1", "1,0", "--target", "x+1e9*step(x-6)"), "inconclusive"),
+    ],
+)
+def test_what_a_sample_cannot_see_is_no_disagreement(cli, arguments, verdict):
+    run = cli("gradient", *arguments, "--verify", "--json")
+    assert (run.status, run.json["verification"]["verdict"]) == (0, verdict)
+
+
 def test_every_way_to_write_a_matrix(cli, tmp_path):
     w = np.array([[1.0, 2], [-3, 0.5]])
     np.save(tmp_path / "w.npy", w)
@@ -149,3 +164,13 @@ def test_full_figures_ask_for_the_papers_sizes_and_fill_every_panel(name, dims, 
     experiment.draw(canvas, table)
     assert len(experiment.digest(table)) == len(dims) * len(norms) * targets
     assert all(len(axes.lines) >= 2 and len(axes.lines[0].get_xdata()) == 1 for axes in canvas.axes)
+
+
+def test_the_plot_of_lemma_15_survives_underflow(cli, monkeypatch, tmp_path):
+    from matplotlib.axes import Axes
+
+    curves, plot = [], Axes.plot
+    monkeypatch.setattr(Axes, "plot", lambda axes, x, y, *a, **k: curves.append(list(y)) or plot(axes, x, y, *a, **k))
+    run = cli("alignment", "--random-features", "--dim", 2000, "--eps", "0.1,0.2", "--plot", tmp_path / "plot.png")
+    assert run.status == 0
+    assert -2100 < curves[0][0] < curves[0][1] < -1000

@@ -93,6 +93,28 @@ def test_bad_input(change):
         tc.sample_size(**{**SETTING, **change})
 
 
+@pytest.mark.parametrize(("eta", "names"), [(0.5, ["N1", "N3"]), (1, ["N1", "N2", "N3"])])
+def test_a_short_step_keeps_the_conditions_that_are_defined(eta, names):
+    result, k = tc.sample_size(**SETTING, eta=eta), 64 * 225 * 100 * eta**2 * 1e4
+    assert (result.width, result.binding, [c.name for c in result.conditions]) == (None, None, names)
+    assert float(result.conditions[-1].value) == pytest.approx(k * math.log(k) ** 2)
+
+
+def test_messages_do_not_round_away_what_they_say():
+    assert "below 1.6487212707001" in tc.sample_size(**SETTING, eta=1.6487212707).failed_hypotheses[0]
+    assert "below exp(5e-19)" in tc.sample_size(**{**SETTING, "u_norm": 1e-9}, eta=1).failed_hypotheses[0]
+    assert "η is 2.72637e+347" in tc.sample_size(**{**SETTING, "u_norm": 40}).notes[0]
+    with pytest.raises(tc.AccuracyError, match=r"u_norm is 30.* at most 20"):
+        tc.alignment_probability(dim=3, u_norm=30, eps=1)
+
+
+def test_bounds_take_sizes_beyond_any_float():
+    sizes = tc.sample_size(**{**SETTING, "eps": 1e-40})
+    bound = periodic.risk_bound(dim=100, samples=sizes.samples, width=sizes.width, eps=0, w_norm=1, delta=0.1, u_norm=1)
+    assert 1e-42 < bound.value < 1e-40
+    assert periodic.rademacher_bound(dim=9, samples=9, width=9, a_norm=1e308, w_norm=0).value == 0
+
+
 def test_limit():
     with pytest.raises(tc.AccuracyError, match="digits"):
         tc.sample_size(**{**SETTING, "u_norm": 1000})

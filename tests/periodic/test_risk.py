@@ -137,3 +137,8 @@ def test_baselines_with_an_intercept_and_at_a_tiny_norm():
 def test_bad_input(call, message):
     with pytest.raises(tc.InputError, match=message):
         call()
+
+
+def test_a_linear_risk_that_is_lost_in_rounding_says_so():
+    assert "known only to" in tc.periodic.baseline_risks(u_norm=1e-9, target="tanh").notes[0]
+    assert not tc.periodic.baseline_risks(u_norm=0.01, target="tanh").notes

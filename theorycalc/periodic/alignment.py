@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from flint import arb, ctx
 
 from theorycalc.core import checks
-from theorycalc.core.errors import AccuracyError
+from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.results import Result, Row
 from theorycalc.periodic.arguments import failure_probability, small_step
 from theorycalc.periodic.conditions import lemma5_bound
@@ -98,14 +98,15 @@ def landing(dim: int, u_norm: float, eta: float | None, eps: float) -> Landing:
     d, norm = checks.integer("dim", dim, at_least=1), checks.real("u_norm", u_norm, above=0)
     radius = checks.real("eps", eps, above=0)
     step = None if eta is None else checks.real("eta", eta, above=0)
-    for within, limit in (
-        (d <= MAX_DIM, f"dim up to {MAX_DIM:.0e}"),
-        (U_NORMS[0] <= norm <= U_NORMS[1], f"u_norm from {U_NORMS[0]:g} to {U_NORMS[1]:g}"),
-        (step is None or 1 / MAX_ETA <= step <= MAX_ETA, f"eta from {1 / MAX_ETA:g} to {MAX_ETA:g}"),
-        (radius >= MIN_RELATIVE_EPS * norm, f"eps from {MIN_RELATIVE_EPS:g}·u_norm up"),
+    for name, value, least, most in (
+        ("dim", d, 1, MAX_DIM),
+        ("u_norm", norm, *U_NORMS),
+        ("eta", step or 1, 1 / MAX_ETA, MAX_ETA),
+        ("eps/u_norm", radius / norm, MIN_RELATIVE_EPS, math.inf),
     ):
-        if not within:
-            raise AccuracyError(f"the alignment probability is computed for {limit}, and this is beyond that limit.")
+        if not least <= value <= most:
+            limit = f"at least {least:g}" if value < least else f"at most {most:g}"
+            raise AccuracyError(f"{name} is {quoted(value)}, but the limit for the alignment probability is {limit}.")
     return Landing(d, norm, step or math.exp(norm * norm / 2), radius)
 
 

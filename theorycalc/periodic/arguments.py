@@ -50,7 +50,8 @@ def small_step(log_eta: float, u_norm: float) -> tuple[str, ...]:
     least = u_norm * u_norm / 2
     if log_eta > 0 and log_eta >= least - 5e-16 * (1 + least):
         return ()
-    threshold = f"{math.exp(least):.12g}" if least < 700 else f"exp({least:.6g})"
+    # Rounded to fewer digits, the threshold could be the very η that was given.
+    threshold = repr(math.exp(least)) if 1e-14 < least < 700 else f"exp({least:.6g})"
     return (f"η ≥ exp(‖u‖²/2), as η is below {threshold}.",)
 
 
@@ -60,3 +61,7 @@ def far_neuron(eps: float, u_norm: float) -> tuple[str, ...]:
     if eps <= most * (1 + 1e-12):
         return ()
     return (f"ε ≤ min(‖u‖², 1/‖u‖²)/10000 = {most:.6g} in Lemma 8, as ε = {eps:.6g}.",)
+
+
+def rounding_notes(name: str, value: float, error: float) -> tuple[str, ...]:
+    return () if error <= 1e-8 * value else (f"The {name} is a small difference, known only to ±{error:.0e}.",)

@@ -1,7 +1,12 @@
-"""The explicit bounds of Lemmas 6, 9 and 11 and Corollary 10, each beside the size at which it says nothing."""
+"""The explicit bounds of Lemmas 6, 9 and 11 and Corollary 10, each beside the size at which it says nothing.
 
-import math
+They are evaluated on balls, because the widths and sample sizes of Theorem 12 are often beyond any float.
+"""
+
 from dataclasses import dataclass
+from typing import Any
+
+from flint import arb
 
 from theorycalc.core import checks
 from theorycalc.core.results import Result, Row
@@ -41,11 +46,11 @@ def concentration_bound(*, dim: int, samples: int, w_norm: float) -> Bound:
     It is vacuous from exp(−1/2), the largest norm that g can have. The printed lemma lacks the hypothesis L ≥ 1.
     """
     d, n, radius = _count("dim", dim), _count("samples", samples), checks.real("w_norm", w_norm, above=0)
-    logarithm = math.log(d) + math.log(n) + math.log(radius)
-    value = 64 * math.sqrt(d / n * logarithm) if logarithm >= 0 else None
+    logarithm = (d * n * radius).log().mid()
+    value = 64 * (d / n * logarithm).sqrt() if logarithm >= 0 else None
     failed = () if radius >= 1 else (f"L ≥ 1, without which the printed lemma can be false, as L = {radius:.6g}.",)
-    trivial = (math.exp(-0.5), "the largest norm of g")
-    return _bound("Lemma 6", "sup ‖ĝ(w) − g(w)‖", value, 1 - 1 / math.sqrt(n), trivial, failed)
+    trivial = (arb(-0.5).exp(), "the largest norm of g")
+    return _bound("Lemma 6", "sup ‖ĝ(w) − g(w)‖", value, float(1 - 1 / n.sqrt()), trivial, failed)
 
 
 def rademacher_bound(*, dim: int, samples: int, width: int, a_norm: float, w_norm: float) -> Bound:
@@ -53,10 +58,8 @@ def rademacher_bound(*, dim: int, samples: int, width: int, a_norm: float, w_nor
 
     It is vacuous from B_a·√m, which bounds the networks themselves. Other activations need σ(0) = 0.
     """
-    d, n, m = _count("dim", dim), _count("samples", samples), _count("width", width)
-    a, w = checks.real("a_norm", a_norm, at_least=0), checks.real("w_norm", w_norm, at_least=0)
-    value = 2 * a * w * math.sqrt(m) * math.sqrt(d / n)
-    return _bound("Lemma 9", "the Rademacher complexity", value, 1.0, (a * math.sqrt(m), "the largest |f|"))
+    complexity, largest = _lemma_9(dim, samples, width, a_norm, w_norm)
+    return _bound("Lemma 9", "the Rademacher complexity", complexity, 1.0, (largest, "the largest |f|"))
 
 
 def generalization_bound(
@@ -67,11 +70,11 @@ def generalization_bound(
     ℜ is Lemma 9's bound, and B′ = ``a_sum`` bounds ‖a‖₁; by default it is √m·``a_norm``. Each direction holds with
     probability 1 − δ. It is vacuous from ½(B′ + 1)², the largest loss. Other activations need |σ| ≤ 1.
     """
-    complexity = rademacher_bound(dim=dim, samples=samples, width=width, a_norm=a_norm, w_norm=w_norm)
+    complexity, largest = _lemma_9(dim, samples, width, a_norm, w_norm)
     miss = failure_probability(delta)
-    reach = 1 + (complexity.trivial if a_sum is None else checks.real("a_sum", a_sum, at_least=0))
+    reach = 1 + (largest if a_sum is None else arb(checks.real("a_sum", a_sum, at_least=0)))
     loss = reach * reach / 2
-    value = 2 * reach * (complexity.value or 0.0) + loss * math.sqrt(-math.log(miss) / (2 * _count("samples", samples)))
+    value = 2 * reach * complexity + loss * (-arb(miss).log() / (2 * _count("samples", samples))).sqrt()
     return _bound("Corollary 10", "the generalisation gap", value, 1 - miss, (loss, "the largest loss"))
 
 
@@ -85,35 +88,42 @@ def risk_bound(*, dim: int, samples: int, width: int, eps: float, w_norm: float,
     near, w = checks.real("eps", eps, at_least=0), checks.real("w_norm", w_norm, at_least=0)
     miss, norm = failure_probability(delta), checks.real("u_norm", u_norm, above=0)
     value = (
-        5 * math.sqrt(near)
-        + (144 * math.sqrt(m) + 72) * w * math.sqrt(m) * math.sqrt(d / n)
-        + (18 * m + 4 * math.sqrt(2)) * math.sqrt(-math.log(miss) / n)
+        5 * arb(near).sqrt()
+        + (144 * m.sqrt() + 72) * w * (m * d / n).sqrt()
+        + (18 * m + 4 * arb(2).sqrt()) * (-arb(miss).log() / n).sqrt()
     )
     failed = (*large_norm(norm), *far_neuron(near, norm))
     if w + near < norm:
         failed += ("B_W ≥ ‖u‖ − ε, without which no neuron is within ε of u.",)
-    trivial = (-math.expm1(-2 * norm * norm) / 4, "the zero predictor's risk")
+    trivial = (-(-2 * arb(norm) * norm).expm1() / 4, "the zero predictor's risk")
     return _bound("Lemma 11", "the trained network's risk", value, 1 - miss, trivial, failed)
 
 
-def _count(name: str, value: int) -> float:
-    return checks.real(name, checks.integer(name, value, at_least=1))
+def _lemma_9(dim: int, samples: int, width: int, a_norm: float, w_norm: float) -> tuple[Any, Any]:
+    """The lemma's bound, and the largest value of a network."""
+    d, n, m = _count("dim", dim), _count("samples", samples), _count("width", width)
+    largest = checks.real("a_norm", a_norm, at_least=0) * m.sqrt()
+    return 2 * largest * checks.real("w_norm", w_norm, at_least=0) * (d / n).sqrt(), largest
+
+
+def _count(name: str, value: int) -> Any:
+    return arb(checks.integer(name, value, at_least=1))
 
 
 def _bound(
     statement: str,
     quantity: str,
-    value: float | None,
+    value: Any,
     probability: float,
-    trivial: tuple[float, str],
+    trivial: tuple[Any, str],
     failed: tuple[str, ...] = (),
 ) -> Bound:
     return Bound(
         statement=statement,
-        value=value,
+        value=None if value is None else float(value),
         probability=probability,
-        trivial=trivial[0],
-        vacuous=value is None or value >= trivial[0] or probability == 0,
+        trivial=float(trivial[0]),
+        vacuous=value is None or not value < trivial[0] or probability == 0,
         failed_hypotheses=failed,
         _quantity=quantity,
         _yardstick=trivial[1],

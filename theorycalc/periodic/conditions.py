@@ -38,8 +38,9 @@ class Condition(Record):
 class SampleSize(Result):
     """The least even ``width`` m and the least ``samples`` N that meet every condition, and the one that binds.
 
-    All three are None for η ≤ 1, where the printed conditions are undefined. The third condition is printed with a
-    smaller constant than its proof gives; ``n3_repaired`` is its value with the larger one, and is not counted.
+    All three are None for η ≤ 1, where the condition on m is undefined; ``conditions`` then holds those that can still
+    be evaluated. The third condition is printed with a smaller constant than its proof gives; ``n3_repaired`` is its
+    value with the larger one, and is not counted.
     """
 
     statement: str
@@ -48,7 +49,7 @@ class SampleSize(Result):
     binding: str | None
     eta: float
     conditions: tuple[Condition, ...]
-    n3_repaired: str | None
+    n3_repaired: str
     vacuous: bool
 
     def title(self) -> str:
@@ -63,7 +64,7 @@ class SampleSize(Result):
                 Row(c.name, scientific(c.value), f"{c.formula}{'  (binds)' * (c.name == self.binding)}")
                 for c in self.conditions
             ),
-            *([Row("N3 repaired", scientific(self.n3_repaired), _REPAIRS[self.statement])] if self.n3_repaired else []),
+            Row("N3 repaired", scientific(self.n3_repaired), _REPAIRS[self.statement]),
         ]
 
 
@@ -84,7 +85,7 @@ class _Statement(NamedTuple):
     name: str
     distance: Callable[[_Setting], Any]
     miss: Callable[[_Setting], Any]
-    bounds: Callable[[_Setting, int], dict[str, Any]]
+    bounds: Callable[[_Setting, Any], dict[str, Any]]
     repaired_k: Callable[[_Setting], Any]
 
 
@@ -127,7 +128,7 @@ def _with_logarithm(k: Any) -> Any:
 
 
 def _step_bound(s: _Setting) -> Any:
-    return (arb(2).sqrt() * s.log_eta).root(4)
+    return (arb(2).sqrt() * s.log_eta).sqrt().sqrt()
 
 
 _THEOREM_12 = _Statement(
@@ -176,16 +177,11 @@ def _solve(
         size = (12 * abs(s.log_eta) + 10 * abs(s.eps.log()) - 2 * s.delta.log() + s.dim.log()) / arb(10).log() + 60
         if not size < MAX_DIGITS:
             raise AccuracyError(f"{statement.name}'s sample size has over {MAX_DIGITS:,} digits here, the limit.")
-        at_threshold = eta is None
         fields: dict[str, Any] = {
             "statement": statement.name,
             "eta": float(s.log_eta.exp()),
-            "failed_hypotheses": () if at_threshold else small_step(float(s.log_eta), float(s.u_norm)),
+            "failed_hypotheses": () if eta is None else small_step(float(s.log_eta), float(s.u_norm)),
         }
-    if not s.log_eta > 0:
-        notes = ("The conditions hold √(2 log η), so they are undefined for η ≤ 1.",)
-        undefined = dict.fromkeys(("width", "samples", "binding", "n3_repaired"))
-        return {**fields, **undefined, "conditions": (), "notes": notes}, s
     with ctx.workprec(guard + int(3.33 * float(size))):
         return {**fields, **_least_sizes(statement, _setting(given))}, s
 
@@ -198,23 +194,34 @@ def _setting(given: list[tree.Expr]) -> _Setting:
 
 
 def _least_sizes(statement: _Statement, s: _Setting) -> dict[str, Any]:
-    p = lemma5_bound(statement.distance(s), s.log_eta)
-    width = 2 * max(1, _ceiling(statement.miss(s).log() / (-p).log1p())) if p < 1 else 2
-    bounds = statement.bounds(s, width)
+    width, notes = _least_width(statement, s)
+    # An undefined width or root is a NaN, and takes with it only the conditions that hold it.
+    printed = enumerate(statement.bounds(s, arb.nan() if width is None else width).items(), start=1)
+    bounds = [(f"N{n}", formula, value) for n, (formula, value) in printed if value.is_finite()]
     conditions = tuple(
-        Condition(name=f"N{n}", formula=formula, value=_digits(value), samples=max(1, _ceiling(value)))
-        for n, (formula, value) in enumerate(bounds.items(), start=1)
+        Condition(name=name, formula=formula, value=_digits(value), samples=max(1, _ceiling(value)))
+        for name, formula, value in bounds
     )
-    binding, _ = max(zip(conditions, bounds.values(), strict=True), key=lambda pair: pair[1].mid())
-    notes = () if p < 1 else ("Lemma 5's bound is at least 1 here, so the condition on m is empty.",)
+    binding, _ = max(zip(conditions, bounds, strict=True), key=lambda pair: pair[1][2].mid())
+    if s.log_eta > 709.78:
+        notes += (f"η is {scientific(_digits(s.log_eta.exp()))}, which is too large for the float eta.",)
     return {
         "width": width,
-        "samples": binding.samples,
-        "binding": binding.name,
+        "samples": None if width is None else binding.samples,
+        "binding": None if width is None else binding.name,
         "conditions": conditions,
         "n3_repaired": _digits(_with_logarithm(statement.repaired_k(s))),
         "notes": notes,
     }
+
+
+def _least_width(statement: _Statement, s: _Setting) -> tuple[int | None, tuple[str, ...]]:
+    if not s.log_eta > 0:
+        return None, ("The condition on m divides by √(2 log η), so for η ≤ 1 it is undefined, and so is N.",)
+    p = lemma5_bound(statement.distance(s), s.log_eta)
+    if not p < 1:
+        return 2, ("Lemma 5's bound is at least 1 here, so the condition on m is empty.",)
+    return 2 * max(1, _ceiling(statement.miss(s).log() / (-p).log1p())), ()
 
 
 def lemma5_bound(eps: Any, log_eta: Any) -> Any:

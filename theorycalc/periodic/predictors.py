@@ -13,7 +13,7 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.results import Result, Row
 from theorycalc.formula.balls import rational_ball
 from theorycalc.gaussian.activation import ActivationLike, as_activation
-from theorycalc.periodic.arguments import far_neuron, large_norm, lengths, neurons_and_indices
+from theorycalc.periodic.arguments import far_neuron, large_norm, lengths, neurons_and_indices, rounding_notes
 from theorycalc.periodic.closed import is_sharp
 from theorycalc.periodic.harmonics import MAX_BITS, PRECISIONS, Harmonics, harmonics
 
@@ -86,9 +86,11 @@ def baseline_risks(*, u_norm: float, target: ActivationLike = "sin") -> Baseline
         from theorycalc.periodic.projections import linear_fit
 
         zero, linear, slope, intercept = linear_fit(f, norm)
+        notes = rounding_notes("linear risk", linear, 1e-15 * math.sqrt(linear) * math.sqrt(zero) + 1e-30 * zero)
     else:
         zero, linear, slope, intercept = _sharp_floats(lambda: _linear_fit(waves, arb(norm)))
-    return Baselines(zero_risk=zero, linear_risk=linear, linear_coefficient=slope, intercept=intercept)
+        notes = ()
+    return Baselines(zero_risk=zero, linear_risk=linear, linear_coefficient=slope, intercept=intercept, notes=notes)
 
 
 def _linear_fit(waves: Harmonics, u_norm: Any) -> list[Any]:

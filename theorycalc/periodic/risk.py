@@ -9,7 +9,7 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.results import Result, Row
 from theorycalc.gaussian.activation import ActivationLike, Array, as_activation
-from theorycalc.periodic.arguments import lengths, neurons_and_indices
+from theorycalc.periodic.arguments import lengths, neurons_and_indices, rounding_notes
 from theorycalc.periodic.moments import ROUNDING, Target, check_norms, row_blocks, wave_kernel
 
 MAX_WIDTH = 20_000
@@ -27,7 +27,7 @@ class NetworkRisk(Result):
         return "Risk of a sine network, ½·E(f* − f)²"
 
     def rows(self) -> list[Row]:
-        return [Row("risk", self.risk, f"± {self.error:.0e}")]
+        return [_risk_row(self.risk, self.error)]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -42,7 +42,7 @@ class SecondLayer(Result):
         return "The best second layer"
 
     def rows(self) -> list[Row]:
-        return [Row("a", self.a, digits=6), Row("risk", self.risk, f"± {self.error:.0e}")]
+        return [Row("a", self.a, digits=6), _risk_row(self.risk, self.error)]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -59,7 +59,7 @@ class Decomposition(Result):
 
     def rows(self) -> list[Row]:
         return [
-            Row("risk", self.risk, f"± {self.error:.0e}"),
+            _risk_row(self.risk, self.error),
             Row("bias²", self.bias, "of the network's mean given ⟨u,x⟩"),
             Row("variance", self.variance, "from the directions across u"),
         ]
@@ -72,7 +72,7 @@ def network_risk(w: ArrayLike, a: ArrayLike, u: ArrayLike, *, target: Activation
     """
     neurons, goal = _problem(w, u, target)
     risk, error = goal.risk(neurons, _second_layer(a, len(neurons)))
-    return NetworkRisk(risk=risk, error=error, notes=_rounding_notes(risk, error))
+    return NetworkRisk(risk=risk, error=error, notes=rounding_notes("risk", risk, error))
 
 
 def best_second_layer(w: ArrayLike, u: ArrayLike, *, target: ActivationLike = "sin", ridge: float = 0.0) -> SecondLayer:
@@ -94,7 +94,7 @@ def best_second_layer(w: ArrayLike, u: ArrayLike, *, target: ActivationLike = "s
     kept = values > 8 * ROUNDING * values[-1] * (1 + lengths(distinct).max() ** 2)
     merged = scale * (vectors[:, kept] @ (vectors[:, kept].T @ (scale * goal.overlaps(distinct)) / values[kept]))
     risk, error = goal.risk(distinct, merged)
-    notes = _rounding_notes(risk, error)
+    notes = rounding_notes("risk", risk, error)
     if kept.sum() < distinct.any(axis=1).sum() or (kept.any() and values[kept][0] < 1e-9 * values[-1]):
         notes += ("The neurons are nearly dependent, so a is not sharply determined. The risk is that of the a given.",)
     return SecondLayer(a=signs * (merged / copies)[owner.ravel()] + 0.0, risk=risk, error=error, notes=notes)
@@ -121,7 +121,9 @@ def risk_decomposition(w: ArrayLike, a: ArrayLike, u: ArrayLike, *, target: Acti
     )
     variance = max(0.0, float(spread) / 2)
     error += bias_error + abs(risk - bias - variance)
-    return Decomposition(risk=risk, bias=bias, variance=variance, error=error, notes=_rounding_notes(risk, error))
+    return Decomposition(
+        risk=risk, bias=bias, variance=variance, error=error, notes=rounding_notes("risk", risk, error)
+    )
 
 
 def _covariance(p: Array, m: Array, q: Array, n: Array) -> Array:
@@ -150,5 +152,5 @@ def _second_layer(a: ArrayLike, width: int) -> Array:
     return weights
 
 
-def _rounding_notes(risk: float, error: float) -> tuple[str, ...]:
-    return () if error <= 1e-8 * risk else (f"The risk is a small difference, known only to ±{error:.0e}.",)
+def _risk_row(risk: float, error: float) -> Row:
+    return Row("risk", risk, f"± {error:.0e}" if error else "")

@@ -98,15 +98,12 @@ def command(
         draw_gradient(plot, neurons, indices, target, activation)
     if not verify:
         return Report(result)
-    from verification.montecarlo.agreement import compare
-    from verification.simulations.periodic.gradient import estimate_gradient
+    from verification.simulations.periodic.verdict import verify_gradient
 
     count = 10**6 if samples is None else whole("--samples", samples)
     with progress_bar("Sampling") as progress:
-        estimate = estimate_gradient(
-            neurons, indices, samples=count, **functions, seed=seed, dtype=dtype, backend=backend, progress=progress
-        )
-    return Report(result, compare(estimate, value, quantity="g"))
+        sampling: dict[str, Any] = {"seed": seed, "dtype": dtype, "backend": backend, "progress": progress}
+        return Report(result, verify_gradient(value, neurons, indices, samples=count, **functions, **sampling))
 
 
 def _derivation(w: str | None, target: str, activation: str, unused: dict[str, Any]) -> Report:

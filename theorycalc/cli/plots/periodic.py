@@ -25,13 +25,17 @@ def draw_gradient(path: Path, neurons: Array, indices: Array, target: str, activ
     along = rows @ (indices[0] / u_norm)
     across = lengths(rows - np.outer(along, indices[0] / u_norm))
     reach = 1.15 * max(u_norm + 2, float(lengths(rows).max()))
-    x, y = np.meshgrid(np.linspace(-reach, reach, 24), np.linspace(0, reach, 12))
+    # The grid stays just off the line of u, on which two functions with jumps can leave no gradient.
+    x, y = np.meshgrid(np.linspace(-reach, reach, 24), np.linspace(reach / 1000, reach, 12))
     field = population_gradient(np.c_[x.ravel(), y.ravel()], [u_norm, 0], target=target, activation=activation)
     sizes = lengths(field)
     directions = field / np.where(sizes > 0, sizes, 1)[:, None]
     with figure(path, (7.6, 4.2)) as canvas:
+        from matplotlib.colors import LinearSegmentedColormap
+
+        pale = LinearSegmentedColormap.from_list("pale", ["white", "#4a98c9"])  # so that black arrows show on it
         axes = canvas.subplots()
-        shade = axes.pcolormesh(x, y, sizes.reshape(x.shape), shading="gouraud", cmap="Blues", vmin=0)
+        shade = axes.pcolormesh(x, y, sizes.reshape(x.shape), shading="gouraud", cmap=pale, vmin=0)
         axes.quiver(x, y, *directions.T, pivot="mid", scale=36, width=0.003)
         style: dict[str, Any] = {"linestyle": "", "markeredgecolor": "white", "clip_on": False}
         axes.plot(along, across, "o", color=COLOURS[1], markersize=9, label="w", **style)
@@ -52,8 +56,10 @@ def draw_alignment(path: Path, table: Any, title: str) -> None:
         for k, (eta, rows) in enumerate(groups):
             suffix, ordered = "" if eta is None else f", η = {eta:.4g}", rows.sort_values(x)
             for column, name, line in (("probability", "exact", "o-"), ("bound", "the lemma's bound", "--")):
-                values = _logarithms(ordered[column])
-                axes.plot(ordered[x], values, line, color=COLOURS[k % len(COLOURS)], markersize=4, label=name + suffix)
+                # Lemma 15's probability underflows in high dimensions, and brings its own logarithm.
+                values = ordered.get(f"log10_{column}", _logarithms(ordered[column]))
+                label = name + suffix + (" (0 or undefined)" if all(map(math.isnan, values)) else "")
+                axes.plot(ordered[x], values, line, color=COLOURS[k % len(COLOURS)], markersize=4, label=label)
         axes.set(xscale="log", xlabel="ε" if x == "eps" else "η", ylabel="log₁₀ of the probability", title=title)
         axes.legend()
 
