@@ -11,6 +11,11 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Kernel, Library, Program, kernels
 from theorycalc.formula.tree import Expr
 
+# A minimax fit of erf(x)/x on |x| ≤ 4 by a ratio of polynomials in x², the highest power first, to a relative 3e-8.
+_ERF_NUMERATOR = (1.98674562e-06, 0.000284567075, 0.00388345061, 0.0531020683, 0.193547712, 1.12837914)
+_ERF_DENOMINATOR = (3.74198564e-05, 0.00118559476, 0.0152074647, 0.11535107, 0.504859749, 1.0)
+_CACHED_RUN = 1 << 16
+
 
 def array_function(expr: Expr, variables: Sequence[str | Expr] = ("x",), *, xp: Any = np) -> Kernel:
     """The expression as a function of float arrays of the module ``xp``, NumPy or CuPy.
@@ -57,10 +62,33 @@ def array_library(xp: Any) -> Library:
         "max": "maximum",
         "min": "minimum",
         "pow": "power",
-        "erf": special("erf"),
+        "erf": _erf if xp is np else special("erf"),
         "Phi": special("ndtr"),
         "sigmoid": None,
         "step": None,
         "softplus": lambda x: xp.maximum(x, 0) + xp.log1p(xp.exp(-xp.abs(x))),
     }
     return Library(constant_value, kernels(xp, table), whole_power)
+
+
+def _erf(x: Any) -> Any:
+    """SciPy's erf, or for float32 arrays a vectorised one that is several times faster and good to a relative 5e-7."""
+    if not (isinstance(x, np.ndarray) and x.ndim and x.dtype == np.float32):
+        return import_module("scipy.special").erf(x)
+    result = np.clip(x, -4, 4).ravel()
+    for start in range(0, result.size, _CACHED_RUN):
+        run = result[start : start + _CACHED_RUN]
+        square = run * run
+        run *= _horner(_ERF_NUMERATOR, square)
+        run /= _horner(_ERF_DENOMINATOR, square)
+        np.clip(run, -1, 1, out=run)
+    return result.reshape(x.shape)
+
+
+def _horner(coefficients: Sequence[float], x: Any) -> Any:
+    value = x * coefficients[0]
+    for coefficient in coefficients[1:-1]:
+        value += coefficient
+        value *= x
+    value += coefficients[-1]
+    return value
