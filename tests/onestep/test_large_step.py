@@ -137,3 +137,28 @@ def test_a_teacher_s_far_tail_is_counted_or_refused():
     assert tc.large_step_risk("tanh", teacher, **options | {"eta": 0}, dim=400).r1 == pytest.approx(expected, rel=1e-4)
     with pytest.raises(tc.AccuracyError, match="has weight out to"):
         tc.large_step_risk("tanh", "tanh(x)+1e12*step(x-10)", **options, dim=400)
+
+
+@pytest.mark.parametrize(("eta", "delta"), [(0, 0), (0.5, math.inf), (8, -math.inf)])
+def test_the_gain_diverges_with_the_ridgeless_risks(eta, delta):
+    risk = tc.large_step_risk("erf", "erf", psi1=2, psi2=2, ridge=0, eta=eta, dim=400)
+    assert (risk.r0, risk.r1, risk.delta) == (math.inf, math.inf, delta)
+    assert "diverges" in risk.notes[-1]
+
+
+def test_a_gain_below_the_numerical_error_is_zero():
+    assert tc.large_step_risk("erf", "erf", psi1=2, psi2=2, ridge=1e-8, eta=1e-6, dim=400).delta == 0
+
+
+@pytest.mark.parametrize("ridge", [1e-8, 0])
+def test_a_wide_linear_student_without_a_ridge_is_least_squares(ridge):
+    risk = tc.large_step_risk("x", "tanh", psi1=4, psi2=2, ridge=ridge, eta=1, dim=400)
+    assert risk.r1 == pytest.approx(risk.kernel_bound * 4 / (4 - 1), rel=1e-4)
+
+
+@pytest.mark.parametrize("student", ["x", "x+0.01*sin(x)", "tanh(x/5)"])
+@pytest.mark.parametrize(("psi2", "ridge"), [(1e4, 1e-2), (2, 1e-8)])
+def test_no_step_gives_random_features_where_a_nearly_linear_student_interpolates(student, psi2, ridge):
+    setting = {"psi1": 1, "psi2": psi2, "ridge": ridge, "eta": 0}
+    expected = tc.one_step_risk(student, "tanh", **setting).r0
+    assert tc.large_step_risk(student, "tanh", **setting, dim=400).r1 == pytest.approx(expected, rel=1e-5)

@@ -7,6 +7,7 @@ import typer
 
 from theorycalc.cli import ranges
 from theorycalc.core.errors import InputError
+from theorycalc.onestep.setting import SYMBOLS
 
 DEFAULTS = {"psi1": "4", "psi2": "2", "ridge": "0.01", "eta": "1"}
 DIM = "400"
@@ -48,7 +49,7 @@ def refuse(given: Mapping[str, object], reason: str) -> None:
 
 
 def headings(varying: list[str], large_step: bool) -> dict[str, str]:
-    symbols = {"student": "student", "psi1": "ψ₁", "psi2": "ψ₂", "ridge": "λ", "eta": "η/√N" if large_step else "η"}
+    symbols = {"student": "student", **SYMBOLS} | ({"eta": "η/√N"} if large_step else {})
     return {name: symbols[name] for name in varying}
 
 

@@ -7,7 +7,7 @@ from theorycalc.core import checks
 from theorycalc.core.results import Result, Row
 from theorycalc.gaussian.activation import ActivationLike
 from theorycalc.onestep.pair import checked_pair
-from theorycalc.onestep.setting import count, ratio, size
+from theorycalc.onestep.setting import count, dimension, ratio, size
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -63,7 +63,7 @@ def risk_bound(
     from theorycalc.onestep.tau.solve import tau_star
 
     psi1, psi2 = ratio("psi1", psi1), ratio("psi2", psi2)
-    dim = checks.integer("dim", dim, at_least=2, at_most=10**12)
+    dim = dimension(dim)
     constant = size("constant", checks.real("constant", constant, above=0))
     eps = checks.real("eps", eps, above=0, below=0.5)
     ridge = None if ridge is None else size("ridge", ridge)

@@ -61,14 +61,11 @@ def learning_curve(
 
     rows = []
     for done, point in enumerate(settings, 1):
-        model = pair.equivalent(point.psi1, point.psi2, 0.0 if large_step else point.eta)
+        model = pair.equivalent(point.psi1, point.psi2, point.eta)
         if tuned:
             point = replace(point, ridge=spiked.best_ridge(point) if large_step else model.best_ridge())
-        r0, r1, delta = model.risks(point.ridge)
-        if large_step:
-            r1 = spiked.predict(point)[0]
-            delta = 0.0 if r0 == r1 else r0 - r1
-        rows.append((point.psi1, point.psi2, point.ridge, point.eta, r0, r1, delta, pair.kernel_bound))
+        risks = spiked.risks(point)[0] if large_step else model.risks(point.ridge)
+        rows.append((point.psi1, point.psi2, point.ridge, point.eta, *risks, pair.kernel_bound))
         if progress:
             progress(done, len(settings))
     frame = pd.DataFrame(rows, columns=[*SYMBOLS, "r0", "r1", "delta", "kernel_bound"])

@@ -13,17 +13,21 @@ from theorycalc.onestep.bulk import Bulk
 
 MAX_SWEEPS = 400
 _TOLERANCE = 1e-11
+_LOOSEST = 1e-7
 _MEMORY = 8
+# How far the central difference moves log w.
+_STEP = 1e-3
 
 
 class Sweep(NamedTuple):
-    """The next state, and the eigenproblem that led to it."""
+    """The next state, the eigenproblem that led to it, and what ``rounding`` in that may have done to the state."""
 
     state: Array
     omega: Array
     vectors: Array
     projected: Array
     averages: Array
+    rounding: float
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -60,8 +64,12 @@ class System:
         w, q = np.exp(centre[:count]), np.exp(centre[count:])
         # Near the interpolation threshold w answers to t with the gain 1/stiffness, so the step must shrink.
         stiffness = min(1.0, float(self.p @ w + self.psi2 / self.psi1 * ridge * (self.pi @ q)))
-        step = 1e-3 * stiffness * w.min()
+        step = _STEP * stiffness * w.min()
         above = self.solve(ridge, step, centre)
+        # A nearly linear student has a second threshold, at n = d, which only the answer itself shows.
+        while (moved := self.p @ np.abs(above.state - centre)[:count]) > 2 * _STEP:
+            step *= _STEP / (2 * moved)
+            above = self.solve(ridge, step, centre)
         below = self.solve(ridge, -step, 2 * centre - above.state)
         return float((sum(self.losses(above)) - sum(self.losses(below))) / (2 * step))
 
@@ -79,7 +87,7 @@ class System:
                 continue
             if sweep is None or not math.isfinite(size):
                 break
-            if size < _TOLERANCE:
+            if size < _TOLERANCE or size < sweep.rounding < _LOOSEST:
                 return sweep
             least = min(least, size)
             images = [*images[-_MEMORY:], sweep.state]
@@ -89,8 +97,7 @@ class System:
                 mixture = np.linalg.lstsq(np.diff(residuals, axis=0).T, residuals[-1], rcond=1e-10)[0]
                 state = state - np.clip(mixture @ np.diff(images, axis=0), -2, 2)
         raise AccuracyError(
-            f"the large-step fixed point did not converge in {MAX_SWEEPS} sweeps. "
-            "A larger ridge or a smaller eta makes it easier."
+            "the large-step fixed point did not converge. A larger ridge or a smaller eta makes it easier."
         )
 
     def sweep(self, ridge: float, t: float, state: Array) -> Sweep | None:
@@ -101,7 +108,8 @@ class System:
             return None
         a = np.sqrt(omega)[:, None] * self.m1
         scaled = a * (self.psi2 * self.pi * q)
-        ell, vectors, failed = lapack.dsygvd((scaled * self.gamma) @ a.T, np.eye(len(w)) + scaled @ a.T)
+        metric = np.eye(len(w)) + scaled @ a.T
+        ell, vectors, failed = lapack.dsygvd((scaled * self.gamma) @ a.T, metric)
         if failed:
             return None
         averages = self.bulk(ell)
@@ -114,7 +122,9 @@ class System:
         if not min(w_next.min(), q_next.min()) > 0:
             return None
         shift = self._balance(ridge, t, w_next, q_next)
-        return Sweep(np.log(np.concatenate([w_next * shift, q_next / shift])), omega, vectors, projected, averages)
+        state = np.log(np.concatenate([w_next * shift, q_next / shift]))
+        # The metric grows as 1/λ for a linear student, and its identity part loses as many digits.
+        return Sweep(state, omega, vectors, projected, averages, float(np.finfo(float).eps * metric.trace()))
 
     def _balance(self, ridge: float, t: float, w: Array, q: Array) -> float:
         """The factor c for which (c·w, q/c) counts the same degrees of freedom by samples as by neurons.

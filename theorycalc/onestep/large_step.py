@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from theorycalc.core import checks
 from theorycalc.core.results import Result, Row
 from theorycalc.gaussian.activation import ActivationLike
 from theorycalc.onestep.pair import Pair, checked_pair
-from theorycalc.onestep.setting import Setting, checked_setting
+from theorycalc.onestep.setting import Setting, checked_setting, dimension
+from theorycalc.onestep.small_step import divergence_note
 from theorycalc.onestep.spiked import SpikedModel
 
 HEURISTIC = (
@@ -64,18 +64,17 @@ def large_step_risk(
     """
     setting = checked_setting(psi1, psi2, ridge, eta)
     model = spiked_model(student, teacher, dim, noise_std, center)
-    r1, error = model.predict(setting)
+    (r0, r1, delta), error = model.risks(setting)
     pair = model.pair
-    r0 = pair.equivalent(setting.psi1, setting.psi2, 0.0).risks(setting.ridge).r0
     return LargeStepRisk(
         r0=r0,
         r1=r1,
-        delta=0.0 if r0 == r1 else r0 - r1,
+        delta=delta,
         error=error,
         kernel_bound=pair.kernel_bound,
         beats_kernel=r1 < model.to_beat,
         failed_hypotheses=pair.failed_hypotheses,
-        notes=large_step_notes(pair, [setting], model.dim),
+        notes=large_step_notes(pair, [setting], model.dim) + divergence_note(r1),
         _heading=f"{pair.describe()}, d = {model.dim}, {setting.describe(large_step=True)}",
     )
 
@@ -83,8 +82,8 @@ def large_step_risk(
 def spiked_model(
     student: ActivationLike, teacher: ActivationLike, dim: object, noise_std: object, center: object
 ) -> SpikedModel:
-    dimension = checks.integer("dim", dim, at_least=2, at_most=10**12)
-    return SpikedModel(checked_pair(student, teacher, noise_std, center, needs_odd=True), dimension)
+    size = dimension(dim)
+    return SpikedModel(checked_pair(student, teacher, noise_std, center, needs_odd=True), size)
 
 
 def large_step_notes(pair: Pair, settings: list[Setting], dim: int) -> tuple[str, ...]:

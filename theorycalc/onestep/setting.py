@@ -45,6 +45,10 @@ def size(name: str, value: object) -> float:
     return number
 
 
+def dimension(dim: object) -> int:
+    return checks.integer("dim", dim, at_least=2, at_most=10**12)
+
+
 def count(name: str, psi: float, dim: int) -> int:
     """n or N: the ratio times the dimension, rounded."""
     if round(psi * dim) < 1:

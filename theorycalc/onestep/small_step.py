@@ -83,9 +83,13 @@ def one_step_risk(
         spike_singular_value=singular_value,
         spike_alignment=alignment,
         failed_hypotheses=small_step_failures(pair),
-        notes=pair.notes + (("the ridgeless risk diverges at this ψ₁ and ψ₂.",) if math.isinf(risks.r1) else ()),
+        notes=pair.notes + divergence_note(risks.r1),
         _heading=f"{pair.describe()}, {setting.describe()}",
     )
+
+
+def divergence_note(risk: float) -> tuple[str, ...]:
+    return ("the ridgeless risk diverges at this ψ₁ and ψ₂.",) if math.isinf(risk) else ()
 
 
 def small_step_failures(pair: Pair) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.gaussian.activation import Array
 from theorycalc.onestep.bulk import Bulk, label_law
 from theorycalc.onestep.conditional import WINDOW, Smoother
+from theorycalc.onestep.equivalent import Risks
 from theorycalc.onestep.fixed_point import System
 from theorycalc.onestep.pair import Pair
 from theorycalc.onestep.panels import Panels
@@ -23,6 +24,9 @@ _MAX_REACH = 8.0
 _MAX_WORK = 3e8
 # Stands for λ → 0, in units of the student's variance.
 _LEAST_RIDGE = 1e-14
+_TELLING_RIDGE = 1e-8
+# Above the relative error of the central difference that gives R₁, which refining the grids does not show.
+_DIFFERENCING = 1e-5
 
 
 class SpikedModel:
@@ -53,16 +57,29 @@ class SpikedModel:
                 return value, abs(value - previous)
         raise AccuracyError(
             f"the large-step prediction for {self.pair.describe()} still moves, from {previous:.6g} to {value:.6g}, "
-            "on the finest grids. Take a smaller eta, or simulate."
+            "on the finest grids. Take a smaller eta or a larger ridge, or simulate."
         )
+
+    def risks(self, setting: Setting) -> tuple[Risks, float]:
+        """The limit R₀, the predicted R₁ and δ, and the error of the grids."""
+        r0 = self.pair.equivalent(setting.psi1, setting.psi2, 0.0).risks(setting.ridge).r0
+        r1, error = self.predict(setting)
+        if math.isfinite(r1):
+            return Risks(r0, r1, r0 - r1 if abs(r0 - r1) > error + _DIFFERENCING * r1 else 0.0), error
+        # Both risks diverge as 1/√λ, and so does their difference, whose sign a small ridge shows.
+        near, _ = self.risks(replace(setting, ridge=_TELLING_RIDGE * self.pair.student.variance))
+        return Risks(r0, r1, near.delta and math.copysign(math.inf, near.delta)), error
 
     def at_level(self, setting: Setting, level: int) -> float:
         """R₁ on one level's grids, unchecked."""
         count("psi1", setting.psi1, self.dim)
         count("psi2", setting.psi2, self.dim)
         plain = self.pair.equivalent(setting.psi1, setting.psi2, 0.0)
-        if not setting.ridge and math.isinf(plain.risks(0).r0):
-            return math.inf
+        if not setting.ridge:
+            # More than d linear features span the inputs whatever the step is, and more than d samples fix the fit.
+            ridgeless, spanning = plain.risks(0).r0, not plain.nonlinear and min(setting.psi1, setting.psi2) > 1
+            if math.isinf(ridgeless) or spanning:
+                return ridgeless
         ridge = setting.ridge or _LEAST_RIDGE * self.pair.student.variance
         # The matrices are so small that threads only add waiting.
         with self._blas.limit(limits=1, user_api="blas"), np.errstate(all="ignore"):

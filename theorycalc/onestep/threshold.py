@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Result, Row
@@ -16,7 +15,7 @@ from theorycalc.gaussian.activation import ActivationLike, as_activation
 from theorycalc.onestep.curves import listed
 from theorycalc.onestep.large_step import HEURISTIC, large_step_notes, spiked_model
 from theorycalc.onestep.pair import checked_pair
-from theorycalc.onestep.setting import Setting, count, ratio, size
+from theorycalc.onestep.setting import Setting, count, dimension, ratio, size
 from theorycalc.onestep.spiked import LEVELS, SpikedModel
 
 if TYPE_CHECKING:
@@ -125,7 +124,7 @@ def threshold_table(
     import pandas as pd
 
     activations = [as_activation(student, "student") for student in listed("students", students)]
-    count("psi2", _checked(psi2, eta, ridge)[0], checks.integer("dim", dim, at_least=2, at_most=10**12))
+    count("psi2", _checked(psi2, eta, ridge)[0], dimension(dim))
     # Any sound student brings out the faults of the teacher, which are no one row's.
     shared = checked_pair("erf", teacher, noise_std, center)
     options: dict[str, Any] = {"psi2": psi2, "dim": dim, "eta": eta, "ridge": ridge, "noise_std": noise_std}

@@ -10,6 +10,7 @@ import numpy as np
 
 from theorycalc.core.figures import COLOURS
 from theorycalc.onestep.curves import learning_curve
+from theorycalc.onestep.setting import SYMBOLS
 from verification.experiments.figures.frame import Experiment, Run
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _LABELS = {"psi1": "ψ₁ = n/d", "psi2": "ψ₂ = N/d", "ridge": "ridge λ"}
-_SYMBOLS = {"psi1": "ψ₁", "psi2": "ψ₂", "ridge": "λ", "noise_std": "noise"}
+_SYMBOLS = {**SYMBOLS, "noise_std": "noise"}
 # The lines have this many steps between two simulated points.
 _REFINEMENT = 6
 
