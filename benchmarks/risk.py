@@ -14,10 +14,10 @@ RIDGES = np.geomspace(1e-3, 10, 20)
 SETTING = {"psi2": PSI2, "eta": ETA}
 
 
-def plain(ridges, *, before):
-    """One run in float64, as a careful script would do it: R₁, and R₀ too if ``before``, for each λ.
+def plain(ridges):
+    """One run in float64, as a careful script would do it: R₁ alone, for each λ.
 
-    One λ takes a linear solve, and a path of them one eigendecomposition for each set of features.
+    One λ takes a linear solve, and a path of them one eigendecomposition.
     """
     rng = np.random.default_rng(0)
     n, width = PSI1 * DIM, PSI2 * DIM
@@ -28,17 +28,14 @@ def plain(ridges, *, before):
     inputs = x @ w0
     residual = np.tanh(x @ beta) - erf(inputs) @ a / np.sqrt(width)
     w1 = w0 + ETA * x.T @ (np.outer(residual, a) * (2 / np.sqrt(np.pi) * np.exp(-(inputs**2)))) / n
-    risks = []
-    for w in (w0, w1) if before else (w1,):
-        features = erf(fresh @ w)
-        gram, right = features.T @ features / n, features.T @ np.tanh(fresh @ beta) / n
-        if len(ridges) == 1:
-            b = np.linalg.solve(gram + ridges[0] * np.eye(width), right[:, None])
-        else:
-            values, vectors = np.linalg.eigh(gram)
-            b = vectors @ ((vectors.T @ right)[:, None] / (values[:, None] + ridges))
-        risks.append(np.mean((erf(test @ w) @ b - np.tanh(test @ beta)[:, None]) ** 2, axis=0))
-    return risks
+    features = erf(fresh @ w1)
+    gram, right = features.T @ features / n, features.T @ np.tanh(fresh @ beta) / n
+    if len(ridges) == 1:
+        b = np.linalg.solve(gram + ridges[0] * np.eye(width), right[:, None])
+    else:
+        values, vectors = np.linalg.eigh(gram)
+        b = vectors @ ((vectors.T @ right)[:, None] / (values[:, None] + ridges))
+    return np.mean((erf(test @ w1) @ b - np.tanh(test @ beta)[:, None]) ** 2, axis=0)
 
 
 def simulate(repeats):
@@ -47,7 +44,7 @@ def simulate(repeats):
 
 def main():
     # The predictions race the cheapest simulation there is: R₁ alone, at one λ.
-    cheapest = best_time(lambda: plain([0.01], before=False))
+    cheapest = best_time(lambda: plain([0.01]))
     psi1 = np.geomspace(0.1, 100, 200)
     curve = best_time(lambda: tc.onestep.learning_curve("erf", "tanh", psi1=psi1, ridge=0.01, **SETTING), 10)
     large = best_time(lambda: tc.large_step_risk("erf", "tanh", psi1=PSI1, ridge=0.01, dim=DIM, **SETTING), 10)
@@ -56,10 +53,11 @@ def main():
         speedup("one large-step prediction", cheapest, large, 20),
     ]
 
-    path = best_time(lambda: plain(RIDGES, before=True))
+    # Ours also measures R₀, which the plain run is spared.
+    path = best_time(lambda: plain(RIDGES))
     met.append(speedup("R0 and R1 at 20 ridges, one run", path, best_time(lambda: simulate(1)), 2))
     met.append(speedup("R0 and R1 at 20 ridges, per run of four", path, best_time(lambda: simulate(4), 2) / 4, 2))
-    gap = np.abs(plain(RIDGES, before=False)[0] / simulate(4).r1.value - 1).max()
+    gap = np.abs(plain(RIDGES) / simulate(4).r1.value - 1).max()
     met.append(report("the two simulations measure the same R1", f"{gap:.1%} apart", "15%", gap < 0.15))
     return int(not all(met))
 

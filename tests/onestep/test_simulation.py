@@ -10,6 +10,7 @@ from theorycalc.onestep.pair import checked_pair
 from theorycalc.onestep.setting import Setting
 from verification.montecarlo.backends import get_backend
 from verification.montecarlo.threads import use_threads
+from verification.simulations.onestep import ridge as ridge_module
 from verification.simulations.onestep import verify
 from verification.simulations.onestep.network import Run, experiment
 from verification.simulations.onestep.ridge import ridge_path
@@ -49,6 +50,22 @@ def test_the_ridge_path_is_least_squares(backend, shape, ridges, rank):
         stacked = np.vstack([features, math.sqrt(shape[0] * ridge) * np.eye(shape[1])])
         expected = np.linalg.lstsq(stacked, np.pad(labels, (0, shape[1])), rcond=1e-10)[0]
         np.testing.assert_allclose(column, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(1600, 400), (400, 1600)])
+@pytest.mark.parametrize(("least", "rank", "stops_early"), [(0.5, 400, True), (0, 400, False), (0.01, 10, True)])
+def test_the_lanczos_path_is_least_squares(shape, least, rank, stops_early, monkeypatch):
+    rng, lanczos, outcomes = np.random.default_rng(0), ridge_module._lanczos, []
+    monkeypatch.setattr(ridge_module, "_LANCZOS_FROM", 400)
+    monkeypatch.setattr(ridge_module, "_lanczos", lambda *given: outcomes.append(lanczos(*given)) or outcomes[-1])
+    scales = np.geomspace(1, 0.1, rank)
+    left, right = (np.linalg.qr(rng.normal(size=(size, rank)))[0] for size in shape)
+    features, labels = math.sqrt(shape[0]) * (left * scales) @ right.T, rng.normal(size=shape[0])
+    engine, ridges = get_backend("numpy", "float32"), np.array([3, least])
+    found = ridge_path(engine.asarray(features), engine.asarray(labels), ridges.tolist(), engine)
+    expected = right @ ((scales * (labels @ left))[:, None] / (scales[:, None] ** 2 + ridges)) / math.sqrt(shape[0])
+    assert (outcomes[0] is not None) == stops_early
+    assert np.all(np.linalg.norm(found - expected, axis=0) < 2e-4 * np.linalg.norm(expected, axis=0))
 
 
 @pytest.mark.parametrize("features", ["real", "gaussian"])
@@ -95,6 +112,15 @@ def test_the_verdict_catches_an_error_of_a_fifth(large_step, monkeypatch):
         "disagrees"
     }
     assert verdict(delta=3 * right.delta) == "disagrees"
+
+
+def test_the_effect_of_the_dimension_hides_no_error_of_a_fifth(monkeypatch):
+    setting, simulate, runs = {**SETTING, "eta": 3}, verify.simulate_settings, []
+    monkeypatch.setattr(verify, "simulate_settings", lambda *given: runs or runs.extend(simulate(*given)) or runs)
+    right = tc.one_step_risk("tanh", "x", **setting)
+    predictions = [dataclasses.replace(right, r1=factor * right.r1) for factor in (0.8, 1, 1.2)]
+    verdicts = [vf.onestep.verify_risk(each, "tanh", "x", **setting, dim=100).verdict for each in predictions]
+    assert verdicts == ["disagrees", "agrees", "disagrees"]
 
 
 def test_a_limit_far_from_this_dimension_is_inconclusive():
@@ -193,3 +219,10 @@ def test_rounding_and_a_tiny_dimension_are_no_disagreement(name, ridge):
     setting = {**SETTING, "psi1": 2.5, "ridge": ridge}
     prediction = tc.one_step_risk(name, name, **setting)
     assert vf.onestep.verify_risk(prediction, name, name, **setting, dim=16, repeats=100).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("student", "psi2", "eta"), [("x^3", 1, 1), ("erf", 0.05, 3)])
+def test_a_slow_limit_is_no_disagreement(student, psi2, eta):
+    setting = {"psi1": 4, "psi2": psi2, "ridge": 0.1, "eta": eta}
+    prediction = tc.one_step_risk(student, "tanh", **setting)
+    assert vf.onestep.verify_risk(prediction, student, "tanh", **setting, dim=100).verdict == "inconclusive"

@@ -12,7 +12,7 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.progress import Progress
 from theorycalc.gaussian.activation import Array
 from theorycalc.onestep.pair import Pair
-from theorycalc.onestep.setting import Setting, count
+from theorycalc.onestep.setting import Setting, count, dimension
 from verification.montecarlo.backends import Backend
 from verification.montecarlo.blocks import for_each_block, map_ordered, sum_blocks
 from verification.montecarlo.estimates import Estimate, mean_of, unwrapped
@@ -76,7 +76,7 @@ class Experiment:
 
 def experiment(pair: Pair, backend: Backend, dim: object, setting: Setting, large_step: object) -> Experiment:
     """The experiment for a setting, refused at once if it cannot fit in memory."""
-    size = checks.integer("dim", dim, at_least=2, at_most=10**12)
+    size = dimension(dim)
     samples, width = count("psi1", setting.psi1, size), count("psi2", setting.psi2, size)
     step = setting.eta * (math.sqrt(width) if checks.flag("large_step", large_step) else 1)
     result = Experiment(pair, backend, size, samples, width, step)

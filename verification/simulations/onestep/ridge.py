@@ -1,6 +1,8 @@
 """Ridge regression along a whole path of λ, from one decomposition."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,9 @@ from verification.montecarlo.blocks import require_finite
 _ROUNDING_SHARE = 0.03
 # Below this share of the largest, an eigenvalue is rounding: float64's own, or float32's in the features, squared.
 _NULL = 1e-13
+_LANCZOS_FROM = 1200
+# T's diagonal and the band below it, Qᵀ times the right side, and multiplication by Q.
+_Reduction = tuple[Any, Any, Callable[[Any], Any]]
 
 
 def ridge_path(features: Any, labels: Any, ridges: Sequence[float], backend: Backend) -> Any:
@@ -50,24 +55,57 @@ def _by_tridiagonal(gram: Any, right: Any, ridges: Sequence[float]) -> Any:
 
     A shift keeps T tridiagonal, so each λ costs one banded solve, and no eigenvector is ever formed.
     """
-    size = len(gram)
-    if size < 3:
+    if len(gram) < 3:
         return None
-    sytrd, workspace, ormqr = lapack.get_lapack_funcs(("sytrd", "sytrd_lwork", "ormqr"), (gram,))
-    packed, diagonal, beside, scales, _ = sytrd(gram.T, lower=1, lwork=int(workspace(size)[0]), overwrite_a=1)
-    bands = np.array([diagonal, [*beside, 0]], dtype=np.float64)
+    bands, inner, rotate = _lanczos(gram, right, min(ridges)) or _householder(gram, right)
     least, most = (
-        eigvalsh_tridiagonal(bands[0], bands[1, :-1], select="i", select_range=(k, k))[0] for k in (0, size - 1)
+        eigvalsh_tridiagonal(bands[0], bands[1, :-1], select="i", select_range=(k, k))[0] for k in (0, len(inner) - 1)
     )
     if not np.finfo(gram.dtype).eps * most < _ROUNDING_SHARE * (least + min(ridges)):
         return None
+    columns = [solveh_banded(bands + np.array([[ridge], [0]]), inner, lower=True) for ridge in ridges]
+    return rotate(np.array(columns, dtype=gram.dtype).T)
+
+
+def _lanczos(gram: Any, right: Any, ridge: float) -> _Reduction | None:
+    """Only the columns of Q that the smallest λ needs; None as soon as that looks slower than finding them all."""
+    norm, steps = float(np.linalg.norm(right)), len(gram) // 8
+    if len(gram) < _LANCZOS_FROM or not 0 < norm < math.inf:
+        return None
+    tolerance = 100 * float(np.finfo(gram.dtype).eps)
+    basis, bands = np.empty((steps, len(gram)), gram.dtype), np.zeros((2, steps))
+    vector, residual, elimination = right / norm, 1.0, 0.0
+    for k in range(steps):
+        basis[k], known = vector, basis[: k + 1]
+        vector = gram @ vector
+        diagonal = float(basis[k] @ vector)
+        # The second pass removes what rounding left of the earlier columns.
+        for _ in range(2):
+            vector -= (known @ vector) @ known
+        beside = float(np.linalg.norm(vector))
+        bands[:, k] = diagonal, beside
+        # The LDLᵀ factors of T + λ give the relative residual without the solution.
+        pivot = diagonal + ridge - elimination
+        if not pivot > 0:
+            break
+        residual, elimination = residual * beside / pivot, beside * beside / pivot
+        if residual < tolerance and k > 1:
+            return bands[:, : k + 1], norm * np.eye(1, k + 1)[0], partial(np.matmul, known.T)
+        if not (beside > 0 and residual < 10 * tolerance ** (k / steps)):
+            break
+        vector /= beside
+    return None
+
+
+def _householder(gram: Any, right: Any) -> _Reduction:
+    sytrd, workspace, ormqr = lapack.get_lapack_funcs(("sytrd", "sytrd_lwork", "ormqr"), (gram,))
+    packed, diagonal, beside, scales, _ = sytrd(gram.T, lower=1, lwork=int(workspace(len(gram))[0]), overwrite_a=1)
     reflectors = np.asfortranarray(packed[1:, :-1])
 
-    def rotated(block: Any, transpose: str) -> Any:
-        block = np.array(block, dtype=gram.dtype)
-        block[1:] = ormqr("L", transpose, reflectors, scales, block[1:], 64 * (block.shape[1] + 65))[0]
-        return block
+    def rotated(block: Any, transpose: str = "N") -> Any:
+        return np.vstack(
+            [block[:1], ormqr("L", transpose, reflectors, scales, block[1:], 64 * (block.shape[1] + 65))[0]]
+        )
 
     inner = rotated(right[:, None], "T")[:, 0].astype(np.float64)
-    columns = [solveh_banded(bands + np.array([[ridge], [0]]), inner, lower=True) for ridge in ridges]
-    return rotated(np.array(columns).T, "N")
+    return np.array([diagonal, [*beside, 0]], dtype=np.float64), inner, rotated

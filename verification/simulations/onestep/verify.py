@@ -14,7 +14,7 @@ from theorycalc.core.progress import Progress
 from theorycalc.core.results import Record, Row
 from theorycalc.gaussian.activation import ActivationLike
 from theorycalc.onestep.pair import Pair, checked_pair
-from theorycalc.onestep.setting import SYMBOLS, Setting, checked_setting
+from theorycalc.onestep.setting import SYMBOLS, Setting, checked_setting, dimension
 from theorycalc.onestep.spiked import SpikedModel
 from verification.montecarlo.agreement import Agreement, compare
 from verification.montecarlo.backends import get_backend
@@ -28,9 +28,12 @@ BIAS = 0.05
 BIAS_TIMES_DIM = 5
 RESOLUTION = 0.18
 POINTS = 8
+# The share of a predicted finite-d shift that may be wrong, since it comes from the large-step heuristic.
+_DOUBT = 0.25
 RULE = (
     "a prediction may differ from the simulation by noise and by a finite-d allowance: 5% of the simulated risk "
-    "(5/d below d = 100), plus, for a small step, the predicted gap between this d and the limit."
+    "(more if d, n or N is small). A small step's limit is first moved by the predicted effect of d, give or take a "
+    "quarter of that."
 )
 
 
@@ -87,8 +90,8 @@ def verify_risk(
 ) -> RiskAgreement:
     """Judge a prediction, which has the fields ``r0``, ``r1`` and ``delta``, by a simulation of its setting.
 
-    Beyond noise, a risk may be off by 5% of the simulated one, or by 5/d if that is more, and δ by twice that. A
-    small-step prediction is a limit, so its allowance also takes in the predicted effect of this dimension. The
+    Beyond noise, a risk may be off by 5% of the simulated one, or more at a small size, and δ by twice that. A
+    small-step prediction is a limit, so it is first moved by the predicted effect of this dimension. The
     verdict is "agrees" only if an error of 18% would have been caught. By default there are 10,000/d runs, and from
     20 to 400.
     """
@@ -149,7 +152,7 @@ def _verified(
     backend: str,
     progress: Progress | None,
 ) -> list[RiskAgreement]:
-    dim = checks.integer("dim", dim, at_least=2)
+    dim = dimension(dim)
     # One run's risk scatters by about 1.4/√d of itself, so this leaves a standard error near 1.5%.
     repeats = max(20, min(10_000 // dim, 400)) if repeats is None else checks.integer("repeats", repeats, at_least=2)
     for prediction in predictions:
@@ -161,24 +164,30 @@ def _verified(
     rounding = float(100 * np.finfo(engine.dtype).eps) ** 2 * pair.label_power
     records = []
     for prediction, setting, estimate in zip(predictions, settings, estimates, strict=True):
-        r0, r1, delta = max(BIAS, BIAS_TIMES_DIM / dim) * np.abs(estimate.value) + rounding
+        r0, r1, delta = _bias(pair, setting, dim) * np.abs(estimate.value) + rounding
         if large_step:
             # δ is then the difference of two separate predictions, and inherits the bias of both.
-            allowances = (r0, r1, r0 + r1)
+            shift, allowances = 0.0, (r0, r1, r0 + r1)
         else:
             shift = _finite_size(pair, setting, dim)
-            allowances = (r0, r1 + shift, 2 * delta + shift)
-        records.append(_judged(prediction, estimate, allowances, f"d = {dim}, {repeats} runs"))
+            allowances = (r0, r1 + _DOUBT * abs(shift), 2 * delta + _DOUBT * abs(shift))
+        records.append(_judged(prediction, estimate, shift, allowances, f"d = {dim}, {repeats} runs"))
     return records
 
 
-def _judged(prediction: Any, estimate: Estimate, allowances: tuple[float, ...], heading: str) -> RiskAgreement:
-    parts = {
-        name: compare(
-            estimate.at(k), getattr(prediction, name), quantity=label, bias=allowances[k], resolution=RESOLUTION
+def _judged(
+    prediction: Any, estimate: Estimate, shift: float, allowances: tuple[float, ...], heading: str
+) -> RiskAgreement:
+    parts = {}
+    for k, ((name, label), moved) in enumerate(zip(QUANTITIES.items(), (0.0, shift, -shift), strict=True)):
+        simulated, expected = estimate.at(k), getattr(prediction, name)
+        # A prediction that is too high must not widen the error that it is allowed to hide.
+        scale = min(abs(expected), abs(simulated.value))
+        part = compare(
+            simulated, expected + moved, quantity=label, bias=allowances[k], resolution=RESOLUTION, scale=scale
         )
-        for k, (name, label) in enumerate(QUANTITIES.items())
-    }
+        stated = f"; the limit was moved by {moved:+.2g} for this d" * bool(abs(moved) > simulated.stderr)
+        parts[name] = replace(part, expected=expected, reason=part.reason + stated)
     deciding = next((name for name in ("r1", "r0", "delta") if parts[name].verdict == "disagrees"), "r1")
     return RiskAgreement(
         value=parts["r1"].value,
@@ -191,8 +200,14 @@ def _judged(prediction: Any, estimate: Estimate, allowances: tuple[float, ...], 
     )
 
 
+def _bias(pair: Pair, setting: Setting, dim: int) -> float:
+    """The share of a simulated risk that a finite size may account for."""
+    slowness = 1 if pair.student.traits.lipschitz else 4
+    return max(BIAS, slowness * BIAS_TIMES_DIM / dim, 1 / (dim * min(setting.psi1, setting.psi2)))
+
+
 def _finite_size(pair: Pair, setting: Setting, dim: int) -> float:
-    """How far a small step's R₁ is from its limit at this d, where it is the large step η/√N."""
+    """R₁ at this d, where a small step is the large step η/√N, less its limit."""
     if not pair.odd:
         return 0.0
     limit = pair.equivalent(setting.psi1, setting.psi2, setting.eta).risks(setting.ridge).r1
@@ -200,4 +215,4 @@ def _finite_size(pair: Pair, setting: Setting, dim: int) -> float:
         finite, _ = SpikedModel(pair, dim).predict(replace(setting, eta=setting.eta / math.sqrt(setting.psi2 * dim)))
     except TheoryCalcError:
         return 0.0
-    return abs(finite - limit)
+    return finite - limit
