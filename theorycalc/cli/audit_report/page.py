@@ -71,7 +71,7 @@ def _overview(findings: Sequence[Finding], seed: int, thorough: bool) -> Iterato
     if unclaimed := sum(
         f.result.verdict == "refuted" and f.as_expected and f.entry.flaw not in _KINDS for f in findings
     ):
-        yield f"<p>Those refuted include {unclaimed} that no paper claims, such as controls that are false on purpose.</p>"
+        yield f"<p>Those refuted include {unclaimed} that no paper claims, such as the controls.</p>"
 
 
 def _failures(findings: Sequence[Finding]) -> Iterator[str]:

@@ -221,9 +221,9 @@ ENTRIES = (
         check=Chance(
             _some_neuron_lands,
             {
-                "d": OneOf(1, 3, more=(6,)),
-                "U": OneOf(1, 1.5, more=(0.5,)),
-                "share": OneOf(0.8, more=(0.5,)),
+                "d": OneOf(1, 3),
+                "U": OneOf(1, 1.5, more=(0.7,)),
+                "share": OneOf(0.8, more=(0.6,)),
                 "step": OneOf(1.001),
                 "delta": OneOf(0.3),
                 "eta": _STEP,

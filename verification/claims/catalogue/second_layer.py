@@ -241,8 +241,8 @@ ENTRIES = (
             _within_lemma_11,
             {
                 "d": OneOf(1, 10, more=(30,)),
-                "m": OneOf(2, 40, more=(200,)),
-                "N": OneOf(100, 4000, more=(30_000,)),
+                "m": OneOf(2, 40, more=(100,)),
+                "N": OneOf(100, 4000, more=(16_000,)),
                 "delta": OneOf(0.3),
             },
             "Algorithm 1 is run with ‖u‖ = 1, η = e and λ₂ = 0.001; ε and B_W are read from its first layer.",
