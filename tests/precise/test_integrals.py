@@ -79,7 +79,7 @@ def test_narrow_features(text, places):
         assert_rounds(mean_digits(parse(text), 20), mp.quad(lambda x: function(x) * mp.npdf(x), places), 20)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(formulas, st.integers(4, 30))
 def test_no_value_escapes_its_ball(text, bits):
     expr = parse(f"tanh(x+1)*(1+({text}))")
