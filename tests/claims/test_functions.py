@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 from numpy.linalg import norm
-from scipy import stats
+from scipy import special, stats
 
 import verification as vf
 from theorycalc import InputError
@@ -52,13 +52,40 @@ def test_rounding_never_refutes(claim, domain):
 
 def test_code_that_drops_to_floats_needs_a_stated_error():
     def claim(x):
-        return math.sinh(x), 2 * x
+        return np.sinh(np.float64(x)), 2 * x
 
     result = check_claim(claim, {"x": (0, 3)}, effort=0.1)
     assert result.verdict == "inconclusive"
     assert "rtol" in result.notes[0]
     assert check_claim(claim, {"x": (0, 3)}, rtol=1e-12, effort=0.1).witness == {"x": 3}
     assert check_claim(lambda x: (*claim(x), 5), {"x": (0, 3)}, effort=0.1).verdict != "refuted"
+
+
+def hyperbolic_one(x):
+    return math.cosh(x) ** 2 - math.sinh(x) ** 2
+
+
+@pytest.mark.parametrize(
+    ("claim", "domain", "witness"),
+    [
+        (lambda x: (math.sinh(x), 2 * x), {"x": (0, 3)}, {"x": 3}),
+        (lambda x, scale=2: float(special.erf(x)) <= x / scale, {"x": (0, 3)}, {"x": 1}),
+        (lambda n: (sum(1 / k**2 for k in range(1, n + 1)), 1.5), {"n": range(1, 9)}, {"n": 7}),
+        (lambda x: (hyperbolic_one(x), 1), {"x": (0, 40)}, None),
+        (lambda n, x: (x * (np.cosh(n) ** 2 - np.sinh(n) ** 2), x), {"n": range(1, 40), "x": (1, 2)}, None),
+    ],
+)
+def test_plain_python_is_confirmed_in_high_precision(claim, domain, witness):
+    result = check_claim(claim, domain, effort=0.1)
+    assert (result.verdict, result.witness) == ("refuted" if witness else "held", witness)
+    assert isinstance(hyperbolic_one(1), float)
+
+
+def test_strict_claims_whose_sides_meet_do_not_hold():
+    assert check_claim(lambda n: (n**2, 2**n), {"n": range(4, 9)}, relation="<").witness == {"n": 4}
+    assert check_claim(lambda n: n**2 < 2**n, {"n": range(4, 9)}).witness == {"n": 4}
+    result = check_claim(lambda x: x / 3 < 1 / 3, {"x": (0, 1)}, effort=0.1)
+    assert (result.verdict, result.left, result.constant) == ("inconclusive", None, None)
 
 
 def test_bools_integers_and_undefined_points():

@@ -8,6 +8,7 @@ import sys
 import mpmath as mp
 import numpy as np
 import pytest
+import sympy
 from flint import ctx
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -136,6 +137,32 @@ def test_equations_are_solved():
     assert witness["x"] + witness["y"] < -1.41
     with pytest.raises(InputError, match="cannot be solved"):
         check("x <= 1", "x, y in R", given="x*y == 0")
+
+
+@pytest.mark.parametrize(
+    ("equation", "greatest"),
+    [
+        ("1/x + 1/y == 1", 3),
+        ("exp(x) + exp(y) == 9", math.log(9 - math.exp(1.5))),
+        ("sqrt(x) + sqrt(y) == 3", (3 - 1.5**0.5) ** 2),
+    ],
+)
+def test_an_equation_is_solved_for_a_function_of_a_variable(equation, greatest):
+    assert check("y <= 9", "x, y in [1.5, 5]", given=equation, effort=0.1).constant == pytest.approx(greatest)
+
+
+@pytest.mark.parametrize("written", ["x in [0, inf)", "x >= 0", np.array([0, np.inf]), (sympy.S.Zero, sympy.oo)])
+def test_ways_to_write_a_range(written):
+    assert check("x*(2 - x) >= 0", {"x": written}, effort=0.05).witness == {"x": 3}
+
+
+@pytest.mark.parametrize(
+    ("domain", "cause"),
+    [("x in 0.5..3", "range of integers"), ("x = 0..3", "should end here"), ({"x": "y > 0", "y": "R"}, "of x")],
+)
+def test_doubtful_ranges_are_refused(domain, cause):
+    with pytest.raises(InputError, match=cause):
+        check("x <= 1", domain)
 
 
 @pytest.mark.parametrize("condition", ["x < -1", "exp(-x) <= 0", "x > 1 and x < 1", "x == -2"])

@@ -138,7 +138,7 @@ def test_no_random_statement_that_fails_at_one_point_is_proved(formula, x, y, re
 
 
 def test_the_prover_finds_a_violation_that_the_search_cannot_see():
-    statement = "step(1e-25 - abs(x - 0.6180339)) <= 0"
+    statement = "step(cos(x - 0.6180339) - 1 + 1e-50) <= 0"
     assert vf.check_lemma(statement, {"x": (0, 1)}, effort=0.1).verdict == "held"
     result = vf.check_lemma(statement, {"x": (0, 1)}, prove=True, effort=0.1)
     assert (result.verdict, result.witness) == ("refuted", {"x": 0.6180339})

@@ -73,7 +73,7 @@ def test_an_error_points_at_the_place(statement, domain, cause, place):
         ({"x y": (0, 1)}, {}, "name"),
         (["x > 0", "x < 1"], {}, "two ranges"),
         ("x in [1, 1 + 1e-30]", {}, "Shift and scale"),
-        ("x in 0.2..0.8", {}, "empty"),
+        ("integer x in [0.2, 0.8]", {}, "empty"),
         (7, {}, "domain must be"),
         ("x > 0", {"given": 3}, "given must be"),
         ("x > 0", {"seed": -1}, "seed"),

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
+
+import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
@@ -17,13 +21,26 @@ from theorycalc.formula.parser import parse
 from theorycalc.formula.tree import Expr
 from verification.claims.intervals import Interval, interval_function
 from verification.claims.judge import means_in
+from verification.claims.proof.goals import replaced
 from verification.claims.ranges import Array, Integer, Real, scalar_range
 from verification.claims.space import Space
 from verification.claims.statement import Extent, Link, extent_fault, parse_ranges, parse_relations
 
 MAX_VARIABLES = 30
 REACH = 300
-_SQUARE = "(square)"
+_UNKNOWN = "(unknown)"
+_ROOT = Fraction(1, 2)
+_SIGNS = {">=": operator.ge, ">": operator.gt, "!=": operator.ne}
+_SQUARE = 1  # its place in the list below
+# The functions of a variable that an equation can be solved for, each with its inverse and the sign of its values.
+_INVERTIBLE: list[tuple[Callable[[Expr], Expr], Callable[[Expr], Expr], str | None]] = [
+    (lambda x: x, lambda y: y, None),
+    (lambda x: x**2, lambda y: y**_ROOT, ">="),
+    (lambda x: x**-1, lambda y: y**-1, "!="),
+    (lambda x: x**_ROOT, lambda y: y**2, ">="),
+    (lambda x: tree.call("exp", x), lambda y: tree.call("log", y), ">"),
+    (lambda x: tree.call("log", x), lambda y: tree.call("exp", y), None),
+]
 
 
 class Domain:
@@ -107,39 +124,35 @@ class Domain:
         difference = equation.left - equation.right
         options = []
         for name in [name for name in reversed(self.extents) if not self.extents[name].integer]:
-            squared = _with_square(difference, name)
-            for degree, parts in enumerate((affine_parts(difference, name), affine_parts(squared, _SQUARE))):
+            for form, (function, _, _) in enumerate(_INVERTIBLE):
+                parts = affine_parts(replaced(difference, function(tree.symbol(name)), tree.symbol(_UNKNOWN)), _UNKNOWN)
                 if not parts or parts[0] == tree.ZERO or any(name in part.symbols for part in parts):
                     continue
                 # Where a slope that varies vanishes with the rest, the equation has solutions that would be missed.
                 if any(not part.symbols and not means_in(part) and constant_value(part) for part in parts):
-                    options.append((degree, bool(parts[0].symbols), name, parts))
+                    options.append((form, bool(parts[0].symbols), name, parts))
         if not options:
             raise InputError(
-                f"the condition {quoted(equation.text)} is an equation that cannot be solved for a variable or its "
-                "square. Parametrise its solutions and put them into the statement."
+                f"the condition {quoted(equation.text)} is an equation that cannot be solved for a variable, or for "
+                "its square, reciprocal, root, exp or log. Parametrise its solutions and put them into the statement."
             )
-        degree, _, name, (slope, rest) = min(options, key=lambda option: option[:2])
+        form, _, name, (slope, rest) = min(options, key=lambda option: option[:2])
         value = -rest / slope
         self.conditions = [*(link for link in self.conditions if link is not equation), *self.limits(name)]
         self.conditions += [Link(slope, "!=", tree.ZERO, repr(slope), "0")] if slope.symbols else []
         del self.extents[name]
-        if degree:
-            self.conditions.append(Link(value, ">=", tree.ZERO, f"{name}^2", "0"))
+        function, inverse, sign = _INVERTIBLE[form]
+        if value.op == "number" and sign and not _SIGNS[sign](value.value, 0):
+            raise InputError(f"the condition {quoted(equation.text)} has no solution, so the domain is empty.")
+        self.conditions += [Link(value, sign, tree.ZERO, repr(function(tree.symbol(name))), "0")] if sign else []
+        value = inverse(value)
+        if form == _SQUARE:
             self.extents[f"[{name} ≥ 0]"] = Extent(tree.ZERO, tree.ONE, integer=True)
-            value = (2 * tree.symbol(f"[{name} ≥ 0]") - 1) * value ** Fraction(1, 2)
+            value = (2 * tree.symbol(f"[{name} ≥ 0]") - 1) * value
         self.solved = {**{k: tree.substitute(v, {name: value}) for k, v in self.solved.items()}, name: value}
         self.conditions = [self.reduced(link) for link in self.conditions]
         if any(link.left.size + link.right.size > 20_000 for link in self.conditions):
             raise InputError("the equations among the conditions grow too large when solved. Give fewer of them.")
-
-
-def _with_square(expr: Expr, name: str) -> Expr:
-    if expr == tree.symbol(name) ** 2:
-        return tree.symbol(_SQUARE)
-    if name not in expr.symbols or expr.op not in ("add", "mul"):
-        return expr
-    return tree.rebuilt(expr, tuple(_with_square(arg, name) for arg in expr.args))
 
 
 def _texts(what: str, source: object) -> list[Any]:
@@ -170,17 +183,21 @@ def _extents(ranges: object) -> dict[str, Extent]:
 
 def _extent(name: str, source: object, names: list[str]) -> Extent:
     def end(value: object, infinite: float) -> Expr | None:
-        if isinstance(value, str) and value.strip().lstrip("+") != str(infinite):
+        value = str(value) if type(value).__module__.startswith("sympy.") else value
+        if isinstance(value, str) and value.strip().lstrip("+").replace("oo", "inf") != str(infinite):
             return parse(value, names, what=f"an end of {name}'s range")
         if value is None or isinstance(value, str) or (isinstance(value, float) and value == infinite):
             return None
         return tree.number(checks.exact(f"an end of {name}'s range", value))
 
     if isinstance(source, str):
-        found = parse_ranges(f"{name} in {source}", names)
-        if len(found) > 1:
-            raise InputError(f"the range of {name} must be a single one, but it is {quoted(source)}.")
+        whole = re.search(r"[<>=≤≥∈]|\bin\b", source)
+        found = parse_ranges(source if whole else f"{name} in {source}", names)
+        if [variable for variable, _ in found] != [name]:
+            raise InputError(f"the range of {name} must be a single one, of {name}, but it is {quoted(source)}.")
         return found[0][1]
+    if isinstance(source, np.ndarray):
+        source = source.tolist()
     if isinstance(source, (tuple, list)) and len(source) == 2:
         extent = Extent(end(source[0], -math.inf), end(source[1], math.inf))
     else:

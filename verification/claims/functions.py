@@ -7,6 +7,7 @@ import math
 import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ from flint import arb, ctx
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from verification.claims.judge import compare
+from verification.claims.lifting import lifted
 from verification.claims.precise import Precise, Undecided, ball_of
 from verification.claims.problem import RELATIONS, STRICT, Budget, Case, Readings, random_stream, slack_of
-from verification.claims.ranges import Array, Integer
+from verification.claims.ranges import Array
 from verification.claims.search import Search
 from verification.claims.space import Space
 from verification.claims.verdict import Verdict, written
@@ -29,7 +31,7 @@ _MOST_REREADS = 3000
 _BITS = (256, 4096)
 _NO_PRECISION = (
     "floats suggest a failure at {}, but the claim does not run in high precision, so rounding may be the cause. "
-    "Write it with NumPy's elementary functions, or state its accuracy with rtol or atol."
+    "Write it with the elementary functions of NumPy or math, or state its accuracy with rtol or atol."
 )
 
 
@@ -53,14 +55,14 @@ def check_claim(
 
     A witness is confirmed in one of two ways. If an error is stated (returned, or as ``atol + rtol·max(|left|,
     |right|)``), the claim must fail by more. Otherwise the function runs again on balls of high precision, which
-    works for arithmetic, ``@``, ``np.linalg.norm`` and NumPy's elementary functions; if it cannot, the verdict is
-    ``inconclusive``. ``constant`` is the sharpest factor found for the right side.
+    works for arithmetic, ``@``, ``np.linalg.norm`` and the elementary functions of NumPy and ``math``; if it cannot,
+    the verdict is ``inconclusive``. ``constant`` is the sharpest factor found for the right side.
     """
     problem = _Claim(claim, Space(domain, REACH), checks.choice("relation", relation, RELATIONS), given, rtol, atol)
     search = Search(problem, _BUDGET.scaled(effort), random_stream(seed), "right")
     verdict = search.run(describe(claim))
     if verdict.verdict == "held" and search.doubts:
-        return search.doubted(verdict, _NO_PRECISION if problem.imprecise else "the case {} could not be decided.")
+        verdict = search.doubted(verdict, _NO_PRECISION if problem.imprecise else "the case {} could not be decided.")
     if problem.boolean:
         return replace(verdict, left=None, right=None, slack=None, tightest=None, constant=None, _curves=())
     stated = None if verdict.constant is None else 1.0
@@ -92,11 +94,16 @@ def bind(what: str, function: object, names: list[str], leading: int = 0) -> Cal
     return lambda *args: function(*args[:-1], **{name: args[-1][name] for name in wanted})
 
 
+def bind_condition(given: object, names: list[str]) -> Callable[..., Any]:
+    return (lambda case: True) if given is None else bind("given", given, names)
+
+
 class _Claim:
     def __init__(self, claim: Any, space: Space, relation: str, given: Any, rtol: object, atol: object) -> None:
         self.space, self.relation = space, relation
         self._claim = bind("the claim", claim, space.names)
-        self._given = (lambda case: True) if given is None else bind("given", given, space.names)
+        self._given = bind_condition(given, space.names)
+        self._originals = claim, given
         self._stated = rtol is not None or atol is not None
         self._rtol = checks.real("rtol", rtol or 0, at_least=0)
         self._atol = checks.real("atol", atol or 0, at_least=0)
@@ -161,9 +168,10 @@ class _Claim:
             try:
                 with ctx.workprec(bits):
                     case = self._enclosed(point)
-            except Undecided:
-                case = rough._replace(status="tie")
-            except Exception:  # whatever the user's code raises when it meets a ball
+            except Undecided as fault:
+                doubtful = fault.strict and self.boolean and rough.status == "violated"
+                case = rough._replace(status="unresolved" if doubtful else "tie")
+            except TypeError:
                 self.imprecise = True
                 return rough._replace(status="unresolved") if rough.status == "violated" else rough
             if case.status in ("holds", "violated", "excluded"):
@@ -171,17 +179,34 @@ class _Claim:
         return rough if rough.status == "undefined" and case.status == "unresolved" else case
 
     def _enclosed(self, point: Array) -> Case:
-        values = self.space.values(point)
-        balls = {name: self._precise(name, value) for name, value in values.items()}
-        if not self._given(balls):
+        """The case on balls: as the claim is written if that works, and a failure again with less left to floats."""
+        balls = {name: self._precise(name, value) for name, value in self.space.values(point).items()}
+        whole = {name: Precise(arb(value)) for name, value in balls.items() if isinstance(value, int)}
+        case = None
+        for copied, values in [(False, balls), (True, balls), *[(True, balls | whole)] * bool(whole)]:
+            try:
+                case = self._on_balls(*(self._copies if copied else (self._claim, self._given)), values)
+            except Undecided:
+                raise
+            except Exception:  # whatever the user's code raises when it meets a ball
+                continue
+            if case.status != "violated":
+                break
+        if case is None:
+            raise TypeError("the claim does not run on balls")
+        return case
+
+    @cached_property
+    def _copies(self) -> tuple[Callable[..., Any], Callable[..., Any]]:
+        claim, given = map(lifted, self._originals)
+        return bind("the claim", claim, self.space.names), bind_condition(given, self.space.names)
+
+    def _on_balls(self, claim: Callable[..., Any], given: Callable[..., Any], values: dict[str, Any]) -> Case:
+        if not given(values):
             return Case("excluded")
-        left, right, _ = self._sides(self._claim(balls))
+        left, right, _ = self._sides(claim(values))
         if self.boolean:
             return compare("<=", arb(left), arb(right))
-        if all(isinstance(self.space.scalars.get(name), Integer) for name in values) and isinstance(
-            left - right, float
-        ):
-            left, right, _ = self._sides(self._claim({name: Precise(arb(n)) for name, n in values.items()}))
         pairs = list(np.broadcast(np.asarray(left, dtype=object), np.asarray(right, dtype=object)))
         if not any(isinstance(a, Precise) or isinstance(b, Precise) or _exact(a, b) for a, b in pairs):
             raise TypeError("the claim has dropped to floats")

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError
 from theorycalc.core.text import plain
@@ -16,6 +18,7 @@ from theorycalc.formula.tree import Expr
 from verification.claims.contact import settle_contact
 from verification.claims.domain import Domain
 from verification.claims.judge import means_in
+from verification.claims.landmarks import find_zeros, hints, settle_open_ends, settle_zeros
 from verification.claims.problem import STRICT, Budget, random_stream
 from verification.claims.relation import Relation
 from verification.claims.search import Search
@@ -23,7 +26,10 @@ from verification.claims.statement import Link, parse_relations
 from verification.claims.verdict import Verdict
 
 _PLAIN = Budget(samples=20_000, walkers=64, generations=80, examples=30, confirmations=12, precise=800, curve=201)
-_WITH_MEANS = Budget(samples=1000, walkers=8, generations=50, examples=15, confirmations=4, curve=81, costly=True)
+_WITH_MEANS = Budget(
+    samples=1000, walkers=8, generations=50, examples=15, confirmations=4, probes=3, curve=81, costly=True
+)
+_INTEGERS_PER_SAMPLE = 50
 _ORDER = ("refuted", "inconclusive", "held", "proved")
 
 
@@ -65,15 +71,17 @@ def check_lemma(
 
 def _check(problem: Relation, statement: str, seed: int, effort: float, prove: bool) -> Verdict:
     link = problem.link
-    budget = _WITH_MEANS if problem.has_means else _PLAIN
     size = len(tree.nodes(link.left, link.right, *(side for c in problem.domain.conditions for side in c[0:3:2])))
     side = _bound_side(link)
-    search = Search(problem, _lightened(budget, size).scaled(effort), random_stream(seed), side)
-    verdict = search.run(statement)
+    budget = _lightened(_WITH_MEANS if problem.has_means else _PLAIN, size).scaled(effort)
+    search = Search(problem, budget, random_stream(seed), side)
+    zeros = find_zeros(problem)
+    verdict = search.run(statement, hints(problem, zeros, _INTEGERS_PER_SAMPLE * budget.samples))
     if verdict.verdict == "refuted":
         verdict = problem.refuted(verdict, problem.domain.exact(search.point), search.case)
     if link.relation in STRICT and verdict.verdict == "held":
         verdict = settle_contact(problem, search, verdict)
+    verdict = settle_zeros(problem, zeros, settle_open_ends(problem, search.point, verdict))
     verdict = _with_constant(verdict, link, side)
     if verdict.verdict == "held" and search.doubts:
         cause = "an expectation may be infinite there" if problem.has_means else "it is beyond the precision"
@@ -81,7 +89,10 @@ def _check(problem: Relation, statement: str, seed: int, effort: float, prove: b
     if prove and verdict.verdict != "refuted":
         from verification.claims.proof.attempt import attempt_proof
 
-        return attempt_proof(problem, verdict, effort)
+        verdict = attempt_proof(problem, verdict, effort)
+    if verdict.witness and (witness := list(verdict.witness.values())) != search.point.tolist():
+        with np.errstate(all="ignore"):
+            return replace(verdict, _curves=search.curves(np.array(witness)))
     return verdict
 
 

@@ -19,7 +19,10 @@ _FLOAT_ERROR = 2.0**-50
 
 
 class Undecided(ArithmeticError):
-    """A comparison of balls that overlap."""
+    """A comparison of balls that overlap. It is ``strict`` if equal numbers would fail it."""
+
+    def __init__(self, strict: bool) -> None:
+        self.strict = strict
 
 
 def ball_of(value: Any) -> Any:
@@ -49,7 +52,7 @@ def _comparison(true: Callable[[Any, Any], bool], false: Callable[[Any, Any], bo
             return NotImplemented
         if true(self.ball, ball_of(other)) or false(self.ball, ball_of(other)):
             return true(self.ball, ball_of(other))
-        raise Undecided
+        raise Undecided(strict=not true(0, 0))
 
     return method
 
@@ -99,12 +102,12 @@ class Precise:
     real = property(conjugate)
 
     def __getattr__(self, name: str) -> Callable[[], Precise]:
-        if name not in _FUNCTIONS:
+        if name not in FUNCTIONS:
             raise AttributeError(f"{name} is not available in high precision")
-        return lambda: Precise(_FUNCTIONS[name](self.ball) if self.ball.is_finite() else arb.nan())
+        return lambda: Precise(FUNCTIONS[name](self.ball) if self.ball.is_finite() else arb.nan())
 
 
-_FUNCTIONS: dict[str, Callable[[Any], Any]] = {
+FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     **{
         name: operator.methodcaller(name)
         for name in ("exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh")

@@ -10,7 +10,7 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
-from verification.claims.functions import bind, describe
+from verification.claims.functions import bind, bind_condition, describe
 from verification.claims.problem import Budget, Case, Readings, random_stream
 from verification.claims.ranges import Array
 from verification.claims.search import Search
@@ -76,7 +76,7 @@ class _Chance:
     ) -> None:
         self.space, (self.relation, claimed) = space, bound
         self._event = bind("the event", event, space.names, leading=2)
-        self._given = (lambda case: True) if given is None else bind("given", given, space.names)
+        self._given = bind_condition(given, space.names)
         self._claimed: Callable[..., Any] = (
             bind("the bound", claimed, space.names) if callable(claimed) else lambda case: claimed
         )

@@ -62,6 +62,11 @@ class Readings(NamedTuple):
         return np.asarray((self.shortfall == 0) & ~np.isnan(self.slack) & np.isfinite(self.error))
 
     @property
+    def safe_slack(self) -> Array:
+        """The slack plus its error, so that rounding noise does not draw a search away from a real violation."""
+        return np.where(self.usable, self.slack + self.error, np.inf)
+
+    @property
     def unsure(self) -> NDArray[np.bool_]:
         """The cases that meet the conditions, but where the reading does not tell whether the claim holds."""
         return np.asarray((self.shortfall == 0) & ~(np.abs(self.slack) > self.error))
@@ -77,6 +82,7 @@ class Budget:
     examples: int  # drawn by Hypothesis
     confirmations: int
     precise: int = 0  # cases that are read again in high precision where floats cannot tell
+    probes: int = 0  # cases that are judged, though costly, where the quick readings cannot tell
     curve: int = 0  # points on each curve through the reported case
     costly: bool = False  # a judgement takes so long that only a verdict is worth one
 

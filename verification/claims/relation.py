@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from decimal import Context
 from fractions import Fraction
 
 import numpy as np
@@ -83,7 +84,9 @@ class Relation:
         """The verdict overturned by a violation at exact values, which floats may only come near."""
         witness = {name: constant_value(value) for name, value in values.items()}
         decimal = all(value.op == "number" and value.value == Fraction(repr(witness[n])) for n, value in values.items())
-        exactly = ", ".join(f"{name} = {value!r}" for name, value in values.items() if name in self.domain.names)
+        exactly = ", ".join(
+            f"{name} = {_in_full(value)}" for name, value in values.items() if name in self.domain.names
+        )
         return replace(
             verdict,
             verdict="refuted",
@@ -94,3 +97,9 @@ class Relation:
             slack=case.slack,
             notes=() if decimal or not exactly else (f"the witness is exactly {exactly}.",),
         )
+
+
+def _in_full(value: Expr) -> str:
+    """A constant as a decimal if it is one, and otherwise as a formula."""
+    decimal = Context(prec=400).divide(value.value.numerator, value.value.denominator)
+    return f"{decimal:g}" if value.op == "number" and Fraction(decimal) == value.value else repr(value)

@@ -22,6 +22,7 @@ Score = Callable[[Readings], Array]
 _POLISHED = 2
 _MOST_CURVES = 4
 _ORDINARY = 30
+_MODERATE = 300
 _NOWHERE = "no case was found at which both sides are defined."
 _UNREADABLE = "no case could be evaluated accurately enough to tell."
 
@@ -44,9 +45,10 @@ class Search:
         self.doubts: list[tuple[Array, Case]] = []
         self.point, self.case = np.zeros(self._space.size), Case("unresolved")
 
-    def run(self, statement: str) -> Verdict:
+    def run(self, statement: str, hints: Array | None = None) -> Verdict:
+        """``hints`` are cases to try as well, which are followed if one is tighter than all that the search found."""
         with np.errstate(all="ignore"):
-            readings = self._explore()
+            readings = self._explore(hints)
             witness = self._confirm(readings)
             if witness is None:
                 self.point = self._tightest(readings)
@@ -61,7 +63,7 @@ class Search:
         case = self._space.values(min((point for point, _ in self.doubts), key=complexity))
         return replace(verdict, verdict="inconclusive", notes=(*verdict.notes, sentence.format(written(case))))
 
-    def _explore(self) -> Readings:
+    def _explore(self, hints: Array | None) -> Readings:
         space, budget = self._space, self._budget
         members = space.members(4 * budget.samples)
         first = self._refined(
@@ -82,6 +84,8 @@ class Search:
             if space.dimensions and not budget.costly:
                 known = Readings.joined(self._log)
                 self._walk(self._problem.survey, scores, np.array([self._lowest(known, s) for s in scores]), 0.3)
+            if hints is not None and len(hints):
+                self._follow(self._problem.survey(hints), scores)
             if budget.precise:
                 self._descend(self._precise, scores, _POLISHED, budget.generations, 1e-5)
         readings = Readings.joined(self._log[::-1])
@@ -94,6 +98,12 @@ class Search:
                 "seems empty. Check the conditions; if they describe a thin set, narrow the ranges to it."
             )
         return readings.take(distinct(readings.points)[::-1])
+
+    def _follow(self, hints: Readings, scores: Sequence[Score]) -> None:
+        least = min(part.safe_slack.min() for part in self._log)
+        if hints.safe_slack.min() + 1e-6 * abs(hints.safe_slack.min()) + 1e-14 < least:
+            self._log.append(hints)
+            self._walk(self._problem.survey, scores, hints.points[[hints.safe_slack.argmin()] * len(scores)], 1e-4)
 
     def _descend(
         self, read: Callable[[Array], Readings], scores: Sequence[Score], walkers: int, generations: int, step: float
@@ -186,7 +196,12 @@ class Search:
             if case.status == "unresolved" and np.abs(point).max(initial=0) <= _ORDINARY:
                 unresolved.append((point, case))
         self.doubts += unresolved if len(unresolved) > 2 else []
-        return None
+        # Quadrature in floats sees nothing of an expectation whose mass lies far out, as that of exp(40·z) does.
+        unsure = readings.points[readings.unsure]
+        sizes = np.abs(unsure).max(axis=1, initial=0)
+        order = np.argsort(sizes, kind="stable")[: (sizes <= _MODERATE).sum()]
+        spread = np.linspace(len(order) - 1, 0, min(self._budget.probes, len(order)), endpoint=False).astype(int)
+        return next((point for point in unsure[order[spread]] if self._examine(point).status == "violated"), None)
 
     def _tightest(self, readings: Readings) -> Array:
         scores = np.where(_counted(readings), _absolute(readings), np.inf)
@@ -220,11 +235,12 @@ class Search:
                 return False
             if reading.unsure[0] and witness is None and self._budget.precise:
                 return self._problem.examine(point, thorough=False).status == "violated"
-            worth_it = not reading.unsure[0] or self._budget.precise or self._problem.relation in STRICT
+            worth_it = not reading.unsure[0] or self._budget.precise or self._problem.relation in STRICT or subtle
             return bool(worth_it) and self._examine(point).status == "violated"
 
         if not self._space.size:
             return witness
+        subtle = self._budget.probes and witness is not None and self._problem.survey(witness[None]).unsure[0]
         near = self.point if witness is None else witness
         found = generate(self._space, near, fails, examples=self._budget.examples, seed=int(self._rng.integers(2**63)))
         failing = [point for point in (found, witness) if point is not None]
@@ -253,25 +269,26 @@ class Search:
             cases=max(cases, refuted),
             constant=self._scaling.factor(readings, space, self._recheck) if self._scaling else None,
             notes=() if cases or refuted else (_NOWHERE if self._undefined else _UNREADABLE,),
-            _curves=self._curves() if valued else (),
+            _curves=self.curves(self.point) if valued else (),
         )
         if not self._undefined:
             return verdict
         example = space.values(min(self._undefined.values(), key=complexity))
         return replace(verdict, undefined=len(self._undefined), undefined_at=example)
 
-    def _curves(self) -> tuple[Curve, ...]:
+    def curves(self, point: Array) -> tuple[Curve, ...]:
+        """The sides along each variable through a case. Call it with NumPy's warnings off."""
         space, count = self._space, self._budget.curve
         curves: list[Curve] = []
         for name in space.names if count else ():
-            points = np.tile(self.point, (count, 1))
+            points = np.tile(point, (count, 1))
             if name in space.vectors:
-                length = float(np.linalg.norm(self.point[space.block[name]]))
+                length = float(np.linalg.norm(point[space.block[name]]))
                 points[:, space.block[name]] *= np.linspace(0, 3, count)[:, None]
                 points = space.project(points)
                 label, at, values = f"‖{name}‖", length, np.linalg.norm(points[:, space.block[name]], axis=1)
             else:
-                scalar, at = space.scalars[name], float(self.point[space.column[name]])
+                scalar, at = space.scalars[name], float(point[space.column[name]])
                 span = 3 * max(abs(at), 1) if math.isinf(scalar.high - scalar.low) else math.inf
                 grid = np.linspace(max(scalar.low, at - span), min(scalar.high, at + span), count)
                 grid[np.argmin(np.abs(grid - at))] = at
@@ -288,8 +305,7 @@ class Search:
 
 
 def _absolute(readings: Readings) -> Array:
-    # The error is added so that rounding noise does not draw the search away from a real violation.
-    return np.where(readings.usable, readings.slack + readings.error, np.inf)
+    return readings.safe_slack
 
 
 def _relative(readings: Readings) -> Array:

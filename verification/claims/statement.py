@@ -109,6 +109,8 @@ def _require_ranges(text: str, variables: Collection[str], what: str) -> None:
             cause = "an expectation takes square brackets, as in E[tanh(z)^2]"
         elif token.kind != "name" or name in variables or following.text in ("(", "[") or (name == "z" and depth):
             continue
+        elif name in _INFINITE:
+            cause = "infinity can only be the end of a range. Compare with a number"
         elif not (name.lower() in reserved or name in ("e", *_KEYWORDS) or re.fullmatch(r"(?i)he_?\d+", name)):
             cause = f"the variable {quoted(name)} has no range. Give it one, such as {quoted(f'{name} in [0, 1]')}"
         else:
@@ -129,7 +131,8 @@ def parse_ranges(text: object, variables: Collection[str] | None = None) -> list
     parser = _Reader(hidden, None if variables is None else (*variables, *_INFINITE), what="range")
     parser.text = shown
     found = _RangeReader(parser).ranges()
-    parser.finish()
+    if parser.token.kind != "end":
+        raise parser.error(f"the range should end here. {_FORMS}")
     return found
 
 
@@ -188,6 +191,8 @@ class _RangeReader:
         if not dots and (braces or not bracket or not parser.take(",")):
             raise parser.error(f"this is not a range. {_FORMS}", opening)
         high = self._end(1)
+        if dots and any(end is not None and end.value.denominator > 1 for end in (low, high)):
+            raise parser.error(f"dots make a range of integers, but an end is not one. {_FORMS}", opening)
         closing = parser.take("]", ")") if bracket else "]"
         if closing is None:
             raise parser.error(f'"]" or ")" is expected, to close the range. {_FORMS}')

@@ -31,6 +31,10 @@ def plot_lemma(result: Verdict, path: Path) -> None:
                 decades = max(np.floor(np.log10(-result.slack)), -100)
                 gap.set_yscale("symlog", linthresh=10**decades, linscale=1 + abs(decades) / 6)
                 gap.yaxis.get_major_locator().set_params(numticks=6)
+            if result.witness:  # it may lie between the points of the curve
+                for axes, value, colour in ((sides, result.left, 0), (sides, result.right, 1), (gap, result.slack, 2)):
+                    if value is not None and abs(value) < _LARGEST:
+                        axes.plot(curve.at, value, "o", markersize=5, color=COLOURS[colour])
             gap.axhline(0, color="black", linewidth=0.8)
             for axes in (sides, gap):
                 axes.axvline(curve.at, color="black", linestyle=":", linewidth=1, label=mark)
