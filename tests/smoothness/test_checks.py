@@ -172,3 +172,14 @@ def test_a_wrong_size_or_bound_disagrees(change, reason):
 
 def test_a_network_too_large_to_build_is_inconclusive():
     assert smooth.verify_network("mixed", "i", 40).verdict == "inconclusive"
+
+
+def test_a_very_weak_gamma_prime_is_no_refutation():
+    check = smooth.verify_network("mixed", [10], 1, theta=4, a_prime=[0.9], samples=100)
+    assert check.value < check.bound
+    assert (check.verdict, check.K > 8) == ("inconclusive", True)
+
+
+def test_the_norm_for_infinite_indices():
+    f = smooth.FourierSeries([[-1], [-2]], [1.0, 1.0])
+    assert smooth.space_norm(f, "mixed", "i", p=np.inf, theta=np.inf) == pytest.approx(4 * 2**0.5, rel=1e-4)

@@ -42,6 +42,21 @@ def test_a_sequence_file_may_not_skip_a_term(cli, tmp_path, text):
     assert "line 3" in run.err
 
 
+@pytest.mark.parametrize(("text", "warns"), [("a\n1\n\n3\n", True), ("a\n1\n3\n\n", False)])
+def test_an_empty_cell_in_a_lone_column_is_pointed_out(cli, tmp_path, text, warns):
+    (tmp_path / "a.csv").write_text(text)
+    run = cli("complexity", "mixed", tmp_path / "a.csv", 6, "--json")
+    assert run.json["a"] == "[1, 3]"
+    assert ("line 3 holds no value, so line 4 is taken as term 2" in run.err) == warns
+
+
+def test_p_and_theta_may_be_infinite(cli):
+    assert cli("rate", "mixed", "i", "--p", "inf", "--json").json["exponent"] == pytest.approx(2 / 3)
+    result = cli("network", "mixed", "[1]", 3, "--p", "inf", "--theta", "inf", "--verify", "--json").json
+    assert (result["theta"], result["verification"]["verdict"]) == ("inf", "agrees")
+    assert result["tail_sum"] == pytest.approx(sum(2.0**-s for s in range(6, 80)))
+
+
 def test_a_fit_reports_a_bad_row_and_uses_the_others(cli, tmp_path):
     rows = "".join(f"{n};{5 * n**-0.5:.12f}\n".replace(".", ",") for n in (100, 400, 1600, 6400))
     (tmp_path / "curve.csv").write_text(f"N;Error\n{rows}9000;-1\n")

@@ -213,3 +213,57 @@ def test_any_formula_gives_a_checked_count_or_a_clear_error(kind, a, T):
     except tc.TheoryCalcError:
         verdict = "refused"
     assert verdict != "disagrees"
+
+
+@pytest.mark.parametrize("unit", ["1/(1+sqrt(2))", "log(6)", "1/(1+pi)", "sqrt(1+sqrt(3))"])
+def test_a_common_factor_that_is_a_sum_cancels(unit, monkeypatch):
+    monkeypatch.setattr(reals, "_simplifies_to_zero", None)
+    assert counts(tc.complexity("mixed", f"i*{unit}", f"300*{unit}")) == counts(tc.complexity("mixed", "i", 300))
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("1/(1+sqrt(2)) - sqrt(2)", -1), ("log(1000)/log(10)", 3), ("log(12)/log(6)", None), ("1/(1+pi)+1/(2+pi)", None)],
+)
+def test_quotients_are_rational_only_where_they_are(text, value):
+    assert reals.rational(reals.constant("x", text)) == value
+
+
+@pytest.mark.parametrize(
+    ("a", "words"),
+    [
+        ("i-2*step(i-1000000.5)", "i = 1000001 "),
+        ("i-2*floor(i/10^6)", "i = 1000000 "),
+        ("i+3*sign(10^9-i)", "i = 1000000000 "),
+        ("i+step(i-5)+5*exp(-(i-10^6)^2)", "i = 1000001 "),
+        ("i-i^2/10^9", "i = 500000001 it falls from 250000000 by 1e-09"),
+    ],
+)
+def test_one_late_fall_is_found(a, words):
+    with pytest.raises(tc.InputError, match=words):
+        tc.complexity("mixed", a, 5)
+
+
+def test_a_bracket_on_a_coarse_grid():
+    T = 10**6
+    low, high = tc.complexity("mixed", [1, 1], T).log2_G_bracket
+    assert low < T + math.log2(T - 1) < high < low + 1e-5  # G = (T − 1)·2^T + 1
+
+
+@pytest.mark.parametrize("a", ["i", "i^1.5", [1, 1.25, 2]])
+def test_short_weights_give_the_same_bracket_by_either_route(a, monkeypatch):
+    monkeypatch.setattr(brackets, "MAX_CELLS", 1000)
+    exact, ends = tc.complexity("mixed", a, 40), []
+    for short in (0, 10**6):
+        monkeypatch.setattr(brackets, "_SHORT", short)
+        ball = brackets.mixed_bracket(as_sequence(a), reals.positive("T", 40), exact.d_max)
+        ends.append((float(ball.lower()), float(ball.upper())))
+    assert ends[1] == pytest.approx(ends[0], abs=1e-9)
+    assert ends[1][0] < exact.log2_G < ends[1][1]
+
+
+def test_a_hopeless_custom_gamma_is_refused_after_few_calls():
+    calls = []
+    with pytest.raises(tc.AccuracyError, match="calls of gamma"):
+        tc.complexity("custom", lambda s: calls.append(s) or sum(s), 50, dim=10)
+    assert len(calls) < 1000

@@ -110,3 +110,9 @@ def test_eps_finds_the_least_t(options):
 def test_bad_input(options):
     with pytest.raises(tc.InputError, match=next(iter(options))):
         tc.network_size("mixed", "i", 3, **options)
+
+
+def test_an_infinite_alpha_is_a_failed_hypothesis_for_a_large_theta():
+    result = tc.network_size("anisotropic", "i", 3, p=1, theta=4)
+    assert result.error_bound is None
+    assert "vα(γ) < 1 is needed, but it is inf" in result.failed_hypotheses[0]

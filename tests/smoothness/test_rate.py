@@ -214,3 +214,7 @@ def test_a_series_out_of_reach_is_refused_only_where_the_rate_needs_it():
         tc.rate("anisotropic", "ceil(i^1.5)")
     result = tc.rate("mixed", "ceil(i^1.5)")
     assert (result.a_tilde, result.exponent) == (None, 2 / 3)
+
+
+def test_the_bound_at_a_far_crossing_is_eps():
+    assert tc.rate("mixed", "i^0.02", eps=0.1).bound == pytest.approx(0.1)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
 SEQUENCE_HELP = "The smoothness a: a formula in i, a list 1,2,4, or a .csv, .tsv or .txt file with one column."
 Kind = Annotated[str, typer.Argument(metavar="KIND", help="mixed, for γ = ⟨a, s⟩, or anisotropic, for γ = max aᵢsᵢ.")]
 SequenceText = Annotated[str, typer.Argument(metavar="A", help=SEQUENCE_HELP)]
-P = Annotated[str, typer.Option("--p", metavar="X", help="The space's index p ≥ 1.")]
+THRESHOLD_HELP = "A number, a list 2,4,8, or a range START:STOP[:COUNT[:log]]."
+P = Annotated[str, typer.Option("--p", metavar="X", help="The space's index p ≥ 1, or inf.")]
 Q = Annotated[str | None, typer.Option("--q", metavar="X", help="The growth order q.  [default: from the formula]")]
 Constant = Annotated[str, typer.Option("--constant", metavar="X", help="The error bound's unspecified factor.")]
 
@@ -41,6 +44,15 @@ def sequence(text: str, name: str = "a") -> Smoothness:
             raise InputError(
                 f"{table.name}, line {row.line}: i is {row.cells['i']}, but must count 1, 2, 3, … here {i}."
             )
+    # Under one column, an empty cell is saved as a blank line, so only the user can tell the two apart.
+    gaps = [(i, row.line) for i, (last, row) in enumerate(pairwise(table.rows), 2) if row.line > last.line + 1]
+    if gaps and len(table.columns) == 1:
+        i, line = gaps[0]
+        print(
+            f"warning: {table.name}, line {line - 1} holds no value, so line {line} is taken as term {i}. "
+            "If a term is missing, fill it in.",
+            file=sys.stderr,
+        )
     return as_sequence([constant(f"{table.name}, line {row.line}:", row.cells["a"]) for row in table.rows], name)
 
 
@@ -50,6 +62,13 @@ def thresholds(text: str) -> tuple[list[Expr], bool]:
 
     values: list[Any] = ranges.values("T", text) if ":" in text else ranges.split_list(text)
     return [positive("T", value) for value in values], ":" in text or len(values) > 1
+
+
+def space_index(name: str, text: str) -> Any:
+    """The exact value of --p or --theta, which may be infinite."""
+    from theorycalc.smoothness.constants import is_infinity
+
+    return text if is_infinity(text) else ranges.number(name, text)
 
 
 def optional_number(name: str, text: str | None) -> Any:

@@ -21,6 +21,7 @@ from theorycalc.smoothness.sequences import Smoothness
 MAX_TERMS = 50_000
 MAX_CELLS = 2**21
 _WORK = 1.5e8  # cell updates for each end of the bracket
+_SHORT = 100  # below this weight, a few passes over all the cells beat a slice for each step
 _MAX_SLICES = 2e6
 _NEGLIGIBLE = 1e-7
 _FINE = 2**20
@@ -108,7 +109,11 @@ def _weighted_mass(weights: list[int], unit: int, cells: int, budget: int) -> tu
     mass = np.zeros(cells)
     mass[0] = 1.0
     for weight in reversed(weights):
-        if weight < cells:
+        if weight < _SHORT:
+            # 1/(1 − y) = (1 + y)(1 + y²)(1 + y⁴)⋯
+            for k in range(((cells - 1) // weight).bit_length()):
+                mass[weight << k :] += 2.0 ** (((unit - weight) << k) / unit) * mass[: -(weight << k)]
+        elif weight < cells:
             z = 2.0 ** (1 - weight / unit)
             mass[weight] += z
             for start in range(2 * weight, cells, weight):

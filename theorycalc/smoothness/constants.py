@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
+from numbers import Rational
 from typing import Any
 
 from flint import arb, ctx
@@ -32,17 +33,24 @@ class Order:
     notes: tuple[str, ...] = ()
 
 
-def index(name: str, value: object) -> Fraction:
-    """The argument p or θ of the space."""
+def index(name: str, value: object) -> Fraction | float:
+    """The argument p or θ of the space: exact, or infinite."""
+    if is_infinity(value):
+        return math.inf
     exact = checks.exact(name, value)
     if not 1 <= exact <= 10**100:
-        raise InputError(f"{name} must be at least 1 (and at most 1e100), but it is {quoted(value)}.")
+        raise InputError(f"{name} must be at least 1 (up to 1e100, or inf), but it is {quoted(value)}.")
     return exact
 
 
-def embedding_loss(p: Fraction) -> Fraction:
+def is_infinity(value: object) -> bool:
+    """Whether the value is +∞, as a number or as text."""
+    return not isinstance(value, Rational) and str(value).strip().lower() in ("inf", "infinity", "oo", "∞")
+
+
+def embedding_loss(p: Fraction | float) -> Fraction:
     """v = (1/p − 1/2)₊."""
-    return max(Fraction(0), 1 / p - Fraction(1, 2))
+    return 1 / Fraction(min(p, 2)) - Fraction(1, 2)
 
 
 def growth_order(a: Smoothness, q: object = None) -> Order:

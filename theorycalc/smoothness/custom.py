@@ -15,6 +15,7 @@ MAX_CALLS = 1_000_000
 MAX_LEVEL = 2**16
 
 Gamma = Callable[[tuple[int, ...]], Any]
+_Level = dict[int, tuple[tuple[int, ...], Any]]  # s and γ(s), under the key Σ sᵢ·strideᵢ
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,15 @@ class _Caller:
         self.T, self.near_tie = T, False
         self._calls, self._limit = 0, min(MAX_CALLS, 30 * MAX_CALLS // dim)
 
+    def expect(self, calls: int) -> None:
+        """Refuse if so many further calls would pass the limit."""
+        if self._calls + calls > self._limit:
+            raise AccuracyError(f"counting needs over {self._limit:,} calls of gamma, the limit. Lower T.")
+
     def __call__(self, s: tuple[int, ...]) -> Any:
         self._calls += 1
         if self._calls > self._limit:
-            raise AccuracyError(f"counting needs over {self._limit:,} calls of gamma, the limit. Lower T.")
+            self.expect(0)
         try:
             value = self._gamma(s)
         except Exception as error:
@@ -72,24 +78,47 @@ def walk(gamma: Gamma, T: Fraction, dim: int) -> Walk:
     for i in range(dim):
         f_max = max(f_max, _axis_length(call, origin, i))
         active += [i] * (call.side(call(_raised(origin, i, 1))) < 0)
-    level = {origin: start} if call.side(start) < 0 else {}
+    strides = {i: (f_max + 2) ** k for k, i in enumerate(active)}
+    level = {0: (origin, start)} if call.side(start) < 0 else {}
+    _foresee(call, origin, active, f_max)
     G, size = 0, 0
     while level:
         G += len(level) << size
-        above: dict[tuple[int, ...], Any] = {}
-        for s, value in level.items():
-            for i in active:
-                t = _raised(s, i, 1)
-                if t not in above:
-                    above[t] = call(t)
-                _check_order(s, value, t, above[t])
-        following = {t: value for t, value in above.items() if call.side(value) < 0}
-        for t, value in following.items():
-            for i in active:
-                if t[i] and (s := _raised(t, i, -1)) not in level:
-                    _check_order(s, call(s), t, value)
-        level, size = following, size + 1
+        level, size = _next_level(call, level, strides), size + 1
     return Walk(tuple(i + 1 for i in active), f_max, G, call.near_tie)
+
+
+def _next_level(call: _Caller, level: _Level, strides: dict[int, int]) -> _Level:
+    """The blocks below T whose |s| is greater by one."""
+    above: _Level = {}
+    for key, (s, value) in level.items():
+        for i, stride in strides.items():
+            if (entry := above.get(key + stride)) is None:
+                t = _raised(s, i, 1)
+                entry = above[key + stride] = t, call(t)
+            if entry[1] < value:
+                _check_order(s, value, *entry)
+    following = {key: entry for key, entry in above.items() if call.side(entry[1]) < 0}
+    for key, (t, value) in following.items():
+        for i, stride in strides.items():
+            if t[i] and key - stride not in level:
+                _check_order(s := _raised(t, i, -1), call(s), t, value)
+    return following
+
+
+def _foresee(call: _Caller, origin: tuple[int, ...], active: list[int], f_max: int) -> None:
+    """Refuse a hopeless walk at once. It must call γ at each block under a kept one, and one step above that block."""
+    corner, growing = origin, active
+    while growing:
+        rising = []
+        for i in growing:
+            if corner[i] < f_max and call.side(call(step := _raised(corner, i, 1))) < 0:
+                corner = step
+                rising.append(i)
+        growing = rising
+        sides = [corner[i] + 1 for i in active]
+        volume = math.prod(sides)
+        call.expect(volume - 1 + sum(volume // side for side in sides))
 
 
 def _raised(s: tuple[int, ...], i: int, step: int) -> tuple[int, ...]:

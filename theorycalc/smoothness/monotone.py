@@ -1,7 +1,9 @@
 """Whether a formula in i is positive and non-decreasing: by its form if possible, otherwise by a search."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from contextlib import suppress
+from functools import cache
+from itertools import islice, pairwise
 
 from flint import arb, ctx
 
@@ -10,14 +12,15 @@ from theorycalc.formula import tree
 from theorycalc.formula.balls import ball_function
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.tree import Expr
-from theorycalc.smoothness.reals import JUMPS, sign
+from theorycalc.smoothness.reals import JUMPS, rational, sign
 
 SCANNED = 100_000
 _INCREASING = frozenset(
     "add max min exp expm1 sinh tanh atan asinh erf Phi sigmoid softplus floor sign step".split()  # noqa: SIM905
 )
 _MAX_BOXES = 3_000
-_FAR = 2**64
+_MAX_JUMPS = 10
+_OCTAVES = tuple(pairwise(SCANNED * 2**k for k in range(48)))  # up to about 2⁶⁴
 
 
 def rises_by_form(expr: Expr) -> bool:
@@ -80,7 +83,7 @@ def _is_huge(expr: Expr, i: int) -> bool:
 
 
 def _suspects(expr: Expr) -> Iterator[int]:
-    """Indices worth an exact test: the first few, those at which floats see a fault, and those that balls leave."""
+    """Indices worth an exact test: the first few, those that floats or balls leave in doubt, and far jumps."""
     import numpy as np
 
     from theorycalc.formula.arrays import array_function
@@ -90,18 +93,31 @@ def _suspects(expr: Expr) -> Iterator[int]:
     doubtful = ~(values > 0) | np.isinf(values)
     doubtful[1:] |= values[1:] < values[:-1]
     yield from (int(k) + 1 for k in np.flatnonzero(doubtful)[:20])
+    for node in tree.nodes(expr):
+        if node.op in JUMPS and node.symbols:
+            yield from (i + k for i in islice(_jumps(node), _MAX_JUMPS) for k in (0, 1))
     yield from _unproved(expr)
     yield from (3**k for k in range(3, 80, 2))
 
 
+def _jumps(node: Expr) -> Iterator[int]:
+    """An index at which a floor, sign or step changes, in each octave that has one. No slope shows these."""
+    value = cache(lambda i: rational(tree.substitute(node, {"i": i})))
+    with suppress(ArithmeticError, AccuracyError, InputError):
+        for low, high in _OCTAVES:
+            if value(low) != value(high):
+                while high - low > 1:
+                    middle = (low + high) // 2
+                    low, high = (middle, high) if value(middle) == value(low) else (low, middle)
+                yield high
+
+
 def _unproved(expr: Expr) -> list[int]:
     """The far indices next to which balls cannot show a non-negative slope, within a budget of boxes."""
-    if any(node.op in JUMPS for node in tree.nodes(expr)):
-        return []
     found: list[int] = []
     with ctx.workprec(128):
         slope = ball_function(derivative(expr, "i"), ("i",))
-        boxes = list(pairwise(SCANNED * 2**k for k in range((_FAR // SCANNED).bit_length())))[::-1]
+        boxes = list(reversed(_OCTAVES))
         for _ in range(_MAX_BOXES):
             if not boxes or len(found) >= 20:
                 break

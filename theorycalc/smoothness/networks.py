@@ -106,11 +106,11 @@ def _shown(log2: float) -> str:
 class ErrorBound:
     """Theorem 6's bound on the L² error over the unit ball, as a function of T, with the hypotheses that fail."""
 
-    def __init__(self, kind: str, a: Smoothness, v: Fraction, theta: Fraction, a_prime: object) -> None:
+    def __init__(self, kind: str, a: Smoothness, v: Fraction, theta: Fraction | float, a_prime: object) -> None:
         if a_prime is not None and theta <= 2:
             raise InputError(f"a_prime is used only for θ > 2, but theta is {float(theta):g}. Leave it out.")
         self._kind, self._a, self._v = kind, a, v
-        self._r = 2 * theta / (theta - 2) if theta > 2 else None
+        self._r = 2 + Fraction(4 / (theta - 2)) if theta > 2 else None  # 2θ/(θ − 2), and 2 for θ = ∞
         self.failures: list[str] = []
         self.counted = a
         self._loss = self._checked_loss(a, "γ")
@@ -118,12 +118,8 @@ class ErrorBound:
             return
         if a_prime is None:
             # Halfway between the two ends that Theorem 6 allows: vα(γ) < c < 1.
-            share = (
-                Fraction(1 + self._loss).limit_denominator(1000) / 2
-                if self._loss < 0.99
-                else Fraction(1 + self._loss) / 2
-            )
-            share = Fraction(1, 2) if self.failures else share
+            loss = Fraction(0 if self.failures else self._loss)
+            share = (1 + (loss.limit_denominator(1000) if loss < 0.99 else loss)) / 2
             self.counted = a.mapped(lambda term: share * term, f"{share}*({a.text})")
             self._gap = a.mapped(lambda term: (1 - share) * term)
         else:

@@ -254,14 +254,16 @@ def _with_bound(result: Rate, samples: int | None, eps: float | None) -> Rate:
         return result
     if samples is not None:
         log_n = math.log(samples)
+    # At a crossing too far out to round, the bound is ε; working it out again would cancel every digit.
+    log_bound = math.log(eps) if eps is not None and samples is None else curve.log_value(log_n)
     return replace(
         result,
         eps=eps,
         samples=samples,
         log10_samples=log_n / _LN10,
         T=curve.threshold(log_n),
-        bound=from_log(curve.log_value(log_n)),
-        log10_bound=curve.log_value(log_n) / _LN10,
+        bound=from_log(log_bound),
+        log10_bound=log_bound / _LN10,
     )
 
 

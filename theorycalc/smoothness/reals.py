@@ -23,6 +23,7 @@ from theorycalc.formula.tree import Expr
 JUMPS = frozenset({"floor", "sign", "step"})
 _MAX_FACTORED_BITS = 80
 _MAX_TERMS = 2_000
+_MAX_DENOMINATORS = 8
 
 # An atom is a whole number under a radical, or a tuple that starts with "log", "exp", "pi" or "opaque". Only an
 # opaque atom can be negative.
@@ -98,7 +99,7 @@ def sign(expr: Expr) -> int:
             value = ball_function(expr, ())()
         if value.is_finite() and not value.contains(0):
             return 1 if value > 0 else -1
-        if bits == 128 and value.is_finite() and (value.is_zero() or not _form(expr)):
+        if bits == 128 and value.is_finite() and (value.is_zero() or rational(expr) == 0):
             return 0
     if not value.is_finite():
         raise ArithmeticError(f"{expr!r} is not a real number")
@@ -134,8 +135,35 @@ def rational(expr: Expr) -> Fraction | None:
     """The constant as a fraction, if its normal form shows it to be one."""
     if expr.op == "number":
         return expr.value
-    form = _form(_settled(expr))
-    return form.get(_UNIT, Fraction(0)) if form.keys() <= {_UNIT} else None
+    expr = _settled(expr)
+    if (form := _form(expr)).keys() <= {_UNIT}:
+        return form.get(_UNIT, Fraction(0))
+    # A form cannot divide by a sum such as 1 + √2 or log 6, so the denominators are cleared.
+    top, bottom = map(_form, _quotient(expr))
+    if not top:
+        return Fraction(0)
+    ratios = {top[monomial] / bottom[monomial] for monomial in top} if top.keys() == bottom.keys() else set()
+    return ratios.pop() if len(ratios) == 1 else None
+
+
+def _quotient(expr: Expr) -> tuple[Expr, Expr]:
+    """The constant as a numerator and a denominator."""
+    if expr.op == "mul":
+        tops, bottoms = zip(*map(_quotient, expr.args), strict=True)
+        return tree.mul(*tops), tree.mul(*bottoms)
+    if expr.op == "pow" and expr.args[1].op == "number":
+        base, exponent = expr.args[0], expr.args[1].value
+        top, bottom = _quotient(base) if exponent.denominator == 1 else (base, tree.ONE)
+        top, bottom = top ** abs(exponent), bottom ** abs(exponent)
+        return (bottom, top) if exponent < 0 else (top, bottom)
+    if expr.op == "add":
+        over: dict[Expr, list[Expr]] = {}
+        for top, bottom in map(_quotient, expr.args):
+            over.setdefault(bottom, []).append(top)
+        if len(over) <= _MAX_DENOMINATORS:
+            terms = (tree.mul(tree.add(*over[own]), *(other for other in over if other != own)) for own in over)
+            return tree.add(*terms), tree.mul(*over)
+    return expr, tree.ONE
 
 
 def _simplifies_to_zero(expr: Expr) -> bool:

@@ -258,7 +258,9 @@ def _fault(sequence: Smoothness, i: int, name: str) -> InputError:
         return InputError(f"{subject} is not a finite real number at i = {i}. Indices start at 1.")
     if not is_positive:
         return InputError(f"{subject} must be positive, but at i = {i} it is {reals.shown(term)}.")
+    before, after = reals.shown(sequence.term(i - 1)), reals.shown(term)
+    fall = f"to {after}" if before != after else f"by {reals.shown(sequence.term(i - 1) - term)}"
     return InputError(
-        f"{subject} must not decrease, but at i = {i} it falls from {reals.shown(sequence.term(i - 1))} to "
-        f"{reals.shown(term)}. Order the coordinates from the roughest to the smoothest."
+        f"{subject} must not decrease, but at i = {i} it falls from {before} {fall}. Order the coordinates from the "
+        "roughest to the smoothest."
     )

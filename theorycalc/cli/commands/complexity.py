@@ -9,7 +9,7 @@ from theorycalc.cli import ranges
 from theorycalc.cli.options import Plot
 from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
-from theorycalc.cli.smoothness import Kind, SequenceText, sequence, thresholds
+from theorycalc.cli.smoothness import THRESHOLD_HELP, Kind, SequenceText, sequence, thresholds
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.text import decimal_string
@@ -20,9 +20,7 @@ _HEADINGS = {"T": "T", "d_max": "d_max", "f_max": "f_max", "log2_G": "log₂G", 
 def command(
     kind: Kind,
     a: SequenceText,
-    threshold: Annotated[
-        str, typer.Argument(metavar="T", help="A number, a list 2,4,8, or a range START:STOP[:COUNT[:log]].")
-    ],
+    threshold: Annotated[str, typer.Argument(metavar="T", help=THRESHOLD_HELP)],
     verify: Annotated[bool, typer.Option("--verify", help="Check the counts by listing the basis.")] = False,
     plot: Plot = None,
     coordinates: Annotated[

@@ -9,7 +9,18 @@ from theorycalc.cli.onestep import refuse
 from theorycalc.cli.options import Backend, Dtype, Plot, Samples, Seed, Verify
 from theorycalc.cli.output import Report
 from theorycalc.cli.simulation import Verifier
-from theorycalc.cli.smoothness import Constant, Kind, P, Q, SequenceText, optional_number, sequence, thresholds
+from theorycalc.cli.smoothness import (
+    THRESHOLD_HELP,
+    Constant,
+    Kind,
+    P,
+    Q,
+    SequenceText,
+    optional_number,
+    sequence,
+    space_index,
+    thresholds,
+)
 from theorycalc.core.errors import InputError
 
 _HEADINGS = {
@@ -26,14 +37,12 @@ _HEADINGS = {
 def command(
     kind: Kind,
     a: SequenceText,
-    threshold: Annotated[
-        str | None, typer.Argument(metavar="T", help="A number, a list 2,4,8, or a range START:STOP[:COUNT[:log]].")
-    ] = None,
+    threshold: Annotated[str | None, typer.Argument(metavar="T", help=THRESHOLD_HELP)] = None,
     eps: Annotated[
         str | None, typer.Option("--eps", metavar="X", help="In place of T: the L² error that the bound is to reach.")
     ] = None,
     p: P = "2",
-    theta: Annotated[str, typer.Option("--theta", metavar="X", help="The space's index θ ≥ 1.")] = "2",
+    theta: Annotated[str, typer.Option("--theta", metavar="X", help="The space's index θ ≥ 1, or inf.")] = "2",
     a_prime: Annotated[
         str | None,
         typer.Option("--a-prime", metavar="A", help="For θ > 2, the sequence of γ′.  [default: a(1 + vα)/2]"),
@@ -70,8 +79,9 @@ def command(
     if not verify:
         refuse({"samples": samples}, "without --verify")
     verifier = Verifier(samples, seed, dtype, backend) if verify else None
-    numbers = {"p": p, "theta": theta, "K": k, "K_prime": k_prime, "constant": constant}
+    numbers = {"K": k, "K_prime": k_prime, "constant": constant}
     options: dict[str, Any] = {name: ranges.number(name, text) for name, text in numbers.items()}
+    options.update(p=space_index("p", p), theta=space_index("theta", theta))
     options.update(
         q=q, eps=optional_number("eps", eps), a_prime=None if a_prime is None else sequence(a_prime, "a_prime")
     )

@@ -11,7 +11,7 @@ from theorycalc.cli.onestep import refuse
 from theorycalc.cli.options import Backend, Digits, Dtype, Plot, Repeats, Seed, Verify
 from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
-from theorycalc.cli.smoothness import SEQUENCE_HELP, Constant, P, Q, optional_number, sequence
+from theorycalc.cli.smoothness import SEQUENCE_HELP, Constant, P, Q, optional_number, sequence, space_index
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError
 from theorycalc.core.results import Record, Row
@@ -92,7 +92,7 @@ def command(
         return Report(symbolic_rate(kind))
     smoothness = sequence(a)
     options: dict[str, Any] = {
-        "p": ranges.number("p", p),
+        "p": space_index("p", p),
         "q": q,
         "eps": optional_number("eps", eps),
         "samples": optional_number("samples", samples),

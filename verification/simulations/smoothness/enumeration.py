@@ -165,10 +165,11 @@ def check_complexity(claimed: Complexity, a: object, T: object, *, limit: int = 
         "G": low <= math.log2(G) <= high and claimed.G in (G, None),
     }
     wrong = [name for name, holds in same.items() if not holds]
+    outcome = f"another {' and '.join(wrong)}" if wrong else "the same counts"
     return Enumeration(
         value=G,
         verdict="disagrees" if wrong else "agrees",
-        reason=f"{count:,} blocks give {'another ' + ' and '.join(wrong) if wrong else 'the same counts'}",
+        reason=f"listing {count:,} block{'s' * (count > 1)} gives {outcome}",
         d_max=len(used),
         f_max=threshold.f_max,
         G=G,

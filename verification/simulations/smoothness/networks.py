@@ -116,21 +116,28 @@ def check_network(
     least_K_prime = network.norm_bound / 2 ** (claimed.log2_norm_bound - math.log2(claimed.K_prime))
     # Rounding in the working type may be all that the measured error shows.
     spoilt = own > (2 * _CONSTRUCTION_SHARE) ** 2 and backend.dtype == np.float32
+    oversized = least_K > K or least_K_prime > K_PRIME
+    # A γ′ far below γ asks for an error far below 2^(−T) at the same L, but this construction's depth is log(1/error).
+    outdone = oversized and claimed.theta > 2 and math.log2(bound) < -claimed.T
     faults = {
         "the error exceeds the bound": total - _STANDARD_ERRORS * noise > 1 and not spoilt and squares.reliable[0],
         "the truncation error exceeds the bound": truncation.verdict == "disagrees",
         "the width exceeds W": network.width > claimed.width,
         "the filters exceed W′ or C′": model.filter_width > claimed.filter_width or model.channels > claimed.channels,
-        f"it needs K > {K} or K′ > {K_PRIME}": least_K > K or least_K_prime > K_PRIME,
+        f"it needs K > {K} or K′ > {K_PRIME}": oversized and not outdone,
     }
     found = [text for text, holds in faults.items() if holds]
-    clear = total + _STANDARD_ERRORS * noise <= 1 and not spoilt and count >= 30
-    doubt = "float32 is too coarse; use float64" if spoilt else "the error is too close to the bound; use more samples"
+    doubts = {
+        "float32 is too coarse; use float64": spoilt,
+        f"this construction needs K > {K} or K′ > {K_PRIME} for a bound so far below 2^(−T)": outdone,
+        "too few samples to tell the error from the bound": total + _STANDARD_ERRORS * noise > 1 or count < 30,
+    }
+    doubt = next((text for text, holds in doubts.items() if holds), "")
     return NetworkCheck(
         value=bound * math.sqrt(total),
         stderr=bound * noise / (2 * math.sqrt(total)) if total else 0.0,
-        verdict=overall(["disagrees"] * len(found) + ["agrees" if clear else "inconclusive"]),
-        reason="; ".join(found) or ("the error and the sizes are within Theorem 6" if clear else doubt),
+        verdict=overall(["disagrees"] * len(found) + ["inconclusive" if doubt else "agrees"]),
+        reason="; ".join(found) or doubt or "the error and the sizes are within Theorem 6",
         bound=bound,
         construction_error=bound * math.sqrt(own),
         truncation_error=truncation.value * bound,

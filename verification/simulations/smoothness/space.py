@@ -77,7 +77,7 @@ def space_norm(f: FourierSeries, kind: str, a: object, *, p: object = 2, theta: 
         if math.isinf(logs.max()):
             return math.inf
         raise AccuracyError(f"the norm is about 2^{logs.max():.0f}, past the range of floats.")
-    return float(np.exp2(logs.max()) * np.sum(np.exp2(summation * (logs - logs.max()))) ** (1 / summation))
+    return float(np.exp2(logs.max()) * np.sum(np.exp2(logs - logs.max()) ** summation) ** (1 / summation))
 
 
 def restricted(f: FourierSeries, blocks: Ints, *, inside: bool = True) -> FourierSeries:
