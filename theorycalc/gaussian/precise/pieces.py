@@ -62,7 +62,9 @@ def _pieces(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[Piece, ..
         span = Span(piece.start.ball, piece.end.ball)
         parts = [zeros_of(s, span) for s in _switches(node, span) if not values_over(s, span).sign]
         cuts = _cut(piece, [p for part in parts for p in part[0]], [d for part in parts for d in part[1]])
-        stack += [(_resolved(cut, node), settled | {node}) for cut in reversed(cuts)]
+        # A kink is replaced rather than settled, because replacing it can give rise to the same node again.
+        settled = settled if node.op in KINKS else settled | {node}
+        stack += [(_resolved(cut, node), settled) for cut in reversed(cuts)]
         if len(stack) + len(done) > MAX_PIECES:
             raise _too_many(node)
     return tuple(done)
