@@ -48,7 +48,9 @@ def test_reference_values_lie_in_their_enclosures(entry):
         assert high - low <= 1e-20 * max(abs(high), 1)
 
 
-@pytest.mark.parametrize("entry", [e for e in REFERENCE[2:] if e["tau"] != "0" and "sqrt" not in e["teacher"]], ids=name)
+@pytest.mark.parametrize(
+    "entry", [e for e in REFERENCE[2:] if e["tau"] != "0" and "sqrt" not in e["teacher"]], ids=name
+)
 def test_reference_digits(entry):
     pair = parse(entry["student"]), parse(entry["teacher"])
     tau, kappa = tau_digits(*pair, digits=20, kappa=float(entry["kappa"]), status=entry["status"])

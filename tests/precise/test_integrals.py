@@ -35,6 +35,7 @@ KNOWN = {
     "step(x^2-2)": lambda: mp.erfc(1),
     "step(tanh(x)-1/2)": lambda: mp.ncdf(-mp.atanh(0.5)),
     "max(max(tanh(x),1/2),1/2)-max(tanh(x),1/2)+1/3": lambda: mp.mpf(1) / 3,
+    "max(elu(x),x)-elu(x)+sigmoid(x)/3": lambda: mp.mpf(1) / 6,
     "floor(x)": lambda: mp.mpf(-0.5),
     "log(Phi(x))": lambda: mp.mpf(-1),
     "erf(x)^2": lambda: 2 / mp.pi * mp.asin(mp.mpf(2) / 3),

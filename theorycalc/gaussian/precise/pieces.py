@@ -14,7 +14,7 @@ from theorycalc.formula import tree
 from theorycalc.formula.tree import ONE, ZERO, Expr
 from theorycalc.gaussian.precise.roots import Point, exactly, zeros
 from theorycalc.gaussian.precise.series import polynomial
-from theorycalc.gaussian.precise.spans import Span, on_balls, values_over
+from theorycalc.gaussian.precise.spans import Span, constant_ball, on_balls, values_over
 
 MAX_PIECES = 10_000
 KINKS = ("abs", "sign", "step", "floor", "max", "min")
@@ -172,8 +172,16 @@ def _replaced(expr: Expr, node: Expr, branch: Expr) -> Expr:
     for part in tree.nodes(expr):
         if part not in new:
             args = tuple(new[arg] for arg in part.args)
-            new[part] = part if args == part.args else tree.rebuilt(part, args)
+            new[part] = part if args == part.args else _folded(tree.rebuilt(part, args))
     return new[expr]
+
+
+def _folded(node: Expr) -> Expr:
+    """A constant such as expm1(0) as its number, so that branches that agree are seen to."""
+    if node.symbols or not node.args:
+        return node
+    value = constant_ball(node)
+    return tree.number(int(value.unique_fmpz())) if value.is_integer() and abs(value) < 2**64 else node
 
 
 def values_between(expr: Expr, low: Any, high: Any) -> Span:
