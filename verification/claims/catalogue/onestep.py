@@ -27,7 +27,7 @@ from verification.simulations.onestep.equivalence import measure_equivalence
 from verification.simulations.onestep.risk import simulate_one_step
 from verification.simulations.onestep.separation import measure_second_layer
 
-_RUNS = 16
+_RUNS = 32
 _SIMULATED = f"The left side is a mean of {_RUNS} simulated runs, allowed {STANDARD_ERRORS} standard errors."
 _ASSUMED = "Assumption 10: n/d → ψ₁, N/d → ψ₂, Gaussian weights, a smooth centred σ and a single-index teacher"
 _SMALL = f"{_ASSUMED}. σ is odd, η = Θ(1) and λ > 0."
