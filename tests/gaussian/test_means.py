@@ -109,6 +109,24 @@ def test_means_that_do_not_exist(function, cause):
         tc.gaussian_mean(function)
 
 
+@pytest.mark.parametrize(
+    ("function", "mean", "std", "same"),
+    [
+        ("tanh(x-1e8)", 100000000.1, 1, "tanh(x+0.1)"),
+        ("step(1e-10-(x-0.3)^2)", 0, 1, "step(x-0.29999)-step(x-0.30001)"),
+    ],
+)
+def test_the_error_covers_the_rounding_of_places(function, mean, std, same):
+    found, true = tc.gaussian_mean(function, mean=mean, std=std), tc.gaussian_mean(same)
+    assert abs(found.value - true.value) <= found.error + true.error
+
+
+def test_a_piece_need_only_be_real_where_it_applies():
+    x = sympy.Symbol("x")
+    found = tc.gaussian_mean(sympy.Piecewise((0, x < 0), (sympy.sqrt(x), True))).value
+    assert found == pytest.approx(2**0.25 * math.gamma(0.75) / (2 * math.sqrt(math.pi)), rel=1e-14)
+
+
 def test_a_noisy_callable_is_refused():
     with pytest.raises(tc.AccuracyError, match="noisy"):
         tc.gaussian_mean(lambda x: np.tanh(x.astype(np.float32)))

@@ -11,6 +11,8 @@ from scipy.signal import fftconvolve
 from scipy.special import erf
 
 import theorycalc as tc
+from theorycalc.onestep.tau.loss import Loss
+from theorycalc.onestep.tau.scan import Scan
 
 REFERENCE = json.loads((Path(__file__).parent / "reference.json").read_text())
 TANH, SINES = 9.452650663276909731762e-5, 0.077409060873087737194
@@ -43,6 +45,9 @@ def test_reference_pairs(case):
         ("tanh(x)+1e-30*atan(x)", "tanh", TANH, 1.58826795092911),
         ("2*sigmoid(2x)-1", "(exp(x)-exp(-x))/(exp(x)+exp(-x))", TANH, 1.58826795092911),
         ("1e-6*x", "tanh", 0.027415326035430257156, 0.6057055096021588e6),
+        ("1e9+tanh(x)", "tanh(x)+1e9", TANH, 1.58826795092911),
+        ("1e12+erf(x)", "erf", 1e24, math.sqrt(3)),
+        ("erf", "erf(1e80*x)", 0, math.sqrt(3) * 1e80),
         (np.tanh, np.tanh, TANH, 1.58826795092911),
         (np.sin, lambda x: np.sin(20 * x), SINES, 20),
         (lambda x: np.maximum(x, 0), lambda x: np.maximum(x - 1, 0), 0.1462265553180773814, 0.2669680622180076),
@@ -114,6 +119,28 @@ def test_wells_that_differ_below_float64_are_told_apart(sign):
 def test_a_tiny_kappa_has_its_own_digits():
     # For a tiny teacher h is linear, so κ* is the ratio of the two μ₁.
     assert tc.tau_star("tanh", "1e-30*tanh(x)").kappa == pytest.approx(1e-30, rel=1e-9, abs=0)
+
+
+def test_a_sharp_feature_far_out():
+    # h is Φ(t − 400), which misses the step by E min(Φ(y), Φ(−y))² = (√2 − 1)/√π over a width of 1/400.
+    result = tc.tau_star("step(x-400)", "step(x-1)")
+    assert result.kappa == pytest.approx(400, rel=1e-6)
+    assert result.tau == pytest.approx(
+        (2**0.5 - 1) / math.pi**0.5 * math.exp(-0.5) / (400 * (2 * math.pi) ** 0.5), rel=1e-4
+    )
+
+
+def test_a_constant_in_disguise_is_flat():
+    assert tc.tau_star("tanh(x)^2+sech(x)^2", "tanh").status == "flat"
+
+
+@pytest.mark.parametrize(
+    ("student", "cause"),
+    [("sin(log(1+x^2))", "no limit"), (lambda x: 1e11 + np.tanh(x), "rounding hides"), ("sin(x^2)", "too fast")],
+)
+def test_what_is_out_of_reach_is_refused(student, cause):
+    with pytest.raises(tc.AccuracyError, match=cause):
+        tc.tau_star(student, "tanh", center=True)
 
 
 def test_centring():
@@ -201,4 +228,17 @@ def test_tables_and_curves():
     kappa = np.array([-3, 0, 0.5, 2])
     assert tc.tau_curve("x^2", "x^2", kappa=kappa).loss.tolist() == pytest.approx(2 - 4 * kappa**2 + 3 * kappa**4)
     assert tc.tau_curve("exp(x^2/8)", "tanh", kappa=[2]).loss[0] == math.inf
+    assert tc.tau_curve("sin", "sin(1e6*x)", kappa=[1e6]).loss[0] == pytest.approx(SINES, rel=1e-14)
     assert tc.tau_curve("tanh", "tanh").loss.min() == pytest.approx(TANH, rel=1e-12)
+
+
+@pytest.mark.parametrize("center", [False, True])
+@pytest.mark.parametrize("pair", [("hardtanh(-0.5x-2)", "relu(x-2)"), ("softplus(x)+3", "cos(2x+1)"), ("tanh", "gelu")])
+def test_the_scan_agrees_with_single_evaluations(pair, center):
+    loss = Loss(*map(tc.activation, pair), center=center)
+    scan, evaluate = Scan(loss, 0.01, 30, 10), loss.evaluator()
+    for k in range(0, len(scan.kappas), len(scan.kappas) // 5):
+        for side, kappa in enumerate((-scan.kappas[k], scan.kappas[k])):
+            point = evaluate(kappa)
+            assert scan.changes[0][side, k] == pytest.approx(point.change, rel=1e-10)
+            assert scan.slopes[0][side, k] == pytest.approx(kappa * point.slope / 2, rel=1e-9, abs=1e-13)

@@ -2,12 +2,29 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any
 
 from theorycalc.cli import ranges
 from theorycalc.cli.progress import progress_bar
+from theorycalc.core.errors import AccuracyError
+from theorycalc.core.results import Record, Row
 
-Outcome = TypeVar("Outcome")
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Unavailable(Record):
+    """A check that could not be run."""
+
+    value: None = None
+    stderr: None = None
+    verdict: str = "inconclusive"
+    reason: str
+
+    def title(self) -> str:
+        return "Monte Carlo check"
+
+    def rows(self) -> list[Row]:
+        return [Row("verdict", self.verdict, f"({self.reason})")]
 
 
 class Verifier:
@@ -21,7 +38,11 @@ class Verifier:
         self._samples = None if samples is None else check_samples(ranges.number("samples", samples))
         self._seed, self._backend = check_seed(seed), get_backend(backend, dtype)
 
-    def run(self, check: Callable[..., Outcome], default_samples: int, *arguments: Any, bar: bool = True) -> Outcome:
+    def run(self, check: Callable[..., Record], default_samples: int, *arguments: Any, bar: bool = True) -> Any:
+        """The check's record. A simulation that is out of reach is inconclusive, and does not cost the result."""
         with progress_bar("simulating") if bar else nullcontext() as progress:
             samples = self._samples or default_samples
-            return check(*arguments, samples=samples, seed=self._seed, backend=self._backend, progress=progress)
+            try:
+                return check(*arguments, samples=samples, seed=self._seed, backend=self._backend, progress=progress)
+            except AccuracyError as error:
+                return Unavailable(reason=str(error))

@@ -62,6 +62,21 @@ def affine_parts(expr: Expr, variable: str = "x") -> tuple[Expr, Expr] | None:
     return None
 
 
+def split_constant(expr: Expr) -> tuple[Expr, Expr]:
+    """(c, f) with expr = c + f, where c gathers the terms that have no variable."""
+    if not expr.symbols:
+        return expr, ZERO
+    if expr.op == "add":
+        constants, rests = zip(*map(split_constant, expr.args), strict=True)
+        return tree.add(*constants), tree.add(*rests)
+    varying = [arg for arg in expr.args if arg.symbols]
+    if expr.op == "mul" and len(varying) == 1 and varying[0].op == "add":
+        scale = [arg for arg in expr.args if not arg.symbols]
+        constant, rest = split_constant(varying[0])
+        return _product(*scale, constant), tree.mul(*scale, rest)
+    return ZERO, expr
+
+
 def parity(expr: Expr, variable: str = "x") -> int:
     """+1 if the expression is even by its form, -1 if it is odd by its form, and 0 if its form does not tell."""
     signs: dict[Expr, int] = {}

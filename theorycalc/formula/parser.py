@@ -218,6 +218,8 @@ class Parser:
             return tree.call("exp", 1)
         if declared or (self.variables is None and not called):
             return tree.symbol(name)
+        if name.lower() in ("nan", "inf", "infinity"):
+            raise self.error(f"{name} is not a finite number", token)
         hint = suggestion(name, KNOWN) if len(name) > 2 else ""
         if called or hint:
             raise self.error(f"there is no function called {quoted(name)}.{hint}", token)

@@ -8,7 +8,7 @@ import sympy
 
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.formula import tree
-from theorycalc.formula.constants import check_constant
+from theorycalc.formula.constants import check_constant, constant_value
 from theorycalc.formula.evaluate import Library, Program, kernels
 from theorycalc.formula.functions import canonical
 from theorycalc.formula.parser import MAX_DEPTH, MAX_NODES, apply
@@ -84,6 +84,8 @@ def _convert(source: Any, names: Mapping[str, str], depth: int) -> Expr:
         for k, piece in enumerate(reversed(source.args)):
             value = _convert(piece.expr, names, depth + 1)
             inside = _indicator(piece.cond, names, depth + 1) if k else tree.ONE
+            earlier = (1 - _indicator(p.cond, names, depth + 1) for p in source.args[: len(source.args) - 1 - k])
+            value = _confined(value, tree.mul(inside, *earlier))
             node = inside * value + (1 - inside) * node if k else value
         return node
     args = [_convert(arg, names, depth + 1) for arg in source.args]
@@ -101,6 +103,20 @@ def _convert(source: Any, names: Mapping[str, str], depth: int) -> Expr:
     if not node.symbols:
         check_constant(node)
     return node
+
+
+def _confined(piece: Expr, inside: Expr) -> Expr:
+    """A piece such as sqrt(x), with its variable held at a harmless point wherever the piece does not apply."""
+    partial = any(node.op in ("pow", "log", "asin", "acos", "acosh", "atanh") for node in tree.nodes(piece))
+    if not partial or len(piece.symbols | inside.symbols) != 1 or not piece.symbols or not inside.symbols:
+        return piece
+    (name,) = piece.symbols
+    for point in (
+        sign * Fraction(37, 100) * Fraction(3, 2) ** k for k in sorted(range(-40, 40), key=abs) for sign in (1, -1)
+    ):
+        if constant_value(tree.substitute(inside, {name: point})) == 1:
+            return tree.substitute(piece, {name: inside * tree.symbol(name) + (1 - inside) * point})
+    return piece
 
 
 def _indicator(condition: Any, names: Mapping[str, str], depth: int) -> Expr:

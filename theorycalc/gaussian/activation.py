@@ -63,6 +63,13 @@ class Activation:
             return replace(self, expr=self.expr - checks.exact("constant", constant))
         return replace(self, function=lambda x: self.function(x) - constant)  # type: ignore[misc]
 
+    def split(self) -> tuple[Expr, Activation]:
+        """A formula's constant term, and the rest, whose digits a large constant would swamp."""
+        if self.expr is None:
+            return tree.ZERO, self
+        constant, rest = calculus.split_constant(self.expr)
+        return constant, replace(self, expr=rest)
+
     def formula(self, purpose: str) -> Expr:
         """The formula, for a purpose that a callable cannot serve."""
         if self.expr is None:

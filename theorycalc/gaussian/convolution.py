@@ -12,6 +12,7 @@ from theorycalc.gaussian.quadrature import BULK, REACH, density, legendre
 
 MAX_EVALUATIONS = 400_000_000
 _BLOCK_PANELS = 1500
+_TRAPEZOID_WIDTHS = (5.9, 2.9, 1.4)
 
 
 def convolve(mesh: Mesh, t: Array, std: float = 1.0) -> Array:
@@ -29,12 +30,33 @@ def convolve(mesh: Mesh, t: Array, std: float = 1.0) -> Array:
             values = mesh.function(flat[easy, None] + std * nodes)
             middle = np.where(np.isfinite(values[:, :1]), values[:, :1], 0.0)
             result[easy] = middle[:, 0] + (values - middle) @ (weights / weights.sum())
-        pending = np.flatnonzero(~easy)
+        left = ~easy
+        for least in _TRAPEZOID_WIDTHS:
+            narrow = np.append(0, np.cumsum(width < least))
+            chosen = np.flatnonzero(left & ~kinked & (narrow[last + 1] == narrow[first]))
+            result[chosen], left[chosen] = _trapezoid(mesh, flat[chosen], std, min(least / (9 * std), 0.6))
+        pending = np.flatnonzero(left)
         for reach in (BULK, REACH):
             result[pending], spills = _windows(mesh, flat[pending], std, reach)
             pending = pending[spills]
     result[pending[np.abs(result[pending]) > 1e30]] = np.inf
     return np.where(np.isnan(result), np.inf, result).reshape(t.shape)
+
+
+def _trapezoid(mesh: Mesh, t: Array, std: float, step: float) -> tuple[Array, np.ndarray]:
+    """As ``_windows``, for a function that is analytic for nine steps around each window, where this rule is exact."""
+    if step < 0.1 or not len(t):
+        return np.zeros(len(t)), np.ones(len(t), dtype=bool)
+    z = step * np.arange(-math.floor(BULK / step), math.floor(BULK / step) + 1, dtype=np.float64)
+    weights = density(z) / density(z).sum()
+    totals, spills = np.empty(len(t)), np.empty(len(t), dtype=bool)
+    for start in range(0, len(t), 512):
+        block = slice(start, start + 512)
+        values = mesh.function(t[block, None] + std * z)
+        middle = values[:, len(z) // 2]
+        totals[block] = middle + (values - middle[:, None]) @ weights
+        spills[block] = ~(np.abs(values[:, [0, -1]]).sum(axis=1) * weights[0] < 1e-18 * (np.abs(values) @ weights))
+    return totals, spills
 
 
 def _windows(mesh: Mesh, t: Array, std: float, reach: float) -> tuple[Array, np.ndarray]:

@@ -12,7 +12,7 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.results import Result, Row, to_json
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
-from theorycalc.formula.constants import constant_value
+from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian import closed, quadrature, terms
 from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
@@ -123,7 +123,7 @@ def _closed_expansion(f: Activation, order: int) -> tuple[list[float] | None, fl
     residue = closed_moments(f.expr)[2]
     if values is None or residue is None:
         return values, None, 0.0
-    mu2 = constant_value(tree.power(residue, terms.HALF)) if constant_value(residue) else 0.0
+    mu2 = constant_value(tree.power(residue, terms.HALF)) if constant_sign(residue) else 0.0
     return values, mu2, EPS * max(mu2, *map(abs, values))
 
 
@@ -156,7 +156,7 @@ def expansion(f: Activation, order: int, std: float = 1.0) -> tuple[Array, float
     # Cramér's bound on the polynomials is the better one where the noise sits on a sliver, as at a jump.
     local = rule.weights * rule.noise @ (1.1 * np.exp(rule.z**2 / 4) + np.abs(rule.values) / (mu2 or np.inf))
     error = min(quadrature.norm(rule.noise * root), float(local)) + EPS * norm * (4 + math.sqrt(order))
-    error += rule.missed / max(mu2, math.sqrt(rule.missed), 1e-300) if rule.missed > 1e-20 * norm**2 else 0.0
+    error += rule.missed / max(mu2, math.sqrt(rule.missed), 1e-300) if rule.missed > 1e-20 * norm * norm else 0.0
     if error > 1e-10 * norm:
         raise AccuracyError(f"float64 gives the expansion of {f} only to ± {error:.1e}: it is too singular or steep.")
     if f.expr is not None and (sign := parity(f.expr)):

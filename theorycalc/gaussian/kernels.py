@@ -11,8 +11,6 @@ from numpy.polynomial.polynomial import polyval
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.results import Result, Row
-from theorycalc.formula import tree
-from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian import closed, quadrature
 from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
 from theorycalc.gaussian.careful import EPS, Careful
@@ -96,14 +94,24 @@ def _evaluated(form: Any, rho: Array) -> tuple[Array, Array]:
     from theorycalc.formula.symbolic import from_sympy
 
     expr = from_sympy(form)
-    if len(rho) <= _FEW:
-        value = np.array([constant_value(tree.substitute(expr, {"x": checks.exact("rho", r)})) for r in rho])
-        return value, EPS * np.abs(value)
+    value, floor = np.zeros(len(rho)), 0.0
+    # Near ±1 a kernel can be so steep that the decimal ρ and its float differ in it.
+    exact = np.abs(rho) > 1 - 1e-4 if len(rho) > _FEW else np.ones(len(rho), dtype=bool)
     careful = Careful(Activation("closed form", expr), exact_inputs=True)
     if len(rho) > 20 * _MANY:
-        careful.floor = float(np.abs(careful(np.linspace(-1, 1, 9))).max()) / 4
-    value = careful(rho)
-    return value, 128 * EPS * np.maximum(np.abs(value), careful.floor)
+        careful.floor = floor = float(np.abs(careful(np.linspace(-1, 1, 9))).max()) / 4
+    value[~exact] = careful(rho[~exact])
+    distinct, back = np.unique(rho[exact], return_inverse=True)
+    points = [checks.exact("rho", r) for r in distinct]
+    value[exact] = np.array(careful.precisely(points, np.full(len(points), np.nan)))[back]
+    return value, np.where(exact, 1, 128) * EPS * np.maximum(np.abs(value), floor)
+
+
+def _gaps(rho: Array) -> Array:
+    """1 − |ρ|, of the decimal that each float stands for."""
+    gaps = 1 - np.abs(rho)
+    gaps[gaps < 1e-4] = [float(1 - abs(checks.exact("rho", r))) for r in rho[gaps < 1e-4]]
+    return gaps
 
 
 class _Quadrature:
@@ -126,10 +134,11 @@ class _Quadrature:
             self._by_series(distinct, value, error)
         for sign in (-1.0, 1.0):
             left = np.flatnonzero(np.isnan(value) & (np.copysign(1, distinct) == sign))
+            gaps = _gaps(distinct[left])
             if len(left) <= _MANY:
-                value[left] = [self.at(r, math.sqrt((1 - r) * (1 + r))) for r in distinct[left]]
+                value[left] = list(map(self.at, distinct[left], np.sqrt(gaps * (2 - gaps))))
             else:
-                value[left], extra = self._by_table(sign, np.arccos(np.abs(distinct[left])))
+                value[left], extra = self._by_table(sign, 2 * np.arcsin(np.sqrt(gaps / 2)))
                 error[left] += extra
         return value[back], error[back]
 

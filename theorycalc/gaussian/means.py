@@ -14,7 +14,7 @@ from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian import closed, quadrature
 from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
-from theorycalc.gaussian.careful import EPS, Careful
+from theorycalc.gaussian.careful import EPS
 from theorycalc.gaussian.exact import METHODS, presentable
 
 
@@ -48,7 +48,8 @@ def gaussian_mean(
 ) -> GaussianMean:
     """E f(X) for X ~ N(mean, std²), in closed form where a rule gives one and by adaptive quadrature otherwise.
 
-    ``error`` is an estimate that aims to cover the true error; it is at most 1e-12 of E|f(X)|. With ``digits``,
+    ``error`` is an estimate that aims to cover the true error; it is at most 1e-12 of E|f(X)|, or 1e-9 for a
+    callable. With ``digits``,
     ``value_digits`` holds that many correct digits. ``method="quadrature"`` skips the closed form.
     """
     function = as_activation(f, "function")
@@ -63,10 +64,8 @@ def gaussian_mean(
     elif spread:
         value, error = _by_quadrature(function, exact_mean, exact_std)
     else:
-        value = float(Careful(function)(np.array([centre]))[0])
-        error = 64 * EPS * abs(value)
-        if math.isnan(value):
-            raise InputError(f"{function} is undefined at x = {centre:g}.")
+        value = _at_point(function, exact_mean)
+        error = EPS * abs(value)
     if not math.isfinite(value):
         raise AccuracyError(f"the mean of {function} overflows float64.")
     value_digits = None
@@ -85,25 +84,37 @@ def gaussian_mean(
     )
 
 
+def _at_point(f: Activation, x: Fraction) -> float:
+    try:
+        value = float(f(float(x))) if f.expr is None else constant_value(tree.substitute(f.expr, {"x": x}))
+    except InputError:
+        value = math.nan
+    if math.isnan(value):
+        raise InputError(f"{f} is undefined at x = {float(x):g}.")
+    return value
+
+
 def _by_quadrature(f: Activation, mean: Fraction, std: Fraction) -> tuple[float, float]:
-    if f.expr is not None and abs(mean) > 1000 * std and std < Fraction(1, 10**9) * abs(mean):
-        # The nodes mean + std·z would be too coarse in float64, so the shift goes into the formula, where it is exact.
-        f = Activation(f.label, tree.substitute(f.expr, {"x": tree.X * std + mean}), role=f.role)
-        mean, std = Fraction(0), Fraction(1)
-    rule = quadrature.fit(f, mean=float(mean), std=float(std), power=1)
+    if f.expr is not None and std < Fraction(1, 10**11) * abs(mean):
+        return _in_balls(f.expr, mean, std)  # float64 cannot tell the nodes apart
+    rule = quadrature.fit(f, mean=mean, std=std, power=1)
     value, scale = float(rule.weights @ rule.values), float(rule.weights @ np.abs(rule.values))
     error = (
         float(rule.weights @ rule.noise)
         + rule.missed
         + EPS * float(rule.weights @ np.abs(rule.values * (4 + rule.z**2)))
     )
-    if error <= 1e-12 * scale:
+    if error <= (1e-12 if f.expr is not None else 1e-9) * scale:
         return value, error
     if f.expr is None:
         raise AccuracyError(f"the mean of {f} is {value:.6g} ± {error:.1e}, and a callable allows no more accuracy.")
+    return _in_balls(f.expr, mean, std)
+
+
+def _in_balls(expr: tree.Expr, mean: Fraction, std: Fraction) -> tuple[float, float]:
     from theorycalc.gaussian import precise
 
-    ball = precise.mean(f.expr, bits=64, mean=mean, std=std)
+    ball = precise.mean(expr, bits=64, mean=mean, std=std)
     return float(ball.mid()), float(ball.rad()) + EPS * abs(float(ball.mid()))
 
 

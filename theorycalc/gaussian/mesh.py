@@ -151,7 +151,7 @@ def tabulate(
 
 def _rough_spots(f: Careful, low: float, high: float) -> list[float]:
     """Where a callable's sixth differences on a fine grid stand out: its kinks and narrow features."""
-    x = np.linspace(low, high, 100_001)[:-1] + (high - low) * 3.81966e-6
+    x = np.linspace(low, high, 250_001)[:-1] + (high - low) * 1.52786e-6
     values = f(x)
     with np.errstate(all="ignore"):
         size = np.abs(values[3:-3]) + np.median(np.abs(values))

@@ -82,11 +82,13 @@ class Rule:
         return float(self.edges[-1])
 
 
-def fit(f: Activation, *, mean: float = 0.0, std: float = 1.0, power: int = 2, step: float = 2.0) -> Rule:
-    """A rule for f under N(mean, std²), on panels at most ``step`` deviations wide.
+def fit(f: Activation, *, mean: float | Fraction = 0.0, std: float | Fraction = 1.0, power: int = 2) -> Rule:
+    """A rule for f under N(mean, std²).
 
     Raises InputError unless f is real and E|f|^power is finite, and AccuracyError if float64 cannot reach that mean.
     """
+    given = mean, std
+    mean, std = float(mean), float(std)
     law = f"N({mean:g}, {std * std:g})" if 1e-150 < std < 1e150 else f"N({mean:g}, {std:g}²)"
     problem = f"{f} has no finite {'second moment' if power == 2 else 'mean'} under {law}"
     if not (std > 1e-12 * abs(mean) and std > 1e-250 and abs(mean) + std < 1e90):
@@ -99,7 +101,7 @@ def fit(f: Activation, *, mean: float = 0.0, std: float = 1.0, power: int = 2, s
         nearest = np.maximum(np.maximum(low, -high), 0)
         if mesh.resolved[nearest < REACH].all() or _tame(mesh, nearest, power):
             break
-    edges = normal_edges(REACH, low, step=step)
+    edges = normal_edges(REACH, low)
     rule = rule_on(mesh, edges, mean, std)
     with np.errstate(all="ignore"):
         mass = (np.abs(rule.values) * rule.weights ** (1 / power)) ** power
@@ -110,12 +112,18 @@ def fit(f: Activation, *, mean: float = 0.0, std: float = 1.0, power: int = 2, s
     inside = (nearest < reach) & (~mesh.resolved | (high - low < 1e-9))
     with np.errstate(all="ignore"):
         slivers = (mesh.errors * mesh.heights ** (power - 1) * np.minimum(high - low, 1) * density(nearest))[inside]
+        # The edge at a jump is only as exact as a float.
+        jumps = np.abs(mesh.samples[1:, 0] - mesh.samples[:-1, -1]) * np.maximum(
+            mesh.heights[1:], mesh.heights[:-1]
+        ) ** (power - 1)
+        shifts = EPS * (np.abs(mesh.edges[1:-1]) + abs(mean)) / std * density(high[:-1])
+        slivers = np.append(slivers, (jumps * shifts)[np.abs(high[:-1]) < reach])
     dropped = np.concatenate([panels[: kept[0]], panels[kept[-1] :]])
     missed = float(slivers.sum()) + float(dropped[np.isfinite(dropped)].sum())
     columns = (rule.nodes[span], rule.weights[span], rule.values[span], rule.z[span])
     rule = Rule(*columns, edges[kept], rule.noise[span], missed, mesh)
     noisy = rule.weights @ rule.noise > 1e-13 * (rule.weights @ np.abs(rule.values))
-    return steadied(rule, mean, std) if noisy else rule
+    return steadied(rule, *given) if noisy else rule
 
 
 def rule_on(mesh: Mesh, edges: Array, mean: float = 0.0, std: float = 1.0) -> Rule:
@@ -130,11 +138,11 @@ def rule_on(mesh: Mesh, edges: Array, mean: float = 0.0, std: float = 1.0) -> Ru
         # A node is rounded too, which moves a steep function by its slope times that rounding.
         rows = values.reshape(-1, ORDER)
         slopes = np.abs(np.diff(rows, axis=1)).sum(axis=1) / (std * np.diff(edges))
-        noise = EPS * (2 * np.abs(values) + np.abs(nodes) * np.repeat(slopes, ORDER) / 2)
+        noise = EPS * (2 * np.abs(values) + (np.abs(nodes) + abs(mean)) * np.repeat(slopes, ORDER) / 2)
     return Rule(nodes, plain * density(z), values, z, edges, noise, 0.0, mesh)
 
 
-def steadied(rule: Rule, mean: float = 0.0, std: float = 1.0) -> Rule:
+def steadied(rule: Rule, mean: float | Fraction = 0.0, std: float | Fraction = 1.0) -> Rule:
     """The rule with a formula's values taken at the unrounded nodes, wherever the rounding adds noise.
 
     This is slow, and it is for narrow features far from 0, where a float is a coarse measure of position.
@@ -145,8 +153,9 @@ def steadied(rule: Rule, mean: float = 0.0, std: float = 1.0) -> Rule:
     if not isinstance(function, Careful) or function.f.expr is None or len(steep) > _MAX_STEADIED:
         return rule
     edges, nodes = list(map(Fraction, rule.edges)), list(map(Fraction, legendre()[0]))
+    centre, spread = checks.exact("mean", mean), checks.exact("std", std)
     places = [divmod(int(k), ORDER) for k in steep]
-    points = [Fraction(mean) + Fraction(std) * (edges[p] + (edges[p + 1] - edges[p]) * nodes[n]) for p, n in places]
+    points = [centre + spread * (edges[p] + (edges[p + 1] - edges[p]) * nodes[n]) for p, n in places]
     values, noise = rule.values.copy(), rule.noise.copy()
     values[steep] = function.precisely(points, values[steep])
     noise[steep] = 2 * EPS * np.abs(values[steep])
@@ -184,10 +193,11 @@ def _reach(f: Activation, edges: Array, panels: Array, problem: str) -> float:
     if max(reach, BULK - 1) < horizon and math.isfinite(total):
         return min(max(2 * math.ceil(reach / 2), BULK), horizon)
     if f.expr is None:
-        outer, inner = (
-            panels[seen & (np.abs(distance - at) < horizon / 8)].sum() for at in (horizon * 7 / 8, horizon / 2)
+        # A logarithm that bends down is on its way to a peak beyond the horizon.
+        inner, middle, outer = (
+            np.log(panels[seen & (np.abs(distance - at * horizon) <= 2)].max(initial=1e-300)) for at in (0.4, 0.65, 0.9)
         )
-        if horizon < 1 or not outer < 0.7 * inner:
+        if horizon < 1 or (outer > middle - 0.5 and inner + outer > 2 * middle - 0.1 * abs(outer - inner) - 0.5):
             raise InputError(
                 f"{problem}: it {'is infinite near' if horizon < 1 else 'grows too fast by'} x = ±{horizon:.3g}."
             )

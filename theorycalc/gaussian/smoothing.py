@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.formula import tree
+from theorycalc.formula.constants import constant_sign
 from theorycalc.gaussian import closed, quadrature, terms
 from theorycalc.gaussian.activation import Activation, Array
 from theorycalc.gaussian.careful import EPS, Careful
 from theorycalc.gaussian.convolution import convolve
+from theorycalc.gaussian.landmarks import frequencies
 from theorycalc.gaussian.mesh import Mesh, resolve, tabulate
 from theorycalc.gaussian.quadrature import BULK, REACH
 from theorycalc.gaussian.terms import PLAIN, Form, Shape, size
@@ -23,12 +26,11 @@ _FAINTEST_EXPONENT = -230  # about 1e-100
 
 
 class Smoothing(ABC):
-    """h(t) = constant + v(t). Keeping the constant apart preserves a variation v that is far smaller than it.
+    """h(t) = exact_constant + v(t). Keeping the constant apart preserves a variation v that is far smaller than it.
 
     ``scale`` is the size of the values that h will be compared with: errors far below it do not matter.
     """
 
-    constant = 0.0
     exact_constant: terms.Coefficient = terms.ZERO
     form: Form | None = None  # of v
     _table: Mesh | None = None
@@ -44,15 +46,23 @@ class Smoothing(ABC):
     def outline(self, t: Array) -> Array:
         """A cheap function with v's behaviour far out on the line."""
 
-    @property
-    @abstractmethod
+    @cached_property
     def frequencies(self) -> list[float] | None:
         """The frequencies with which v goes on oscillating far out, as far as known; None if it does not."""
+        return self._frequencies() or None
+
+    @abstractmethod
+    def _frequencies(self) -> list[float]: ...
 
     @property
     @abstractmethod
     def extent(self) -> float:
         """How far out v has kinks, bumps or steps."""
+
+    @property
+    @abstractmethod
+    def is_constant(self) -> bool:
+        """Whether the activation, and so h, is constant."""
 
     @abstractmethod
     def _tabulate(self, limit: float) -> Mesh: ...
@@ -75,17 +85,26 @@ def smoothing(f: Activation, scale: float = 1.0) -> Smoothing:
     problem = f"{f} has no Gaussian smoothing h(t) = E σ(t + z)"
     for t in (-1e9, 1e9):
         quadrature.check_growth(f, 1, problem, mean=t)
+    constant, rest = f.split()
+    h = _closed(rest, scale) or TabulatedSmoothing(rest if f.expr is not None else _continued(f), scale, problem)
+    h.exact_constant = terms.plus(h.exact_constant, constant)
+    return h
+
+
+def _closed(f: Activation, scale: float) -> Smoothing | None:
+    """The closed form, unless it is a difference of large terms, as for a very narrow bump."""
     form = closed.smoothed_form(f.expr)
-    if form is not None:
-        try:
-            exact = ClosedSmoothing(f, scale, form)
-            values, errors = exact.jets(np.concatenate([_OFFSETS / 4 + 0.1, exact.seeds]), 1)
-            # The closed form of a very narrow bump is a difference of large terms; quadrature does better there.
-            if np.isfinite(values).all() and errors.max() <= 1000 * EPS * np.abs(values).max():
-                return exact
-        except (OverflowError, ZeroDivisionError):
-            pass
-    return TabulatedSmoothing(f if f.expr is not None else _continued(f), scale, problem)
+    if form is None:
+        return None
+    try:
+        h = ClosedSmoothing(f, scale, form)
+        values, errors = h.jets(np.concatenate([_OFFSETS / 4 + 0.1, h.seeds]), 1)
+    except (OverflowError, ZeroDivisionError):
+        return None
+    near = slice(len(_OFFSETS))
+    sizes = np.abs(values).max(), max(np.abs(values[0, near] + size(h.exact_constant)).max(), scale)
+    sound = errors.max() <= 1000 * EPS * sizes[0] and errors[0, near].max() <= 1000 * EPS * sizes[1]
+    return h if sound and np.isfinite(values).all() else None
 
 
 def _continued(f: Activation) -> Activation:
@@ -100,11 +119,19 @@ def _continued(f: Activation) -> Activation:
     return replace(f, function=lambda x: f(np.clip(x, ends[0], ends[1]))) if np.isfinite(ends).any() else f
 
 
+def _slowest_tone(f: Activation) -> list[float]:
+    """The lowest clear frequency of a callable, far out on either side, rounded down."""
+    z = np.linspace(-7, 7, 2**15)
+    values, window = f(np.add.outer([-2000, 2000], 250 * z)), np.exp(-z * z / 2)
+    spectrum = np.abs(np.fft.rfft((values - (values @ window / window.sum())[:, None]) * window)).max(axis=0)
+    clear = np.flatnonzero(spectrum[16:] > 1e-3 * spectrum[16:].max())
+    return [float(clear[0] + 16) * 2 * math.pi / 3500] if len(clear) and clear[0] else []
+
+
 class ClosedSmoothing(Smoothing):
     def __init__(self, f: Activation, scale: float, form: Form) -> None:
         super().__init__(f, scale)
         self.exact_constant = form.get(PLAIN, (terms.ZERO,))[0]
-        self.constant = size(self.exact_constant)
         self.form = terms.total(form, terms.polynomial(terms.times(self.exact_constant, -terms.ONE)))
         self.forms = [_audible(self.form)]
         self._rows = [[_Term(shape, p) for shape, p in self.forms[0].items()]]
@@ -127,9 +154,12 @@ class ClosedSmoothing(Smoothing):
     def outline(self, t: Array) -> Array:
         return np.asarray(self.jets(t.ravel(), 1)[0].reshape(t.shape))
 
+    def _frequencies(self) -> list[float]:
+        return [abs(term.wave[1]) for term in self._rows[0] if term.wave and term.square >= 0]
+
     @property
-    def frequencies(self) -> list[float] | None:
-        return [abs(term.wave[1]) for term in self._rows[0] if term.wave and term.square >= 0] or None
+    def is_constant(self) -> bool:
+        return not self.form
 
     @property
     def extent(self) -> float:
@@ -234,14 +264,21 @@ class TabulatedSmoothing(Smoothing):
     def outline(self, t: Array) -> Array:
         return self._values(t)
 
-    @property
-    def frequencies(self) -> list[float] | None:
+    def _frequencies(self) -> list[float]:
         if not self._rough:
-            return None
-        from theorycalc.gaussian.landmarks import frequencies
+            return []
+        found = frequencies(self.f.expr) if self.f.expr is not None else _slowest_tone(self.f)
+        # Smoothing wipes out what is faster than 4, so only slower beats of it can remain.
+        return [min(frequency, 4.0) for frequency in found] or [0.25]
 
-        # Smoothing wipes out what is faster than this, so only slower beats of it can remain.
-        return [min(frequency, 4.0) for frequency in frequencies(self.f.expr)] or [0.25]
+    @property
+    def is_constant(self) -> bool:
+        if not np.ptp(self.source.samples[np.isfinite(self.source.samples)]) <= 64 * EPS * self.floor:
+            return False
+        if self.f.expr is None:
+            return True
+        first, *others = (tree.substitute(self.f.expr, {"x": Fraction(k, 7)}) for k in (-11, 2, 5, 23))
+        return not any(constant_sign(other - first) for other in others)
 
     @property
     def extent(self) -> float:

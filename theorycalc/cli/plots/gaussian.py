@@ -31,7 +31,7 @@ def draw_kernel(path: Path, curve: DualKernel, asked: DualKernel, check: Any) ->
     with figure(path) as canvas:
         axes = canvas.subplots()
         axes.plot(curve.rho, curve.value, label="calculated")
-        if check is None:
+        if check is None or check.value is None:
             axes.plot(asked.rho, asked.value, "o", markersize=3, color=COLOURS[0])
         else:
             axes.errorbar(asked.rho, check.value, 2 * check.stderr, fmt="o", markersize=4, label="simulated ± 2 s.e.")

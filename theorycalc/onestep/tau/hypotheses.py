@@ -8,7 +8,7 @@ from theorycalc.onestep.tau.loss import Loss
 
 def failed_hypotheses(loss: Loss) -> tuple[str, ...]:
     h, moments = loss.h, loss.moments
-    student, teacher = traits(loss.student, getattr(h, "source", None)), traits(loss.teacher, moments.mesh)
+    student, teacher = traits(h.f, getattr(h, "source", None)), traits(loss.teacher.split()[1], moments.mesh)
     mean_error, slope_error = 8 * loss.student_errors
     curvature, curvature_error = (np.abs(rows[2]) for rows in h.jets(np.array([-2.3, -0.7, 0.4, 1.1, 3.1]), 3))
     affine = (curvature <= 8 * curvature_error).all() and not len(student.kinks)
@@ -18,8 +18,8 @@ def failed_hypotheses(loss: Loss) -> tuple[str, ...]:
             f"the student is not centred: μ₀ = {loss.student_mean:.4g} (--center removes it)",
         ),
         (
-            not loss.center and abs(moments.mean) > moments.error,
-            f"the teacher is not centred: μ₀* = {moments.mean:.4g} (--center removes it)",
+            not loss.center and abs(loss.teacher_mean) > moments.error,
+            f"the teacher is not centred: μ₀* = {loss.teacher_mean:.4g} (--center removes it)",
         ),
         (not student.bounded, "the student is not bounded"),
         (not student.smooth, "the student is not smooth: its first three derivatives are not all bounded"),

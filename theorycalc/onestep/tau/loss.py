@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian import quadrature
@@ -26,9 +27,9 @@ class Point(NamedTuple):
     """The loss at one κ.
 
     ``change`` is L less a constant, computed without that constant: it tells wells apart where L is nearly flat.
-    It is a float with an error, or a ball. ``direction`` is the sign of L′, or 0 if that is lost in the errors.
-    ``step`` is Newton's step, NaN where L is not convex, and ``step_error`` is what the errors leave open of it.
-    It is ``final`` if the step would lower L by far less than L's error.
+    It is a float with an error, or a ball. ``direction`` is the sign of the ``slope`` L′, or 0 if that is lost in
+    the errors. ``step`` is Newton's step, NaN where L is not convex, and ``step_error`` is what the errors leave open
+    of it. It is ``final`` if the step would lower L by far less than L's error.
     """
 
     kappa: float
@@ -40,6 +41,14 @@ class Point(NamedTuple):
     step: float = 0.0
     step_error: float = 0.0
     final: bool = False
+    slope: float = 0.0
+    slope_error: float = 0.0
+
+    @classmethod
+    def overflowing(cls, kappa: float) -> "Point":
+        """A point at which L is infinite, or too large to compute. It is taken to rise away from 0."""
+        sign = int(np.sign(kappa))
+        return cls(kappa, math.inf, 0.0, math.inf, direction=sign, step=math.nan, slope=math.copysign(math.inf, sign))
 
     def below(self, other: "Point") -> bool:
         """Whether the loss is certainly lower here."""
@@ -83,30 +92,36 @@ def _closed_moments(teacher: Activation) -> Moments | None:
 
 
 class Loss:
-    """With h = constant + v, the loss is E (target(x) − v(κx))², where target is the teacher less ``offset``."""
+    """L = E (target(x) − v(κx))², where v is what varies of h, and target what varies of the teacher, less ``offset``.
+
+    The two constant terms are combined exactly, so that a large one costs no digits.
+    """
 
     def __init__(self, student: Activation, teacher: Activation, *, center: bool) -> None:
         self.student, self.teacher, self.center = student, teacher, center
-        self.moments = _closed_moments(teacher) or _moments(self.rule)
-        self.teacher_norm = math.hypot(self.moments.mean, self.moments.mu1, self.moments.mu2)
-        if self.teacher_norm and not 1e-100 < self.teacher_norm < 1e100:
-            raise AccuracyError(f"the norm of {teacher} is outside 1e-100 … 1e100, the limit. Rescale it.")
-        self.h = smoothing(student, self.teacher_norm)
+        teacher_constant, self._varying = teacher.split()
+        self.moments = moments = _closed_moments(self._varying) or _moments(self.rule)
+        self.teacher_mean = moments.mean + constant_value(teacher_constant)
+        self.teacher_norm = math.hypot(moments.mean, moments.mu1, moments.mu2)
+        self.h = smoothing(student, self.teacher_norm or abs(self.teacher_mean))
         jets, errors = self.h.jets(np.zeros(1), 2)
         self.origin, self.student_mu1 = map(float, jets[:, 0])
-        self.student_errors = errors[:, 0] + EPS * np.array([abs(self.h.constant), 0])
-        self.student_mean = self.h.constant + self.origin
-        self.offset = self.moments.mean - self.origin if center else self.h.constant
-        self.offset_error = EPS * abs(self.offset)
-        if center:
-            self.offset_error += float(errors[0, 0]) + 2 * EPS * self.teacher_norm
-        self.student_parity, self.teacher_parity = (0 if f.expr is None else parity(f.expr) for f in (student, teacher))
-        self.target_norm = math.hypot(self.moments.mean - self.offset, self.moments.mu1, self.moments.mu2)
+        constant = constant_value(tree.number(self.h.exact_constant))
+        self.student_errors = errors[:, 0] + EPS * np.array([abs(constant), 0])
+        self.student_mean = constant + self.origin
+        self.student_parity, self.teacher_parity = (
+            0 if f.expr is None else parity(f.expr) for f in (self.h.f, self._varying)
+        )
+        self.offset = moments.mean - self.origin if center else constant_value(self.h.exact_constant - teacher_constant)
+        self.offset_error = EPS * abs(self.offset) + center * (float(errors[0, 0]) + 2 * EPS * self.teacher_norm)
+        self.target_norm = math.hypot(moments.mean - self.offset, moments.mu1, moments.mu2)
+        if any(size and not 1e-100 < size < 1e100 for size in (self.teacher_norm, self.target_norm)):
+            raise AccuracyError(f"the norm of {teacher} is outside 1e-100 … 1e100, the limit. Rescale it.")
 
     @cached_property
     def rule(self) -> Rule:
-        """The teacher's own quadrature rule."""
-        return quadrature.fit(self.teacher)
+        """The quadrature rule of the teacher, without its constant term."""
+        return quadrature.fit(self._varying)
 
     @property
     def symmetric(self) -> bool:
@@ -130,28 +145,29 @@ class Loss:
         last = max(spent[0], min(heavy.max(initial=0) + 1, len(_TAIL) - 1))
         return max(float(_TAIL[last]), self.rule.reach)
 
-    def _near(self, kappa: float, steady: bool) -> Evaluator:
-        """L on one quadrature rule, which serves while κ stays within about a tenth of this one."""
+    def _rule_at(self, kappa: float, steady: bool) -> tuple[Rule | None, float]:
+        """A quadrature rule for L at κ, or None if it overflows; and the share by which κ may move on that rule."""
         if kappa == 0:
-            origin = quadrature.steadied(self.rule) if steady else self.rule
-            return lambda k: self._evaluate(origin, k)
+            return quadrature.steadied(self.rule) if steady else self.rule, 0.0
         reach = self.reach(abs(kappa))
         if math.isinf(reach):
-            return lambda k: Point(k, math.inf, 0.0, math.inf, direction=int(np.sign(k)), step=math.nan)
+            return None, 0.0
         own = self.h.mesh(1.2 * abs(kappa) * reach).edges
-        edges = quadrature.normal_edges(reach, self.rule.mesh.edges, own[np.abs(own) < abs(kappa) * reach] / kappa)
-        rule = quadrature.rule_on(self.rule.mesh, edges)
-        rule = quadrature.steadied(rule) if steady else rule
-        return lambda k: self._evaluate(rule, k)
+        own = own[np.abs(own) < abs(kappa) * reach]
+        rule = quadrature.rule_on(self.rule.mesh, quadrature.normal_edges(reach, self.rule.mesh.edges, own / kappa))
+        # The student's features must stay in their panels, and its growth within the reach.
+        slack = float((np.diff(own) / np.maximum(np.abs(own[:-1]), np.abs(own[1:]))).min(initial=1.0))
+        return quadrature.steadied(rule) if steady else rule, min(0.1 * slack, 1e-2 if reach <= BULK else 1e-4)
 
     def evaluator(self, *, steady: bool = False) -> Evaluator:
         """L at any κ, with a new rule whenever κ has moved. ``steady`` asks for ``quadrature.steadied`` rules."""
-        held: list[Any] = [math.nan, None]
+        centre, rule, radius = math.nan, None, 0.0
 
         def evaluate(kappa: float) -> Point:
-            if not abs(kappa - held[0]) <= 0.1 * abs(kappa):
-                held[:] = kappa, self._near(kappa, steady)
-            return held[1](kappa)  # type: ignore[no-any-return]
+            nonlocal centre, rule, radius
+            if not abs(kappa - centre) <= radius * abs(kappa):
+                centre, (rule, radius) = kappa, self._rule_at(kappa, steady)
+            return Point.overflowing(kappa) if rule is None else self._evaluate(rule, kappa)
 
         return evaluate
 
@@ -177,11 +193,23 @@ class Loss:
                 weighted * kappa * x * x * bend
             )
         if not math.isfinite(value + first + second):
-            return Point(kappa, math.inf, 0.0, math.inf, direction=int(np.sign(kappa)), step=math.nan)
+            return Point.overflowing(kappa)
         direction = int(np.sign(first)) if abs(first) > 2 * first_error else 0
         step, step_error = (-first / second, 2 * first_error / second) if second > 0 else (math.nan, math.inf)
         final = bool(abs(first * step) < 0.1 * min(error, change_error))
-        return Point(kappa, value, float(error), change, float(change_error), direction, step, float(step_error), final)
+        return Point(
+            kappa,
+            value,
+            float(error),
+            change,
+            float(change_error),
+            direction,
+            step,
+            float(step_error),
+            final,
+            first,
+            2 * float(first_error),
+        )
 
     def limit(self, sign: int, means: Array, spreads: Array, error: float) -> Point:
         """L(sign·∞), given v's mean and variance far to the left and far to the right, each right to ``error``."""

@@ -32,7 +32,10 @@ class Scan:
     def __init__(self, loss: Loss, low: float, high: float, reach: float) -> None:
         self.loss = loss
         self._unit = unit = loss.target_norm or 1.0
-        student = _step(loss.h.mesh(1.3 * high * reach), loss.h.floor, high * reach, _HUGE * unit)
+        # Both sides are measured from v(0). An odd student then sees nothing of an even target, such as the offset.
+        self._offset = 0.0 if loss.student_parity == -1 else loss.offset + loss.origin
+        self._has_even = loss.student_parity != -1 and (loss.teacher_parity != -1 or self._offset != 0)
+        student = student_length(loss, high, reach)
         teacher = _step(loss.rule.mesh, loss.teacher_norm, reach, math.inf)
         kinks = loss.rule.mesh.kinks
         smooth = not ((kinks != 0) & (np.abs(kinks) < reach)).any()
@@ -58,12 +61,13 @@ class Scan:
         with np.errstate(all="ignore"):
             if direct >= interpolated:
                 values = loss.rule.mesh.function(np.array([-x, x]))
-                left, right = np.nan_to_num(values * self._plain, posinf=0, neginf=0) - loss.offset * self._plain
+                left, right = np.nan_to_num(values * self._plain, posinf=0, neginf=0) - self._offset * self._plain
                 self._sizes = np.abs(left) + np.abs(right)
             else:
                 (left, right), self._sizes = self._spread(x, reach)
             jets, errors = loss.h.jets(np.concatenate([-t, t]), 2)
-        self._sizes += (loss.offset_error + EPS * abs(loss.offset)) / _NOISE * self._plain
+        jets[0] -= loss.origin
+        self._sizes += self._has_even * loss.offset_error / _NOISE * self._plain
         # In units of the teacher's norm, and capped: where the student is that large, only the size of L matters.
         self._even, self._odd = (left + right) / (2 * unit), (right - left) / (2 * unit)
         self._sizes /= unit
@@ -83,13 +87,15 @@ class Scan:
         """L(κ) − E target², and a bound on its noise."""
         v = self._jets[0]
         error = self._errors[0] + _NOISE * np.abs(v)
-        return self._terms(2 * v, 2 * error, v * v, 2 * np.abs(v) * error)
+        change, noise = self._terms(2 * v, 2 * error, v * v, 2 * np.abs(v) * error)
+        loss = self.loss
+        at_zero = loss.origin * (loss.origin - 2 * (loss.moments.mean - loss.offset))
+        return change + at_zero, noise + 4 * EPS * abs(at_zero)
 
     def _terms(self, linear: Array, linear_error: Array, square: Array, square_error: Array) -> tuple[Array, Array]:
         """E[square(κx) − target(x)·linear(κx)], by even and odd parts, so that a symmetry holds exactly."""
         loss = self.loss
-        even = not (loss.student_parity == -1 or (loss.teacher_parity == -1 and loss.offset == 0))
-        odd = not loss.symmetric
+        even, odd = self._has_even, not loss.symmetric
         for direct in (_DIRECT, _MOST_DIRECT):
             with suppress(_Steep):
                 noise = _correlate(square_error[0] + square_error[1], self._plain, direct, bound=True)
@@ -97,7 +103,7 @@ class Scan:
                     noise += _correlate(linear_error[0] + linear_error[1], self._sizes, direct, bound=True)
                 break
         else:
-            raise AccuracyError(f"{loss.student} has features too fine for how steeply it grows.")
+            raise AccuracyError(f"{loss.student} has features too fine for the range of its values.")
         result = np.tile(_correlate(square[0] + square[1], self._plain, direct), (2, 1))
         if even:
             result -= _correlate(linear[1] + linear[0], self._even, direct)
@@ -111,7 +117,7 @@ class Scan:
         grid = x[_STENCIL // 2 :: 32]
         edges = quadrature.normal_edges(reach, self.loss.rule.mesh.edges, grid, -grid)
         rule = quadrature.rule_on(self.loss.rule.mesh, edges)
-        mass = np.nan_to_num(rule.weights * (rule.values - self.loss.offset), posinf=0, neginf=0)
+        mass = np.nan_to_num(rule.weights * (rule.values - self._offset), posinf=0, neginf=0)
         place = np.maximum(np.log(np.abs(rule.nodes) / x[0]) / self.step, _STENCIL // 2 - 1)
         start = np.minimum(place.astype(int) - (_STENCIL // 2 - 1), len(x) - _STENCIL)
         slot = start + len(x) * (rule.nodes > 0)
@@ -123,6 +129,11 @@ class Scan:
         )
         sizes = np.bincount(start + _STENCIL // 2, np.abs(mass), len(x))
         return np.reshape(weights, (2, -1)), np.asarray(10 * sizes, dtype=float)
+
+
+def student_length(loss: Loss, high: float, reach: float) -> float:
+    """The student's finest relative length, as far out as |κ| ≤ high brings it."""
+    return _step(loss.h.mesh(1.3 * high * reach), loss.h.floor, high * reach, _HUGE * (loss.target_norm or 1.0))
 
 
 def _step(mesh: Mesh, floor: float, limit: float, ceiling: float) -> float:
@@ -148,7 +159,7 @@ def _correlate(signal: Array, weights: Array, direct: float, *, bound: bool = Fa
     for start in range(0, len(signal) - len(weights) + 1, stride):
         piece = signal[start : start + stride + len(weights) - 1]
         part = fftconvolve(piece, weights[::-1], mode="valid")
-        rounding = float(np.linalg.norm(piece) * np.linalg.norm(weights))
+        rounding = quadrature.norm(piece) * quadrature.norm(weights)
         if bound and rounding > 1e6 * part.max():
             raise _Steep
         parts.append(np.abs(part) + 2 * EPS / _NOISE * rounding if bound else part)

@@ -42,6 +42,9 @@ def is_sharp(point: Point) -> bool:
 
 def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
     """``settled`` tells whether an exact form makes more digits of the best points needless."""
+    if loss.h.is_constant:
+        evaluate = loss.evaluator()
+        return Minimum("flat", [evaluate(0.0)._replace(step_error=0.0)], evaluate, Tails("settles"))
     closed = closed_loss(loss)
     if closed is not None:
         tails = Tails("oscillates" if closed.bounded else "grows")
@@ -52,22 +55,28 @@ def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
         tails = classify(loss)
         landscape = wells.scanned(loss, tails)
         evaluate = loss.evaluator()
-        if not landscape.varies and loss.h.form:
-            raise AccuracyError(f"the loss of {loss.student} and {loss.teacher} varies by less than float64 can show.")
-        if not landscape.varies:
-            return Minimum("flat", [_flat(loss, evaluate(0.0))], evaluate, tails)
+        if not landscape.wells and not landscape.ends:
+            origin = evaluate(0.0)
+            raise AccuracyError(
+                f"τ* is {origin.value:.10g}, but κ* cannot be located: the loss of {loss.student} and {loss.teacher} "
+                "varies by less than float64 can show."
+            )
         if tails.kind == "grows" and landscape.ends:
             raise AccuracyError(
                 f"for {loss.student} and {loss.teacher}, L is still falling at |κ| = {tails.reach:.3g}."
             )
         ends = wells.limits(loss, tails, landscape.ends)
     found: list[Candidate] = [(w, _polish(evaluate, w, loss.symmetric)) for w in landscape.wells]
-    found = _lowest([*found, *((None, point) for point in ends)])
-    if not found or not math.isfinite(found[0][1].value):
-        raise AccuracyError(f"the loss of {loss.student} and {loss.teacher} overflows float64 near its minimum.")
     formulas = loss.student.expr is not None and loss.teacher.expr is not None
-    if closed is None and formulas and not settled([point for _, point in found]):
+    # Where float64 overflows inside a well, it cannot say how deep the well is.
+    unknown = [(well, point) for well, point in found if math.isinf(point.value) or math.isinf(point.step_error)]
+    found = _lowest([*found, *((None, point) for point in ends)])
+    if closed is None and formulas and tails.kind == "grows" and all(item in unknown for item in found):
+        found = _sharpened(loss, [(well, point._replace(kappa=well.low)) for well, point in unknown if well])
+    elif closed is None and formulas and not settled([point for _, point in found]):
         found = _refined(loss, found)
+    if not found or not math.isfinite(found[0][1].value):
+        raise AccuracyError(f"near its minimum, the loss of {loss.student} and {loss.teacher} is beyond float64.")
     points = [point for _, point in found]
     points = [point for point in points if math.isfinite(point.kappa)] or points
     if loss.symmetric:
@@ -95,16 +104,6 @@ def _refined(loss: Loss, found: list[Candidate]) -> list[Candidate]:
     return [(well, point)]
 
 
-def _flat(loss: Loss, point: Point) -> Point:
-    source = getattr(loss.h, "source", None)
-    if source is not None and np.nanmax(np.ptp(source.samples)) > 1e-13 * loss.h.floor:
-        raise AccuracyError(
-            f"τ* is {point.value:.13g} ± {point.error:.0e}, but κ* cannot be located: smoothing damps {loss.student} "
-            "below the rounding of float64, and it has no closed form."
-        )
-    return point._replace(step_error=0.0)
-
-
 def _lowest(found: list[Candidate]) -> list[Candidate]:
     """Those that no other is certainly below, each place once."""
     kept: list[Candidate] = []
@@ -116,19 +115,27 @@ def _lowest(found: list[Candidate]) -> list[Candidate]:
 
 
 def _polish(evaluate: Evaluator, well: Well, symmetric: bool) -> Point:
-    """Newton's method on L′, kept inside the bracket."""
+    """Newton's method on L′, kept inside the bracket. An end of the bracket that proves wrong is moved outwards."""
     low, high, kappa = well
-    previous = 0.0
-    for _ in range(120):
+    ends, previous, overflowed = [low, high], 0.0, False
+    for _ in range(200):
         point = evaluate(kappa)
+        overflowed |= math.isinf(point.value)
         if kappa == 0 and symmetric:
             return point._replace(step_error=0.0)
         if point.direction == 0:
             # With no curvature to go by, the minimum can be anywhere in the bracket.
             return point._replace(step_error=min(point.step_error, high - low))
         low, high = (kappa, high) if point.direction < 0 else (low, kappa)
-        if abs(point.step) <= 2 * EPS * abs(kappa) or high - low <= 4 * EPS * abs(kappa):
-            return point._replace(step_error=min(point.step_error + abs(point.step), high - low))
+        if abs(point.step) <= 2 * EPS * abs(kappa):
+            return point._replace(step_error=point.step_error + abs(point.step))
+        if high - low <= 1e-3 * (well.high - well.low) and (low == ends[0] or high == ends[1]):
+            if low == ends[0] and not low < kappa + point.step:
+                low = ends[0] = low - (ends[1] - ends[0])
+            if high == ends[1] and not kappa + point.step < high:
+                high = ends[1] = high + (ends[1] - ends[0])
+        if high - low <= 4 * EPS * abs(kappa):
+            return point._replace(step_error=math.inf if overflowed else high - low)
         if point.final and abs(point.step) < 1e-3 * previous:
             # Convergence is quadratic by now, so the last step needs no further evaluation.
             left = abs(point.step) ** 3 / previous**2
@@ -138,17 +145,23 @@ def _polish(evaluate: Evaluator, well: Well, symmetric: bool) -> Point:
     return point._replace(step_error=high - low)
 
 
-def _sharpened(loss: Loss, found: list[Candidate]) -> list[Candidate]:
-    """The same candidates in ball arithmetic."""
+def precise_evaluator(loss: Loss) -> Evaluator:
+    """L in ball arithmetic, for two formulas."""
+    if (closed := closed_loss(loss)) is not None:
+        return _in_balls(closed.balls)
     from theorycalc.onestep.tau.precise import PreciseLoss
 
-    assert loss.student.expr is not None and loss.teacher.expr is not None  # noqa: PT018
-    precise = PreciseLoss(loss.student.expr, loss.teacher.expr, center=loss.center, bits=_BITS)
+    precise = PreciseLoss(loss.student.formula("this"), loss.teacher.formula("this"), center=loss.center, bits=_BITS)
 
     def balls(kappa: float) -> tuple[Any, ...]:
         return (0, *precise.at(kappa)) if math.isfinite(kappa) else (0, precise.limit(int(np.sign(kappa))), 0, 0)
 
-    evaluate = _in_balls(balls)
+    return _in_balls(balls)
+
+
+def _sharpened(loss: Loss, found: list[Candidate]) -> list[Candidate]:
+    """The same candidates in ball arithmetic."""
+    evaluate = precise_evaluator(loss)
     again: list[Candidate] = []
     for well, point in found:
         if well is None:
@@ -183,7 +196,7 @@ def _in_balls(balls: Callable[[float], tuple[Any, ...]]) -> Evaluator:
             constant, change, slope, bend = map(arb, balls(kappa))
             total = constant + change
             if not total.is_finite():
-                return Point(kappa, math.inf, 0.0, math.inf, direction=int(np.sign(kappa)), step=math.nan)
+                return Point.overflowing(kappa)
             step, step_error = (math.nan, math.inf) if math.isfinite(kappa) else (0.0, 0.0)
             if bend > 0 and math.isfinite(kappa):
                 newton = -slope / bend

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from theorycalc.core import checks
-from theorycalc.core.errors import InputError
+from theorycalc.core.errors import InputError, TheoryCalcError
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
-from theorycalc.onestep.tau.loss import Loss
+from theorycalc.onestep.tau.closed_loss import closed_loss
+from theorycalc.onestep.tau.loss import Loss, Point
+from theorycalc.onestep.tau.search import precise_evaluator
 from theorycalc.onestep.tau.solve import TauStar, tau_star
 
 if TYPE_CHECKING:
@@ -63,7 +66,8 @@ def tau_curve(
 ) -> pd.DataFrame:
     """L(κ) of equation (2.6) of Ba et al., with the columns ``kappa``, ``loss`` and ``error``.
 
-    By default κ covers both signs, out to well past the minimiser. ``loss`` is inf where it diverges or overflows.
+    By default κ covers both signs, out to well past the minimiser. Where L diverges or is too large to compute,
+    ``loss`` and ``error`` are inf.
     """
     import pandas as pd
 
@@ -72,8 +76,22 @@ def tau_curve(
     kappas = default_kappas(tau_star(*pair, center=center)) if kappa is None else checks.array("kappa", kappa).ravel()
     if np.abs(kappas).max() > 1e80:
         raise InputError("kappa must be at most 1e80 in size.")
-    points = list(map(loss.evaluator(), kappas.tolist()))
+    points = _points(loss, kappas.tolist())
     return pd.DataFrame({"kappa": kappas, "loss": [p.value for p in points], "error": [p.error for p in points]})
+
+
+def _points(loss: Loss, kappas: list[float]) -> list[Point]:
+    """From the closed form if there is one, and otherwise in float64, with ball arithmetic where that overflows."""
+    points = list(map(loss.evaluator() if closed_loss(loss) is None else precise_evaluator(loss), kappas))
+    overflowing = sorted((k for k, point in enumerate(points) if math.isinf(point.value)), key=lambda k: abs(kappas[k]))
+    if overflowing and loss.student.expr is not None and loss.teacher.expr is not None:
+        with suppress(TheoryCalcError):  # L diverges from here on, or is out of reach
+            evaluate = precise_evaluator(loss)
+            for k in overflowing:
+                points[k] = evaluate(kappas[k])
+                if math.isinf(points[k].value):
+                    break
+    return [point._replace(error=math.inf) if math.isinf(point.value) else point for point in points]
 
 
 def default_kappas(result: TauStar) -> Any:

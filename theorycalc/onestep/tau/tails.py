@@ -11,7 +11,7 @@ from theorycalc.gaussian.careful import EPS
 from theorycalc.gaussian.quadrature import BULK, REACH, density, panel_rule
 from theorycalc.onestep.tau.loss import Loss
 
-MAX_KAPPA = 1e80
+MAX_KAPPA = 1e95
 _DISTANCES = np.concatenate([4.0 ** np.arange(-1, 24), [1e20, 1e30, 1e45, 1e60, 1e90, 1e135]])
 _PROBES = np.multiply.outer(np.outer(_DISTANCES, [-1, 1]), [1.0, 1.2361, 1.5279, 1.9443, 2.3820, 2.8541])
 
@@ -54,7 +54,15 @@ def classify(loss: Loss) -> Tails:
     reach = 1e7 * settled / min(finest, 1.0)
     if len(values) < len(_DISTANCES):
         reach = min(reach, _DISTANCES[len(values) - 1] / (2 * REACH))
-    return Tails("settles", min(reach, MAX_KAPPA), ends, error=error)
+    if error > 0.05 * max(gaps.max(), loss.h.floor):
+        raise AccuracyError(
+            f"{loss.student} neither settles nor oscillates steadily far out, so L has no limit to go by."
+        )
+    if reach > MAX_KAPPA:
+        raise AccuracyError(
+            f"the scales of {loss.student} and {loss.teacher} call for a κ beyond {MAX_KAPPA:g}, the limit."
+        )
+    return Tails("settles", reach, ends, error=error)
 
 
 def _hopeless(loss: Loss, sizes: Array) -> float:

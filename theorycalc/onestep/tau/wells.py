@@ -1,18 +1,23 @@
 """Every place where the global minimum of L could be: brackets around its wells, and the limits κ → ±∞."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from theorycalc.core.errors import AccuracyError
 from theorycalc.gaussian.activation import Array
 from theorycalc.gaussian.quadrature import REACH, density
 from theorycalc.onestep.tau.closed_loss import ClosedLoss
 from theorycalc.onestep.tau.loss import Loss, Point
-from theorycalc.onestep.tau.scan import Scan
+from theorycalc.onestep.tau.points import PointScan
+from theorycalc.onestep.tau.scan import Scan, student_length
 from theorycalc.onestep.tau.tails import Tails
 
 _MOST_WELLS = 40
+_SHARPEST_SCANNED = 0.015
+_MOST_UNSEEN = 1e-5  # of the activations' variation: the noise under which a slope may pass for zero
 
 
 class Well(NamedTuple):
@@ -24,33 +29,40 @@ class Well(NamedTuple):
 
 
 class Landscape(NamedTuple):
-    """The wells that could be the deepest; the signs of the infinities towards which L could be falling; and whether
-    L varies detectably at all."""
+    """The wells that could be the deepest, and the signs of the infinities towards which L could be falling."""
 
     wells: list[Well]
     ends: list[int]
-    varies: bool
 
 
 def scanned(loss: Loss, tails: Tails) -> Landscape:
     """The landscape from scans that go as far as the student's tails require."""
     steepness = max(abs(loss.student_mu1), loss.h.floor) / (loss.target_norm or 1.0)
     low = 1e-10 / min(max(steepness, 1.0), 1e40)
+    scans: Sequence[Scan | PointScan]
     if tails.kind == "oscillates":
         scans = _until_quiet(loss, tails, low)
     else:
         reach = _growing_reach(loss, tails.reach) if tails.kind == "grows" else loss.rule.reach
-        scans = [Scan(loss, min(low, 1e-6 * tails.reach), tails.reach, reach)]
+        sharp = not loss.h.frequencies and student_length(loss, tails.reach, reach) < _SHARPEST_SCANNED
+        scans = [(PointScan if sharp else Scan)(loss, min(low, 1e-6 * tails.reach), tails.reach, reach)]
     kappas = _joined([np.array([-scan.kappas, scan.kappas]) for scan in scans])
     slopes, noise = (_joined([scan.slopes[k] * np.ones((2, 1)) for scan in scans]) for k in (0, 1))
     slopes = np.where(np.abs(slopes) > noise, slopes / kappas, 0.0)
     falls, rises = _turns(kappas, slopes, loss.symmetric)
-    if len(falls) > 1:
+    unseen = np.where((slopes == 0) & (np.abs(kappas) > 1e-7), noise, 0.0)  # the search looks closer at κ ≈ 0 itself
+    variation = math.hypot(loss.moments.mu1, loss.moments.mu2, loss.h.floor) ** 2
+    if len(falls) > 1 or unseen.max() > _MOST_UNSEEN * variation:
         changes, noise = (_joined([scan.changes[k] * np.ones((2, 1)) for scan in scans]) for k in (0, 1))
         falls, rises = _deepest(kappas, slopes, changes, noise, falls, rises)
+        if unseen[changes - noise - unseen <= (changes + noise).min()].max() > _MOST_UNSEEN * variation:
+            raise AccuracyError(
+                f"rounding hides the shape of the loss of {loss.student} and {loss.teacher}: they vary too little "
+                "beside their size, or beside the gap between their means."
+            )
     signs = np.sign(slopes[slopes != 0])
     ends = [end for end, k in ((1, -1), (-1, 0)) if len(signs) and (tails.kind == "oscillates" or signs[k] * end < 0)]
-    return Landscape(_wells(kappas, slopes, falls, rises), ends[:1] if loss.symmetric else ends, bool(len(signs)))
+    return Landscape(_wells(kappas, slopes, falls, rises), ends[:1] if loss.symmetric else ends)
 
 
 def _growing_reach(loss: Loss, kappa: float) -> float:
@@ -69,7 +81,7 @@ def closed_form(loss: ClosedLoss, *, symmetric: bool) -> Landscape:
     falls, rises = _turns(kappas, slopes, symmetric)
     falls, rises = _deepest(kappas, slopes, changes, 1e-9 * np.abs(changes), falls, rises)
     ends = ([1] if symmetric else [1, -1]) if loss.bounded else []
-    return Landscape(_wells(kappas, slopes, falls, rises), ends, True)
+    return Landscape(_wells(kappas, slopes, falls, rises), ends)
 
 
 def _joined(parts: list[Array]) -> Array:

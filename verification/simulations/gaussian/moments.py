@@ -44,7 +44,11 @@ def check_mean(
 
     both = estimate_mean(draw, samples, backend=backend, seed=seed, key=("mean",), progress=progress)
     return compare(
-        both.at(0), result.value, quantity="E f", bias=result.error, scale=_scale(result.value, both.value[1])
+        both.at(0),
+        result.value,
+        quantity="E f",
+        bias=result.error + sampler.rounding,
+        scale=_scale(result.value, both.value[1]),
     )
 
 
@@ -75,7 +79,7 @@ def check_hermite(
     estimate = estimate_mean(draw, samples, backend=backend, seed=seed, key=("hermite",), rows=rows, progress=progress)
     expected = [*result.coefficients[: order + 1], (result.mu0**2 + result.mu1**2 + result.mu2**2) / norm]
     labels = [*("c" + "₀₁₂₃₄₅₆₇₈"[n] for n in range(order + 1)), "‖σ‖"]
-    return compare(estimate, expected, labels=labels, bias=result.error)
+    return compare(estimate, expected, labels=labels, bias=result.error + 4 * sampler.rounding)
 
 
 def _monomial(n: int, k: int) -> float:

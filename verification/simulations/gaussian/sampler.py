@@ -8,6 +8,7 @@ import numpy as np
 
 from theorycalc.gaussian import quadrature
 from theorycalc.gaussian.activation import Activation
+from theorycalc.gaussian.careful import EPS
 from verification.montecarlo.backends import Backend
 from verification.montecarlo.streams import Stream
 
@@ -41,6 +42,8 @@ class Sampler:
         chance = sum(share * part / (part.sum() or 1) for share, part in ((2, normal), (1, mass), (1, detail)))
         chance = np.asarray(chance) / np.sum(chance)
         self.panels = len(own)
+        # What the working type's rounding of x and of f can shift a mean of f by.
+        self.rounding = float(fine.weights @ fine.noise) * float(np.finfo(backend.dtype).eps) / EPS
         self._backend = backend
         tables = np.cumsum(chance)[:-1], cells[:-1], width, width / np.maximum(chance, 1e-300) / math.sqrt(2 * math.pi)
         self._cumulative, self._left, self._width, self._factor = (backend.xp.asarray(table) for table in tables)

@@ -10,6 +10,7 @@ import numpy as np
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Row
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
+from theorycalc.gaussian.quadrature import BULK, REACH, survey
 from theorycalc.onestep.tau.solve import TauStar
 from verification.montecarlo.agreement import Agreement, compare
 from verification.montecarlo.backends import Backend
@@ -54,12 +55,13 @@ def check_tau(
     options: dict[str, Any] = {"center": result.center, "seed": seed, "backend": backend}
     both = estimate_loss(*pair, [kappa], samples=samples, strata=_STRATA, progress=progress, **options)
     loss, slope = both.at(0), both.at(1)
-    bias = result.error + (0 if attained else result.tolerance)
+    unseen = _unseen_mass(pair[0], samples)
+    bias = result.error + unseen**2 + (0 if attained else result.tolerance)
     # A τ* of zero cannot be resolved to a tenth of itself; a thousandth of the kernel bound stands in.
     scale = result.tau if result.tau > result.error else 1e-2 * result.kernel_bound or None
     outcome = compare(loss, result.tau, quantity="L(κ)", bias=bias, scale=scale)
     if outcome.verdict != "disagrees" and attained:
-        tilt = compare(slope, 0.0, bias=1e-6 * math.sqrt(result.tau + result.kernel_bound))
+        tilt = compare(slope, 0.0, bias=1e-6 * math.sqrt(result.tau + result.kernel_bound) + 4 * unseen**2)
         if tilt.verdict == "disagrees":
             outcome = replace(outcome, verdict="disagrees", reason=f"κ is not a minimiser: L′ is {tilt.reason} zero")
     if outcome.verdict != "disagrees":
@@ -68,6 +70,14 @@ def check_tau(
         if better is not None:
             outcome = replace(outcome, verdict="disagrees", reason=f"κ is not the global minimiser: {better}")
     return TauAgreement(**vars(outcome), kappa=kappa, slope=slope.value, slope_stderr=slope.stderr)
+
+
+def _unseen_mass(student: Activation, samples: int) -> float:
+    """How much of h comes from spikes of the student so narrow that both inner estimates rarely hit one together."""
+    mesh = survey(student, -REACH, REACH, (-BULK, BULK))
+    width = np.diff(mesh.edges)
+    rare = (mesh.lengths(0.0) < 10 / (_STRATA * math.sqrt(samples))) & mesh.resolved & np.isfinite(mesh.heights)
+    return float(np.ptp(mesh.samples[rare], axis=1) @ width[rare]) / math.sqrt(2 * math.pi)
 
 
 def _better_rival(
