@@ -136,11 +136,11 @@ def test_a_constant_in_disguise_is_flat():
 
 @pytest.mark.parametrize(
     ("student", "cause"),
-    [("sin(log(1+x^2))", "no limit"), (lambda x: 1e11 + np.tanh(x), "rounding hides"), ("sin(x^2)", "too fast")],
+    [("sin(log(1+x^2))", "no limit"), ("1e12+sigmoid(x)", "rounding hides"), ("sin(x^2)", "too fast")],
 )
 def test_what_is_out_of_reach_is_refused(student, cause):
     with pytest.raises(tc.AccuracyError, match=cause):
-        tc.tau_star(student, "tanh", center=True)
+        tc.tau_star(student, "tanh")
 
 
 def test_centring():

@@ -11,7 +11,7 @@ def failed_hypotheses(loss: Loss) -> tuple[str, ...]:
     student, teacher = traits(h.f, getattr(h, "source", None)), traits(loss.teacher.split()[1], moments.mesh)
     mean_error, slope_error = 8 * loss.student_errors
     curvature, curvature_error = (np.abs(rows[2]) for rows in h.jets(np.array([-2.3, -0.7, 0.4, 1.1, 3.1]), 3))
-    affine = (curvature <= 8 * curvature_error).all() and not len(student.kinks)
+    affine = (curvature <= np.minimum(8 * curvature_error, 1e-6 * h.floor)).all() and not len(student.kinks)
     checks = (
         (
             not loss.center and abs(loss.student_mean) > mean_error + 1e-15 * h.floor,

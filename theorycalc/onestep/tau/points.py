@@ -1,0 +1,50 @@
+"""L and L′ one κ at a time: the fallback for a student with a sharp feature far from 0.
+
+Such a feature would need a very fine geometric grid, yet it makes L change fast only where it meets a sharp feature of
+the teacher. So a coarse grid serves, with more points at those meetings.
+"""
+
+import math
+
+import numpy as np
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.gaussian.activation import Array
+from theorycalc.gaussian.mesh import Mesh
+from theorycalc.onestep.tau.loss import Loss
+
+MAX_POINTS = 5000
+_SHARP = 0.05  # a feature's length over its distance from 0
+
+
+class PointScan:
+    """It has the attributes of ``Scan``: ``kappas``, ``slopes`` and ``changes``."""
+
+    def __init__(self, loss: Loss, low: float, high: float, reach: float) -> None:
+        student = _features(loss.h.mesh(1.3 * high * reach), loss.h.floor, high * reach)
+        teacher = np.union1d(_features(loss.rule.mesh, loss.teacher_norm, reach), np.abs(loss.rule.mesh.kinks))
+        teacher = teacher[(teacher > 0) & (teacher < reach)]
+        # The grid is densest where the student's features pass through the bulk of x.
+        start, stop = student.min(initial=1.0) / reach, 1e3 * student.max(initial=1.0)
+        grids = [np.geomspace(a, b, math.ceil(math.log(b / a) / step) + 1) for a, b, step in ((low, high, 0.25), (start, stop, 0.04))]
+        if len(student) * len(teacher) > MAX_POINTS:
+            raise AccuracyError(
+                f"{loss.student} and {loss.teacher} have too many sharp features far from 0: the search would need "
+                f"over {MAX_POINTS:,} values of κ, the limit."
+            )
+        kappas = np.unique(np.concatenate([*grids, np.divide.outer(student, teacher).ravel()]))
+        self.kappas = kappas[(kappas >= low) & (kappas <= high)]
+        evaluate = loss.evaluator()
+        right = [evaluate(kappa) for kappa in self.kappas.tolist()]
+        left = [p._replace(slope=-p.slope) for p in right] if loss.symmetric else map(evaluate, (-self.kappas).tolist())
+        table = np.array([[(p.slope, p.slope_error, p.change, p.change_error) for p in side] for side in (left, right)])
+        slopes, noise, changes, errors = np.clip(np.moveaxis(table, 2, 0), -1e200, 1e200)
+        self.slopes = slopes * np.outer([-1, 1], self.kappas) / 2, noise * self.kappas / 2
+        self.changes = changes, errors
+
+
+def _features(mesh: Mesh, floor: float, limit: float) -> Array:
+    """The distances from 0 of the edges of the panels on which the function is sharp."""
+    far = np.maximum(np.abs(mesh.edges[:-1]), np.abs(mesh.edges[1:]))
+    sharp = (mesh.lengths(floor) < _SHARP * far) & (far < limit) & np.isfinite(mesh.heights)
+    return np.unique(np.abs(np.concatenate([mesh.edges[:-1][sharp], mesh.edges[1:][sharp]])))
