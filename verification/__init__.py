@@ -1,15 +1,5 @@
 """Simulations and claim checks that test theorycalc's answers. Everything that samples lives here."""
 
-from theorycalc.core.lazy import exports
+import lazy_loader
 
-__getattr__, __dir__ = exports(
-    __name__,
-    {
-        "simulations.periodic": ["estimate_gradient", "simulate_layerwise"],
-        "simulations.onestep": ["simulate_one_step"],
-        "claims": ["check_lemma"],
-        "claims.catalogue": ["audit"],
-        "experiments": ["sweep"],
-    },
-    packages=("simulations.onestep", "simulations.periodic", "simulations.smoothness", "claims", "experiments"),
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 import theorycalc as tc
+import verification as vf
 from verification.montecarlo.backends import get_backend
 from verification.simulations.gaussian.moments import check_hermite, check_kernel, check_mean
 from verification.simulations.gaussian.tau import SAMPLES, check_tau
@@ -72,11 +73,11 @@ def test_tau_on_every_back_end(pair, center, backend):
 
 def test_what_sampling_cannot_see_is_inconclusive():
     pair = "tanh(x)+1e3*exp(-1e8*(x-0.37)^2)", "tanh"
-    assert check_tau(tc.tau_star(*pair), *pair, **options(samples=5000)).verdict == "inconclusive"
+    assert vf.verify_tau(*pair, samples=5000).verdict == "inconclusive"
     far = tc.gaussian_mean("sin", mean=1000000.1)
     assert check_mean(far, "sin", **options(dtype="float32")).verdict == "inconclusive"
 
 
 def test_a_tau_too_small_to_simulate_is_inconclusive():
     pair = "erf", "erf(x)+1e-6*x"
-    assert check_tau(tc.tau_star(*pair), *pair, **options(samples=5000)).verdict == "inconclusive"
+    assert vf.verify_tau(*pair, samples=5000).verdict == "inconclusive"

@@ -130,6 +130,13 @@ def test_a_sharp_feature_far_out():
     )
 
 
+def test_a_well_that_a_kink_near_zero_puts_far_out():
+    result = tc.tau_star("cos(x)+5", "relu(x-0.01)")
+    assert result.status == "tied"
+    assert 240 < result.kappa < 250
+    assert result.tau < tc.tau_curve("cos(x)+5", "relu(x-0.01)", kappa=[5000]).loss[0] - 5e-6
+
+
 def test_a_constant_in_disguise_is_flat():
     assert tc.tau_star("tanh(x)^2+sech(x)^2", "tanh").status == "flat"
 

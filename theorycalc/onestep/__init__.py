@@ -1,14 +1,5 @@
 """Two-layer networks after one gradient step (Ba et al.): τ*, the risk after a small or a large step, and its bound."""
 
-from theorycalc.core.lazy import exports
+import lazy_loader
 
-__getattr__, __dir__ = exports(
-    __name__,
-    {
-        "small_step": ["one_step_risk"],
-        "large_step": ["large_step_risk"],
-        "curves": ["learning_curve"],
-        "threshold": ["kernel_threshold", "threshold_table"],
-        "bound": ["risk_bound"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,14 +1,5 @@
 """γ-smooth function spaces (Okumoto and Suzuki): complexities, convergence rates and network sizes."""
 
-from theorycalc.core.lazy import exports
+import lazy_loader
 
-__getattr__, __dir__ = exports(
-    __name__,
-    {
-        "complexities": ["complexity", "complexity_table"],
-        "rates": ["rate"],
-        "closed": ["symbolic_rate"],
-        "networks": ["network_size"],
-        "comparison": ["compare"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

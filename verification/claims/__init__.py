@@ -1,15 +1,5 @@
 """The lemma checker: search for a counterexample to a statement, and confirm it beyond rounding."""
 
-from theorycalc.core.lazy import exports
+import lazy_loader
 
-__getattr__, __dir__ = exports(
-    __name__,
-    {
-        "lemma": ["check_lemma"],
-        "functions": ["check_claim"],
-        "probability": ["check_probability"],
-        "trend": ["check_trend"],
-        "ranges": ["Integer", "Real", "Vector"],
-        "verdict": ["Verdict"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

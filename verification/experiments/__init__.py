@@ -1,7 +1,5 @@
 """Sweeps that resume and scale out, their summaries, and the papers' experiments."""
 
-from theorycalc.core.lazy import exports
+import lazy_loader
 
-__getattr__, __dir__ = exports(
-    __name__, {"sweeps": ["sweep"], "summaries": ["summarize"], "figures.frame": ["reproduce"]}
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

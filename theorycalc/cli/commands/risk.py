@@ -13,6 +13,7 @@ from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError
+from theorycalc.core.results import Result
 
 _SIMULATED = {"r1_simulated": "R₁ simulated", "r1_stderr": "±", "verdict": "verdict"}
 
@@ -93,6 +94,7 @@ def _point(
 
     setting = {name: items[0] for name, items in values.items()}
     shared = {"noise_std": options["noise_std"], "center": options["center"], **setting}
+    result: Result
     if options["large_step"]:
         result = tc.large_step_risk(students[0], teacher, dim=options["dim"], **shared)
     else:

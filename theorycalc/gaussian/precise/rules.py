@@ -1,8 +1,7 @@
 """Gauss–Legendre rules with proved error bounds, fitted to a formula's pieces.
 
 If an integrand is analytic and at most M in size inside the Bernstein ellipse of ratio ρ around a panel of
-half-width r, the n-point rule errs by at most (64/15)·M·r·ρ^(2−2n)/(ρ² − 1) (Trefethen, "Is Gauss quadrature better
-than Clenshaw–Curtis?", Theorem 4.5).
+half-width r, the n-point rule errs by at most (64/15)·M·r·ρ^(2−2n)/(ρ² − 1).
 """
 
 import math

@@ -139,6 +139,8 @@ def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[Scan]:
     lengths = mesh.lengths(loss.teacher_norm)
     amplitude = math.sqrt(2 * tails.spreads.max()) + float(np.abs(np.diff(tails.means))[0])
     limit = min(limits(loss, tails, [1, -1]), key=lambda point: point.change)
+    # Kinks a distance g apart make L swing about its limit, with a period of 2π/(g·frequency) in κ.
+    beat = float(np.diff(np.union1d(mesh.kinks[np.abs(mesh.kinks) < loss.rule.reach], [0.0])).min(initial=math.inf))
     scans: list[Scan] = []
     lowest, high = math.inf, 12 / max(loss.h.frequencies)
     while True:
@@ -147,7 +149,9 @@ def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[Scan]:
         lowest = min(lowest, float((changes + noise).min()))
         allowed = max((limit.change - limit.change_error - lowest) / 2, 1e-13 * amplitude * loss.target_norm)
         recent = scans[-1].kappas > high / 2
-        dip = float((limit.change - limit.change_error - changes - noise)[:, recent].max())
+        gaps = limit.change - changes
+        swung = high * min(loss.h.frequencies) * beat >= 14
+        dip = float(((gaps if swung else np.abs(gaps)) - limit.change_error - noise)[:, recent].max())
         unseen = 2 * amplitude * float(detail[lengths * high * min(loss.h.frequencies) < 10].sum())
         if max(dip, unseen) <= allowed and high * min(loss.h.frequencies) >= 12 * (1 - 1e-9):
             return scans

@@ -11,11 +11,12 @@ from theorycalc.core.progress import Progress
 from theorycalc.core.results import Row
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.gaussian.quadrature import BULK, REACH, survey
-from theorycalc.onestep.tau.solve import TauStar
+from theorycalc.onestep.tau.solve import TauStar, tau_star
 from verification.montecarlo.agreement import Agreement, compare
-from verification.montecarlo.backends import Backend
+from verification.montecarlo.backends import Backend, get_backend
+from verification.montecarlo.blocks import check_samples
 from verification.montecarlo.estimates import Estimate, estimate_mean
-from verification.montecarlo.streams import Stream
+from verification.montecarlo.streams import Stream, check_seed
 from verification.simulations.gaussian.sampler import Sampler
 
 SAMPLES = 100_000
@@ -36,6 +37,23 @@ class TauAgreement(Agreement):
     def rows(self) -> list[Row]:
         *values, verdict = super().rows()
         return [*values, Row("L′(κ)", self.slope, f"± {self.slope_stderr:.2g}  (at κ = {self.kappa:.6g})", 2), verdict]
+
+
+def verify_tau(
+    student: ActivationLike,
+    teacher: ActivationLike,
+    *,
+    center: bool = False,
+    samples: int = SAMPLES,
+    seed: int = 0,
+    dtype: str = "float64",
+    backend: str = "numpy",
+    progress: Progress | None = None,
+) -> TauAgreement:
+    """Calculate τ* and κ*, and check them by simulating equation (2.6) of Ba et al."""
+    options: dict[str, Any] = {"samples": check_samples(samples), "seed": check_seed(seed)}
+    options["backend"] = get_backend(backend, dtype)
+    return check_tau(tau_star(student, teacher, center=center), student, teacher, progress=progress, **options)
 
 
 def check_tau(

@@ -1,13 +1,5 @@
 """Simulations of Hwang, Kim and Yang's setting: the sampled gradient, one neuron's step, and Algorithm 1."""
 
-from theorycalc.core.lazy import exports
+import lazy_loader
 
-__getattr__, __dir__ = exports(
-    __name__,
-    {
-        "gradient": ["estimate_gradient"],
-        "alignment": ["verify_alignment", "verify_random_features"],
-        "layerwise": ["simulate_layerwise"],
-        "needs": ["needed_samples"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

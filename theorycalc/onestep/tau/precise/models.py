@@ -1,8 +1,7 @@
 """A polynomial within a proved distance of L on an interval of κ, and the part of the interval where it is low.
 
 L is interpolated at Chebyshev points. If it is analytic and varies by at most M inside the Bernstein ellipse of ratio
-ρ, the interpolant of degree n errs by at most 4M·ρ⁻ⁿ/(ρ − 1) (Trefethen, "Approximation Theory and Approximation
-Practice", Theorem 8.2).
+ρ, the interpolant of degree n errs by at most 4M·ρ⁻ⁿ/(ρ − 1).
 """
 
 import heapq

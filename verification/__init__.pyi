@@ -1,0 +1,9 @@
+from . import claims as claims, experiments as experiments
+from .claims.catalogue.runner import audit as audit
+from .claims.lemma import check_lemma as check_lemma
+from .experiments.sweeps import sweep as sweep
+from .simulations import onestep as onestep, periodic as periodic, smoothness as smoothness
+from .simulations.gaussian.tau import verify_tau as verify_tau
+from .simulations.onestep.risk import simulate_one_step as simulate_one_step
+from .simulations.periodic.gradient import estimate_gradient as estimate_gradient
+from .simulations.periodic.layerwise import simulate_layerwise as simulate_layerwise

@@ -1,0 +1,1 @@
+from . import onestep as onestep, periodic as periodic, smoothness as smoothness
