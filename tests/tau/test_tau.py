@@ -131,10 +131,10 @@ def test_a_sharp_feature_far_out():
 
 
 def test_a_well_that_a_kink_near_zero_puts_far_out():
-    result = tc.tau_star("cos(x)+5", "relu(x-0.01)")
+    result = tc.tau_star("cos(x)+5", "relu(x-0.1)")
     assert result.status == "tied"
-    assert 240 < result.kappa < 250
-    assert result.tau < tc.tau_curve("cos(x)+5", "relu(x-0.01)", kappa=[5000]).loss[0] - 5e-6
+    assert 20 < result.kappa < 30
+    assert result.tau < tc.tau_curve("cos(x)+5", "relu(x-0.1)", kappa=[500]).loss[0] - 1e-4
 
 
 def test_a_constant_in_disguise_is_flat():

@@ -73,9 +73,7 @@ def report(pairs: Pairs, settings: dict[str, Any], verifier: Verifier | None, pl
 
         draw_table(plot, table)
     flawed = sum(bool(row["failed_hypotheses"]) for row in rows)
-    notes = [f"{flawed} of these pairs fail a hypothesis of Theorem 5; --csv or a single pair shows which."] * bool(
-        flawed
-    )
+    notes = [f"A hypothesis of Theorem 5 fails for {flawed} of these; --csv shows which."] * bool(flawed)
     disagrees = any(row.get("verdict") == "disagrees" for row in rows)
     return Report(
         table,

@@ -26,10 +26,8 @@ class PointScan:
         teacher = teacher[(teacher > 0) & (teacher < reach)]
         # The grid is densest where the student's features pass through the bulk of x.
         start, stop = student.min(initial=1.0) / reach, 1e3 * student.max(initial=1.0)
-        grids = [
-            np.geomspace(a, b, math.ceil(math.log(b / a) / step) + 1)
-            for a, b, step in ((low, high, 0.25), (start, stop, 0.04))
-        ]
+        spans = (low, high, 0.25), (start, stop, 0.04)
+        grids = [np.geomspace(a, b, math.ceil(math.log(b / a) / step) + 1) for a, b, step in spans]
         if len(student) * len(teacher) > MAX_POINTS:
             raise AccuracyError(
                 f"{loss.student} and {loss.teacher} have too many sharp features far from 0: the search would need "

@@ -27,6 +27,7 @@ _COLUMNS = (
     "kappa",
     "error",
     "status",
+    "minimizers",
     "kernel_bound",
     "beats_kernel",
     "failed_hypotheses",
