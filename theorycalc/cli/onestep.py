@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from theorycalc.cli import ranges
+from theorycalc.cli.options import flag
 from theorycalc.core.errors import InputError
 from theorycalc.onestep.setting import SYMBOLS
 
@@ -23,10 +24,6 @@ LargeStep = Annotated[bool, typer.Option("--large-step", help="Take the large st
 Dim = Annotated[str | None, typer.Option("--dim", metavar="N", help="The input dimension d.  [default: 400]")]
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def lists(given: Mapping[str, str | None]) -> dict[str, Any]:
     """The values of ψ₁, ψ₂, λ and η, with their defaults."""
     return {name: ranges.floats(flag(name), DEFAULTS[name] if text is None else text) for name, text in given.items()}
@@ -39,13 +36,6 @@ def singles(given: Mapping[str, str | None], mode: str) -> dict[str, Any]:
         if len(items) > 1:
             raise InputError(f"{mode} takes one value of {flag(name)}, but got {len(items)}.")
     return {name: items[0] for name, items in values.items()}
-
-
-def refuse(given: Mapping[str, object], reason: str) -> None:
-    """Refuse options that would otherwise be ignored."""
-    for name, value in given.items():
-        if value is not None and value is not False:
-            raise InputError(f"{flag(name)} has no effect {reason}. Leave it out.")
 
 
 def headings(varying: list[str], large_step: bool) -> dict[str, str]:

@@ -1,11 +1,24 @@
 """Arguments and options that several commands share, so that one thing has one name everywhere."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from theorycalc.core.errors import InputError
 from theorycalc.core.figures import figure_path
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def refuse(given: Mapping[str, object], reason: str) -> None:
+    """Refuse options that would otherwise be ignored."""
+    for name, value in given.items():
+        if value is not None and value is not False:
+            raise InputError(f"{flag(name)} has no effect {reason}. Leave it out.")
 
 
 def _plot_path(path: Path | None) -> Path | None:

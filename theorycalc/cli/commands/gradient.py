@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from theorycalc.cli.onestep import refuse
-from theorycalc.cli.options import Backend, Dtype, Plot, Samples, Seed, Verify
+from theorycalc.cli.options import Backend, Dtype, Plot, Samples, Seed, Verify, refuse
 from theorycalc.cli.output import Report
 from theorycalc.cli.periodic import Target, vectors, whole
 from theorycalc.cli.progress import progress_bar

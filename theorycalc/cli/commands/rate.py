@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from theorycalc.cli import ranges
-from theorycalc.cli.onestep import refuse
-from theorycalc.cli.options import Backend, Digits, Dtype, Plot, Repeats, Seed, Verify
+from theorycalc.cli.options import Backend, Digits, Dtype, Plot, Repeats, Seed, Verify, refuse
 from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
 from theorycalc.cli.smoothness import SEQUENCE_HELP, Constant, P, Q, optional_number, sequence, space_index

@@ -8,7 +8,7 @@ import typer
 
 from theorycalc.cli import onestep, ranges
 from theorycalc.cli.onestep import Dim, Eta, LargeStep, NoiseStd, Psi1, Psi2, Ridge
-from theorycalc.cli.options import Backend, Center, Dtype, Plot, Seed, Student, Teacher, Verify
+from theorycalc.cli.options import Backend, Center, Dtype, Plot, Seed, Student, Teacher, Verify, refuse
 from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
 from theorycalc.core import checks
@@ -62,17 +62,17 @@ def command(
     simulation = {"repeats": repeats, "seed": seed, "dtype": dtype, "backend": backend} if verify else None
     if bound:
         unused = {"threshold": threshold, "verify": verify, "eta": eta, "noise_std": options["noise_std"] or None}
-        onestep.refuse(unused, "with --bound")
+        refuse(unused, "with --bound")
         stated = onestep.singles({"psi2": psi2, "ridge": ridge, "constant": constant, "eps": eps}, "--bound")
         return _bound(students, teacher, psi1, {"psi2": 2, "dim": size, "center": center, **stated}, plot)
-    onestep.refuse({"constant": constant, "eps": eps}, "without --bound")
+    refuse({"constant": constant, "eps": eps}, "without --bound")
     if threshold:
-        onestep.refuse({"psi1": psi1}, "with --threshold, which finds it")
+        refuse({"psi1": psi1}, "with --threshold, which finds it")
         given["ridge"] = None if _tuned(ridge) else ridge
         fixed = {"psi2": 2.0, **onestep.singles(given, "--threshold")}
         return _threshold(students, teacher, fixed, {**options, "dim": size}, simulation, plot)
     if not (large_step or verify):
-        onestep.refuse({"dim": dim}, "without --large-step or --verify, since a small step's risk is a limit in d")
+        refuse({"dim": dim}, "without --large-step or --verify, since a small step's risk is a limit in d")
     values = onestep.lists({name: text for name, text in given.items() if not (name == "ridge" and _tuned(text))})
     job = _point if len(values) == 4 and max(map(len, [students, *values.values()])) == 1 else _curves
     return job(students, teacher, values, {**options, "dim": size, "large_step": large_step}, simulation, plot)

@@ -7,7 +7,7 @@ import typer
 
 from theorycalc.cli import onestep, ranges
 from theorycalc.cli.onestep import Dim, Eta, LargeStep, NoiseStd, Psi1, Psi2, Ridge
-from theorycalc.cli.options import Backend, Center, Dtype, Plot, Repeats, Seed, Student, Teacher
+from theorycalc.cli.options import Backend, Center, Dtype, Plot, Repeats, Seed, Student, Teacher, refuse
 from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
 from theorycalc.core import checks
@@ -61,7 +61,7 @@ def command(
         "ridge": ridge if measure in ("spike", "second-layer") else None,
         "plot": plot if measure == "second-layer" else None,
     }
-    onestep.refuse(unused, f"with --measure {measure}")
+    refuse(unused, f"with --measure {measure}")
     if measure in ("risk", "equivalence", "spike"):
         options["large_step"] = large_step
     with progress_bar("Simulating") as options["progress"]:
