@@ -11,7 +11,7 @@ from verification.claims.catalogue.entry import CONTROLS, Flaw
 from verification.claims.catalogue.runner import catalogue
 
 ENTRIES = catalogue()
-PRINTED = (Flaw.FALSE, Flaw.EDGE, Flaw.SLIP)
+PRINTED = (Flaw.FALSE, Flaw.EDGE, Flaw.SLIP, Flaw.CONJECTURE)
 DOCS = Path(__file__).parents[2] / "docs"
 
 # The factor by which each bound can be scaled, worked out by hand, and how nearly a search must find it.
@@ -85,7 +85,7 @@ def test_a_control_is_never_put_down_to_a_paper():
 
 def test_the_errata_list_each_failure_under_its_kind():
     sections = dict(part.split("\n", 1) for part in (DOCS / "errata.md").read_text("utf-8").split("\n## ")[1:])
-    headings = ("False statements", "Missing edge conditions", "Slips inside proofs")
+    headings = ("False statements", "Missing edge conditions", "Slips inside proofs", "Evidence against a conjecture")
     for flaw, heading in zip(PRINTED, headings, strict=True):
         listed = set(re.findall(r"`((?:hwang|ba|okumoto)-[a-z0-9-]+)`", sections[heading]))
         assert listed == {entry.id for entry in ENTRIES if entry.flaw is flaw}

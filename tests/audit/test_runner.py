@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import theorycalc as tc
 import verification as vf
 from verification.claims.catalogue import runner
 from verification.claims.catalogue.checks import Inequality, Sides, Trend
+from verification.claims.catalogue.entry import Flaw
 from verification.claims.catalogue.variables import Derived, OneOf
 
 
@@ -39,6 +39,7 @@ def test_a_pattern_is_a_glob_in_either_case():
     [
         ("hwang-lema-6", '"hwang-lemma-6"'),
         ("Lemma 6", '"*lemma-6*"'),
+        ("Theorem 8.2", '"okumoto-anisotropic-count"'),
         ("ba", '"*ba*"'),
         ("[", "--list"),
         ("", "--list"),
@@ -128,6 +129,15 @@ def test_a_check_that_cannot_reach_its_accuracy_is_inconclusive(cli, only):
     run = cli("audit", "--json")
     assert (run.status, run.json[0]["verdict"]) == (1, "inconclusive")
     assert "did not settle" in run.json[0]["notes"]
+
+
+def test_a_kind_of_failure_is_shown_only_if_the_check_fails(only):
+    only(check=Inequality("x <= 2", ["x in [0, 1]"], effort=0.02), expected="refuted", flaw=Flaw.FALSE)
+    assert vf.audit()[["verdict", "flaw"]].to_numpy().tolist() == [["proved", ""]]
+
+
+def test_the_tally_does_not_count_a_control_against_a_paper(cli):
+    assert "1 refuted (1 that no paper claims)" in cli("audit", "control-initial-norms").out
 
 
 def test_an_expected_refutation_is_a_success(cli):

@@ -9,7 +9,7 @@ from scipy import integrate, optimize, stats
 
 import theorycalc as tc
 import verification as vf
-from verification.claims.catalogue import second_layer, smoothness
+from verification.claims.catalogue import onestep, second_layer, smoothness
 from verification.claims.catalogue.checks import Separation
 from verification.claims.catalogue.runner import select
 from verification.claims.catalogue.variables import Derived, OneOf
@@ -110,6 +110,13 @@ def test_the_growth_coefficient_is_the_integral_that_defines_it():
     )
     integral = sum(pieces) + most ** (-1 / q) / 2 - 1 / (q - 1)
     assert smoothness.growth_coefficient(q) == pytest.approx(integral, abs=1e-4)
+
+
+@pytest.mark.parametrize(("d", "psi1"), [(80, 2), (80, 16), (64, 12), (200, 48)])
+def test_corollary_6_is_simulated_with_a_ridge_that_it_allows(monkeypatch, d, psi1):
+    monkeypatch.setattr(onestep, "simulate_one_step", lambda *activations, **setting: setting)
+    setting, n, eps = onestep._large_step("erf", d, psi1, 1, 0), psi1 * d, 0.05
+    assert n ** (eps - 1) < setting["ridge"] / (setting["psi2"] * d) < n**-eps
 
 
 def test_the_certificate_refutes_a_pair_that_does_not_beat_kernels():

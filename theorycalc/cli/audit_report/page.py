@@ -24,8 +24,12 @@ _VERDICTS = {
 }
 _KINDS = {
     Flaw.FALSE: ("False statements", "They fail in ordinary cases."),
-    Flaw.EDGE: ("Missing edge conditions", "They stand once a hypothesis is added."),
+    Flaw.EDGE: ("Missing edge conditions", "With a hypothesis added, they held in every case tried."),
     Flaw.SLIP: ("Slips inside proofs", "A step fails, which does not make its result false."),
+    Flaw.CONJECTURE: (
+        "Evidence against a conjecture",
+        "Simulations contradict it at the sizes run. This is no disproof.",
+    ),
 }
 
 
@@ -68,17 +72,17 @@ def _overview(findings: Sequence[Finding], seed: int, thorough: bool) -> Iterato
     for verdict, meaning in _VERDICTS.items():
         if counts[verdict]:
             yield f'<p><span class="badge {verdict}">{counts[verdict]} {verdict}</span> {meaning}</p>'
-    if unclaimed := sum(
-        f.result.verdict == "refuted" and f.as_expected and f.entry.flaw not in _KINDS for f in findings
-    ):
+    if unclaimed := sum(finding.unclaimed for finding in findings):
         yield f"<p>Those refuted include {unclaimed} that no paper claims, such as the controls.</p>"
 
 
 def _failures(findings: Sequence[Finding]) -> Iterator[str]:
-    failing = [f.entry for f in findings if f.result.verdict == "refuted" and f.entry.flaw in _KINDS]
+    failing = [f.entry for f in findings if f.flaw in _KINDS]
     if not failing:
         return
-    yield '<h2>What fails as printed</h2><p class="soft">Each has a repair that is checked too.</p><div class="kinds">'
+    yield "<h2>What fails as printed</h2>"
+    yield '<p class="soft">Each has a repair. The texts were read from scans, so a slip may be the scan\'s.</p>'
+    yield '<div class="kinds">'
     for flaw, (heading, meaning) in _KINDS.items():
         if links := [_link(entry.id, entry.source) for entry in failing if entry.flaw == flaw]:
             yield f'<div><h3>{heading}</h3><p class="soft">{meaning}</p><ul>{_each("li", links)}</ul></div>'
@@ -99,7 +103,7 @@ def _article(finding: Finding, typesetter: Typesetter, shown: set[str]) -> str:
     if repair := entry.repaired:
         pointer = _link(repair.id, repair.id) if repair.id in shown else escape(repair.id)
         facts.append(("Repair", f"{escape(repair.statement)} See {pointer}."))
-    kind = f'<span class="soft">{escape(entry.flaw)}</span>' if entry.flaw and finding.as_expected else ""
+    kind = f'<span class="soft">{escape(finding.flaw)}</span>' if finding.flaw else ""
     parts = [
         f'<article id="{name}" class="{escape(finding.result.verdict)}">',
         f"<header><h3>{escape(heading[0].upper() + heading[1:])}</h3>{_badge(finding)}{kind}",

@@ -90,7 +90,9 @@ def _details(findings: Sequence["Finding"]) -> Iterator[str]:
 
 def _summary(findings: Sequence["Finding"]) -> str:
     counts = Counter(finding.result.verdict for finding in findings)
-    tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+    unclaimed = sum(finding.unclaimed for finding in findings)
+    asides = {"refuted": f" ({unclaimed} that no paper claims)"} if unclaimed else {}
+    tally = ", ".join(f"{count} {verdict}{asides.get(verdict, '')}" for verdict, count in counts.most_common())
     surprises = [finding.entry.id for finding in findings if not finding.as_expected]
     outcome = f"Not as expected: {', '.join(surprises)}." if surprises else "Every verdict is the expected one."
     return f"{tally}. {outcome}" + " Held is not a proof." * ("held" in counts)

@@ -69,7 +69,8 @@ def _tail(square: Callable[[int, float], float]) -> Sides:
         tail = float(chdtrc(d, square(d, t)))
         return tail, math.exp(-t), 1e-9 * tail + 1e-300
 
-    return Sides(sides, {"d": Integer(1, 10**6), "t": Real(0)}, "The left side is the exact χ² tail.", effort=0.3)
+    # Beyond this t both sides underflow, and 0 ≤ 0 would pass for the tightest case.
+    return Sides(sides, {"d": Integer(1, 10**6), "t": (0, 600)}, "The left side is the exact χ² tail.", effort=0.3)
 
 
 def _some_neuron_lands(

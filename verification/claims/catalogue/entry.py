@@ -39,11 +39,12 @@ PAPERS = (HWANG, BA, OKUMOTO, CONTROLS)
 
 
 class Flaw(StrEnum):
-    """Why an entry is refuted. Only the first three concern what a paper prints."""
+    """Why an entry is refuted. Only the first four concern what a paper prints."""
 
     FALSE = "false statement"
     EDGE = "edge condition"
     SLIP = "slip in a proof"
+    CONJECTURE = "numerical evidence"
     EXTENSION = "not claimed"
     CONTROL = "control"
 

@@ -32,6 +32,8 @@ _SIMULATED = f"The left side is a mean of {_RUNS} simulated runs, allowed {STAND
 _ASSUMED = "Assumption 10: n/d → ψ₁, N/d → ψ₂, Gaussian weights, a smooth centred σ and a single-index teacher"
 _SMALL = f"{_ASSUMED}. σ is odd, η = Θ(1) and λ > 0."
 _LARGE = f"{_ASSUMED}. σ is bounded and η = Θ(√N)."
+_RIDGED = f"{_LARGE} ψ₁ is above some ψ₁*, and n^(ε−1) < λ/N < n^(−ε) for a small ε."
+_NO_LINEAR_PART = "sin(x) - exp(-1/2)*x"
 
 
 def _residual_moments(sigma: str) -> tuple[Array, Array, float]:
@@ -69,7 +71,7 @@ def _limit_gain(student: str, teacher: str, psi1: float, psi2: float, ridge: flo
 
 
 def _gain_without(zero: str, psi1: float, psi2: float, ridge: float) -> tuple[float, float, float]:
-    student, teacher = ("x^3 - 3*x" if zero == name else "tanh" for name in ("μ₁", "μ₁*"))
+    student, teacher = (_NO_LINEAR_PART if zero == name else "tanh" for name in ("μ₁", "μ₁*"))
     risk = one_step_risk(student, teacher, psi1=psi1, psi2=psi2, ridge=ridge, eta=0 if zero == "η" else 1)
     return risk.delta, 0.0, 1e-12 * risk.r0
 
@@ -99,8 +101,9 @@ def _predicted_risk(rng: np.random.Generator, psi1: int, sigma: str) -> float:
 
 
 def _large_step(sigma: str, d: int, psi1: float, repeats: int, seed: int) -> Any:
+    ridge = 2 * d / (psi1 * d) ** 0.9  # in the range that Theorem 5 asks of λ/N, which starts above 1/n
     return simulate_one_step(
-        sigma, sigma, dim=d, psi1=psi1, psi2=2, ridge=0.1, eta=2, large_step=True, repeats=repeats, seed=seed
+        sigma, sigma, dim=d, psi1=psi1, psi2=2, ridge=ridge, eta=2, large_step=True, repeats=repeats, seed=seed
     )
 
 
@@ -215,11 +218,11 @@ ENTRIES = (
         "where δ vanishes",
         statement="The step gains nothing in the limit if one of μ₁*, μ₁ and η is 0.",
         formula=r"\mu_1^*\,\mu_1\,\eta = 0\ \Rightarrow\ \delta = 0",
-        hypotheses=_SMALL,
+        hypotheses=f"{_SMALL} One of the three may be 0.",
         check=Sides(
             _gain_without,
             {"zero": OneOf("η", "μ₁*", "μ₁"), **_SHAPES},
-            "δ is the calculator's limit. An activation is tanh, or He₃ where its linear part is to be 0.",
+            "δ is the calculator's limit. An activation is tanh, or sin less its linear part where that is to be 0.",
             relation="==",
             effort=0.02,
         ),
@@ -256,7 +259,7 @@ ENTRIES = (
         ),
         expected="refuted",
         flaw=Flaw.EXTENSION,
-        remark="The paper does not claim this. It shows that the theorem needs its hypothesis η = Θ(1).",
+        remark="The paper does not claim this. It is evidence, at one d, that the theorem needs η = Θ(1).",
     ),
     Entry(
         BA,
@@ -281,7 +284,7 @@ ENTRIES = (
         "Theorem 5",
         statement="After a large step, the risk of ridge regression is at most 10τ* plus terms that vanish with d/n.",
         formula=r"R_1(\lambda) \leq 10\,\tau^* + C\,(\sqrt{\tau^* d/n} + d/n)",
-        hypotheses=f"{_LARGE} ψ₁ > ψ₁*, and n^(ε−1) < λ/N < n^(−ε).",
+        hypotheses=_RIDGED,
         check=None,
         expected="not-checkable",
         remark="Neither C nor ψ₁* is given, so no finite case can contradict it. Its scaling can be tested.",
@@ -293,7 +296,7 @@ ENTRIES = (
         "its scaling",
         statement="While d/n is well above τ*, and for λ in the theorem's range, the risk falls like d/n.",
         formula=r"R_1(\lambda) = O(d/n)",
-        hypotheses=f"{_LARGE} The teacher equals the student.",
+        hypotheses=f"{_RIDGED} The teacher equals the student.",
         check=Trend(
             _predicted_risk,
             "ψ₁",
@@ -312,15 +315,15 @@ ENTRIES = (
         "for erf",
         statement="For erf, the risk after a large step is of order d/n.",
         formula=r"R_1(\lambda) = O(d/n)",
-        hypotheses=f"{_LARGE} The student and the teacher are erf.",
+        hypotheses=f"{_RIDGED} The student and the teacher are erf.",
         check=Trend(
             lambda rng, psi1: float(_large_step("erf", 80, psi1, 1, fresh_seed(rng)).r1.value),
             "ψ₁",
             (2, 2.8, 4, 5.6, 8, 11.2, 16),
-            "R₁ is simulated at d = 80, ψ₂ = 2, η = 2√N and λ = 0.1. The finite d flattens the slope a little.",
+            "R₁ is simulated at d = 80, ψ₂ = 2, η = 2√N and λ/N = n^(−0.9).",
             relation="<=",
             exponent=-1,
-            tolerance=0.35,
+            tolerance=0.2,
             repeats=8,
         ),
     ),
@@ -331,11 +334,11 @@ ENTRIES = (
         "for tanh",
         statement="For tanh, one large step beats the lower bound for kernels once ψ₁ is large enough.",
         formula=rf"R_1(\lambda) < {_KERNEL}",
-        hypotheses=f"{_LARGE} The student and the teacher are tanh.",
+        hypotheses=f"{_RIDGED} The student and the teacher are tanh.",
         check=Sides(
             _below_kernels,
             {"d": OneOf(64, more=(200,)), "psi1": OneOf(12, 24, more=(48,))},
-            f"{_SIMULATED} ψ₂ = 2, η = 2√N and λ = 0.1.",
+            f"{_SIMULATED} ψ₂ = 2, η = 2√N and λ/N = n^(−0.9).",
             relation="<",
         ),
     ),

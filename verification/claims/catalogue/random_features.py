@@ -57,7 +57,7 @@ def _lemma_14(*, square_inside: bool) -> Sides:
     return Sides(
         partial(decomposition, square_inside=square_inside),
         {"m": Integer(1, 3), "w": Vector("m", 2, entries=(-3, 3)), "a": Vector("m", entries=(-2, 2))},
-        "For u = (1, 0), half the left side is the calculator's risk, and half the right comes from quadrature.",
+        "For u = (1, 0), the left side is the calculator's risk, and the right comes from quadrature.",
         relation="==",
     )
 
@@ -109,8 +109,8 @@ def _baselines() -> str:
 
 
 _TERMS = (
-    "\\mathrm{E}\\,(f^* - f)^2 = %s\n"
-    r"+\ \mathrm{E}_g\,\mathrm{Var}(f \mid g)"
+    "\\frac{1}{2}\\,\\mathrm{E}\\,(f^* - f)^2 = \\frac{1}{2}\\,%s\n"
+    r"+\ \frac{1}{2}\,\mathrm{E}_g\,\mathrm{Var}(f \mid g)"
 )
 _LEMMA_15 = (
     "N \\leq \\sqrt{\\pi}\\,\\delta/\\varepsilon^{d-1}\n"
@@ -138,7 +138,7 @@ ENTRIES = (
             repeats=4,
         ),
         expected="refuted",
-        flaw=Flaw.FALSE,
+        flaw=Flaw.CONJECTURE,
         repair=Repair(
             "With m and N proportional to d, random features do no better than the best linear predictor.",
             r"\frac{1}{2}\,\mathrm{E}\,(f - f^*)^2 \geq \frac{1 - e^{-2}}{4} - \frac{1}{2e} = 0.0322",
@@ -151,8 +151,8 @@ ENTRIES = (
             ),
             hypotheses="‖u‖ = 1, and d is large.",
         ),
-        remark="This is numerical evidence at one ε, above the best linear predictor's risk. It says nothing of a "
-        "smaller ε, which the words 'sufficiently small' in Theorem 1 may intend.",
+        remark="The evidence is from a few d and one ε, above the best linear predictor's risk. It says nothing "
+        "of a smaller ε, and the conjecture takes its setting from Theorem 1, where ε is 'sufficiently small'.",
     ),
     Entry(
         HWANG,

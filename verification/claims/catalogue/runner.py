@@ -15,7 +15,7 @@ from theorycalc.core.errors import AccuracyError, InputError, quoted, suggestion
 from theorycalc.core.progress import Progress
 from theorycalc.core.text import plain
 from verification.claims.catalogue.checks import Trend
-from verification.claims.catalogue.entry import PAPERS, Entry
+from verification.claims.catalogue.entry import PAPERS, Entry, Flaw
 from verification.claims.verdict import Verdict, written
 from verification.montecarlo.streams import check_seed, derive_seed
 from verification.montecarlo.threads import serial_blas
@@ -53,12 +53,19 @@ def select(pattern: object) -> list[Entry]:
         raise InputError(f'pattern must be a short text such as "hwang-lemma-6*", but it is {quoted(pattern)}.')
     if chosen := _matching(pattern):
         return chosen
-    wider = "*" + "-".join(pattern.lower().replace("_", " ").strip("* ").split()) + "*"
-    hint = f" Did you mean {quoted(wider)}?" if _matching(wider) else suggestion(pattern, (e.id for e in catalogue()))
     raise InputError(
-        f"no entry's id matches the pattern {quoted(pattern)}.{hint} "
+        f"no entry's id matches the pattern {quoted(pattern)}.{_hint(pattern)} "
         'Ids look like "hwang-lemma-6", and "theorycalc audit --list" prints them all.'
     )
+
+
+def _hint(pattern: str) -> str:
+    words = pattern.lower().replace("_", " ").strip("* ").split()
+    if _matching(wider := f"*{'-'.join(words)}*"):
+        return f" Did you mean {quoted(wider)}?"
+    if named := [entry for entry in catalogue() if entry.label.lower().split() == words]:
+        return f" For {named[0].label}, see {', '.join(quoted(entry.id) for entry in named)}."
+    return suggestion(pattern, (entry.id for entry in catalogue()))
 
 
 def _matching(pattern: str) -> list[Entry]:
@@ -77,6 +84,16 @@ class Finding:
     @property
     def as_expected(self) -> bool:
         return self.result.verdict == self.entry.expected
+
+    @property
+    def flaw(self) -> Flaw | None:
+        """The kind of failure that the catalogue records, if the check did find one."""
+        return self.entry.flaw if self.result.verdict == "refuted" else None
+
+    @property
+    def unclaimed(self) -> bool:
+        """Whether this refutes something that no paper says."""
+        return self.flaw in (Flaw.EXTENSION, Flaw.CONTROL)
 
     @property
     def case(self) -> str:
@@ -118,6 +135,8 @@ class Finding:
         if result.left is not None and result.slack is not None:
             lines.append(("Values", self.sides))
             gap = plain(abs(result.slack), 4)
+            if isinstance(check, Trend):
+                gap += f", after a tolerance of {check.tolerance:g} on the slope"
             if refuted or result.slack >= 0:
                 lines.append(("Fails by" if refuted else "Slack", gap))
             else:
@@ -190,6 +209,7 @@ def _row(finding: Finding) -> dict[str, Any]:
         "source": entry.source,
         "verdict": result.verdict,
         **_recorded(entry),
+        "flaw": finding.flaw.value if finding.flaw else "",
         "method": entry.check.method if entry.check else "",
         "searched": finding.searched,
         "cases": result.cases,

@@ -257,7 +257,7 @@ ENTRIES = (
         "lemma-11-vacuous",
         "Lemma 11",
         "at the sizes of the experiments",
-        statement="In all the paper's experiments the bound exceeds ¼, and the zero predictor's risk is below ¼.",
+        statement="In all the paper's experiments the bound exceeds ¼.",
         formula=rf"{_LEMMA_11} > \frac{{1}}{{4}}",
         hypotheses="m = 1,000, d ≥ 10, N ≤ 300,000 and δ ≤ ½.",
         check=Inequality(
@@ -265,5 +265,6 @@ ENTRIES = (
             ["eps, B >= 0", "d in [10, 300]", "N in [10, 300000]", "delta in (0, 1/2]"],
         ),
         expected="proved",
+        remark="Predicting 0 does better: its risk is (1 − exp(−2‖u‖²))/4.",
     ),
 )

@@ -199,6 +199,7 @@ ENTRIES = (
         OKUMOTO,
         "theorem-6",
         "Theorem 6",
+        "the truncation behind it",
         statement="Keeping the blocks below T leaves an error within the printed bound, even with the constant 1.",
         formula=r"\|f - f_T\|_2 \leq 2^{-(1 - v\alpha)T}\quad (\theta \leq 2)",
         hypotheses=f"{_SPACE}. For θ > 2 the blocks are those of a smaller γ′, and the bound gains a tail sum.",
@@ -247,7 +248,8 @@ ENTRIES = (
                 effort=0.02,
             ),
         ),
-        remark="It fails for every q above 3.3793, where log₂G − T/ã grows like T^(1/q).",
+        remark="The survey gives no proof and does not print this bound: it is what turns W = 21·d_max·G of Theorem 6 "
+        "into the width of Theorem 8.2. For q above 3.3793, log₂G − T/ã grows like T^(1/q).",
         figures=lambda: f"For q = 4 and T = 10¹² that excess is {excess(4, 1e12):.1f} bits.",
     ),
     Entry(
@@ -274,7 +276,7 @@ ENTRIES = (
         "anisotropic-threshold",
         "Theorem 8.2",
         "the range in which that bound stands",
-        statement="c(q) changes sign at q = 3.3793, so the bound on G stands for every slower growth of a.",
+        statement="c(q) changes sign at q = 3.3793, so for aᵢ = i^q the bound on G stands below that q.",
         formula=r"(q - 3.3793)\,c(q) > 0",
         hypotheses="q > 1, and q differs from 3.3793 by at least 0.0001.",
         check=Sides(
