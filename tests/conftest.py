@@ -11,6 +11,7 @@ from theorycalc.cli.main import main
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
+settings.register_profile("explore", settings.get_profile("seeded"), derandomize=False)
 settings.load_profile("seeded")
 
 

@@ -3,7 +3,7 @@ import io
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from theorycalc.cli import text_files
@@ -195,6 +195,7 @@ def test_bare_values_are_not_guessed_at(read, content, cause):
 _CELLS = st.text(st.sampled_from("ax1=+-@',;\t\"|#é \n"), min_size=1, max_size=8).map(str.strip).filter(bool)
 
 
+@example([("-tanh(x)", "1", "5*x")])
 @given(st.lists(st.tuples(st.sampled_from(["-tanh(x)", "max(x,0)", "+x", "-1", "'-x"]), _CELLS, _CELLS), min_size=1))
 def test_our_own_csv_reads_back_unchanged(read, rows):
     written = [dict(zip(("student", "teacher", "=note"), row, strict=True)) for row in rows]

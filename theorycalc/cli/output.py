@@ -96,9 +96,13 @@ def csv_text(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> 
     """Rows of JSON values as CSV, safe to open in a spreadsheet."""
     columns = columns or list(dict.fromkeys(key for row in rows for key in row))
     buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(map(_cell, columns))
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    for cells in (columns, *([row.get(column) for column in columns] for row in rows)):
+        texts = list(map(_cell, cells))
+        # Unquoted, a number before the formula 5*x would look like one formula with a decimal comma.
+        misleads = any(re.match(r"\d+\s*(\*|x\b)", text) for text in texts[1:])
+        csv.writer(buffer, lineterminator="\n", quoting=csv.QUOTE_ALL if misleads else csv.QUOTE_MINIMAL).writerow(
+            texts
+        )
     return buffer.getvalue()
 
 

@@ -60,6 +60,7 @@ class _Line(NamedTuple):
     number: int
     cells: list[str]
     fault: str = ""
+    all_quoted: bool = False  # then no comma can have cut a cell in two
 
 
 def read_table(
@@ -144,10 +145,11 @@ def _fault(
 ) -> str:
     last = max(k for k, cell in enumerate(line.cells) if cell)
     cure = "Put a cell that holds a comma in double quotes." if separator == "," else "Check its separators."
-    for column in required if separator == "," else ():
+    may_be_cut = separator == "," and not line.all_quoted
+    for column in required if may_be_cut else ():
         if cells[column].count("(") > cells[column].count(")") and any(map(_closes, line.cells)):
             return f"{column} is {quoted(cells[column])}, which leaves a bracket open. {cure}"
-    for k, column in named.items() if separator == "," else ():
+    for k, column in named.items() if may_be_cut else ():
         joined = ",".join(line.cells[k : k + 2])
         if column in required and re.match(r"[-+]?\d+,\d+\s*(\*|x\b)", joined):
             return f"{column} seems to be {quoted(joined)}, cut in two by its comma. Write it with a decimal point."
@@ -296,7 +298,9 @@ def _record(lines: list[str], start: int, separator: str) -> tuple[_Line, int]:
         except csv.Error:
             continue
         if strict or first.count('"') % 2 == 0:
-            return _Line(start + 1, [_clean(cell) for cell in cells]), start + reader.line_num
+            end = start + reader.line_num
+            all_quoted = first.startswith('"') and "".join(lines[start:end]).count('","') >= len(cells) - 1
+            return _Line(start + 1, [_clean(cell) for cell in cells], "", all_quoted), end
     return _Line(start + 1, [], "a double quote is not closed."), start + 1
 
 
