@@ -3,8 +3,7 @@
 import mpmath
 import pytest
 from flint import acb, arb, ctx
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.formula.strategies import formulas
 from theorycalc.formula.multiprecision import mpmath_function

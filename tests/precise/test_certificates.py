@@ -84,6 +84,60 @@ def test_the_inequality_is_decided_only_by_the_enclosures(excess, verdict):
     assert certified("x^3-3x", f"x^3+sqrt(0.6+({excess}))").beats_linear is verdict
 
 
+def test_the_inequality_is_decided_for_a_nearly_linear_teacher():
+    """The identity student has τ* = ‖P>1 f*‖² for an odd teacher."""
+    assert certified("x", "x+1e-40*sin(x)", kappa=1.0).beats_linear is False
+
+
+@pytest.mark.parametrize(
+    ("student", "teacher"), [("cos(x)", "hardtanh"), ("sin(x+pi/2)", "tanh(4x)"), ("cos(2x+pi)", "2*sigmoid(9x)-1")]
+)
+def test_a_cosine_against_an_odd_teacher(student, teacher):
+    """The two are orthogonal at every κ, so τ* = E f² + inf E h²."""
+    found, frequency = certified(student, teacher), 2 if "2x" in student else 1
+    expected = tc.gaussian_mean(f"({teacher})^2").value + math.exp(-(frequency**2)) / 2
+    assert float(found.enclosure[0]) == pytest.approx(expected, rel=1e-13)
+    assert width(found.enclosure) <= 1e-20
+
+
+@pytest.mark.parametrize(
+    ("student", "teacher"), [("cos(x)", "max(-1,min(x,2))"), ("cos(x)", "3*sigmoid(2x)-1"), ("sin(x+pi/3)", "x")]
+)
+def test_only_what_a_cosine_cannot_see_is_left_out(student, teacher):
+    estimate = tc.tau_star(student, teacher)
+    found = certified(student, teacher, kappa=estimate.kappa)
+    assert float(found.enclosure[0]) == pytest.approx(estimate.tau, rel=1e-12)
+
+
+def test_digits_come_from_the_lower_of_two_wells_that_tie_in_float64():
+    """Here L = 3κ⁴ + (ε² − 4)·κ² + 2ε²·κ + 2 + ε², for ε = 1e-20."""
+    result = tc.tau_star("x^2+1e-20*x", "x^2-1e-20*x", digits=50)
+    with mp.workdps(80):
+        square = mp.mpf(10) ** -40
+        kappa = mp.findroot(lambda k: 12 * k**3 + 2 * (square - 4) * k + 2 * square, -0.8)
+        tau = 3 * kappa**4 + (square - 4) * kappa**2 + 2 * square * kappa + 2 + square
+        assert (result.tau_digits, result.kappa_digits) == (mp.nstr(tau, 50), mp.nstr(kappa, 50))
+
+
+def test_digits_come_from_a_well_just_below_the_limit():
+    """Here L − L(∞) = exp(−2κ² − 1)/2 − 2ε·exp(−½)·E cos(κx)·cos(30x), with its wells at ±30."""
+    pair = parse("cos(x)"), parse("x+1e-40*cos(30x)")
+    tau, kappa = tau_digits(*pair, digits=45, kappa=math.inf, status="unattained")
+    with mp.workdps(80):
+        assert tau == mp.nstr(1 + mp.exp(-1) / 2 - mp.exp(-0.5) * mp.mpf(10) ** -40, 45, strip_zeros=False)
+    assert Decimal(kappa) == 30
+
+
+@pytest.mark.parametrize(
+    ("student", "teacher", "kappa"),
+    [("x^3-3x", "x^2-1e-51*x^3", "-1e-17"), ("x^3-3x", "x^2", "0"), ("x^2", "x+1+1e-50*x^2", "1e-25")],
+)
+def test_digits_of_a_minimiser_beside_zero(student, teacher, kappa):
+    """L − L(0) is 15κ⁶ − 30ε·κ³ for the cubic student, and 3κ⁴ − 6ε·κ² for the quadratic one."""
+    found = tau_digits(parse(student), parse(teacher), digits=20, kappa=0.0, status="unique")
+    assert Decimal(found[1]) == Decimal(kappa)
+
+
 def test_a_linear_teacher_has_nothing_to_beat():
     assert certified("x", "x").beats_linear is False
 
@@ -127,9 +181,10 @@ def test_scalings_and_shifts_agree_with_the_float_search(student, teacher, cente
     assert (found.kappa_enclosure is None) == (estimate.status != "unique")
 
 
-def test_a_tiny_minimum_keeps_its_relative_width():
-    found = certified("x", "x+1e-30*(x^2-1)")
-    assert inside("2e-60", found.enclosure, 100)
+@pytest.mark.parametrize("power", [30, 45])
+def test_a_tiny_minimum_keeps_its_relative_width(power):
+    found = certified("x", f"x+1e-{power}*(x^2-1)")
+    assert inside(f"2e-{2 * power}", found.enclosure, 100)
     assert 0 < width(found.enclosure) <= 1e-20
     assert Fraction(found.enclosure[0]) > 0
 

@@ -3,8 +3,7 @@ from fractions import Fraction
 
 import pytest
 from flint import arb, ctx
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from theorycalc.core import digits
 from theorycalc.core.errors import AccuracyError, InputError

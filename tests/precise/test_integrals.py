@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 from flint import arb, ctx
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from mpmath import mp
 
 import theorycalc as tc

@@ -4,8 +4,7 @@ import math
 
 import pytest
 from flint import arb, ctx
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from mpmath import mp
 
 from theorycalc.formula.parser import parse

@@ -198,7 +198,8 @@ def _plain(expr: Expr, _precision: int) -> Program:
 def _careful(expr: Expr, precision: int) -> Kernel:
     """Where the plain evaluation fails, the sums under roots, logarithms and fraction bars are tried again by
     Taylor's theorem, which sees that 1 + sin(z) is not zero close to its double root."""
-    plain = _plain(expr, precision)
+    # Off the real axis log(1 + exp(z)) and softplus(z) may lie on different branches, so both tries use one form.
+    plain, expr = _plain(expr, precision), _steadied(expr)
     singular = [n for n in tree.nodes(expr) if n.op == "log" or (n.op == "pow" and not _is_whole(n.args[1]))]
     sums = list({node.args[0]: None for node in singular if node.args[0].op == "add" and node.args[0].symbols})
     if not sums:

@@ -40,7 +40,7 @@ def certify(student: Expr, teacher: Expr, *, center: bool = False, kappa: float 
         pair = pair_of(student, teacher, center)
         with ctx.workprec(PRECISION + pair.extra):
             tau, minimiser, best, argument = _enclose(pair, kappa)
-            norm = Span(nonlinear_variance(teacher, bits=192)).meet(Span(0, arb.pos_inf()))
+            norm = _nonlinear_norm_squared(teacher)
             verdict = True if 10 * tau.high < norm.low else False if 10 * tau.low >= norm.high else None
     except AccuracyError as error:
         raise AccuracyError(f"τ* cannot be certified: {error}") from None
@@ -62,6 +62,15 @@ def _enclose(pair: Pair, hint: float) -> tuple[Span, Span | None, float, str]:
     search.enclose_value()
     minimiser = search.enclose_minimiser()
     return Span(search.floor, search.ceiling), minimiser, search.best, search.far.argument
+
+
+def _nonlinear_norm_squared(teacher: Expr) -> Span:
+    """‖P>1 f*‖², with more bits for a nearly linear teacher, in which it is a small difference."""
+    for bits in (192, 512):
+        value = nonlinear_variance(teacher, bits=bits)
+        if value.rel_accuracy_bits() >= 100:
+            break
+    return Span(value).meet(Span(0, arb.pos_inf()))
 
 
 def _ends(span: Span) -> tuple[str, str]:

@@ -23,7 +23,7 @@ from theorycalc.gaussian.precise.roots import Point, exactly
 from theorycalc.gaussian.precise.spans import Span, constant_ball, on_balls, upper
 from theorycalc.onestep.tau.precise.pair import Pair
 from theorycalc.onestep.tau.precise.transform import absolute_tails
-from theorycalc.onestep.tau.precise.waves import smoothed_waves, split_waves, wave_terms
+from theorycalc.onestep.tau.precise.waves import smoothed_waves, teacher_waves, wave_terms
 
 _SLOPE = 0.5
 _LEAST_FREQUENCY = 6  # below this, quadrature along the real axis is cheaper
@@ -88,7 +88,7 @@ def contour_loss(pair: Pair, span: Span, tolerance: Any) -> ContourLoss | None:
 
 @lru_cache(maxsize=64)
 def _on_octave(pair: Pair, sign: int, octave: int, exponent: int, _precision: int) -> ContourLoss | None:
-    student, teacher = smoothed_waves(pair.student), split_waves(pair.teacher)
+    student, teacher = smoothed_waves(pair.student), teacher_waves(pair)
     assert student is not None
     waves = [[constant_ball(part) for part in wave] for wave in student.waves]
     octave_span = Span(arb(2) ** octave, arb(2) ** (octave + 1))

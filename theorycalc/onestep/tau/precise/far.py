@@ -22,7 +22,7 @@ from theorycalc.gaussian.precise.smoothing import ClosedSmoothing
 from theorycalc.gaussian.precise.spans import INFINITY, KERNELS, Span, ball, constant_ball, lower, values_over
 from theorycalc.onestep.tau.precise.pair import Pair
 from theorycalc.onestep.tau.precise.transform import Transform
-from theorycalc.onestep.tau.precise.waves import Split, smoothed_waves, split_waves, wave_terms
+from theorycalc.onestep.tau.precise.waves import Split, smoothed_waves, teacher_waves, wave_terms
 
 _FAR = 2**40
 
@@ -201,7 +201,7 @@ class Periodic(FarField):
     argument = "periodic"
 
     def __init__(self, pair: Pair, student: Split) -> None:
-        teacher = split_waves(pair.teacher)
+        teacher = teacher_waves(pair)
         self._pair, self._student, self._rest = pair, student, teacher.rest
         self._waves = wave_terms(student.waves, teacher.waves)
         self._transforms: dict[int, Transform] = {}

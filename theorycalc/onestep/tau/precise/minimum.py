@@ -1,6 +1,6 @@
 """τ* and κ* to any number of digits, by the interval Newton method on L′ from a float64 minimiser."""
 
-import math
+from functools import reduce
 from typing import Any
 
 from flint import arb, ctx
@@ -13,6 +13,7 @@ from theorycalc.gaussian.precise.rules import log2
 from theorycalc.gaussian.precise.spans import ball
 from theorycalc.onestep.tau.precise.loss import PreciseLoss
 from theorycalc.onestep.tau.precise.pair import pair_of
+from theorycalc.onestep.tau.precise.rivals import rivals
 
 _MAX_STEPS = 40
 _SPARE_BITS = 24  # τ* is usually some way below the scale of L
@@ -21,31 +22,44 @@ _SPARE_BITS = 24  # τ* is usually some way below the scale of L
 def tau_digits(
     student: Expr, teacher: Expr, *, center: bool = False, digits: int, kappa: float, status: str
 ) -> tuple[str, str]:
-    """The correct digits of the minimum of L in the well around ``kappa``, and of its place.
+    """The correct digits of the infimum of L, and of its place.
 
-    ``status`` is unique, tied, flat or unattained. That the well is the lowest is the caller's claim.
+    ``kappa`` and ``status`` (unique, tied, flat or unattained) are the float64 search's. That a unique well is the
+    lowest is the caller's claim; a tie, a limit and a minimum at zero are looked at again, more closely.
     """
-    digits = checked_digits(digits)
+    digits, pair = checked_digits(digits), pair_of(student, teacher, center)
 
     def loss(bits: int) -> PreciseLoss:
         return PreciseLoss(student, teacher, center=center, bits=bits + _SPARE_BITS)
 
-    if math.isinf(kappa):
+    if pair.constant:
+        return correct_digits(lambda bits: loss(bits).at(0)[0], digits, what="τ*"), "0"
+    guesses = [[place] for place in rivals(pair, kappa, status, digits)]
+    if not guesses[0][0].is_finite():
         sign = 1 if kappa > 0 else -1
         return correct_digits(lambda bits: loss(bits).limit(sign), digits, what="τ*"), "inf" if sign > 0 else "-inf"
-    if pair_of(student, teacher, center).constant or (kappa == 0 and _stationary_at_zero(student, teacher, center)):
-        if loss(64).at(0)[2] < 0:
-            raise AccuracyError("κ = 0 is a maximum of L, between minima that float64 does not resolve.")
-        return correct_digits(lambda bits: loss(bits).at(0)[0], digits, what="τ*"), "0"
-    if status == "flat":
+    stationary = any(guess[0].is_zero() for guess in guesses) and _stationary_at_zero(student, teacher, center)
+    if status == "flat" and not stationary:
         raise AccuracyError("L is flat to float64 but not constant, so there is no well in which to refine τ*.")
-    guess, limit = [arb(kappa)], 2 * bits_for(2 * digits + 100)
 
-    def enclose(bits: int) -> list[Any]:
+    def refine(guess: list[Any], bits: int) -> list[Any]:
+        if stationary and guess[0].is_zero():
+            value, _, curvature = loss(bits).at(0)
+            if curvature < 0 and len(guesses) == 1:
+                raise AccuracyError("κ = 0 is a maximum of L, between minima that float64 does not resolve.")
+            return [value, arb(0)]
         balls = _newton(loss, guess, bits)
-        if not balls[1].is_finite() and bits > limit / 2:
+        if not balls[1].is_finite() and bits > bits_for(2 * digits + 100):
             raise AccuracyError(f"L″ cannot be proved positive at κ = {float(guess[0]):.6g}, so κ* has no digits.")
         return balls
+
+    def enclose(bits: int) -> list[Any]:
+        found = [refine(guess, bits) for guess in guesses]
+        if not all(value.is_finite() for value, _ in found):
+            return [arb.nan(), arb.nan()]
+        with ctx.workprec(2 * bits + 64):
+            lowest = reduce(arb.min, (value for value, _ in found))
+        return [lowest, next(place for value, place in found if not value > lowest)]
 
     tau, place = all_correct_digits(enclose, digits, what="τ* and κ*")
     return tau, place

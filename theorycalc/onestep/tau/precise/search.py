@@ -48,7 +48,9 @@ class Search:
         self._pair, self._order, self._work = pair, itertools.count(), 0
         self.far = far_field(pair)
         self._sums = None if isinstance(self.far, Periodic) else RiemannSums(pair)
-        self._resolution, self._budget = INFINITY, MAX_WORK
+        self._resolution, self._width, self._budget = INFINITY, _WIDTH, MAX_WORK
+        if isinstance(self.far, Periodic):
+            self._budget *= 4  # a wave is cheap to evaluate, and L can follow its limit closely for long
         signs = (1,) if pair.even else (1, -1)
         with ctx.workprec(256 + pair.extra):
             limits = [self.far.limit(sign) for sign in signs]
@@ -83,14 +85,24 @@ class Search:
         """A lower bound of the infimum."""
         return min(cell.bound for cell in self.cells)
 
+    @property
+    def attained(self) -> bool:
+        """Whether L is proved to dip below its limits."""
+        return bool(self.ceiling < self.limit.low)
+
     def _goal(self) -> Any:
         """The width that the enclosure of τ* is to have."""
         scale = self._pair.swing
         if self.limit.high <= scale * 1e-60:
             return lower(scale.min(1) * _WIDTH)
-        return lower((min(self.ceiling, self._resolution) * _WIDTH).max(scale * _ZERO))
+        if self.ceiling <= scale * _ZERO:
+            return upper(scale * _ZERO)
+        return lower(min(self.ceiling, self._resolution) * (_WIDTH if self.attained else self._width))
 
-    def enclose_value(self) -> None:
+    def enclose_value(self, *, digits: int | None = None) -> None:
+        """With ``digits``, a well is sought down to that many digits below L's limit."""
+        if digits is not None:
+            self._width = min(self._width, 10.0**-digits)
         self._run(lambda cell: bool(self.ceiling - cell.bound <= self._goal()))
 
     def enclose_minimiser(self) -> Span | None:
@@ -109,21 +121,22 @@ class Search:
             if self._pair.extra:
                 self._resolution = self._pair.swing
                 self.enclose_value()
-            if self.ceiling < self.limit.low:
+            if self.attained:
                 self._run(lambda cell: narrow(cell) or (cell.span.finite and fine(cell)))
-                while len(self._wells()) > 1 and not all(map(fine, self.cells)):
+                while len(self.wells()) > 1 and not all(map(fine, self.cells)):
                     level = max(cell.tolerance for cell in self.cells)
                     self._run(lambda cell, level=level: fine(cell) or cell.tolerance < level)  # type: ignore[misc]
         except AccuracyError:
             pass  # τ* is enclosed already, and the cells still hold every minimiser
-        wells = self._wells()
-        if len(wells) != 1 or not wells[0].finite or not self.ceiling < self.limit.low:
+        wells = self.wells()
+        if len(wells) != 1 or not wells[0].finite or not self.attained:
             return None
         if self._pair.even:
             return None if wells[0].sign else wells[0].hull(-wells[0])
         return wells[0]
 
-    def _wells(self) -> list[Span]:
+    def wells(self) -> list[Span]:
+        """Disjoint intervals that hold every minimiser."""
         wells: list[Span] = []
         for span in sorted((cell.span for cell in self.cells if cell.bound <= self.ceiling), key=lambda s: s.low):
             if wells and span.low <= wells[-1].high:

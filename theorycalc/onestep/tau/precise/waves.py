@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from flint import arb
 
 from theorycalc.formula import tree
+from theorycalc.formula.calculus import parity
 from theorycalc.formula.tree import PI, Expr, X
 from theorycalc.gaussian import terms
 from theorycalc.gaussian.closed import recognise, smoothed_form
@@ -56,14 +58,61 @@ def smoothed_waves(student: Expr) -> Split | None:
     return split if split and not split.rest.symbols else None
 
 
-def split_waves(expr: Expr) -> Split:
+def teacher_waves(pair: Pair) -> Split:
+    """The teacher as waves and a rest, for products with a periodic student's waves.
+
+    Cosines do not see the rest's odd terms, so those are left out: bounds on their transform would not cancel.
+    """
+    student, teacher = smoothed_waves(pair.student), _split_waves(pair.teacher)
+    assert student is not None
+    turns = [_over_pi(wave.phase) for wave in student.waves]
+    cosines = all(turn is not None and turn.denominator == 2 for turn in turns)
+    return teacher._replace(rest=_without_odd_terms(teacher.rest)) if cosines else teacher
+
+
+def _over_pi(constant: Expr) -> Fraction | None:
+    """The constant divided by π, if by its form that is rational."""
+    if constant.op == "add":
+        parts = [part for part in map(_over_pi, constant.args) if part is not None]
+        return sum(parts, Fraction(0)) if len(parts) == len(constant.args) else None
+    if constant.op == "mul" and len(constant.args) == 2 and constant.args[0].op == "number":
+        part = _over_pi(constant.args[1])
+        return None if part is None else constant.args[0].value * part
+    return Fraction(1) if constant == PI else None
+
+
+def _without_odd_terms(expr: Expr) -> Expr:
+    """A formula with the same even part."""
+    varying = [arg for arg in expr.args if arg.symbols]
+    if parity(expr) == -1 or _is_odd_clip(expr):
+        return tree.ZERO
+    if expr.op == "add":
+        return tree.add(*map(_without_odd_terms, expr.args))
+    if expr.op == "mul" and len(varying) == 1:
+        inner = _without_odd_terms(varying[0])
+        return inner if inner == tree.ZERO else tree.mul(*(arg for arg in expr.args if not arg.symbols), inner)
+    return tree.ONE / 2 if expr.op in ("sigmoid", "Phi", "step") and parity(expr.args[0]) == -1 else expr
+
+
+def _is_odd_clip(expr: Expr) -> bool:
+    """Whether the formula is an odd one clipped to [−c, c], as hardtanh is."""
+    limits = {}
+    while expr.op in ("max", "min") and expr.op not in limits:
+        numbers = [arg for arg in expr.args if arg.op == "number"]
+        if len(numbers) != 1:
+            return False
+        limits[expr.op], expr = numbers[0].value, next(arg for arg in expr.args if arg.op != "number")
+    return len(limits) == 2 and limits["min"] == -limits["max"] > 0 and parity(expr) == -1
+
+
+def _split_waves(expr: Expr) -> Split:
     """The waves among a formula's terms, and the other terms."""
     if expr.op == "add":
-        parts = [split_waves(arg) for arg in expr.args]
+        parts = [_split_waves(arg) for arg in expr.args]
         return Split([wave for part in parts for wave in part.waves], tree.add(*(part.rest for part in parts)))
     varying = [arg for arg in expr.args if arg.symbols]
     if expr.op == "mul" and len(varying) == 1:
-        factor, inner = tree.mul(*(arg for arg in expr.args if not arg.symbols)), split_waves(varying[0])
+        factor, inner = tree.mul(*(arg for arg in expr.args if not arg.symbols)), _split_waves(varying[0])
         if inner.waves:
             return Split([w._replace(amplitude=factor * w.amplitude) for w in inner.waves], factor * inner.rest)
     form = recognise(expr)
@@ -136,7 +185,7 @@ def closed_loss(pair: Pair) -> ClosedLoss | None:
     student = smoothed_waves(pair.student)
     if student is None or not student.waves:
         return None
-    teacher = split_waves(pair.teacher)
+    teacher = teacher_waves(pair)
     form = smoothed_form(teacher.rest)
     if form is None or any(shape.wave or shape.gate or _has_exponent(shape) for shape in form):
         return None
