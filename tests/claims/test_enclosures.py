@@ -5,8 +5,7 @@ from fractions import Fraction
 import mpmath as mp
 import pytest
 from flint import arb, ctx
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 
 from tests.claims.formulas import BINARY, JUMPS, UNARY, dyadics, formulas, text, value
 from theorycalc import InputError

@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 import sympy
 from flint import ctx
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import verification as vf
 from theorycalc import InputError

@@ -8,8 +8,7 @@ import sys
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from tests.formula.strategies import soup
 from theorycalc import InputError, TheoryCalcError

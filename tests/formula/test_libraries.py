@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 import sympy
 from flint import arb, ctx
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import theorycalc as tc
 from tests.formula.strategies import formulas

@@ -3,8 +3,7 @@ import pickle
 from fractions import Fraction
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.formula.strategies import formulas, soup
 from theorycalc import InputError, TheoryCalcError

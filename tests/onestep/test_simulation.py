@@ -10,8 +10,7 @@ from theorycalc.onestep.pair import checked_pair
 from theorycalc.onestep.setting import Setting
 from verification.montecarlo.backends import get_backend
 from verification.montecarlo.threads import use_threads
-from verification.simulations.onestep import ridge as ridge_module
-from verification.simulations.onestep import verify
+from verification.simulations.onestep import ridge as ridge_module, verify
 from verification.simulations.onestep.network import Run, experiment
 from verification.simulations.onestep.ridge import ridge_path
 

@@ -3,8 +3,7 @@ import math
 import mpmath
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import theorycalc as tc
 from tests.periodic.oracles import FUNCTIONS, REFERENCE, TARGETS, gaussian_grid

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 import sympy
 from flint import fmpz_poly
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import theorycalc as tc
 import verification as vf

@@ -3,8 +3,7 @@ import io
 from fractions import Fraction
 
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 
 from theorycalc.cli import text_files
 from theorycalc.cli.output import csv_text

@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sympy
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.signal import fftconvolve
 from scipy.special import erf
 
@@ -102,6 +101,19 @@ def test_exact_forms(student, teacher, tau, kappa):
     result = tc.tau_star(student, teacher)
     assert sympy.simplify(result.tau_exact - sympy.S(tau)) == 0
     assert sympy.simplify(result.kappa_exact - sympy.S(kappa)) == 0
+
+
+def test_a_stationary_point_beside_a_lower_one_is_not_called_exact():
+    result = tc.tau_star("x^3-3x", "x^2+1e-50*x^3", digits=15)
+    assert result.kappa_exact != 0
+    assert float(result.kappa_digits) == pytest.approx(result.kappa, rel=1e-9, abs=0)
+    assert result.kappa == pytest.approx(1e-50 ** (1 / 3), rel=1e-9, abs=0)
+
+
+def test_a_certificate_breaks_a_tie_that_the_search_cannot():
+    result = tc.tau_star("relu", "abs(x)-1e-45*x", certify=True)
+    assert (result.status, result.minimizers) == ("unique", (result.kappa,))
+    assert result.kappa == pytest.approx(-0.8064525951843456, rel=1e-12)
 
 
 def test_a_near_match_is_not_called_exact():

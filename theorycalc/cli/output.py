@@ -16,7 +16,7 @@ from theorycalc.core.text import plain, to_ascii, to_latex
 FORMATS = {
     "json": "Print one JSON value.",
     "csv": "Print CSV.",
-    "latex": "Print a LaTeX tabular (it uses booktabs).",
+    "latex": "Print a LaTeX tabular (for booktabs and amsmath).",
 }
 _NUMBER = re.compile(r"[-+]?(inf|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)", re.IGNORECASE)
 

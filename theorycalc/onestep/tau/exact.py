@@ -8,7 +8,7 @@ from typing import NamedTuple
 from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
-from theorycalc.formula.constants import constant_value
+from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian import terms
 from theorycalc.gaussian.terms import HALF, ONE, ZERO, Coefficient, Form, NoClosedForm, coefficient, size
@@ -55,11 +55,11 @@ def _candidates(target: Form, varying: Form, best: Point, polynomial: bool) -> I
     if math.isinf(best.kappa):
         yield Exact(_limit(target, varying, 1 if best.kappa > 0 else -1))
     elif polynomial and varying:
-        yield from _polynomial_minima(loss_polynomial(target, varying))
+        yield from _polynomial_minima(loss_polynomial(target, varying), best.kappa)
     elif best.kappa == 0:
         residual = _minus(target, terms.scaled(terms.polynomial(ONE), coefficient(terms.to_expr(varying, ZERO))))
         slope = mean(residual, terms.polynomial(ZERO, ONE))
-        stationary = constant_value(slope * terms.to_expr(terms.derivative(varying), ZERO)) == 0
+        stationary = constant_sign(slope * terms.to_expr(terms.derivative(varying), ZERO)) == 0
         if stationary:
             yield Exact(mean(residual, residual), tree.ZERO)
     else:
@@ -88,12 +88,27 @@ def _limit(target: Form, varying: Form, sign: int) -> Expr:
     return mean(residual, residual)
 
 
-def _polynomial_minima(loss: list[Coefficient]) -> Iterator[Exact]:
-    """The stationary points of a polynomial loss, where radicals name them briefly."""
+def _polynomial_minima(loss: list[Coefficient], kappa: float) -> Iterator[Exact]:
+    """The minimum of a polynomial loss near κ, where radicals name it briefly."""
     slope = [terms.times(c, Fraction(k)) for k, c in enumerate(loss)][1:]
     for factor in _factors(slope):
         for root in _roots(factor):
-            yield Exact(terms.to_expr(terms.polynomial(*loss), coefficient(root)), root)
+            if math.isclose(constant_value(root), kappa, rel_tol=1e-6, abs_tol=1e-6) and _is_lowest(loss, root):
+                yield Exact(terms.to_expr(terms.polynomial(*loss), coefficient(root)), root)
+
+
+def _is_lowest(loss: list[Coefficient], root: Expr) -> bool:
+    """Whether no lower point lies closer to the root, or to its mirror image, than the search could see."""
+    from flint import arb, arb_poly, ctx
+
+    from theorycalc.formula.balls import ball_function
+
+    with ctx.workprec(1000):
+        place, *coefficients = (ball_function(tree.number(c), ())() for c in (root, *loss))
+        polynomial = arb_poly(coefficients)
+        offsets = [arb(2) ** -k for k in range(10, 400, 2)] if root == tree.ZERO else []
+        least = polynomial(place)
+        return not any(polynomial(rival) < least for rival in (-place, *offsets, *(-offset for offset in offsets)))
 
 
 def _factors(polynomial: list[Coefficient]) -> list[list[Coefficient]]:

@@ -73,7 +73,7 @@ def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
     found = _lowest([*found, *((None, point) for point in ends)])
     if closed is None and formulas and tails.kind == "grows" and all(item in unknown for item in found):
         found = _sharpened(loss, [(well, point._replace(kappa=well.low)) for well, point in unknown if well])
-    elif closed is None and formulas and not settled([point for _, point in found]):
+    elif closed is None and formulas and (_hidden(found) or not settled([point for _, point in found])):
         found = _refined(loss, found)
     if not found or not math.isfinite(found[0][1].value):
         raise AccuracyError(f"near its minimum, the loss of {loss.student} and {loss.teacher} is beyond float64.")
@@ -86,11 +86,15 @@ def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
     return Minimum(status, points, evaluate, tails)
 
 
+def _hidden(found: list[Candidate]) -> bool:
+    """Whether float64 could not see the slope of L over a stretch around 0 that is wide enough to matter."""
+    return any(well and well.low < 0 < well.high and well.high - well.low > 1e-7 for well, _ in found)
+
+
 def _refined(loss: Loss, found: list[Candidate]) -> list[Candidate]:
     """The candidates again, by the cheapest means that leaves one sharp minimum or a true tie."""
     well, point = found[0]
-    hidden = any(w and w.low < 0 < w.high and w.high - w.low > 1e-7 for w, _ in found)
-    if len(found) > 1 or hidden:
+    if len(found) > 1 or _hidden(found):
         return _sharpened(loss, found)
     if well and not is_sharp(point):
         point = _polish(loss.evaluator(steady=True), well._replace(guess=point.kappa), loss.symmetric)

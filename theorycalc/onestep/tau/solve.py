@@ -1,7 +1,7 @@
 """τ* and κ* for a pair of activations."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from theorycalc.core import checks
@@ -131,12 +131,7 @@ def tau_star(
     kernel_bound = loss.moments.mu2**2
     notes = () if search.is_sharp(best) else (_shortfall(loss, best),)
     others = [-best.kappa if point.kappa == -minimum.points[0].kappa else point.kappa for point in minimum.points[1:]]
-    fields: dict[str, Any] = {"beats_kernel": 10 * best.value < kernel_bound}
-    if digits is not None or certify:
-        from theorycalc.onestep.tau.beyond import high_precision_fields
-
-        fields |= high_precision_fields(loss, best, minimum.status, exact, digits, certify)
-    return TauStar(
+    result = TauStar(
         student=pair[0].label,
         teacher=pair[1].label,
         center=center,
@@ -153,8 +148,13 @@ def tau_star(
         kernel_bound=kernel_bound,
         failed_hypotheses=hypotheses.failed_hypotheses(loss),
         notes=notes,
-        **fields,
+        beats_kernel=10 * best.value < kernel_bound,
     )
+    if digits is None and not certify:
+        return result
+    from theorycalc.onestep.tau.beyond import high_precision_fields
+
+    return replace(result, **high_precision_fields(loss, best, minimum.status, exact, digits, certify))
 
 
 def _adopted(best: Point, exact: Exact) -> Point:

@@ -80,7 +80,7 @@ def construct_network(f: FourierSeries, *, eps: float, filter_width: int | None 
     phases = np.angle(waves) / (2 * math.pi) % 1 - np.minimum(directions, 0).sum(axis=1)
     folds = math.ceil(math.log2(np.abs(directions).sum(axis=1).max() + 1)) + 1
     slopes, offsets = directions / 2.0 ** (folds - 2), phases / 2.0 ** (folds - 2) - 1
-    first = sparse.kron(slopes, [[1], [-1]], format="csr"), np.kron(offsets, [1, -1])
+    first = sparse.kron(sparse.csr_array(slopes), [[1], [-1]], format="csr"), np.kron(offsets, [1, -1])
     lanes = sparse.identity(len(waves))
     hidden = [
         (sparse.kron(lanes, sparse.csr_array(layer[:, :-1]), format="csr"), np.tile(layer[:, -1], len(waves)))
