@@ -32,7 +32,7 @@ def cheap_sweep(cells):
 
 def main():
     vf.sweep("estimate_gradient", fixed=COSTLY["fixed"] | {"samples": 1000})
-    one, two = (best_time(lambda k=k: vf.sweep("estimate_gradient", **COSTLY, workers=k), 1) for k in (1, 2))
+    one, two = (best_time(lambda k=k: vf.sweep("estimate_gradient", **COSTLY, workers=k), 3) for k in (1, 2))
     met = [speedup("two workers against one, on compute-bound cells", one, two, 1.7)]
 
     (start, _), (half, small), (whole, large) = (cheap_sweep(cells) for cells in (2, 5000, 10_000))

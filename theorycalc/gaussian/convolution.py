@@ -1,6 +1,7 @@
 """E f(t + std·z) at many points t, by quadrature on f's own panels."""
 
 import math
+from functools import cache
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
@@ -26,7 +27,7 @@ def convolve(mesh: Mesh, t: Array, std: float = 1.0) -> Array:
     easy = ~kinked & (np.minimum(width[first], width[last]) >= 2 * BULK * std) & (last - first <= 1)
     with np.errstate(all="ignore"):
         if easy.any():
-            nodes, weights = hermegauss(ORDER // 2)
+            nodes, weights = _hermite_rule()
             values = mesh.function(flat[easy, None] + std * nodes)
             middle = np.where(np.isfinite(values[:, :1]), values[:, :1], 0.0)
             result[easy] = middle[:, 0] + (values - middle) @ (weights / weights.sum())
@@ -41,6 +42,11 @@ def convolve(mesh: Mesh, t: Array, std: float = 1.0) -> Array:
             pending = pending[spills]
     result[pending[np.abs(result[pending]) > 1e30]] = np.inf
     return np.where(np.isnan(result), np.inf, result).reshape(t.shape)
+
+
+@cache
+def _hermite_rule() -> tuple[Array, Array]:
+    return hermegauss(ORDER // 2)
 
 
 def _trapezoid(mesh: Mesh, t: Array, std: float, step: float) -> tuple[Array, np.ndarray]:

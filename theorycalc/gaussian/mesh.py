@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -43,10 +43,10 @@ class Mesh:
     poles: Array
     function: Callable[[Array], Array]
 
-    @property
+    @cached_property
     def heights(self) -> Array:
         """The largest absolute value on each panel; infinite where the function overflows."""
-        return np.asarray(np.nan_to_num(np.abs(self.samples).max(axis=1), nan=np.inf, posinf=np.inf))
+        return np.asarray(np.fmin(np.abs(self.samples).max(axis=1), np.inf))
 
     def series(self, order: int = 0) -> Array:
         """The Chebyshev coefficients, a row a panel, of the derivative of this order."""
@@ -83,9 +83,14 @@ class Mesh:
             part = x[start : start + 8192]
             panel = self.locate(part)
             low, high = self.edges[panel], self.edges[panel + 1]
-            basis = chebyshev.chebvander(((part - low) - (high - part)) / (high - low), ORDER - 1)
+            basis = np.empty((ORDER, len(part)))
+            basis[0], basis[1] = 1, ((part - low) - (high - part)) / (high - low)
             with np.errstate(all="ignore"):
-                result[:, start : start + 8192] = np.einsum("dpk,pk->dp", series[:, panel], basis)
+                # T(k + j) = 2·T(k)·T(j) − T(k − j) doubles the known degrees at each step.
+                for k in (1, 2, 4, 8, 16):
+                    more = min(k, ORDER - 1 - k)
+                    basis[k + 1 : k + more + 1] = 2 * basis[k] * basis[1 : more + 1] - basis[k - more : k][::-1]
+                result[:, start : start + 8192] = np.einsum("dpk,kp->dp", series.take(panel, axis=1), basis)
         return result
 
 

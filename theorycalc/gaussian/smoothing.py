@@ -73,6 +73,10 @@ class Smoothing(ABC):
         sizes = np.abs(self.outline(np.outer([-1, 1], 0.37 * 3.0 ** np.arange(12)).ravel()))
         return min(self.scale or math.inf, float(sizes[np.isfinite(sizes)].max(initial=0)))
 
+    def stays_below(self, bound: float, limit: float) -> bool:
+        """Whether |v| ≤ bound on [−limit, limit] is already known from its panels."""
+        return self._table is not None and bool(self._table.edges[-1] >= limit and self._table.heights.max() <= bound)
+
     def mesh(self, limit: float) -> Mesh:
         """Panels that resolve v on at least [−limit, limit]."""
         if self._table is None or self._table.edges[-1] < limit:

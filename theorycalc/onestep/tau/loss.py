@@ -130,7 +130,7 @@ class Loss:
 
     def reach(self, kappa: float) -> float:
         """How many deviations of x matter at this κ; infinite if the student's growth defeats float64."""
-        if self.h.frequencies and self.h.form is None:
+        if self.h.stays_below(10 * self.target_norm, kappa * REACH) or (self.h.frequencies and self.h.form is None):
             return self.rule.reach
         with np.errstate(all="ignore"):
             sizes = np.abs(self.h.jets(kappa * np.concatenate([_TAIL, -_TAIL]), 1)[0]).reshape(2, -1).max(axis=0)

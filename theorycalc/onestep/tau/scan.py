@@ -29,13 +29,14 @@ _DIRECT, _MOST_DIRECT = 2e8, 2e10  # multiplications: beyond the first, the FFT 
 class Scan:
     """The grid covers low ≤ |κ| ≤ high. Arrays of two rows hold −κ, then +κ."""
 
-    def __init__(self, loss: Loss, low: float, high: float, reach: float) -> None:
+    def __init__(self, loss: Loss, low: float, high: float, reach: float, student: float | None = None) -> None:
+        """``student`` is ``student_length``, if the caller has it."""
         self.loss = loss
         self._unit = unit = loss.target_norm or 1.0
         # Both sides are measured from v(0). An odd student then sees nothing of an even target, such as the offset.
         self._offset = 0.0 if loss.student_parity == -1 else loss.offset + loss.origin
         self._has_even = loss.student_parity != -1 and (loss.teacher_parity != -1 or self._offset != 0)
-        student = student_length(loss, high, reach)
+        student = student or student_length(loss, high, reach)
         teacher = _step(loss.rule.mesh, loss.teacher_norm, reach, math.inf)
         kinks = loss.rule.mesh.kinks
         smooth = not ((kinks != 0) & (np.abs(kinks) < reach)).any()
@@ -61,7 +62,7 @@ class Scan:
         with np.errstate(all="ignore"):
             if direct >= interpolated:
                 values = loss.rule.mesh.function(np.array([-x, x]))
-                left, right = np.nan_to_num(values * self._plain, posinf=0, neginf=0) - self._offset * self._plain
+                left, right = (np.where(np.isfinite(values), values, 0.0) - self._offset) * self._plain
                 self._sizes = np.abs(left) + np.abs(right)
             else:
                 (left, right), self._sizes = self._spread(x, reach)
@@ -72,7 +73,7 @@ class Scan:
         self._even, self._odd = (left + right) / (2 * unit), (right - left) / (2 * unit)
         self._sizes /= unit
         self._t = np.array([-t, t])
-        capped = np.clip(np.nan_to_num([jets, errors], nan=np.inf), -_HUGE * unit, _HUGE * unit)
+        capped = np.fmax(np.fmin([jets, errors], _HUGE * unit), -_HUGE * unit)
         self._jets, self._errors = capped.reshape(2, 2, 2, -1) / unit
 
     @cached_property

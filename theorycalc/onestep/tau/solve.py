@@ -191,6 +191,7 @@ def _finite_kappa(loss: Loss, minimum: Minimum, best: Point, tolerance: float) -
         tried.append((point.value + point.error - best.value + best.error, kappa))
         if tried[-1][0] <= tolerance or point.value - point.error <= best.value + best.error:
             break
-        kappa *= 2 if oscillates else 10
+        # A student that settles usually closes the gap like 1/κ.
+        kappa *= 2 if oscillates else 10.0 ** math.ceil(math.log10(min(max(tried[-1][0] / tolerance, 2), 1e4)))
     gap, kappa = min(tried)
     return kappa, tolerance if gap <= tolerance else float(f"{1.1 * gap:.2g}")

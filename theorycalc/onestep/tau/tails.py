@@ -37,7 +37,7 @@ def classify(loss: Loss) -> Tails:
         if len(values) < 4:
             raise InputError(f"{loss.student} returned NaN near x = ±{_DISTANCES[len(values)]:g}.")
     with np.errstate(all="ignore"):
-        sizes = np.nan_to_num(np.sqrt((values**2).mean(axis=2)), nan=np.inf, posinf=np.inf)
+        sizes = np.fmin(np.sqrt((values**2).mean(axis=2)), np.inf)
         steady = np.ptp(values[-1], axis=1) <= 0.1 * sizes[-1]
         growing = np.isinf(sizes[-1]) | (sizes[-1] > np.where(steady, 1.05, 3) * sizes[-2])
     if (growing & (sizes[-1] > 1e-30 * loss.h.floor)).any():

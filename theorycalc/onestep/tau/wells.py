@@ -45,11 +45,15 @@ def scanned(loss: Loss, tails: Tails) -> Landscape:
         scans = _until_quiet(loss, tails, low)
     else:
         reach = _growing_reach(loss, tails.reach) if tails.kind == "grows" else loss.rule.reach
-        sharp = not loss.h.frequencies and student_length(loss, tails.reach, reach) < _SHARPEST_SCANNED
-        # An oscillating student needs a step that shrinks as κ grows, so the smaller κ get scans of their own.
-        steps = [tails.reach / 4**k for k in (3, 2, 1) if loss.h.frequencies and tails.reach > 4 ** (k + 1)]
-        stops = [min(low, 1e-6 * tails.reach), *steps, tails.reach]
-        scans = [(PointScan if sharp else Scan)(loss, start, stop, reach) for start, stop in pairwise(stops)]
+        low = min(low, 1e-6 * tails.reach)
+        if loss.h.frequencies:
+            # An oscillating student needs a step that shrinks as κ grows, so the smaller κ get scans of their own.
+            stops = [low, *(tails.reach / 4**k for k in (3, 2, 1) if tails.reach > 4 ** (k + 1)), tails.reach]
+            scans = [Scan(loss, start, stop, reach) for start, stop in pairwise(stops)]
+        elif (length := student_length(loss, tails.reach, reach)) < _SHARPEST_SCANNED:
+            scans = [PointScan(loss, low, tails.reach, reach)]
+        else:
+            scans = [Scan(loss, low, tails.reach, reach, length)]
     kappas = _joined([np.array([-scan.kappas, scan.kappas]) for scan in scans])
     slopes, noise = (_joined([scan.slopes[k] * np.ones((2, 1)) for scan in scans]) for k in (0, 1))
     slopes = np.where(np.abs(slopes) > noise, slopes / kappas, 0.0)

@@ -109,6 +109,17 @@ class Run:
         total *= setup.step * math.sqrt(setup.width) / setup.samples
         return self.initial + self.backend.asarray(total)
 
+    def risks_before_and_after(self, ridges: Sequence[float], features: str) -> list[Array]:
+        """``ridge_risks`` for W₀ and for W₁."""
+        # A fit's decomposition uses one thread, so with few cores the two fits are quicker side by side.
+        together = self.backend.threads <= 3 and free_memory() > 2 * self.setup.memory()
+        return map_ordered(
+            lambda weights: self.ridge_risks(weights, ridges, features),
+            (self.initial, self.trained()),
+            backend=self.backend,
+            threads=2 if together else 1,
+        )
+
     def ridge_risks(self, weights: Any, ridges: Sequence[float], features: str = "real") -> Array:
         """The test risk of (2.5) for each λ, fitted on data that the gradient step has not seen."""
         setup = self.setup

@@ -142,7 +142,7 @@ def simulate_settings(
     for k, (setup, (shared, ridges)) in enumerate(zip(setups, paths.items(), strict=True)):
 
         def risks(run: Run, ridges: list[float] = ridges) -> Array:
-            before, after = (run.ridge_risks(weights, ridges, features) for weights in (run.initial, run.trained()))
+            before, after = run.risks_before_and_after(ridges, features)
             return np.stack([before, after, before - after], axis=1)
 
         estimate = averaged(setup.repeat(risks, repeats, seed, stage(progress, k, len(setups))))
