@@ -38,8 +38,9 @@ def convolve(mesh: Mesh, t: Array, std: float = 1.0) -> Array:
             result[chosen], left[chosen] = _trapezoid(mesh, flat[chosen], std, min(least / (9 * std), 0.6))
         pending = np.flatnonzero(left)
         for reach in (BULK, REACH):
-            result[pending], spills = _windows(mesh, flat[pending], std, reach)
-            pending = pending[spills]
+            if len(pending):
+                result[pending], spills = _windows(mesh, flat[pending], std, reach)
+                pending = pending[spills]
     result[pending[np.abs(result[pending]) > 1e30]] = np.inf
     return np.where(np.isnan(result), np.inf, result).reshape(t.shape)
 
@@ -71,11 +72,11 @@ def _windows(mesh: Mesh, t: Array, std: float, reach: float) -> tuple[Array, np.
     first = np.searchsorted(mesh.edges, t - reach * std, "right")
     counts = np.maximum(np.searchsorted(mesh.edges, t + reach * std) - first, 0)
     work = np.cumsum(counts + len(grid))
-    if len(t) and work[-1] * ORDER > MAX_EVALUATIONS:
+    if work[-1] * ORDER > MAX_EVALUATIONS:
         raise AccuracyError(f"smoothing would take over {MAX_EVALUATIONS:,} evaluations: the function is too rough.")
     totals, spills = np.empty(len(t)), np.empty(len(t), dtype=bool)
     nodes, weights = legendre()
-    for block in np.split(np.arange(len(t)), np.flatnonzero(np.diff(work // _BLOCK_PANELS)) + 1) if len(t) else ():
+    for block in np.split(np.arange(len(t)), np.flatnonzero(np.diff(work // _BLOCK_PANELS)) + 1):
         # Each window's edges are kept both in z and in y = t + std·z: z is exact on the grid, and y at f's edges.
         inner = np.repeat(block, counts[block])
         own = mesh.edges[first[inner] + np.arange(len(inner)) - np.searchsorted(inner, inner)]

@@ -72,6 +72,16 @@ class Mesh:
             radius = width / 4 * relative[np.arange(len(width)), degree] ** (-1 / degree)
         return np.where(degree < 2, np.inf, np.fmax(radius, width))
 
+    def mirrored(self, parity: int) -> "Mesh":
+        """The mesh of an even (+1) or odd (−1) function without kinks on both sides, from the one that starts at 0."""
+        return replace(
+            self,
+            edges=np.concatenate([-self.edges[:0:-1], self.edges]),
+            samples=np.concatenate([parity * self.samples[::-1, ::-1], self.samples]),
+            errors=np.concatenate([self.errors[::-1], self.errors]),
+            resolved=np.concatenate([self.resolved[::-1], self.resolved]),
+        )
+
     def locate(self, x: Array) -> np.ndarray:
         """The panel of each point."""
         return np.asarray(np.clip(np.searchsorted(self.edges, x, side="right") - 1, 0, len(self.edges) - 2))
@@ -187,6 +197,9 @@ class _Refinement:
             while len(left):
                 samples, errors, pieces, roots = self._examine(left, right, first=not kept)
                 resolved = pieces == 1
+                if resolved.all():
+                    kept.append((left, samples, errors, resolved))
+                    break
                 outside = (right <= self.core[0]) | (left >= self.core[1])
                 # The outskirts nearest the core are refined first, until their share is spent.
                 nearest = np.flatnonzero(outside & ~resolved)
@@ -208,6 +221,8 @@ class _Refinement:
         order = np.argsort(starts)
         edges = np.append(starts[order], high)
         mesh = Mesh(edges, samples[order], errors[order], flags[order], edges[:0], edges[:0], self.f)
+        if not self.searches and not len(self.kinks[0]):
+            return mesh
         known = np.unique(np.concatenate(self.kinks))
         found = _slivers(edges, self.unit)[:1000] if self.searches else edges[:0]
         if len(known) and len(found):

@@ -11,6 +11,7 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.formula import tree
+from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_sign
 from theorycalc.gaussian import closed, quadrature, terms
 from theorycalc.gaussian.activation import Activation, Array
@@ -303,12 +304,13 @@ class TabulatedSmoothing(Smoothing):
             source = resolve(self.f, -span, span, core=(-span, span) if self._rough else (-BULK, BULK))
         # The table starts from a thinned copy of σ's edges, so that it sees σ's far features.
         edges = source.edges[(np.abs(source.edges) > 24) & (np.abs(source.edges) < limit)]
-        seeds = np.unique(np.round(edges / 3) * 3)
+        seeds = np.concatenate([np.round(edges / 3) * 3, [-18, -9, -4.5, 4.5, 9, 18]])
+        sign = 0 if self.f.expr is None else parity(self.f.expr)
         floor = max(self.floor, self._values.floor)
         name = f"the smoothed {self.f}"
         mesh = tabulate(
             lambda t: convolve(source, t),
-            -limit,
+            0.0 if sign else -limit,
             limit,
             name=name,
             seeds=seeds,
@@ -316,6 +318,7 @@ class TabulatedSmoothing(Smoothing):
             floor=floor,
             finest=0.75,
         )
+        mesh = mesh.mirrored(sign) if sign else mesh
         if not np.isfinite(mesh.heights[mesh.locate(np.zeros(1))]).all():
             raise AccuracyError(f"{name} overflows float64.")
         self._series = np.stack([mesh.series(order) for order in range(3)])
