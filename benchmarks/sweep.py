@@ -10,7 +10,7 @@ import verification as vf
 from benchmarks.harness import best_time, peak_memory, report, speedup
 
 W = np.random.default_rng(0).standard_normal((2, 30)) / 30**0.5
-COSTLY = {"fixed": {"w": W[0], "u": W[1], "samples": 8_000_000}, "repeats": 8}
+COSTLY = {"fixed": {"w": W[0], "u": W[1], "samples": 8_000_000}, "repeats": 16}
 CHEAP = """
 import verification as vf
 table = vf.sweep("complexity", fixed=dict(kind="mixed", a="i"), grid=dict(T=[2 + k / {cells} for k in range({cells})]),
@@ -32,7 +32,11 @@ def cheap_sweep(cells):
 
 def main():
     vf.sweep("estimate_gradient", fixed=COSTLY["fixed"] | {"samples": 1000})
-    one, two = (best_time(lambda k=k: vf.sweep("estimate_gradient", **COSTLY, workers=k), 3) for k in (1, 2))
+    # Taking turns keeps a change in the machine's speed from favouring either side.
+    turns = [
+        [best_time(lambda k=k: vf.sweep("estimate_gradient", **COSTLY, workers=k), 1) for k in (1, 2)] for _ in range(3)
+    ]
+    one, two = np.min(turns, axis=0)
     met = [speedup("two workers against one, on compute-bound cells", one, two, 1.7)]
 
     (start, _), (half, small), (whole, large) = (cheap_sweep(cells) for cells in (2, 5000, 10_000))

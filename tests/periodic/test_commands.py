@@ -174,3 +174,13 @@ def test_the_plot_of_lemma_15_survives_underflow(cli, monkeypatch, tmp_path):
     run = cli("alignment", "--random-features", "--dim", 2000, "--eps", "0.1,0.2", "--plot", tmp_path / "plot.png")
     assert run.status == 0
     assert -2100 < curves[0][0] < curves[0][1] < -1000
+
+
+def test_a_file_of_neurons_as_a_spreadsheet_saves_it(cli, tmp_path):
+    path = tmp_path / "w.csv"
+    path.write_text('"0,5";-0,25;\r\n\r\n1;2;\r\n', encoding="utf-16")
+    assert cli("gradient", path, "1,0", "--json").json == cli("gradient", "0.5,-0.25;1,2", "1,0", "--json").json
+    path.write_text("1,2\n#N/A,3\n")
+    refused = cli("gradient", path, "1,0")
+    assert refused.status == 2
+    assert "line 2" in refused.err

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from theorycalc.gaussian.smoothing import Smoothing
 from theorycalc.gaussian.traits import traits
 from theorycalc.onestep.tau.loss import Loss
 
@@ -10,8 +11,7 @@ def failed_hypotheses(loss: Loss) -> tuple[str, ...]:
     h, moments = loss.h, loss.moments
     student, teacher = traits(h.f, getattr(h, "source", None)), traits(loss.teacher.split()[1], moments.mesh)
     mean_error, slope_error = 8 * loss.student_errors
-    curvature, curvature_error = (np.abs(rows[2]) for rows in h.jets(np.array([-2.3, -0.7, 0.4, 1.1, 3.1]), 3))
-    affine = (curvature <= np.minimum(8 * curvature_error, 1e-6 * h.floor)).all() and not len(student.kinks)
+    affine = h.is_constant or (not student.bounded and not len(student.kinks) and _is_straight(h))
     checks = (
         (
             not loss.center and abs(loss.student_mean) > mean_error + 1e-15 * h.floor,
@@ -29,3 +29,8 @@ def failed_hypotheses(loss: Loss) -> tuple[str, ...]:
         (abs(moments.mu1) <= moments.error, "the teacher has μ₁* = 0"),
     )
     return tuple(sentence for fails, sentence in checks if fails)
+
+
+def _is_straight(h: Smoothing) -> bool:
+    curvature, error = (np.abs(rows[2]) for rows in h.jets(np.array([-2.3, -0.7, 0.4, 1.1, 3.1]), 3))
+    return bool((curvature <= np.minimum(8 * error, 1e-6 * h.floor)).all())
