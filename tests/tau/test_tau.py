@@ -149,6 +149,15 @@ def test_a_well_that_a_kink_near_zero_puts_far_out():
     assert result.tau < tc.tau_curve("cos(x)+5", "relu(x-0.1)", kappa=[500]).loss[0] - 1e-4
 
 
+def test_a_teacher_whose_frequency_lies_in_its_kinks():
+    # A square wave has E f·sin = 2/π.
+    assert_matches(tc.tau_star("sin", "sign(sin(20x))"), 1 - 4 * math.exp(-0.5) / math.pi + math.exp(-1) / 2, 20)
+
+
+def test_a_minimum_without_curvature_or_visible_symmetry():
+    assert_matches(tc.tau_star("x^2 + x - x", "tanh", center=True), 0.3942944903978411744, 0)
+
+
 def test_a_constant_in_disguise_is_flat():
     assert tc.tau_star("tanh(x)^2+sech(x)^2", "tanh").status == "flat"
 

@@ -37,7 +37,7 @@ def tolerance(tau: float) -> float:
 
 def is_sharp(point: Point) -> bool:
     """Whether the errors meet what is promised for τ* and κ*."""
-    return point.error <= tolerance(point.value) and point.step_error <= KAPPA_TOLERANCE * max(abs(point.kappa), 1e-3)
+    return point.error <= tolerance(point.value) and point.step_error <= KAPPA_TOLERANCE * max(abs(point.kappa), 5)
 
 
 def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:

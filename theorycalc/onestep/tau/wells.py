@@ -17,6 +17,7 @@ from theorycalc.onestep.tau.scan import Scan, student_length
 from theorycalc.onestep.tau.tails import Tails
 
 _MOST_WELLS = 40
+_HIGHEST_FREQUENCY = 6000
 _SHARPEST_SCANNED = 0.015
 _MOST_UNSEEN = 1e-5  # of the activations' variation: the noise under which a slope may pass for zero
 
@@ -135,12 +136,7 @@ def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[Scan]:
     """For an oscillating student: scan outwards until the teacher has no finer detail that could make a deeper well."""
     assert loss.h.frequencies
     mesh = loss.rule.mesh
-    nearest = np.maximum(np.maximum(mesh.edges[:-1], -mesh.edges[1:]), 0)
-    with np.errstate(all="ignore"):
-        detail = np.nan_to_num(np.ptp(mesh.samples, axis=1) * np.diff(mesh.edges) * density(nearest))
-    if loss.student_parity * loss.teacher_parity < 0:
-        detail = 0 * detail
-    lengths = mesh.lengths(loss.teacher_norm)
+    lengths, detail = _details(loss)
     amplitude = math.sqrt(2 * tails.spreads.max()) + float(np.abs(np.diff(tails.means))[0])
     limit = min(limits(loss, tails, [1, -1]), key=lambda point: point.change)
     # Kinks a distance g apart make L swing about its limit, with a period of 2π/(g·frequency) in κ.
@@ -156,10 +152,40 @@ def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[Scan]:
         gaps = limit.change - changes
         swung = high * min(loss.h.frequencies) * beat >= 14
         dip = float(((gaps if swung else np.abs(gaps)) - limit.change_error - noise)[:, recent].max())
-        unseen = 2 * amplitude * float(detail[lengths * high * min(loss.h.frequencies) < 10].sum())
-        if max(dip, unseen) <= allowed and high * min(loss.h.frequencies) >= 12 * (1 - 1e-9):
+        covered = high * min(loss.h.frequencies)
+        unseen, unreachable = (
+            2 * amplitude * detail[lengths * top < 10].sum() for top in (covered, _HIGHEST_FREQUENCY)
+        )
+        if max(dip, unseen) <= allowed and covered >= 12 * (1 - 1e-9):
             return scans
+        if covered > (100 if unreachable > allowed else _HIGHEST_FREQUENCY):
+            raise AccuracyError(
+                f"{loss.teacher} has detail beyond the frequency {_HIGHEST_FREQUENCY // 2:,}, the limit, which the "
+                f"oscillating {loss.student} could match. Only polynomials times sines, on both sides, have no limit."
+            )
         low, high = high, 2 * high
+
+
+def _details(loss: Loss) -> tuple[Array, Array]:
+    """For each of the teacher's panels, the length of its detail, and a bound on that detail's mean absolute size.
+
+    The stretch between two kinks is a detail too, however plain the function is on it.
+    """
+    mesh = loss.rule.mesh
+    left, right = mesh.edges[:-1], mesh.edges[1:]
+    kinks = np.concatenate([[-math.inf], mesh.kinks, [math.inf]])
+    stretch = np.diff(kinks)[np.searchsorted(kinks, (left + right) / 2) - 1]
+    with np.errstate(all="ignore"):
+        jumps = np.abs(mesh.samples[1:, 0] - mesh.samples[:-1, -1])
+        # Each panel of a stretch is charged with the largest jump at the stretch's ends.
+        owner = np.cumsum(np.append(0, np.diff(np.searchsorted(kinks, (left + right) / 2)) > 0))
+        steps = np.zeros(owner[-1] + 1)
+        for side in (owner[:-1], owner[1:]):
+            np.fmax.at(steps, side, jumps)
+        nearest = np.maximum(np.maximum(left, -right), 0)
+        sizes = np.nan_to_num((np.ptp(mesh.samples, axis=1) + steps[owner]) * (right - left) * density(nearest))
+    unrelated = loss.student_parity * loss.teacher_parity < 0
+    return np.minimum(mesh.lengths(loss.teacher_norm), 2 * stretch), 0 * sizes if unrelated else sizes
 
 
 def limits(loss: Loss, tails: Tails, ends: list[int]) -> list[Point]:
