@@ -84,9 +84,11 @@ def nested_quad(student, teacher, patience=20):
 
 
 def from_text(student, teacher):
+    """τ* and its time, after emptying the two caches that could hold anything of a user's formula."""
     constants._enclosure.cache_clear()
-    clear_cache()  # with SymPy's, these are the caches that could hold anything of a user's formula
-    return tc.tau_star(student, teacher).tau
+    clear_cache()
+    start = time.perf_counter()
+    return tc.tau_star(student, teacher).tau, time.perf_counter() - start
 
 
 def correct_digits(value, true):
@@ -102,8 +104,8 @@ def main():
         start = time.perf_counter()
         usual = nested_quad(*(BY_HAND[name] for name in pair))
         slow = time.perf_counter() - start
-        fast = best_time(lambda pair=pair: from_text(*pair))
-        rows.append((slow, fast, correct_digits(usual, true), correct_digits(from_text(*pair), true)))
+        found, fast = min((from_text(*pair) for _ in range(3)), key=lambda run: run[1])
+        rows.append((slow, fast, correct_digits(usual, true), correct_digits(found, true)))
         print("{:>12} / {:<22}{:9.3f} s {:8.4f} s  digits {:4.1f} {:4.1f}".format(*pair, *rows[-1]), flush=True)
     slow, fast, usual, ours = zip(*rows, strict=True)
     for name, digits in (("nested quad", usual), ("theorycalc", ours)):

@@ -26,16 +26,20 @@ def convolve(mesh: Mesh, t: Array, std: float = 1.0) -> Array:
     # Inside wide panels the function is one polynomial, which Gauss–Hermite integrates exactly.
     easy = ~kinked & (np.minimum(width[first], width[last]) >= 2 * BULK * std) & (last - first <= 1)
     with np.errstate(all="ignore"):
+        constant = np.ptp(mesh.samples, axis=1) == 0
+        level = easy & constant[first] & constant[last]
+        result[level] = mesh.samples[first[level], 0]
+        left, easy = ~easy, easy & ~level
         if easy.any():
             nodes, weights = _hermite_rule()
             values = mesh.function(flat[easy, None] + std * nodes)
             middle = np.where(np.isfinite(values[:, :1]), values[:, :1], 0.0)
             result[easy] = middle[:, 0] + (values - middle) @ (weights / weights.sum())
-        left = ~easy
         for least in _TRAPEZOID_WIDTHS:
             narrow = np.append(0, np.cumsum(width < least))
             chosen = np.flatnonzero(left & ~kinked & (narrow[last + 1] == narrow[first]))
-            result[chosen], left[chosen] = _trapezoid(mesh, flat[chosen], std, min(least / (9 * std), 0.6))
+            if len(chosen):
+                result[chosen], left[chosen] = _trapezoid(mesh, flat[chosen], std, min(least / (9 * std), 0.6))
         pending = np.flatnonzero(left)
         for reach in (BULK, REACH):
             if len(pending):
@@ -52,7 +56,7 @@ def _hermite_rule() -> tuple[Array, Array]:
 
 def _trapezoid(mesh: Mesh, t: Array, std: float, step: float) -> tuple[Array, np.ndarray]:
     """As ``_windows``, for a function that is analytic for nine steps around each window, where this rule is exact."""
-    if step < 0.1 or not len(t):
+    if step < 0.1:
         return np.zeros(len(t)), np.ones(len(t), dtype=bool)
     z = step * np.arange(-math.floor(BULK / step), math.floor(BULK / step) + 1, dtype=np.float64)
     weights = density(z) / density(z).sum()

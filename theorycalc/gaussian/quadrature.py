@@ -18,6 +18,8 @@ from theorycalc.gaussian.mesh import ORDER, Mesh, resolve
 REACH = 38.0  # standard deviations: the density underflows beyond
 BULK = 10.0  # standard deviations: a bounded function's tail is below 1e-22 beyond
 _FAR = 1e9
+# The inner ones are also a mesh's first edges. Far out the density falls too fast for wide panels.
+_NORMAL_EDGES = np.array([0, 1.5, 3, 6, 8, *np.arange(BULK, REACH, 2)])
 _MAX_STEADIED = 50_000
 _NEGLIGIBLE = 1e-21
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
@@ -53,9 +55,9 @@ def panel_rule(edges: Array) -> tuple[Array, Array]:
     return (edges[:-1, None] + width * nodes).ravel(), (width * weights).ravel()
 
 
-def normal_edges(reach: float, *more: Array, step: float = 2.0) -> Array:
+def normal_edges(reach: float, *more: Array, step: float | None = None) -> Array:
     """Edges on [−reach, reach] that resolve the standard normal density, joined with further ones."""
-    grid = np.arange(0, reach, step)
+    grid = _NORMAL_EDGES if step is None else np.arange(0, reach, step)
     edges = np.concatenate([grid, -grid, [-reach, reach], *more])
     return np.unique(edges[np.abs(edges) <= reach])
 

@@ -73,9 +73,11 @@ def over(a: Coefficient, b: Coefficient) -> Coefficient:
 
 def size(value: Coefficient) -> float:
     """The value as a float."""
+    if isinstance(value, Fraction) and value.numerator.bit_length() < 1000:
+        return value.numerator / value.denominator
     if isinstance(value, Expr) and value.symbols:
         raise NoClosedForm
-    return constant_value(tree.number(value)) if isinstance(value, Expr) or abs(value) > 1e300 else float(value)
+    return constant_value(tree.number(value))
 
 
 def sign(value: Coefficient) -> int:

@@ -29,7 +29,7 @@ class Point(NamedTuple):
     ``change`` is L less a constant, computed without that constant: it tells wells apart where L is nearly flat.
     It is a float with an error, or a ball. ``direction`` is the sign of the ``slope`` L′, or 0 if that is lost in
     the errors. ``step`` is Newton's step, NaN where L is not convex, and ``step_error`` is what the errors leave open
-    of it. It is ``final`` if the step would lower L by far less than L's error.
+    of it.
     """
 
     kappa: float
@@ -40,7 +40,6 @@ class Point(NamedTuple):
     direction: int = 0
     step: float = 0.0
     step_error: float = 0.0
-    final: bool = False
     slope: float = 0.0
     slope_error: float = 0.0
 
@@ -196,7 +195,6 @@ class Loss:
             return Point.overflowing(kappa)
         direction = int(np.sign(first)) if abs(first) > 2 * first_error else 0
         step, step_error = (-first / second, 2 * first_error / second) if second > 0 else (math.nan, math.inf)
-        final = bool(abs(first * step) < 0.1 * min(error, change_error))
         return Point(
             kappa,
             value,
@@ -206,7 +204,6 @@ class Loss:
             direction,
             step,
             float(step_error),
-            final,
             first,
             2 * float(first_error),
         )

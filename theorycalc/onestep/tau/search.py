@@ -121,7 +121,7 @@ def _lowest(found: list[Candidate]) -> list[Candidate]:
 def _polish(evaluate: Evaluator, well: Well, symmetric: bool) -> Point:
     """Newton's method on L′, kept inside the bracket. An end of the bracket that proves wrong is moved outwards."""
     low, high, kappa = well
-    ends, previous, overflowed = [low, high], 0.0, False
+    ends, overflowed = [low, high], False
     for _ in range(200):
         point = evaluate(kappa)
         overflowed |= math.isinf(point.value)
@@ -140,11 +140,17 @@ def _polish(evaluate: Evaluator, well: Well, symmetric: bool) -> Point:
                 high = ends[1] = high + (ends[1] - ends[0])
         if high - low <= 4 * EPS * abs(kappa):
             return point._replace(step_error=math.inf if overflowed else high - low)
-        if point.final and abs(point.step) < 1e-3 * previous:
-            # Convergence is quadratic by now, so the last step needs no further evaluation.
-            left = abs(point.step) ** 3 / previous**2
-            return point._replace(kappa=kappa + point.step, step_error=point.step_error + 4 * left)
-        previous = abs(point.step)
+        # L″ changes little across the scan's step, so a Newton step this short leaves only its square, and lowers L by
+        # what the parabola says. Ball arithmetic records no slope, so there the iteration goes on.
+        left = point.step * point.step / (well.high - well.low)
+        fall = point.slope * point.step / 2
+        doubt = abs(fall * point.step) / (well.high - well.low)
+        short = (
+            abs(point.step) < 1e-5 * (well.high - well.low) and left < 1e-13 * abs(kappa) and well.low * well.high > 0
+        )
+        if short and 0 < -fall < point.value / 2 and doubt < 0.1 * min(point.error, point.change_error):
+            moved = point._replace(kappa=kappa + point.step, step_error=point.step_error + left)
+            return moved._replace(value=point.value + fall, change=point.change + fall, error=point.error + doubt)
         kappa = kappa + point.step if low < kappa + point.step < high else (low + high) / 2
     return point._replace(step_error=high - low)
 

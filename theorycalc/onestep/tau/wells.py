@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -123,13 +124,24 @@ def _wells(kappas: Array, slopes: Array, falls: np.ndarray, rises: np.ndarray) -
     low, high = kappas[falls], kappas[rises]
     guesses = np.where(low * high < 0, 0.0, low + (high - low) * slopes[falls] / (slopes[falls] - slopes[rises]))
     for k, fall in enumerate(falls):
-        near = slice(max(fall - 2, 0), fall + 4)
-        if guesses[k] and (np.diff(slopes[near]) > 0).all():
-            # Inverse interpolation through the neighbours saves a step of Newton's method.
-            rising = slopes[near] / slopes[near].max()
-            ratios = rising / (rising - rising[:, None] + np.diag(rising) + np.diag(rising == 0))
-            guesses[k] = np.clip(ratios.prod(axis=1) @ kappas[near], low[k], high[k])
+        near = slice(max(fall - 4, 0), fall + 6)
+        if guesses[k] and rises[k] == fall + 1 and slopes[near].all():
+            width = high[k] - low[k]
+            root = _interpolated_root((kappas[near] - low[k]) / width, slopes[near], (guesses[k] - low[k]) / width)
+            guesses[k] = low[k] + root * width if 0 < root < 1 else guesses[k]
     return [Well(*map(float, well)) for well in zip(low, high, guesses, strict=True)]
+
+
+def _interpolated_root(points: Array, values: Array, start: float) -> float:
+    """The zero near ``start`` of the polynomial through the points. It is so good that one evaluation of L ends it."""
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, ZeroDivisionError):
+        coefficients = np.linalg.solve(np.vander(points), values / np.abs(values).max()).tolist()
+        for _ in range(3):
+            value = slope = 0.0
+            for coefficient in coefficients:
+                value, slope = value * start + coefficient, slope * start + value
+            start = float(start - value / slope)
+    return start
 
 
 def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[Scan]:
