@@ -19,7 +19,7 @@ HEURISTIC = (
 class LargeStepRisk(Result):
     """The predicted R₁, beside the limit R₀ of random features and the kernel bound.
 
-    ``error`` estimates the error of the grids alone. The model's own bias is larger, and the notes describe it.
+    ``error`` estimates the error of the grids alone. The model's own bias is larger, and ``notes`` describes it.
     """
 
     r0: float
