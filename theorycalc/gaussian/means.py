@@ -49,8 +49,8 @@ def gaussian_mean(
     """E f(X) for X ~ N(mean, std²), in closed form where a rule gives one and by adaptive quadrature otherwise.
 
     ``error`` is an estimate that aims to cover the true error; it is at most 1e-12 of E|f(X)|, or 1e-9 for a
-    callable. With ``digits``,
-    ``value_digits`` holds that many correct digits. ``method="quadrature"`` skips the closed form.
+    callable. With ``digits``, ``value_digits`` holds that many correct digits. ``method="quadrature"`` skips the
+    closed form.
     """
     function = as_activation(f, "function")
     centre, spread = checks.real("mean", mean), checks.real("std", std, at_least=0)

@@ -16,6 +16,7 @@ from theorycalc.onestep.tau.tails import Tails, classify
 from theorycalc.onestep.tau.wells import Well
 
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, KAPPA_TOLERANCE = 1e-12, 1e-22, 1e-10
+_ABSOLUTE_KAPPA_TOLERANCE = 5e-10  # half of what is promised; a minimum without curvature can be placed no better
 _BITS = 160
 _TIE = 1e-36  # wells whose depths agree to this share are tied
 
@@ -37,7 +38,8 @@ def tolerance(tau: float) -> float:
 
 def is_sharp(point: Point) -> bool:
     """Whether the errors meet what is promised for τ* and κ*."""
-    return point.error <= tolerance(point.value) and point.step_error <= KAPPA_TOLERANCE * max(abs(point.kappa), 5)
+    allowed = max(KAPPA_TOLERANCE * abs(point.kappa), _ABSOLUTE_KAPPA_TOLERANCE)
+    return point.error <= tolerance(point.value) and point.step_error <= allowed
 
 
 def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
@@ -49,7 +51,7 @@ def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
     if closed is not None:
         tails = Tails("oscillates" if closed.bounded else "grows")
         landscape = wells.closed_form(closed, symmetric=loss.symmetric)
-        evaluate = _in_balls(closed.balls)
+        evaluate = in_balls(closed.balls)
         ends = [evaluate(end * math.inf) for end in landscape.ends]
     else:
         tails = classify(loss)
@@ -157,8 +159,6 @@ def _polish(evaluate: Evaluator, well: Well, symmetric: bool) -> Point:
 
 def precise_evaluator(loss: Loss) -> Evaluator:
     """L in ball arithmetic, for two formulas."""
-    if (closed := closed_loss(loss)) is not None:
-        return _in_balls(closed.balls)
     from theorycalc.onestep.tau.precise import PreciseLoss
 
     precise = PreciseLoss(loss.student.formula("this"), loss.teacher.formula("this"), center=loss.center, bits=_BITS)
@@ -166,7 +166,7 @@ def precise_evaluator(loss: Loss) -> Evaluator:
     def balls(kappa: float) -> tuple[Any, ...]:
         return (0, *precise.at(kappa)) if math.isfinite(kappa) else (0, precise.limit(int(np.sign(kappa))), 0, 0)
 
-    return _in_balls(balls)
+    return in_balls(balls)
 
 
 def _sharpened(loss: Loss, found: list[Candidate]) -> list[Candidate]:
@@ -197,7 +197,7 @@ def _inner_wells(evaluate: Evaluator, well: Well, symmetric: bool) -> list[Well]
     return wells.from_signs(kappas, np.array(mirrored[::-1] + signs, dtype=float), symmetric)
 
 
-def _in_balls(balls: Callable[[float], tuple[Any, ...]]) -> Evaluator:
+def in_balls(balls: Callable[[float], tuple[Any, ...]]) -> Evaluator:
     """An evaluator from a function that gives a constant, and L less that constant with its two derivatives."""
     from flint import arb, ctx
 

@@ -14,7 +14,7 @@ from theorycalc.core.errors import InputError, TheoryCalcError
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.onestep.tau.closed_loss import closed_loss
 from theorycalc.onestep.tau.loss import Loss, Point
-from theorycalc.onestep.tau.search import precise_evaluator
+from theorycalc.onestep.tau.search import in_balls, precise_evaluator
 from theorycalc.onestep.tau.solve import TauStar, tau_star
 
 if TYPE_CHECKING:
@@ -83,9 +83,10 @@ def tau_curve(
 
 def _points(loss: Loss, kappas: list[float]) -> list[Point]:
     """From the closed form if there is one, and otherwise in float64, with ball arithmetic where that overflows."""
-    points = list(map(loss.evaluator() if closed_loss(loss) is None else precise_evaluator(loss), kappas))
+    closed = closed_loss(loss)
+    points = list(map(loss.evaluator() if closed is None else in_balls(closed.balls), kappas))
     overflowing = sorted((k for k, point in enumerate(points) if math.isinf(point.value)), key=lambda k: abs(kappas[k]))
-    if overflowing and loss.student.expr is not None and loss.teacher.expr is not None:
+    if overflowing and closed is None and loss.student.expr is not None and loss.teacher.expr is not None:
         with suppress(TheoryCalcError):  # L diverges from here on, or is out of reach
             evaluate = precise_evaluator(loss)
             for k in overflowing:
