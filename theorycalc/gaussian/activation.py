@@ -7,17 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, TheoryCalcError, quoted
+from theorycalc.core.floats import Array
 from theorycalc.core.text import is_symbolic
 from theorycalc.formula import calculus, tree
 from theorycalc.formula.arrays import array_function
 from theorycalc.formula.parser import parse
 from theorycalc.formula.tree import Expr
-
-Array = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.arrays import array_library
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian.activation import Activation, Array
+from theorycalc.gaussian.activation import Activation
 
-EPS = 2.0**-52
 MAX_REPAIRS = 400_000
 _NUDGE = 2.0**-44
 _TOLERATED_ULPS = 64

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.gaussian.activation import Array
+from theorycalc.core.floats import Array
 from theorycalc.gaussian.mesh import ORDER, Mesh
 from theorycalc.gaussian.quadrature import BULK, REACH, density, legendre
 

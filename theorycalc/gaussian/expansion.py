@@ -9,14 +9,14 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import EPS, Array
 from theorycalc.core.results import Result, Row, to_json
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian import closed, quadrature, terms
-from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
-from theorycalc.gaussian.careful import EPS
+from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.gaussian.exact import METHODS, presentable
 
 MAX_ORDER = 5000

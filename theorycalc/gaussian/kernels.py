@@ -10,10 +10,11 @@ from numpy.polynomial.polynomial import polyval
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.core.floats import EPS, Array
 from theorycalc.core.results import Result, Row
 from theorycalc.gaussian import closed, quadrature
-from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
-from theorycalc.gaussian.careful import EPS, Careful
+from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
+from theorycalc.gaussian.careful import Careful
 from theorycalc.gaussian.convolution import convolve
 from theorycalc.gaussian.exact import METHODS
 from theorycalc.gaussian.expansion import expansion

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.arrays import array_function
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.functions import PRIMITIVES
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian.activation import Array
-from theorycalc.gaussian.careful import EPS
 
 # An argument that moves by no more than this across a panel cannot hide its function's shape from the samples.
 MAX_SWING = 16.0

@@ -9,12 +9,12 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.floats import EPS, Array
 from theorycalc.core.results import Result, Row
 from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian import closed, quadrature
-from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
-from theorycalc.gaussian.careful import EPS
+from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.gaussian.exact import METHODS, presentable
 
 

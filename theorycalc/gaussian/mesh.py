@@ -8,8 +8,9 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from theorycalc.core.errors import AccuracyError, InputError
-from theorycalc.gaussian.activation import Activation, Array
-from theorycalc.gaussian.careful import EPS, Careful
+from theorycalc.core.floats import EPS, Array
+from theorycalc.gaussian.activation import Activation
+from theorycalc.gaussian.careful import Careful
 from theorycalc.gaussian.landmarks import Landmarks, crossings, grazes, landmarks
 
 ORDER = 24

@@ -10,9 +10,10 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
-from theorycalc.gaussian.activation import Activation, Array
-from theorycalc.gaussian.careful import EPS, Careful
+from theorycalc.gaussian.activation import Activation
+from theorycalc.gaussian.careful import Careful
 from theorycalc.gaussian.mesh import ORDER, Mesh, resolve
 
 REACH = 38.0  # standard deviations: the density underflows beyond

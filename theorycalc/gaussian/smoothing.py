@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_sign
 from theorycalc.gaussian import closed, quadrature, terms
-from theorycalc.gaussian.activation import Activation, Array
-from theorycalc.gaussian.careful import EPS, Careful
+from theorycalc.gaussian.activation import Activation
+from theorycalc.gaussian.careful import Careful
 from theorycalc.gaussian.convolution import convolve
 from theorycalc.gaussian.landmarks import frequencies
 from theorycalc.gaussian.mesh import Mesh, resolve, tabulate

@@ -8,9 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
+from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import calculus, tree
-from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
-from theorycalc.gaussian.careful import EPS, Careful
+from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
+from theorycalc.gaussian.careful import Careful
 from theorycalc.gaussian.landmarks import landmarks
 from theorycalc.gaussian.mesh import Mesh
 from theorycalc.gaussian.quadrature import BULK, REACH, survey

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.gaussian.activation import Activation, Array
+from theorycalc.core.floats import Array
+from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.means import gaussian_rule
 from theorycalc.onestep.panels import Panels
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.gaussian.activation import Activation, Array
+from theorycalc.core.floats import Array
+from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.mesh import resolve
 from theorycalc.onestep.panels import Panels
 

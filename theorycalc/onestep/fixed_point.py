@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.gaussian.activation import Array
+from theorycalc.core.floats import Array
 from theorycalc.onestep.bulk import Bulk
 
 MAX_SWEEPS = 400

@@ -8,7 +8,8 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
-from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
+from theorycalc.core.floats import Array
+from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.gaussian.expansion import hermite
 from theorycalc.gaussian.quadrature import BULK, density, normal_edges, panel_rule
 from theorycalc.gaussian.traits import Traits, traits

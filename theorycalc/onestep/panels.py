@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.polynomial import legendre
 
-from theorycalc.gaussian.activation import Array
+from theorycalc.core.floats import Array
 
 
 @cache

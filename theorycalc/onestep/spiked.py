@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.gaussian.activation import Array
+from theorycalc.core.floats import Array
 from theorycalc.onestep.bulk import Bulk, label_law
 from theorycalc.onestep.conditional import WINDOW, Smoother
 from theorycalc.onestep.equivalent import Risks

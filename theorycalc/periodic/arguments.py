@@ -6,7 +6,7 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError
-from theorycalc.gaussian.activation import Array
+from theorycalc.core.floats import Array
 
 
 def neurons_and_indices(w: object, u: object) -> tuple[Array, Array]:

@@ -15,8 +15,8 @@ from flint import arb, arb_mat, ctx
 from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import Array
 from theorycalc.formula.balls import rational_ball
-from theorycalc.gaussian.activation import Array
 from theorycalc.periodic.arguments import lengths
 from theorycalc.periodic.harmonics import MAX_BITS, PRECISIONS, Harmonics
 

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import Array
 from theorycalc.formula.tree import nodes
-from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
+from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.periodic import closed
 from theorycalc.periodic.arguments import neurons_and_indices
 from theorycalc.periodic.harmonics import harmonics

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theorycalc.gaussian.activation import Array
-from theorycalc.gaussian.careful import EPS
+from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.mesh import Mesh
 from theorycalc.gaussian.quadrature import REACH, Rule, density, norm
 

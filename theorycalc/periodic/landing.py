@@ -15,7 +15,7 @@ import numpy as np
 from flint import arb, ctx
 from numpy.typing import NDArray
 
-from theorycalc.gaussian.activation import Array
+from theorycalc.core.floats import Array
 
 Mask = NDArray[np.bool_]
 

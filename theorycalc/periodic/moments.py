@@ -9,8 +9,9 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import Array
 from theorycalc.formula.balls import rational_ball
-from theorycalc.gaussian.activation import Activation, Array
+from theorycalc.gaussian.activation import Activation
 from theorycalc.periodic import projections
 from theorycalc.periodic.arguments import lengths
 from theorycalc.periodic.closed import is_sharp

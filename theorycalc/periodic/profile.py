@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.floats import Array
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.tree import ONE, Expr, X, substitute
-from theorycalc.gaussian.activation import Activation, Array, as_activation
+from theorycalc.gaussian.activation import Activation, as_activation
 from theorycalc.gaussian.mesh import ORDER, Mesh
 from theorycalc.gaussian.quadrature import density, fit, legendre, normal_edges, panel_rule
 from theorycalc.periodic.arguments import lengths

@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.gaussian.activation import Activation, Array
+from theorycalc.core.floats import Array
+from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.mesh import ORDER
 from theorycalc.gaussian.quadrature import density, fit, panel_rule
 from theorycalc.periodic.arguments import lengths

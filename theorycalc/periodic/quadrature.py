@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError, InputError
-from theorycalc.gaussian.activation import Activation, Array
+from theorycalc.core.floats import Array
+from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.landmarks import landmarks
 from theorycalc.gaussian.quadrature import REACH, density, fit, panel_rule
 from theorycalc.periodic.arguments import lengths

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.floats import Array
 from theorycalc.core.results import Result, Row
-from theorycalc.gaussian.activation import ActivationLike, Array, as_activation
+from theorycalc.gaussian.activation import ActivationLike, as_activation
 from theorycalc.periodic.arguments import lengths, neurons_and_indices, rounding_notes
 from theorycalc.periodic.moments import ROUNDING, Target, check_norms, row_blocks, wave_kernel
 

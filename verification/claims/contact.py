@@ -6,8 +6,8 @@ import itertools
 
 import numpy as np
 
+from theorycalc.core.floats import Array
 from verification.claims.closed_forms import closed_forms
-from verification.claims.ranges import Array
 from verification.claims.relation import Relation
 from verification.claims.search import Search
 from verification.claims.verdict import Verdict

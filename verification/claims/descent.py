@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from theorycalc.core.floats import Array
 from verification.claims.problem import Readings
-from verification.claims.ranges import Array
 from verification.claims.space import Space
 
 _LARGEST_MATRIX = 40

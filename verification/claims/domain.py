@@ -14,6 +14,7 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
+from theorycalc.core.floats import Array
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
@@ -22,7 +23,7 @@ from theorycalc.formula.tree import Expr
 from verification.claims.intervals import Interval, interval_function
 from verification.claims.judge import means_in
 from verification.claims.proof.goals import replaced
-from verification.claims.ranges import Array, Integer, Real, scalar_range
+from verification.claims.ranges import Integer, Real, scalar_range
 from verification.claims.space import Space
 from verification.claims.statement import Extent, Link, extent_fault, parse_ranges, parse_relations
 

@@ -15,11 +15,11 @@ from flint import arb, ctx
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
+from theorycalc.core.floats import Array
 from verification.claims.judge import compare
 from verification.claims.lifting import lifted
 from verification.claims.precise import Precise, Undecided, ball_of
 from verification.claims.problem import RELATIONS, STRICT, Budget, Case, Readings, random_stream, slack_of
-from verification.claims.ranges import Array
 from verification.claims.search import Search
 from verification.claims.space import Space
 from verification.claims.verdict import Verdict, written

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb, ctx
 
+from theorycalc.core.floats import Array
 from theorycalc.formula import tree
 from theorycalc.formula.arrays import array_function
 from theorycalc.formula.balls import ball_function
@@ -21,7 +22,7 @@ from theorycalc.formula.tree import Expr
 from verification.claims.intervals import Interval, interval_function
 from verification.claims.judge import enclose_constant, means_in
 from verification.claims.proof.goals import exact_end, switch
-from verification.claims.ranges import Array, Integer
+from verification.claims.ranges import Integer
 from verification.claims.relation import Relation
 from verification.claims.verdict import Verdict
 

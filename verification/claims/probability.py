@@ -10,9 +10,9 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
+from theorycalc.core.floats import Array
 from verification.claims.functions import bind, bind_condition, describe
 from verification.claims.problem import Budget, Case, Readings, random_stream
-from verification.claims.ranges import Array
 from verification.claims.search import Search
 from verification.claims.space import Space
 from verification.claims.verdict import Verdict

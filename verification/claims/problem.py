@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theorycalc.core import checks
-from verification.claims.ranges import Array
+from theorycalc.core.floats import Array
 from verification.claims.space import Space
 
 MAX_EFFORT = 100

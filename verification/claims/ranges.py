@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
+from theorycalc.core.floats import Array
 
-Array = NDArray[np.float64]
 LARGEST_INTEGER = 2.0**53
 
 

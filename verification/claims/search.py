@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theorycalc.core.errors import InputError
+from theorycalc.core.floats import Array
 from verification.claims.descent import descend, spread_starts
 from verification.claims.problem import STRICT, Budget, Case, Problem, Readings
-from verification.claims.ranges import Array
 from verification.claims.sharpness import Scaling
 from verification.claims.shrinking import generate, lower_dimensions, shorten
 from verification.claims.space import complexity, distinct

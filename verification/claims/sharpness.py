@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from theorycalc.core.floats import Array
 from verification.claims.problem import Case, Readings
-from verification.claims.ranges import Array
 from verification.claims.space import Space
 
 _HUGE = 1e9

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from verification.claims.ranges import Array, Integer
+from theorycalc.core.floats import Array
+from verification.claims.ranges import Integer
 from verification.claims.space import Space, complexity
 
 _ROUND = (0.0, 1.0, -1.0, 2.0, 0.5, 3.0, -2.0, 10.0, 0.1, 4.0, 5.0, -0.5, 100.0, 0.01)

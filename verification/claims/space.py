@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theorycalc.core.errors import InputError, quoted
-from verification.claims.ranges import Array, Integer, Real, Vector, scalar_range
+from theorycalc.core.floats import Array
+from verification.claims.ranges import Integer, Real, Vector, scalar_range
 
 MAX_COORDINATES = 2000
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from theorycalc.core.results import Result, Row
 
 if TYPE_CHECKING:
-    from verification.claims.ranges import Array
+    from theorycalc.core.floats import Array
 
 
 class Curve(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 
 from theorycalc.core.errors import InputError
 from theorycalc.core.figures import COLOURS, figure, literal
-from theorycalc.gaussian.activation import Array
+from theorycalc.core.floats import Array
 from theorycalc.periodic.arguments import lengths
 from theorycalc.periodic.gradient import population_gradient
 from verification.experiments.figures.periodic import LABELS, draw_panel, shared_legend

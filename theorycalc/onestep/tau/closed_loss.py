@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from theorycalc.core.errors import InputError
+from theorycalc.core.floats import Array
 from theorycalc.formula import tree
 from theorycalc.formula.arrays import array_function
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.constants import constant_sign
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian import closed, terms
-from theorycalc.gaussian.activation import Array
 from theorycalc.gaussian.smoothing import ClosedSmoothing
 from theorycalc.gaussian.terms import ONE, ZERO, Coefficient, Form, NoClosedForm, coefficient
 from theorycalc.onestep.tau.loss import Loss

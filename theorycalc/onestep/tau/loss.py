@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian import quadrature
-from theorycalc.gaussian.activation import Activation, Array
-from theorycalc.gaussian.careful import EPS
+from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.expansion import closed_moments
 from theorycalc.gaussian.landmarks import frequencies
 from theorycalc.gaussian.mesh import Mesh

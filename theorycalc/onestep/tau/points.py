@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.gaussian.activation import Array
+from theorycalc.core.floats import Array
 from theorycalc.gaussian.mesh import Mesh
 from theorycalc.onestep.tau.loss import Loss
 

@@ -12,9 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian import quadrature
-from theorycalc.gaussian.activation import Array
-from theorycalc.gaussian.careful import EPS
 from theorycalc.gaussian.mesh import Mesh
 from theorycalc.onestep.tau.loss import Loss
 

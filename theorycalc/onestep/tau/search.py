@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.gaussian.careful import EPS
+from theorycalc.core.floats import EPS
 from theorycalc.onestep.tau import wells
 from theorycalc.onestep.tau.closed_loss import closed_loss
 from theorycalc.onestep.tau.loss import Evaluator, Loss, Point

@@ -6,10 +6,10 @@ from typing import Any
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import EPS
 from theorycalc.core.results import Result, Row
 from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian.activation import ActivationLike, as_activation
-from theorycalc.gaussian.careful import EPS
 from theorycalc.gaussian.exact import presentable
 from theorycalc.onestep.tau import hypotheses, search
 from theorycalc.onestep.tau.exact import Exact, exact_forms

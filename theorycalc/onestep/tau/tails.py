@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError, InputError
-from theorycalc.gaussian.activation import Array
-from theorycalc.gaussian.careful import EPS
+from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.quadrature import BULK, REACH, density, panel_rule
 from theorycalc.onestep.tau.loss import Loss
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.gaussian.activation import Array
+from theorycalc.core.floats import Array
 from theorycalc.gaussian.quadrature import REACH, density
 from theorycalc.onestep.tau.closed_loss import ClosedLoss
 from theorycalc.onestep.tau.loss import Loss, Point

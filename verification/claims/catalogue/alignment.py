@@ -8,6 +8,7 @@ import numpy as np
 from numpy.linalg import norm
 from numpy.typing import NDArray
 
+from theorycalc.core.floats import Array
 from theorycalc.periodic.alignment import landing
 from theorycalc.periodic.conditions import alignment_sample_size
 from theorycalc.periodic.gradient import population_gradient
@@ -15,7 +16,7 @@ from verification.claims.catalogue.checks import Chance, Inequality, Sides, Tren
 from verification.claims.catalogue.entry import HWANG, Entry, Flaw, Repair
 from verification.claims.catalogue.gradient import along_axis, initial_neurons
 from verification.claims.catalogue.variables import Derived, OneOf, positive
-from verification.claims.ranges import Array, Integer, Real
+from verification.claims.ranges import Integer, Real
 from verification.simulations.periodic.gradient import estimate_gradient
 
 _PROBES = 8

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from theorycalc.core.floats import Array
 from theorycalc.gaussian.activation import as_activation
 from theorycalc.gaussian.expansion import hermite
 from theorycalc.onestep.large_step import large_step_risk
@@ -22,7 +23,6 @@ from verification.claims.catalogue.checks import (
 )
 from verification.claims.catalogue.entry import BA, Entry, Flaw
 from verification.claims.catalogue.variables import OneOf
-from verification.claims.ranges import Array
 from verification.simulations.onestep.equivalence import measure_equivalence
 from verification.simulations.onestep.risk import simulate_one_step
 from verification.simulations.onestep.separation import measure_second_layer

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import Array
 from theorycalc.periodic.predictors import baseline_risks
 from theorycalc.periodic.random_features import random_feature_probability
 from theorycalc.periodic.risk import network_risk
@@ -16,7 +17,7 @@ from verification.claims.catalogue.checks import Chance, Sides, Trend, fresh_see
 from verification.claims.catalogue.entry import HWANG, Entry, Flaw, Repair
 from verification.claims.catalogue.gradient import gauss_rule
 from verification.claims.catalogue.variables import Derived, OneOf, positive
-from verification.claims.ranges import Array, Integer, Real, Vector
+from verification.claims.ranges import Integer, Real, Vector
 from verification.simulations.periodic.layerwise import simulate_layerwise
 
 _FIXED_RISK = 0.05

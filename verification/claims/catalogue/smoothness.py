@@ -8,13 +8,14 @@ from functools import cache, partial
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import Array
 from theorycalc.smoothness.complexities import complexity
 from theorycalc.smoothness.networks import network_size
 from theorycalc.smoothness.rates import Rate, rate
 from verification.claims.catalogue.checks import STANDARD_ERRORS, Inequality, Sides, Trend, fresh_seed, half_octaves
 from verification.claims.catalogue.entry import OKUMOTO, Entry, Flaw, Repair, control
 from verification.claims.catalogue.variables import Derived, OneOf, positive
-from verification.claims.ranges import Array, Integer
+from verification.claims.ranges import Integer
 from verification.montecarlo.backends import get_backend
 from verification.simulations.smoothness.basis import block_frequencies, psi
 from verification.simulations.smoothness.networks import K_PRIME, K, verify_network

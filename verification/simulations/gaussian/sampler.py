@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from theorycalc.core.floats import EPS
 from theorycalc.gaussian import quadrature
 from theorycalc.gaussian.activation import Activation
-from theorycalc.gaussian.careful import EPS
 from verification.montecarlo.backends import Backend
 from verification.montecarlo.streams import Stream
 

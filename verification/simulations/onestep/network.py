@@ -9,8 +9,8 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import Array
 from theorycalc.core.progress import Progress
-from theorycalc.gaussian.activation import Array
 from theorycalc.onestep.pair import Pair
 from theorycalc.onestep.setting import Setting, count, dimension
 from verification.montecarlo.backends import Backend

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from theorycalc.core import checks
+from theorycalc.core.floats import Array
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Record, Row
-from theorycalc.gaussian.activation import ActivationLike, Array
+from theorycalc.gaussian.activation import ActivationLike
 from theorycalc.onestep.curves import Values, grid, listed
 from theorycalc.onestep.pair import Pair, checked_pair
 from theorycalc.onestep.setting import SYMBOLS, Setting, checked_setting

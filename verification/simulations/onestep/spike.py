@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from theorycalc.core.floats import Array
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Record, Row
-from theorycalc.gaussian.activation import ActivationLike, Array
+from theorycalc.gaussian.activation import ActivationLike
 from theorycalc.onestep.pair import checked_pair
 from theorycalc.onestep.setting import checked_setting
 from verification.montecarlo.backends import get_backend

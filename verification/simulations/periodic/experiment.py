@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
-from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
+from theorycalc.core.floats import Array
+from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.periodic.arguments import even_width
 from theorycalc.periodic.moments import MAX_NORM
 from theorycalc.periodic.risk import MAX_WIDTH

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.floats import Array
 from theorycalc.core.progress import Progress
-from theorycalc.gaussian.activation import Activation, ActivationLike, Array, as_activation
+from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.gaussian.means import gaussian_rule
 from theorycalc.gaussian.traits import traits
 from theorycalc.periodic.arguments import lengths, neurons_and_indices

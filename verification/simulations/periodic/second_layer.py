@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from theorycalc.core.errors import InputError
-from theorycalc.gaussian.activation import Array
+from theorycalc.core.floats import Array
 from verification.simulations.periodic.experiment import Experiment
 
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from theorycalc.core.floats import Array
 from theorycalc.core.progress import Progress
-from theorycalc.gaussian.activation import Array
 from theorycalc.periodic.arguments import lengths
 from theorycalc.periodic.moments import Target
 from verification.montecarlo.blocks import for_each_block, map_ordered, require_finite, sum_blocks

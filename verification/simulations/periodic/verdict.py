@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.gaussian.activation import Activation, Array, as_activation
+from theorycalc.core.floats import Array
+from theorycalc.gaussian.activation import Activation, as_activation
 from theorycalc.gaussian.quadrature import fit, norm
 from theorycalc.periodic.arguments import lengths
 from verification.montecarlo.agreement import Agreement, compare
