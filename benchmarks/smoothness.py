@@ -5,7 +5,8 @@ import sys
 
 import theorycalc as tc
 from benchmarks.harness import best_time, peak_memory, report, speedup
-from theorycalc.smoothness import reals, sequences
+from theorycalc.formula.exact import reals
+from theorycalc.smoothness import sequences
 
 # The formula, its terms as one would write them by hand, the T at which recursion takes about a second, the target.
 RACES = [

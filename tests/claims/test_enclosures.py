@@ -9,10 +9,10 @@ from hypothesis import assume, given, settings, strategies as st
 
 from tests.claims.formulas import BINARY, JUMPS, UNARY, dyadics, formulas, text, value
 from theorycalc import InputError
-from theorycalc.formula.balls import ball_function, rational_ball
+from theorycalc.formula.exact.identities import factored, vanishes
+from theorycalc.formula.numbers.balls import ball_function, rational_ball
+from theorycalc.formula.numbers.intervals import INF, Interval, interval_function
 from theorycalc.formula.parser import parse
-from verification.claims.identities import factored, vanishes
-from verification.claims.intervals import INF, Interval, interval_function
 from verification.claims.proof.derivatives import collected_derivative
 
 NAMES = ("x", "y")
@@ -117,7 +117,7 @@ def test_algebra_keeps_the_value(formula, x, y, positive):
 
 @pytest.mark.parametrize("source", ["tanh(x*y)/(2*x)", "sqrt(x^2*y)*log(x/y)", "x^y*asin(x/3)", "gelu(2*x)^3"])
 def test_collected_derivatives_match_differences(source):
-    from theorycalc.formula.multiprecision import mpmath_function
+    from theorycalc.formula.numbers.multiprecision import mpmath_function
 
     expr = parse(source, NAMES)
     with mp.workdps(40):

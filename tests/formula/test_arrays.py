@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.special import erf
 
-from theorycalc.formula.arrays import array_function
+from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.parser import parse
 
 ERF = array_function(parse("erf(x)", ("x",)))

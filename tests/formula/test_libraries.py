@@ -11,9 +11,9 @@ from hypothesis import given, strategies as st
 
 import theorycalc as tc
 from tests.formula.strategies import formulas
-from theorycalc.formula.balls import ball_function
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.functions import NAMED, PRIMITIVES
+from theorycalc.formula.numbers.balls import ball_function
 from verification.montecarlo.backends import get_backend
 
 BY_HAND = {

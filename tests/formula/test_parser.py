@@ -7,8 +7,8 @@ from hypothesis import given, settings, strategies as st
 
 from tests.formula.strategies import formulas, soup
 from theorycalc import InputError, TheoryCalcError
-from theorycalc.formula.arrays import array_function
 from theorycalc.formula.constants import constant_value
+from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.parser import parse
 
 

@@ -6,16 +6,16 @@ from flint import acb, arb, ctx
 from hypothesis import given, settings, strategies as st
 
 from tests.formula.strategies import formulas
-from theorycalc.formula.multiprecision import mpmath_function
+from theorycalc.formula.asymptotics import envelopes
+from theorycalc.formula.numbers.boxes import on_boxes
+from theorycalc.formula.numbers.multiprecision import mpmath_function
+from theorycalc.formula.numbers.series import taylor
+from theorycalc.formula.numbers.spans import Span, on_balls, values_over
 from theorycalc.formula.parser import parse
 from theorycalc.gaussian.closed import smoothed
-from theorycalc.gaussian.precise import growth
-from theorycalc.gaussian.precise.boxes import on_boxes
 from theorycalc.gaussian.precise.majorant import majorant
 from theorycalc.gaussian.precise.pieces import pieces
-from theorycalc.gaussian.precise.series import taylor
 from theorycalc.gaussian.precise.smoothing import ClosedSmoothing, PatchedSmoothing
-from theorycalc.gaussian.precise.spans import Span, on_balls, values_over
 
 FAST = ["exp({})", "cosh({})", "sinh({})", "log(1+({})^2)", "abs({})^1.3", "1/cosh({})", "floor({})", "Phi({})", "{}"]
 growing = st.builds(lambda outer, text: outer.format(text), st.sampled_from(FAST), formulas)
@@ -50,7 +50,7 @@ def test_spans_hold_the_values(text, start, width, share):
 @given(growing, st.sampled_from([1, -1]), st.sampled_from([1, 2, 7]), st.floats(1, 6))
 def test_growth_forms_hold_the_values(text, side, start, factor):
     expr, u = parse(text), start * factor
-    known, truth = growth.tail(expr, side, arb(start)), value(expr, side * u).real
+    known, truth = envelopes.tail(expr, side, arb(start)), value(expr, side * u).real
     assert holds(known.span, truth)
     if (form := known.form) is not None:
         power, order = (arb(u) ** (arb(p.numerator) / p.denominator) for p in (form.power, form.order))
@@ -63,7 +63,7 @@ def test_tail_integrals_are_upper_bounds(text):
     expr, start = parse(text), arb(3)
     with mpmath.workdps(15):
         truth = mpmath.quad(lambda x: abs(mpmath_function(expr)(x)) * mpmath.npdf(x), [3, 5, 10, 40])
-    assert float(truth) <= (growth.tail(expr, 1, start) * growth.density(start)).integral() <= 1000 * float(truth)
+    assert float(truth) <= (envelopes.tail(expr, 1, start) * envelopes.density(start)).integral() <= 1000 * float(truth)
 
 
 ANALYTIC = ["tanh", "sigmoid(2x+1)", "softplus(x)", "softplus(-3x)", "erf", "atan", "asinh(x)", "log(3+x)", "sech(3x)"]

@@ -10,7 +10,7 @@ from mpmath import mp
 
 import theorycalc as tc
 from tests.formula.strategies import formulas
-from theorycalc.formula.multiprecision import mpmath_function
+from theorycalc.formula.numbers.multiprecision import mpmath_function
 from theorycalc.formula.parser import parse
 from theorycalc.gaussian.precise import hermite_coefficients, hermite_digits, integrals, mean, mean_digits
 

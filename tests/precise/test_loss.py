@@ -7,9 +7,9 @@ from flint import arb, ctx
 from hypothesis import given, settings, strategies as st
 from mpmath import mp
 
+from theorycalc.formula.numbers.spans import INFINITY, Span
 from theorycalc.formula.parser import parse
 from theorycalc.gaussian.precise import mean
-from theorycalc.gaussian.precise.spans import INFINITY, Span
 from theorycalc.onestep.tau.precise import PreciseLoss
 from theorycalc.onestep.tau.precise.contour import contour_loss
 from theorycalc.onestep.tau.precise.far import far_field

@@ -11,7 +11,8 @@ from hypothesis import given, settings, strategies as st
 import theorycalc as tc
 import verification as vf
 from tests.smoothness.oracles import REFERENCE, by_definition, counts, gamma
-from theorycalc.smoothness import brackets, meeting, reals
+from theorycalc.formula.exact import reals
+from theorycalc.smoothness import brackets, meeting
 from theorycalc.smoothness.sequences import as_sequence
 
 kinds = st.sampled_from(["mixed", "anisotropic"])

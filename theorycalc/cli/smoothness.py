@@ -33,7 +33,7 @@ def sequence(text: str, name: str = "a") -> Smoothness:
     if text != "-" and not text.lower().endswith(_SUFFIXES) and not _is_path(text):
         return as_sequence(text, name)
     from theorycalc.cli.tables import read_table
-    from theorycalc.smoothness.reals import constant
+    from theorycalc.formula.exact.reals import constant
 
     headings = {"a": ["a_i", "ai", "value", "values", "smoothness", name], "i": ["index"]}
     table = read_table(text, formulas=("a",), numbers=("i",), optional=("i",), aliases=headings, headerless=True)
@@ -58,7 +58,7 @@ def sequence(text: str, name: str = "a") -> Smoothness:
 
 def thresholds(text: str) -> tuple[list[Expr], bool]:
     """The values of T, and whether they are a list or a range. A formula such as 3*sqrt(2) is not rounded."""
-    from theorycalc.smoothness.reals import positive
+    from theorycalc.formula.exact.reals import positive
 
     values: list[Any] = ranges.values("T", text) if ":" in text else ranges.split_list(text)
     return [positive("T", value) for value in values], ":" in text or len(values) > 1

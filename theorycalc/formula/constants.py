@@ -13,7 +13,7 @@ def _enclosure(expr: Expr) -> Any:
     """A ball around the value, at a precision that is raised until cancellation is overcome."""
     from flint import ctx
 
-    from theorycalc.formula.balls import ball_function
+    from theorycalc.formula.numbers.balls import ball_function
 
     for bits in (96, 384, 1536, 16384):
         with ctx.workprec(bits):

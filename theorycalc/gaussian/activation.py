@@ -13,7 +13,7 @@ from theorycalc.core.errors import InputError, TheoryCalcError, quoted
 from theorycalc.core.floats import Array
 from theorycalc.core.text import is_symbolic
 from theorycalc.formula import calculus, tree
-from theorycalc.formula.arrays import array_function
+from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.parser import parse
 from theorycalc.formula.tree import Expr
 
@@ -76,13 +76,13 @@ class Activation:
 
     def to_sympy(self) -> Any:
         """The SymPy expression, in the real symbol x."""
-        from theorycalc.formula.symbolic import to_sympy
+        from theorycalc.formula.numbers.symbolic import to_sympy
 
         return to_sympy(self.formula("SymPy"))
 
     def to_mpmath(self) -> Callable[[Any], Any]:
         """The function on mpmath's numbers, at the precision in force."""
-        from theorycalc.formula.multiprecision import mpmath_function
+        from theorycalc.formula.numbers.multiprecision import mpmath_function
 
         return mpmath_function(self.formula("mpmath"))
 
@@ -147,7 +147,7 @@ def as_activation(source: object, role: str = "activation") -> Activation:
     if isinstance(source, Expr):
         return Activation(repr(source), source, role=role)
     if is_symbolic(source) and not isinstance(source, type):
-        from theorycalc.formula.symbolic import from_sympy
+        from theorycalc.formula.numbers.symbolic import from_sympy
 
         expr = from_sympy(source, what=role)
         return Activation(str(source), expr, role=role)

@@ -11,9 +11,9 @@ import numpy as np
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
-from theorycalc.formula.arrays import array_library
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.evaluate import Program
+from theorycalc.formula.numbers.arrays import array_library
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
 
@@ -69,7 +69,7 @@ class Careful:
         """A formula's values at exact points, in ball arithmetic; ``rough`` stands in where that fails."""
         from flint import ctx
 
-        from theorycalc.formula.balls import ball_function, rational_ball
+        from theorycalc.formula.numbers.balls import ball_function, rational_ball
 
         assert self.f.expr is not None
         values, pending = rough.tolist(), [k for k, point in enumerate(points) if math.isfinite(point)]

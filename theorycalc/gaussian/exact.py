@@ -12,7 +12,7 @@ def presentable(expr: Expr | None) -> Any:
     """The SymPy expression, in the shorter of its plain and expanded forms; None for none, or for one too long."""
     if expr is None or expr.size > _MAX_NODES:
         return None
-    from theorycalc.formula.symbolic import to_sympy
+    from theorycalc.formula.numbers.symbolic import to_sympy
 
     return tidy(to_sympy(expr))
 

@@ -8,7 +8,7 @@ import sympy
 
 from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
-from theorycalc.formula.symbolic import to_sympy
+from theorycalc.formula.numbers.symbolic import to_sympy
 from theorycalc.gaussian import terms
 from theorycalc.gaussian.exact import tidy
 from theorycalc.gaussian.terms import ONE, ZERO, Form, NoClosedForm

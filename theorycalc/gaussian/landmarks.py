@@ -8,10 +8,10 @@ import numpy as np
 
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
-from theorycalc.formula.arrays import array_function
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.functions import PRIMITIVES
+from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.tree import Expr
 
 # An argument that moves by no more than this across a panel cannot hide its function's shape from the samples.

@@ -231,7 +231,7 @@ def check_growth(f: Activation, power: int, problem: str, *, mean: float = 0.0, 
         return
     from flint import arb, ctx
 
-    from theorycalc.formula.balls import ball_function, rational_ball
+    from theorycalc.formula.numbers.balls import ball_function, rational_ball
 
     with ctx.workprec(512):
         function = ball_function(f.expr)

@@ -4,8 +4,8 @@ from typing import Any
 
 from flint import arb, arb_series, ctx
 
-from theorycalc.formula.balls import ball_function
 from theorycalc.formula.evaluate import Library, Program, kernels
+from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.tree import Expr
 
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
-from theorycalc.formula.balls import rational_ball
+from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.periodic.arguments import lengths
 from theorycalc.periodic.harmonics import MAX_BITS, PRECISIONS, Harmonics
 

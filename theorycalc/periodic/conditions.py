@@ -15,7 +15,7 @@ from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.results import Record, Result, Row
 from theorycalc.core.text import decimal_string
 from theorycalc.formula import tree
-from theorycalc.formula.balls import ball_function
+from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.parser import parse
 from theorycalc.periodic.arguments import large_norm, small_step
 

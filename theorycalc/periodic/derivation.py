@@ -9,7 +9,7 @@ import sympy
 
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.results import Result, Row, wrap
-from theorycalc.formula.symbolic import to_sympy
+from theorycalc.formula.numbers.symbolic import to_sympy
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.periodic.harmonics import Expander, harmonics
 

@@ -9,8 +9,8 @@ from typing import Any
 from flint import acb, ctx
 
 from theorycalc.formula import tree
-from theorycalc.formula.balls import ball_function
 from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
 

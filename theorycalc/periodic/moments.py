@@ -10,7 +10,7 @@ from flint import arb, arb_mat, ctx
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
-from theorycalc.formula.balls import rational_ball
+from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.gaussian.activation import Activation
 from theorycalc.periodic import projections
 from theorycalc.periodic.arguments import lengths

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.results import Result, Row
-from theorycalc.formula.balls import rational_ball
+from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.gaussian.activation import ActivationLike, as_activation
 from theorycalc.periodic.arguments import far_neuron, large_norm, lengths, neurons_and_indices, rounding_notes
 from theorycalc.periodic.closed import is_sharp

@@ -14,8 +14,8 @@ from flint import arb, ctx
 from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
-from theorycalc.smoothness import reals
 from theorycalc.smoothness.sequences import Smoothness
 
 MAX_TERMS = 50_000

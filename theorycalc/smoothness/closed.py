@@ -7,7 +7,7 @@ import sympy
 
 from theorycalc.core import checks
 from theorycalc.core.results import Result, Row
-from theorycalc.formula.symbolic import to_sympy
+from theorycalc.formula.numbers.symbolic import to_sympy
 from theorycalc.smoothness.sequences import KINDS, Smoothness
 
 _MAX_SIZE = 40

@@ -12,8 +12,9 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Result, Row
+from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
-from theorycalc.smoothness import counting, custom, reals
+from theorycalc.smoothness import counting, custom
 from theorycalc.smoothness.sequences import KINDS, as_sequence
 
 if TYPE_CHECKING:

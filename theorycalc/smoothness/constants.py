@@ -13,10 +13,11 @@ from flint import arb, ctx
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.formula import tree
-from theorycalc.formula.balls import rational_ball
+from theorycalc.formula.asymptotics.leading import LOG, compare, leading_term
+from theorycalc.formula.exact import reals
+from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.formula.tree import Expr
-from theorycalc.smoothness import reals, series
-from theorycalc.smoothness.growth import LOG, compare, leading_term
+from theorycalc.smoothness import series
 from theorycalc.smoothness.sequences import Smoothness
 
 FLOAT_BITS = 58

@@ -7,8 +7,9 @@ import numpy as np
 from flint import arb, ctx, fmpz
 
 from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
-from theorycalc.smoothness import brackets, lattice, meeting, reals
+from theorycalc.smoothness import brackets, lattice, meeting
 from theorycalc.smoothness.sequences import Smoothness
 
 MAX_BITS = 2**24

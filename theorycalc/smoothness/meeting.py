@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theorycalc.formula import tree
+from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
-from theorycalc.smoothness import lattice, reals
+from theorycalc.smoothness import lattice
 from theorycalc.smoothness.sequences import Smoothness
 
 MAX_TERMS = 500_000

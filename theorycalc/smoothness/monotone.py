@@ -9,10 +9,10 @@ from flint import arb, ctx
 
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.formula import tree
-from theorycalc.formula.balls import ball_function
 from theorycalc.formula.calculus import derivative
+from theorycalc.formula.exact.reals import JUMPS, rational, sign
+from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.tree import Expr
-from theorycalc.smoothness.reals import JUMPS, rational, sign
 
 SCANNED = 100_000
 _INCREASING = frozenset(
@@ -86,7 +86,7 @@ def _suspects(expr: Expr) -> Iterator[int]:
     """Indices worth an exact test: the first few, those that floats or balls leave in doubt, and far jumps."""
     import numpy as np
 
-    from theorycalc.formula.arrays import array_function
+    from theorycalc.formula.numbers.arrays import array_function
 
     yield from range(1, 9)
     values = array_function(expr, ("i",))(np.arange(1.0, SCANNED + 1))

@@ -9,8 +9,9 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.results import Record, Result, Row
 from theorycalc.formula import tree
+from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
-from theorycalc.smoothness import constants, reals, tails
+from theorycalc.smoothness import constants, tails
 from theorycalc.smoothness.bounds import from_log, power_of_ten
 from theorycalc.smoothness.complexities import Complexity, complexities, count_rows
 from theorycalc.smoothness.constants import FLOAT_BITS

@@ -14,7 +14,7 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.results import Result, Row
 from theorycalc.core.text import plain
 from theorycalc.formula import tree
-from theorycalc.formula.balls import rational_ball
+from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.smoothness import constants
 from theorycalc.smoothness.bounds import Bound, from_log, power_of_ten, whole_samples
 from theorycalc.smoothness.constants import FLOAT_BITS, PROMISED_BITS, Order
@@ -210,7 +210,7 @@ def _to_float(enclose: Callable[[int], Any], what: str) -> float:
 def _with_forms(result: Rate, a: Smoothness, v: Fraction, order: Order) -> Rate:
     import sympy
 
-    from theorycalc.formula.symbolic import to_sympy
+    from theorycalc.formula.numbers.symbolic import to_sympy
     from theorycalc.smoothness import closed
 
     total = closed.reciprocal_sum(a) if result.a_tilde else None

@@ -13,12 +13,13 @@ from flint import arb, ctx, fmpq
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.text import is_symbolic
 from theorycalc.formula import tree
-from theorycalc.formula.balls import ball_function
+from theorycalc.formula.asymptotics.leading import Lead, leading_term
 from theorycalc.formula.evaluate import Library, Program
+from theorycalc.formula.exact import reals
+from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.parser import Parser
 from theorycalc.formula.tree import Expr
-from theorycalc.smoothness import monotone, reals
-from theorycalc.smoothness.growth import Lead, leading_term
+from theorycalc.smoothness import monotone
 
 KINDS = ("mixed", "anisotropic")
 MAX_COORDINATES = 10**12
@@ -188,7 +189,7 @@ def as_sequence(source: object, name: str = "a") -> Smoothness:
     if isinstance(source, str):
         return _from_text(source.strip(), name)
     if is_symbolic(source):
-        from theorycalc.formula.symbolic import from_sympy
+        from theorycalc.formula.numbers.symbolic import from_sympy
 
         return _from_formula(str(source), from_sympy(source, ("i",), what=name), name)
     if not isinstance(source, Iterable) or isinstance(source, (bytes, Mapping, Set)) or getattr(source, "ndim", 1) != 1:

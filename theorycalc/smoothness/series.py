@@ -17,11 +17,11 @@ from flint import arb, ctx
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.formula import tree
-from theorycalc.formula.balls import ball_function
+from theorycalc.formula.asymptotics.leading import leading_term
 from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.exact import reals
+from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.tree import ONE, Expr
-from theorycalc.smoothness import reals
-from theorycalc.smoothness.growth import leading_term
 
 MAX_TERMS = 300_000
 _MAX_PERIOD = 60

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.formula import tree
+from theorycalc.formula.asymptotics.leading import Lead, compare
+from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import ONE, Expr
-from theorycalc.smoothness import constants, reals
-from theorycalc.smoothness.growth import Lead, compare
+from theorycalc.smoothness import constants
 from theorycalc.smoothness.sequences import Smoothness
 
 MAX_TERMS = 20_000
@@ -44,7 +45,7 @@ def first_excess(gap: Smoothness) -> str | None:
             return f"at i = {i}"
     if gap.formula is None:
         return None
-    from theorycalc.formula.arrays import array_function
+    from theorycalc.formula.numbers.arrays import array_function
 
     values = array_function(gap.formula, ("i",))(np.arange(1.0, 5 * MAX_TERMS))
     for i in np.flatnonzero(values <= 0)[:20].tolist():

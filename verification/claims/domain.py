@@ -18,9 +18,9 @@ from theorycalc.core.floats import Array
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
+from theorycalc.formula.numbers.intervals import Interval, interval_function
 from theorycalc.formula.parser import parse
 from theorycalc.formula.tree import Expr
-from verification.claims.intervals import Interval, interval_function
 from verification.claims.judge import means_in
 from verification.claims.proof.goals import replaced
 from verification.claims.ranges import Integer, Real, scalar_range

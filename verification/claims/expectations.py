@@ -13,11 +13,11 @@ from numpy.polynomial import legendre
 from theorycalc.core.errors import TheoryCalcError
 from theorycalc.core.floats import Array
 from theorycalc.formula import tree
-from theorycalc.formula.arrays import array_function
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.functions import PRIMITIVES
+from theorycalc.formula.numbers.arrays import array_function
+from theorycalc.formula.numbers.rounding import EPSILON, Noisy
 from theorycalc.formula.tree import Expr
-from verification.claims.rounding import EPSILON, Noisy
 
 _EDGES = np.array([0, 1.5, 3, 5, 7, 10, 14, 20, 28, 37])
 _NODES, _WEIGHTS = legendre.leggauss(20)

@@ -11,11 +11,11 @@ from flint import arb, ctx
 
 from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
-from theorycalc.formula.balls import BALLS, ball_function, rational_ball
 from theorycalc.formula.evaluate import Program, hermite_polynomial
+from theorycalc.formula.exact.identities import vanishes
+from theorycalc.formula.numbers.balls import BALLS, ball_function, rational_ball
 from theorycalc.formula.tree import Expr
 from verification.claims.expectations import enclose_mean
-from verification.claims.identities import vanishes
 from verification.claims.problem import STRICT, Case, slack_of
 from verification.claims.statement import Link
 

@@ -15,11 +15,11 @@ from flint import arb, ctx
 
 from theorycalc.core.floats import Array
 from theorycalc.formula import tree
-from theorycalc.formula.arrays import array_function
-from theorycalc.formula.balls import ball_function
 from theorycalc.formula.constants import constant_value
+from theorycalc.formula.numbers.arrays import array_function
+from theorycalc.formula.numbers.balls import ball_function
+from theorycalc.formula.numbers.intervals import Interval, interval_function
 from theorycalc.formula.tree import Expr
-from verification.claims.intervals import Interval, interval_function
 from verification.claims.judge import enclose_constant, means_in
 from verification.claims.proof.goals import exact_end, switch
 from verification.claims.ranges import Integer

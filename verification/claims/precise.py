@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from theorycalc.formula.balls import BALLS, rational_ball
+from theorycalc.formula.numbers.balls import BALLS, rational_ball
 
 # A float inside a claim, such as 0.1 or sqrt(d), is taken to be right to a few units in its last place.
 _FLOAT_ERROR = 2.0**-50

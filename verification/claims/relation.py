@@ -11,12 +11,12 @@ import numpy as np
 
 from theorycalc.core.floats import Array
 from theorycalc.formula.constants import constant_value
+from theorycalc.formula.numbers.rounding import EPSILON, Noisy, noisy_function
 from theorycalc.formula.tree import Expr
 from verification.claims.domain import Domain
 from verification.claims.expectations import Mean
 from verification.claims.judge import Judge, means_in
 from verification.claims.problem import STRICT, Case, Readings, slack_of
-from verification.claims.rounding import EPSILON, Noisy, noisy_function
 from verification.claims.space import Space
 from verification.claims.statement import Link
 from verification.claims.verdict import Verdict

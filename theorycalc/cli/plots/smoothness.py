@@ -11,8 +11,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from theorycalc.core.errors import InputError
 from theorycalc.core.figures import COLOURS, figure, literal
+from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
-from theorycalc.smoothness import reals
 from theorycalc.smoothness.complexities import Complexity, complexities
 from theorycalc.smoothness.networks import NetworkSize
 from theorycalc.smoothness.rates import Rate

@@ -11,14 +11,15 @@ from flint import arb, ctx, fmpq_poly
 from theorycalc.core.digits import all_correct_digits, checked_digits, correct_digits
 from theorycalc.core.errors import AccuracyError
 from theorycalc.formula import tree
+from theorycalc.formula.asymptotics import envelopes
 from theorycalc.formula.calculus import parity
+from theorycalc.formula.numbers.boxes import density_bound, size
+from theorycalc.formula.numbers.series import polynomial, taylor
+from theorycalc.formula.numbers.spans import Span, ball, constant_ball, on_balls, upper
 from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian.closed import smoothed
-from theorycalc.gaussian.precise import growth, rules
-from theorycalc.gaussian.precise.boxes import density_bound, size
+from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.pieces import pieces
-from theorycalc.gaussian.precise.series import polynomial, taylor
-from theorycalc.gaussian.precise.spans import Span, ball, constant_ball, on_balls, upper
 
 _GUARD_BITS = 32
 _MAX_WORK = 30_000_000  # steps of the Hermite recurrence
@@ -139,9 +140,9 @@ def _rule(expr: Expr, order: int, tolerance: Any) -> tuple[rules.Rule, int]:
         return size(values) * density_bound(box) * (cramer.min((size(box) + root) ** order) if order else 1)
 
     def tails(start: Any) -> Any:
-        u = growth.linear(Span(1), start)
-        factors = [(u + growth.Growth(start, Span(root))) ** order, (u**2).times(Span(0.25)).exp() * 2]
-        sides = [growth.tail(expr, side, start) * growth.density(start) for side in (1, -1)]
+        u = envelopes.linear(Span(1), start)
+        factors = [(u + envelopes.Growth(start, Span(root))) ** order, (u**2).times(Span(0.25)).exp() * 2]
+        sides = [envelopes.tail(expr, side, start) * envelopes.density(start) for side in (1, -1)]
         return sum(min((side * factor).integral() for factor in factors) for side in sides)
 
     reach, beyond = rules.reach(tails, tolerance)

@@ -10,12 +10,12 @@ from typing import Any
 from flint import arb, ctx
 
 from theorycalc.formula import tree
-from theorycalc.formula.balls import rational_ball
+from theorycalc.formula.asymptotics.envelopes import Form, Growth, tail
+from theorycalc.formula.numbers.balls import rational_ball
+from theorycalc.formula.numbers.spans import Span, upper
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian.precise.growth import Form, Growth, tail
 from theorycalc.gaussian.precise.integrals import mean
 from theorycalc.gaussian.precise.pieces import values_between
-from theorycalc.gaussian.precise.spans import Span, upper
 
 
 def upper_tail(x: Any) -> Any:

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 from flint import acb, arb, arb_poly, ctx
 
 from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.formula.numbers.boxes import UNDEFINED, around, on_boxes, size
+from theorycalc.formula.numbers.series import taylor
+from theorycalc.formula.numbers.spans import Span, upper
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise import rules
-from theorycalc.gaussian.precise.boxes import UNDEFINED, around, on_boxes, size
 from theorycalc.gaussian.precise.majorant import Majorant, density, upper_tail
 from theorycalc.gaussian.precise.pieces import pieces
 from theorycalc.gaussian.precise.rules import log2
-from theorycalc.gaussian.precise.series import taylor
-from theorycalc.gaussian.precise.spans import Span, upper
 
 MAX_CELLS = 1_000
 _MARGIN = 1.125  # a patch is valid a little past its radius, for a ball that straddles its end

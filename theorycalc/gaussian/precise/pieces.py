@@ -11,10 +11,10 @@ from flint import arb, ctx
 
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.formula import tree
+from theorycalc.formula.numbers.series import polynomial
+from theorycalc.formula.numbers.spans import Span, constant_ball, on_balls, values_over
 from theorycalc.formula.tree import ONE, ZERO, Expr
 from theorycalc.gaussian.precise.roots import Point, exactly, zeros
-from theorycalc.gaussian.precise.series import polynomial
-from theorycalc.gaussian.precise.spans import Span, constant_ball, on_balls, values_over
 
 MAX_PIECES = 10_000
 KINKS = ("abs", "sign", "step", "floor", "max", "min")

@@ -9,9 +9,9 @@ from typing import Any
 from flint import arb, arb_poly, ctx, fmpq_poly
 
 from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.formula.numbers.series import polynomial, taylor
+from theorycalc.formula.numbers.spans import Span, on_balls, values_over
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian.precise.series import polynomial, taylor
-from theorycalc.gaussian.precise.spans import Span, on_balls, values_over
 
 MAX_STEPS = 30_000
 _TERMS = 7

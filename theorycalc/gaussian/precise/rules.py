@@ -15,13 +15,13 @@ from flint import acb, arb, ctx
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.formula import tree
+from theorycalc.formula.asymptotics.envelopes import Form, Growth, growth
+from theorycalc.formula.numbers.boxes import ellipse, on_boxes
+from theorycalc.formula.numbers.series import taylor
+from theorycalc.formula.numbers.spans import INFINITY, Span, on_balls, upper, values_over
 from theorycalc.formula.tree import Expr, X
-from theorycalc.gaussian.precise.boxes import ellipse, on_boxes
-from theorycalc.gaussian.precise.growth import Form, Growth, growth
 from theorycalc.gaussian.precise.pieces import Piece
 from theorycalc.gaussian.precise.roots import Point, multiplicity
-from theorycalc.gaussian.precise.series import taylor
-from theorycalc.gaussian.precise.spans import INFINITY, Span, on_balls, upper, values_over
 
 MAX_NODES = 300_000
 MAX_PANELS = 30_000

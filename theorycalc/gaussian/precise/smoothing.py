@@ -8,16 +8,16 @@ from typing import Any
 from flint import arb, ctx
 
 from theorycalc.core.errors import AccuracyError, quoted
-from theorycalc.formula.balls import BALLS
+from theorycalc.formula.asymptotics.envelopes import Growth, growth, linear, tail
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.evaluate import Kernel, Program
+from theorycalc.formula.numbers.balls import BALLS
+from theorycalc.formula.numbers.boxes import around, on_boxes, size
+from theorycalc.formula.numbers.spans import EVERYTHING, Span, ball, on_balls, values_over
 from theorycalc.formula.tree import Expr, X, nodes
 from theorycalc.gaussian.closed import smoothed
-from theorycalc.gaussian.precise.boxes import around, on_boxes, size
-from theorycalc.gaussian.precise.growth import Growth, growth, linear, tail
 from theorycalc.gaussian.precise.majorant import Majorant, density, majorant, upper_tail
 from theorycalc.gaussian.precise.patches import Patch, Patches, closed_patch, continuation
-from theorycalc.gaussian.precise.spans import EVERYTHING, Span, ball, on_balls, values_over
 
 _WINDOW = 8  # of z, outside which σ is replaced by its majorant
 _PATCHED = 41  # up to this |t| a closed form is replaced by patches

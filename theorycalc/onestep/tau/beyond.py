@@ -5,8 +5,8 @@ from typing import Any
 
 from theorycalc.core.digits import correct_digits, exact_digits
 from theorycalc.core.errors import AccuracyError
-from theorycalc.formula.balls import ball_function
 from theorycalc.formula.constants import constant_sign
+from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.tree import ZERO, Expr
 from theorycalc.onestep.tau import precise
 from theorycalc.onestep.tau.exact import Exact

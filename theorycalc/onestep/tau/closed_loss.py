@@ -13,9 +13,9 @@ import numpy as np
 from theorycalc.core.errors import InputError
 from theorycalc.core.floats import Array
 from theorycalc.formula import tree
-from theorycalc.formula.arrays import array_function
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.constants import constant_sign
+from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian import closed, terms
 from theorycalc.gaussian.smoothing import ClosedSmoothing
@@ -51,7 +51,7 @@ class ClosedLoss:
         """The constant, and the change of L with its two derivatives, at the precision of the first call."""
         from flint import arb
 
-        from theorycalc.formula.balls import ball_function
+        from theorycalc.formula.numbers.balls import ball_function
 
         self._programs = self._programs or [ball_function(expr, ("kappa",)) for expr in self._exprs]
         point = arb(kappa if math.isfinite(kappa) else math.copysign(1e120, kappa))

@@ -101,7 +101,7 @@ def _is_lowest(loss: list[Coefficient], root: Expr) -> bool:
     """Whether no lower point lies closer to the root, or to its mirror image, than the search could see."""
     from flint import arb, arb_poly, ctx
 
-    from theorycalc.formula.balls import ball_function
+    from theorycalc.formula.numbers.balls import ball_function
 
     with ctx.workprec(1000):
         place, *coefficients = (ball_function(tree.number(c), ())() for c in (root, *loss))
@@ -159,7 +159,7 @@ def _same(target: Form, varying: Form, kappa: Coefficient) -> bool:
         return True
     from flint import arb, ctx
 
-    from theorycalc.formula.balls import ball_function
+    from theorycalc.formula.numbers.balls import ball_function
 
     with ctx.workprec(2000):
         function = ball_function(gap)

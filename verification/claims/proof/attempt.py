@@ -13,10 +13,10 @@ from flint import ctx
 
 from theorycalc.core.errors import quoted
 from theorycalc.formula import tree
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import Expr
 from verification.claims.domain import Domain
 from verification.claims.expectations import enclose_mean
-from verification.claims.intervals import Interval
 from verification.claims.judge import means_in
 from verification.claims.problem import STRICT
 from verification.claims.proof.goals import Edge, Goal, Sign, exact_end, replaced

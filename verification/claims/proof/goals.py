@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.numbers.intervals import INF, Interval
 from theorycalc.formula.tree import Expr
 from verification.claims.closed_forms import simplest_between
-from verification.claims.intervals import INF, Interval
 from verification.claims.judge import Undefined, folded
 
 End = Fraction | float  # a float is an infinity

@@ -9,11 +9,11 @@ from typing import Any
 from flint import arb
 
 from theorycalc.formula import tree
-from theorycalc.formula.balls import ball_function, rational_ball
 from theorycalc.formula.evaluate import Kernel
+from theorycalc.formula.exact import identities
+from theorycalc.formula.numbers.balls import ball_function, rational_ball
+from theorycalc.formula.numbers.intervals import INF, ZERO, Interval, interval_function
 from theorycalc.formula.tree import Expr
-from verification.claims import identities
-from verification.claims.intervals import INF, ZERO, Interval, interval_function
 from verification.claims.proof.derivatives import collected_derivative
 from verification.claims.proof.goals import Goal, Sign
 

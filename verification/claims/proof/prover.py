@@ -10,8 +10,8 @@ from typing import Any
 
 from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import Expr
-from verification.claims.intervals import Interval
 from verification.claims.judge import Judge, Undefined
 from verification.claims.proof.goals import Goal, Sign, pieces, replaced, switch
 from verification.claims.proof.meter import Exhausted, Meter, pivots_of, spans_of

@@ -10,8 +10,8 @@ from flint import arb, ctx
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.results import Record, Row
+from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
-from theorycalc.smoothness import reals
 from theorycalc.smoothness.complexities import Complexity, complexity
 from theorycalc.smoothness.sequences import KINDS, Smoothness, as_sequence
 from verification.montecarlo.agreement import Verdict

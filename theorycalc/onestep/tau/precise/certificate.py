@@ -7,9 +7,9 @@ from flint import arb, ctx
 
 from theorycalc.core.digits import outward
 from theorycalc.core.errors import AccuracyError
+from theorycalc.formula.numbers.spans import Span
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import nonlinear_variance
-from theorycalc.gaussian.precise.spans import Span
 from theorycalc.onestep.tau.precise.pair import Pair, pair_of
 from theorycalc.onestep.tau.precise.search import PRECISION, Search
 

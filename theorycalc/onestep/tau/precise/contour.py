@@ -15,12 +15,12 @@ from flint import acb, arb, ctx
 from theorycalc.core.errors import AccuracyError
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.numbers.boxes import density_bound, on_boxes, size
+from theorycalc.formula.numbers.spans import Span, constant_ball, on_balls, upper
 from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian.precise import rules
-from theorycalc.gaussian.precise.boxes import density_bound, on_boxes, size
 from theorycalc.gaussian.precise.pieces import Piece, pieces
 from theorycalc.gaussian.precise.roots import Point, exactly
-from theorycalc.gaussian.precise.spans import Span, constant_ball, on_balls, upper
 from theorycalc.onestep.tau.precise.pair import Pair
 from theorycalc.onestep.tau.precise.transform import absolute_tails
 from theorycalc.onestep.tau.precise.waves import smoothed_waves, teacher_waves, wave_terms

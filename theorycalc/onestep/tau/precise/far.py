@@ -11,15 +11,15 @@ from flint import arb, ctx
 
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.formula import tree
+from theorycalc.formula.asymptotics.envelopes import tail
+from theorycalc.formula.numbers.boxes import size
+from theorycalc.formula.numbers.spans import INFINITY, KERNELS, Span, ball, constant_ball, lower, values_over
 from theorycalc.formula.tree import X
 from theorycalc.gaussian.precise import rules
-from theorycalc.gaussian.precise.boxes import size
-from theorycalc.gaussian.precise.growth import tail
 from theorycalc.gaussian.precise.integrals import mean
 from theorycalc.gaussian.precise.majorant import density, upper_tail
 from theorycalc.gaussian.precise.pieces import pieces, values_between
 from theorycalc.gaussian.precise.smoothing import ClosedSmoothing
-from theorycalc.gaussian.precise.spans import INFINITY, KERNELS, Span, ball, constant_ball, lower, values_over
 from theorycalc.onestep.tau.precise.pair import Pair
 from theorycalc.onestep.tau.precise.transform import Transform
 from theorycalc.onestep.tau.precise.waves import Split, smoothed_waves, teacher_waves, wave_terms

@@ -7,10 +7,10 @@ from flint import arb, ctx
 
 from theorycalc.core.digits import all_correct_digits, bits_for, checked_digits, correct_digits
 from theorycalc.core.errors import AccuracyError
+from theorycalc.formula.numbers.spans import ball
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import hermite_coefficients
 from theorycalc.gaussian.precise.rules import log2
-from theorycalc.gaussian.precise.spans import ball
 from theorycalc.onestep.tau.precise.loss import PreciseLoss
 from theorycalc.onestep.tau.precise.pair import pair_of
 from theorycalc.onestep.tau.precise.rivals import rivals

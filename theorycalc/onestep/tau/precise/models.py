@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, Protocol
 
 from flint import acb, arb, arb_poly, ctx, fmpq
 
-from theorycalc.gaussian.precise.boxes import density_bound, ellipse, size
+from theorycalc.formula.numbers.boxes import density_bound, ellipse, size
+from theorycalc.formula.numbers.spans import INFINITY, Span, upper
 from theorycalc.gaussian.precise.rules import log2
-from theorycalc.gaussian.precise.spans import INFINITY, Span, upper
 from theorycalc.onestep.tau.precise.contour import contour_loss
 from theorycalc.onestep.tau.precise.pair import Pair, Samples, precision_for
 from theorycalc.onestep.tau.precise.waves import closed_loss

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 from flint import acb, arb, ctx
 
 from theorycalc.formula import tree
+from theorycalc.formula.asymptotics import envelopes
 from theorycalc.formula.calculus import parity
+from theorycalc.formula.numbers.boxes import around, density_bound, size
+from theorycalc.formula.numbers.spans import INFINITY, Span, ball, on_balls, upper
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian.precise import growth, rules
-from theorycalc.gaussian.precise.boxes import around, density_bound, size
+from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.integrals import mean
 from theorycalc.gaussian.precise.pieces import pieces
 from theorycalc.gaussian.precise.smoothing import ClosedSmoothing, smoothing
-from theorycalc.gaussian.precise.spans import INFINITY, Span, ball, on_balls, upper
 
 _MAX_EXTRA = 640
 _PROBES = [sign * t for t in (0.37, 1.1, 3.3, 10.7, 97.0, 1e4, 1e8) for sign in (1, -1)]
@@ -103,7 +104,7 @@ class Pair:
         """A bound of E x²·(target² + h(0)²) over |x| > start."""
         if start not in self._tails:
             u, shift = arb(start), Span(self.shift()) ** 2 + Span(self._origin) ** 2
-            squares = [growth.tail(self.teacher, side, u) ** 2 + growth.Growth(u, shift) for side in (1, -1)]
+            squares = [envelopes.tail(self.teacher, side, u) ** 2 + envelopes.Growth(u, shift) for side in (1, -1)]
             self._tails[start] = sum((square * _tail_weight(start)).integral() for square in squares) * 2
         return self._tails[start]
 
@@ -161,5 +162,5 @@ class Pair:
 
 
 @lru_cache(maxsize=256)
-def _tail_weight(start: int) -> growth.Growth:
-    return growth.linear(Span(1), arb(start)) ** 2 * growth.density(arb(start))
+def _tail_weight(start: int) -> envelopes.Growth:
+    return envelopes.linear(Span(1), arb(start)) ** 2 * envelopes.density(arb(start))

@@ -8,8 +8,8 @@ from typing import Any
 
 from flint import arb, ctx
 
+from theorycalc.formula.numbers.spans import Span, lower, values_over
 from theorycalc.gaussian.precise.majorant import upper_tail
-from theorycalc.gaussian.precise.spans import Span, lower, values_over
 from theorycalc.onestep.tau.precise.pair import Pair
 
 _STEPS = 16  # to an octave

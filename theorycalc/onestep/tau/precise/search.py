@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from flint import arb, ctx
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.gaussian.precise.spans import INFINITY, Span, lower, upper
+from theorycalc.formula.numbers.spans import INFINITY, Span, lower, upper
 from theorycalc.onestep.tau.precise.far import Periodic, far_field
 from theorycalc.onestep.tau.precise.models import low_parts, model
 from theorycalc.onestep.tau.precise.pair import Pair

@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 
 from flint import acb, arb
 
+from theorycalc.formula.asymptotics import envelopes
 from theorycalc.formula.calculus import derivative
+from theorycalc.formula.numbers.boxes import around, density_bound, on_boxes, size
+from theorycalc.formula.numbers.series import taylor
+from theorycalc.formula.numbers.spans import EVERYTHING, INFINITY, KERNELS, Span, lower, upper
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian.precise import growth, rules
-from theorycalc.gaussian.precise.boxes import around, density_bound, on_boxes, size
+from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.majorant import density
 from theorycalc.gaussian.precise.pieces import Piece, pieces
-from theorycalc.gaussian.precise.series import taylor
-from theorycalc.gaussian.precise.spans import EVERYTHING, INFINITY, KERNELS, Span, lower, upper
 
 _HEIGHTS = 12
 _STEEP = 0.75  # below this height, integrating by parts along the top pays
@@ -46,8 +47,8 @@ class _Path(NamedTuple):
 
 def absolute_tails(formula: Expr, constant: Any, start: Any) -> Any:
     """A bound of E |formula − constant| over |x| > start."""
-    sides = [growth.tail(formula, side, start) - growth.Growth(start, Span(constant)) for side in (1, -1)]
-    return sum((side * growth.density(start)).integral() for side in sides)
+    sides = [envelopes.tail(formula, side, start) - envelopes.Growth(start, Span(constant)) for side in (1, -1)]
+    return sum((side * envelopes.density(start)).integral() for side in sides)
 
 
 class Transform:

@@ -10,12 +10,12 @@ from flint import arb
 
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
+from theorycalc.formula.numbers.boxes import on_boxes, size
+from theorycalc.formula.numbers.series import taylor
+from theorycalc.formula.numbers.spans import constant_ball, on_balls
 from theorycalc.formula.tree import PI, Expr, X
 from theorycalc.gaussian import terms
 from theorycalc.gaussian.closed import recognise, smoothed_form
-from theorycalc.gaussian.precise.boxes import on_boxes, size
-from theorycalc.gaussian.precise.series import taylor
-from theorycalc.gaussian.precise.spans import constant_ball, on_balls
 from theorycalc.onestep.tau.precise.pair import Pair
 
 

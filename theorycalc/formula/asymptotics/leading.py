@@ -10,10 +10,10 @@ from functools import cmp_to_key, lru_cache
 
 from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
+from theorycalc.formula.exact.reals import floor, sign
 from theorycalc.formula.functions import PRIMITIVES
 from theorycalc.formula.parser import template
 from theorycalc.formula.tree import ONE, ZERO, Expr
-from theorycalc.smoothness.reals import floor, sign
 
 _SCALES = 4
 _FLAT = (ZERO,) * _SCALES
@@ -76,7 +76,7 @@ def _expanded(expr: Expr) -> Expr:
         raise _UnknownError
     import sympy
 
-    from theorycalc.formula.symbolic import from_sympy, to_sympy
+    from theorycalc.formula.numbers.symbolic import from_sympy, to_sympy
 
     small, index = sympy.Symbol("t", positive=True), sympy.Symbol("i", positive=True)
     try:

@@ -14,10 +14,10 @@ from typing import Any
 
 from flint import arb
 
-from theorycalc.formula.balls import rational_ball
 from theorycalc.formula.evaluate import Kernel, Library, Program
+from theorycalc.formula.numbers.balls import rational_ball
+from theorycalc.formula.numbers.spans import EVERYTHING, INFINITY, KERNELS, Span, constant_ball, upper
 from theorycalc.formula.tree import Expr, X
-from theorycalc.gaussian.precise.spans import EVERYTHING, INFINITY, KERNELS, Span, constant_ball, upper
 
 _NIL = Fraction(0)
 _LOG_POWER = Fraction(1, 32)  # a logarithm is bounded by this power

@@ -16,7 +16,7 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.text import is_symbolic
 from theorycalc.formula import tree
-from theorycalc.formula.balls import ball_function
+from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.parser import parse
 from theorycalc.formula.tree import Expr
 
@@ -39,7 +39,7 @@ def constant(name: str, value: object) -> Expr:
     if isinstance(value, str):
         return parse(value, (), what=name)
     if is_symbolic(value):
-        from theorycalc.formula.symbolic import from_sympy
+        from theorycalc.formula.numbers.symbolic import from_sympy
 
         return from_sympy(value, (), what=name)
     return tree.number(checks.exact(name, value))
@@ -174,7 +174,7 @@ def _simplifies_to_zero(expr: Expr) -> bool:
             return False
     import sympy
 
-    from theorycalc.formula.symbolic import to_sympy
+    from theorycalc.formula.numbers.symbolic import to_sympy
 
     return bool(sympy.simplify(to_sympy(expr)) == 0)
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from theorycalc.formula.arrays import array_library
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Kernel, Library, Program
+from theorycalc.formula.numbers.arrays import array_library
 from theorycalc.formula.tree import Expr
 
 EPSILON = 2.0**-52

@@ -18,10 +18,18 @@ from flint import fmpz
 
 from theorycalc.formula import tree
 from theorycalc.formula.evaluate import hermite_polynomial
+from theorycalc.formula.exact.ratios import (
+    GENERATORS,
+    HIGHEST_POWER,
+    RING,
+    Ratio,
+    TooLarge,
+    as_fraction,
+    bounded_product,
+)
 from theorycalc.formula.functions import PRIMITIVES
 from theorycalc.formula.parser import template
 from theorycalc.formula.tree import Expr
-from verification.claims.ratios import GENERATORS, HIGHEST_POWER, RING, Ratio, TooLarge, as_fraction, bounded_product
 
 _MOST_FACTORED = 200
 

@@ -8,9 +8,9 @@ from flint import arb, arb_series, ctx, fmpq, fmpq_poly
 
 from theorycalc.formula.evaluate import Kernel, Library, Program, hermite_polynomial
 from theorycalc.formula.functions import PRIMITIVES
+from theorycalc.formula.numbers.spans import constant_ball, on_balls
 from theorycalc.formula.parser import template
 from theorycalc.formula.tree import Expr, X, call
-from theorycalc.gaussian.precise.spans import constant_ball, on_balls
 
 MAX_DEGREE = 400
 

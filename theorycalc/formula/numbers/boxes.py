@@ -14,8 +14,8 @@ from flint import acb, arb, ctx
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.evaluate import Kernel, Library, Program
+from theorycalc.formula.numbers.spans import INFINITY, constant_ball, upper
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian.precise.spans import INFINITY, constant_ball, upper
 
 UNDEFINED = acb(arb.nan(), arb.nan())
 

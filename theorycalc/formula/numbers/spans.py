@@ -12,8 +12,8 @@ from typing import Any
 
 from flint import arb, ctx
 
-from theorycalc.formula.balls import ball_function
 from theorycalc.formula.evaluate import Kernel, Library, Program
+from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.tree import Expr, X, call
 
 INFINITY = arb.pos_inf()

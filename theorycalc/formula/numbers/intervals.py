@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from flint import arb
 
-from theorycalc.formula.balls import BALLS, ball_function, rational_ball
 from theorycalc.formula.evaluate import Kernel, Library, Program
+from theorycalc.formula.numbers.balls import BALLS, ball_function, rational_ball
 from theorycalc.formula.tree import Expr
 
 INF, ZERO, ONE = arb.pos_inf(), arb(0), arb(1)

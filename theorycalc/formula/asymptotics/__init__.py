@@ -1,0 +1,1 @@
+"""How a formula behaves towards infinity or a singular point, worked out from its form."""

@@ -1,0 +1,1 @@
+"""One module for each arithmetic in which a formula can be evaluated."""
