@@ -12,7 +12,7 @@ from theorycalc.formula.numbers.multiprecision import mpmath_function
 from theorycalc.formula.numbers.series import taylor
 from theorycalc.formula.numbers.spans import Span, on_balls, values_over
 from theorycalc.formula.parser import parse
-from theorycalc.gaussian.closed import smoothed
+from theorycalc.gaussian.closed.recognition import smoothed
 from theorycalc.gaussian.precise.majorant import majorant
 from theorycalc.gaussian.precise.pieces import pieces
 from theorycalc.gaussian.precise.smoothing import ClosedSmoothing, PatchedSmoothing

@@ -15,9 +15,10 @@ from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.tree import Expr, X
-from theorycalc.gaussian import closed, quadrature, terms
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
-from theorycalc.gaussian.exact import METHODS, presentable
+from theorycalc.gaussian.closed import recognition, terms
+from theorycalc.gaussian.closed.presentation import METHODS, presentable
+from theorycalc.gaussian.quadrature import fitted
 
 MAX_ORDER = 5000
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -104,7 +105,7 @@ def closed_moments(expr: Expr | None) -> tuple[Expr | None, Expr | None, Expr | 
     """μ₀, μ₁ and μ₂² in closed form, each None where no rule gives one."""
     if expr is None:
         return None, None, None
-    mu0, mu1, square = (closed.smoothed(part, at=terms.ZERO) for part in (expr, expr * X, expr * expr))
+    mu0, mu1, square = (recognition.smoothed(part, at=terms.ZERO) for part in (expr, expr * X, expr * expr))
     if mu0 is None or mu1 is None or square is None:
         return mu0, mu1, None
     return mu0, mu1, square - mu0**2 - mu1**2
@@ -113,8 +114,8 @@ def closed_moments(expr: Expr | None) -> tuple[Expr | None, Expr | None, Expr | 
 def _closed_expansion(f: Activation, order: int) -> tuple[list[float] | None, float | None, float]:
     """The coefficient of order n is the n-th derivative at 0 of the smoothed activation, over √n!."""
     assert f.expr is not None
-    quadrature.check_growth(f, 2, f"{f} has no finite second moment under N(0, 1)")
-    h = closed.smoothed(f.expr)
+    fitted.check_growth(f, 2, f"{f} has no finite second moment under N(0, 1)")
+    h = recognition.smoothed(f.expr)
     if h is None:
         return None, None, 0.0
     from theorycalc.gaussian.taylor import scaled_taylor_coefficients
@@ -129,15 +130,15 @@ def _closed_expansion(f: Activation, order: int) -> tuple[list[float] | None, fl
 
 def expansion(f: Activation, order: int, std: float = 1.0) -> tuple[Array, float, float]:
     """By quadrature: the coefficients of z ↦ f(std·z) up to an order of at least 1, its μ₂, and an error for each."""
-    rule = quadrature.fit(f, std=std)
+    rule = fitted.fit(f, std=std)
     if order > 1:
         # The polynomial of degree n oscillates with frequency √n, and it reaches out to 2√n, where f·√density must
         # be negligible, not just its square.
-        reach = min(quadrature.REACH, 1.4 * rule.reach)
-        edges = quadrature.normal_edges(reach, rule.mesh.edges / std, step=min(2.0, 12 / math.sqrt(order)))
-        wide = quadrature.rule_on(rule.mesh, edges, std=std)
+        reach = min(fitted.REACH, 1.4 * rule.reach)
+        edges = fitted.normal_edges(reach, rule.mesh.edges / std, step=min(2.0, 12 / math.sqrt(order)))
+        wide = fitted.rule_on(rule.mesh, edges, std=std)
         if wide.weights @ wide.noise > 4 * (rule.weights @ rule.noise):
-            wide = quadrature.steadied(wide, std=std)
+            wide = fitted.steadied(wide, std=std)
     else:
         wide = rule
     if len(wide.z) * order > 2e9:
@@ -151,11 +152,11 @@ def expansion(f: Activation, order: int, std: float = 1.0) -> tuple[Array, float
         values[n] = weighted @ current
         previous, current = current, (wide.z * current - math.sqrt(n) * previous) / math.sqrt(n + 1)
     root = np.sqrt(rule.weights)
-    mu2 = quadrature.norm((rule.values - values[0] - values[1] * rule.z) * root)
+    mu2 = fitted.norm((rule.values - values[0] - values[1] * rule.z) * root)
     norm = math.hypot(values[0], values[1], mu2)
     # Cramér's bound on the polynomials is the better one where the noise sits on a sliver, as at a jump.
     local = rule.weights * rule.noise @ (1.1 * np.exp(rule.z**2 / 4) + np.abs(rule.values) / (mu2 or np.inf))
-    error = min(quadrature.norm(rule.noise * root), float(local)) + EPS * norm * (4 + math.sqrt(order))
+    error = min(fitted.norm(rule.noise * root), float(local)) + EPS * norm * (4 + math.sqrt(order))
     error += rule.missed / max(mu2, math.sqrt(rule.missed), 1e-300) if rule.missed > 1e-20 * norm * norm else 0.0
     if error > 1e-10 * norm:
         raise AccuracyError(f"float64 gives the expansion of {f} only to ± {error:.1e}: it is too singular or steep.")

@@ -12,13 +12,14 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.floats import EPS, Array
 from theorycalc.core.results import Result, Row
-from theorycalc.gaussian import closed, quadrature
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
-from theorycalc.gaussian.careful import Careful
-from theorycalc.gaussian.convolution import convolve
-from theorycalc.gaussian.exact import METHODS
+from theorycalc.gaussian.closed import recognition
+from theorycalc.gaussian.closed.presentation import METHODS
 from theorycalc.gaussian.expansion import expansion
-from theorycalc.gaussian.mesh import tabulate
+from theorycalc.gaussian.quadrature import fitted
+from theorycalc.gaussian.quadrature.convolution import convolve
+from theorycalc.gaussian.quadrature.mesh import tabulate
+from theorycalc.gaussian.stable_values import Careful
 
 _ROUNDING_SLACK = 1e-12  # by which a computed correlation may exceed 1
 _MEHLER_ORDER = 400
@@ -81,12 +82,12 @@ def dual_kernel(
 
 
 def _closed_form(pair: tuple[Activation, Activation], std: tuple[float, float]) -> Any:
-    left, right = (closed.recognise(f.expr) for f in pair)
+    left, right = (recognition.recognise(f.expr) for f in pair)
     if left is None or right is None:
         return None
     for f, s in zip(pair, std, strict=True):
-        quadrature.check_growth(f, 2, f"{f} has no finite second moment under N(0, {s * s:g})", std=s)
-    from theorycalc.gaussian.kernel_forms import kernel_form
+        fitted.check_growth(f, 2, f"{f} has no finite second moment under N(0, {s * s:g})", std=s)
+    from theorycalc.gaussian.closed.kernel_forms import kernel_form
 
     return kernel_form(left, right, (checks.exact("std", std[0]), checks.exact("std", std[1])))
 
@@ -118,8 +119,8 @@ def _gaps(rho: Array) -> Array:
 class _Quadrature:
     def __init__(self, pair: tuple[Activation, Activation], std: tuple[float, float]) -> None:
         self.pair, self.std = pair, std
-        self.rules = [quadrature.fit(f, std=s) for f, s in zip(pair, std, strict=True)]
-        self.norms = [(quadrature.norm(rule.values * np.sqrt(rule.weights))) for rule in self.rules]
+        self.rules = [fitted.fit(f, std=s) for f, s in zip(pair, std, strict=True)]
+        self.norms = [(fitted.norm(rule.values * np.sqrt(rule.weights))) for rule in self.rules]
         self.scale = self.norms[0] * self.norms[1]
         self.error = 8 * EPS * self.scale
         for rule, own, other in zip(self.rules, self.norms, self.norms[::-1], strict=True):
@@ -173,8 +174,8 @@ class _Quadrature:
             features = 2 * spread * np.unique(np.add.outer(cells, [-6, -3, -1, 0, 1, 3, 6]))
         with np.errstate(all="ignore"):
             shifted = features / rho if rho else features[:0]
-        edges = quadrature.normal_edges(max(outer.reach, inner.reach), outer.mesh.edges / self.std[0], shifted)
-        rule = quadrature.rule_on(outer.mesh, edges, std=self.std[0])
+        edges = fitted.normal_edges(max(outer.reach, inner.reach), outer.mesh.edges / self.std[0], shifted)
+        rule = fitted.rule_on(outer.mesh, edges, std=self.std[0])
         t = self.std[1] * rho * rule.z
         h = convolve(inner.mesh, t, self.std[1] * spread) if spread else inner.mesh.function(t)
         with np.errstate(all="ignore"):

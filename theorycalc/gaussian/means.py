@@ -13,9 +13,10 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.core.results import Result, Row
 from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
-from theorycalc.gaussian import closed, quadrature
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
-from theorycalc.gaussian.exact import METHODS, presentable
+from theorycalc.gaussian.closed import recognition
+from theorycalc.gaussian.closed.presentation import METHODS, presentable
+from theorycalc.gaussian.quadrature import fitted
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -57,7 +58,7 @@ def gaussian_mean(
     exact_mean, exact_std = checks.exact("mean", mean), checks.exact("std", std)
     form = None
     if function.expr is not None and checks.choice("method", method, METHODS) == "auto":
-        form = closed.smoothed(function.expr, exact_std**2, at=exact_mean) if spread else None
+        form = recognition.smoothed(function.expr, exact_std**2, at=exact_mean) if spread else None
     if form is not None:
         value = constant_value(form)
         error = 0.0 if form.op == "number" and form.value == value else max(EPS * abs(value), math.ulp(0))
@@ -97,7 +98,7 @@ def _at_point(f: Activation, x: Fraction) -> float:
 def _by_quadrature(f: Activation, mean: Fraction, std: Fraction) -> tuple[float, float]:
     if f.expr is not None and std < Fraction(1, 10**11) * abs(mean):
         return _in_balls(f.expr, mean, std)  # float64 cannot tell the nodes apart
-    rule = quadrature.fit(f, mean=mean, std=std, power=1)
+    rule = fitted.fit(f, mean=mean, std=std, power=1)
     value, scale = float(rule.weights @ rule.values), float(rule.weights @ np.abs(rule.values))
     error = (
         float(rule.weights @ rule.noise)
@@ -120,5 +121,5 @@ def _in_balls(expr: tree.Expr, mean: Fraction, std: Fraction) -> tuple[float, fl
 
 def gaussian_rule(f: ActivationLike, *, mean: float = 0.0, std: float = 1.0) -> tuple[Array, Array]:
     """Nodes and weights for N(mean, std²) that integrate f, f² and their products with slowly varying functions."""
-    rule = quadrature.fit(f if isinstance(f, Activation) else as_activation(f), mean=mean, std=std)
+    rule = fitted.fit(f if isinstance(f, Activation) else as_activation(f), mean=mean, std=std)
     return rule.nodes, rule.weights

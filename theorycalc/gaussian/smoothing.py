@@ -14,14 +14,15 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_sign
-from theorycalc.gaussian import closed, quadrature, terms
 from theorycalc.gaussian.activation import Activation
-from theorycalc.gaussian.careful import Careful
-from theorycalc.gaussian.convolution import convolve
-from theorycalc.gaussian.landmarks import frequencies
-from theorycalc.gaussian.mesh import Mesh, resolve, tabulate
-from theorycalc.gaussian.quadrature import BULK, REACH
-from theorycalc.gaussian.terms import PLAIN, Form, Shape, size
+from theorycalc.gaussian.closed import recognition, terms
+from theorycalc.gaussian.closed.terms import PLAIN, Form, Shape, size
+from theorycalc.gaussian.quadrature import fitted
+from theorycalc.gaussian.quadrature.convolution import convolve
+from theorycalc.gaussian.quadrature.fitted import BULK, REACH
+from theorycalc.gaussian.quadrature.landmarks import frequencies
+from theorycalc.gaussian.quadrature.mesh import Mesh, resolve, tabulate
+from theorycalc.gaussian.stable_values import Careful
 
 _OFFSETS = np.array([-12, -6, -3, -1.5, 0, 1.5, 3, 6, 12])
 _FAINTEST_EXPONENT = -230  # about 1e-100
@@ -90,7 +91,7 @@ def smoothing(f: Activation, scale: float = 1.0) -> Smoothing:
     """The smoothed activation. Raises InputError if it does not exist for every t."""
     problem = f"{f} has no Gaussian smoothing h(t) = E σ(t + z)"
     for t in (-1e9, 1e9):
-        quadrature.check_growth(f, 1, problem, mean=t)
+        fitted.check_growth(f, 1, problem, mean=t)
     constant, rest = f.split()
     h = _closed(rest, scale) or TabulatedSmoothing(rest if f.expr is not None else _continued(f), scale, problem)
     h.exact_constant = terms.plus(h.exact_constant, constant)
@@ -99,7 +100,7 @@ def smoothing(f: Activation, scale: float = 1.0) -> Smoothing:
 
 def _closed(f: Activation, scale: float) -> Smoothing | None:
     """The closed form, unless it is a difference of large terms, as for a very narrow bump."""
-    form = closed.smoothed_form(f.expr)
+    form = recognition.smoothed_form(f.expr)
     if form is None:
         return None
     try:
@@ -254,9 +255,9 @@ class TabulatedSmoothing(Smoothing):
     def __init__(self, f: Activation, scale: float, problem: str) -> None:
         super().__init__(f, scale)
         self.source = resolve(f, -1e12, 1e12, core=(-BULK, BULK))
-        quadrature.check_poles(self.source, 1, problem)
+        fitted.check_poles(self.source, 1, problem)
         if f.expr is None:
-            quadrature.fit(f, power=1)
+            fitted.fit(f, power=1)
         self._values = Careful(f)
         self._values.floor = getattr(self.source.function, "floor", 0.0)
         self._series = np.empty((0, 0, 0))

@@ -11,10 +11,10 @@ import numpy as np
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import calculus, tree
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
-from theorycalc.gaussian.careful import Careful
-from theorycalc.gaussian.landmarks import landmarks
-from theorycalc.gaussian.mesh import Mesh
-from theorycalc.gaussian.quadrature import BULK, REACH, survey
+from theorycalc.gaussian.quadrature.fitted import BULK, REACH, survey
+from theorycalc.gaussian.quadrature.landmarks import landmarks
+from theorycalc.gaussian.quadrature.mesh import Mesh
+from theorycalc.gaussian.stable_values import Careful
 
 _SCATTER = 1 + (np.arange(1, 17) * 0.6180339887498949) % 1  # no period divides these
 _STENCIL = np.array([-1.3, -0.3, 0.7, 1.7])

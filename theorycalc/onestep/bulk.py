@@ -10,7 +10,7 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.means import gaussian_rule
-from theorycalc.onestep.panels import Panels
+from theorycalc.gaussian.quadrature.panels import Panels
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,12 @@ from threadpoolctl import ThreadpoolController
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
+from theorycalc.gaussian.quadrature.panels import Panels
 from theorycalc.onestep.bulk import Bulk, label_law
 from theorycalc.onestep.conditional import WINDOW, Smoother
 from theorycalc.onestep.equivalent import Risks
 from theorycalc.onestep.fixed_point import System
 from theorycalc.onestep.pair import Pair
-from theorycalc.onestep.panels import Panels
 from theorycalc.onestep.setting import Setting, count
 
 TOLERANCE = 1e-4

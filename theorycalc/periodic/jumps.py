@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theorycalc.core.floats import EPS, Array
-from theorycalc.gaussian.mesh import Mesh
-from theorycalc.gaussian.quadrature import REACH, Rule, density, norm
+from theorycalc.gaussian.quadrature.fitted import REACH, Rule, density, norm
+from theorycalc.gaussian.quadrature.mesh import Mesh
 
 # How far a panel's second sample lies from its end, as a share of its width.
 _FIRST_GAP = 0.0046

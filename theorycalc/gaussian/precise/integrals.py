@@ -17,7 +17,7 @@ from theorycalc.formula.numbers.boxes import density_bound, size
 from theorycalc.formula.numbers.series import polynomial, taylor
 from theorycalc.formula.numbers.spans import Span, ball, constant_ball, on_balls, upper
 from theorycalc.formula.tree import Expr, X
-from theorycalc.gaussian.closed import smoothed
+from theorycalc.gaussian.closed.recognition import smoothed
 from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.pieces import pieces
 

@@ -15,7 +15,7 @@ from theorycalc.formula.numbers.balls import BALLS
 from theorycalc.formula.numbers.boxes import around, on_boxes, size
 from theorycalc.formula.numbers.spans import EVERYTHING, Span, ball, on_balls, values_over
 from theorycalc.formula.tree import Expr, X, nodes
-from theorycalc.gaussian.closed import smoothed
+from theorycalc.gaussian.closed.recognition import smoothed
 from theorycalc.gaussian.precise.majorant import Majorant, density, majorant, upper_tail
 from theorycalc.gaussian.precise.patches import Patch, Patches, closed_patch, continuation
 

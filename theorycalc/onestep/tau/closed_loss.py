@@ -17,9 +17,9 @@ from theorycalc.formula.calculus import derivative
 from theorycalc.formula.constants import constant_sign
 from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian import closed, terms
+from theorycalc.gaussian.closed import recognition, terms
+from theorycalc.gaussian.closed.terms import ONE, ZERO, Coefficient, Form, NoClosedForm, coefficient
 from theorycalc.gaussian.smoothing import ClosedSmoothing
-from theorycalc.gaussian.terms import ONE, ZERO, Coefficient, Form, NoClosedForm, coefficient
 from theorycalc.onestep.tau.loss import Loss
 
 _KAPPA = tree.symbol("kappa")
@@ -74,7 +74,7 @@ def closed_loss(loss: Loss) -> ClosedLoss | None:
 
 def closed_target(loss: Loss) -> Form:
     """The teacher less the student's constant, for a student that has a closed form."""
-    teacher = closed.recognise(loss.teacher.expr)
+    teacher = recognition.recognise(loss.teacher.expr)
     if teacher is None or loss.h.form is None:
         raise NoClosedForm
     offset = coefficient(mean(teacher) - terms.to_expr(loss.h.form, ZERO)) if loss.center else loss.h.exact_constant
@@ -88,7 +88,7 @@ def mean(*factors: Form) -> Expr:
 
 def loss_polynomial(target: Form, varying: Form) -> list[Coefficient]:
     """The coefficients of L in κ, for a polynomial student."""
-    h = closed.coefficients(varying, max(map(len, varying.values())) - 1)
+    h = recognition.coefficients(varying, max(map(len, varying.values())) - 1)
     loss: list[Coefficient] = [coefficient(mean(target, target))] + [ZERO] * (2 * len(h) - 2)
     for i, a in enumerate(h):
         if a != 0:

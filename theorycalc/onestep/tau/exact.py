@@ -10,8 +10,8 @@ from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.tree import Expr, X
-from theorycalc.gaussian import terms
-from theorycalc.gaussian.terms import HALF, ONE, ZERO, Coefficient, Form, NoClosedForm, coefficient, size
+from theorycalc.gaussian.closed import terms
+from theorycalc.gaussian.closed.terms import HALF, ONE, ZERO, Coefficient, Form, NoClosedForm, coefficient, size
 from theorycalc.onestep.tau.closed_loss import closed_target, loss_polynomial, mean
 from theorycalc.onestep.tau.loss import Loss, Point
 

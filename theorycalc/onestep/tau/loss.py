@@ -12,12 +12,12 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_value
-from theorycalc.gaussian import quadrature
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.expansion import closed_moments
-from theorycalc.gaussian.landmarks import frequencies
-from theorycalc.gaussian.mesh import Mesh
-from theorycalc.gaussian.quadrature import BULK, REACH, Rule, density, norm
+from theorycalc.gaussian.quadrature import fitted
+from theorycalc.gaussian.quadrature.fitted import BULK, REACH, Rule, density, norm
+from theorycalc.gaussian.quadrature.landmarks import frequencies
+from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.gaussian.smoothing import smoothing
 
 _TAIL = np.arange(BULK - 2, REACH + 1, 2)
@@ -120,7 +120,7 @@ class Loss:
     @cached_property
     def rule(self) -> Rule:
         """The quadrature rule of the teacher, without its constant term."""
-        return quadrature.fit(self._varying)
+        return fitted.fit(self._varying)
 
     @property
     def symmetric(self) -> bool:
@@ -147,16 +147,16 @@ class Loss:
     def _rule_at(self, kappa: float, steady: bool) -> tuple[Rule | None, float]:
         """A quadrature rule for L at κ, or None if it overflows; and the share by which κ may move on that rule."""
         if kappa == 0:
-            return quadrature.steadied(self.rule) if steady else self.rule, 0.0
+            return fitted.steadied(self.rule) if steady else self.rule, 0.0
         reach = self.reach(abs(kappa))
         if math.isinf(reach):
             return None, 0.0
         own = self.h.mesh(1.2 * abs(kappa) * reach).edges
         own = own[np.abs(own) < abs(kappa) * reach]
-        rule = quadrature.rule_on(self.rule.mesh, quadrature.normal_edges(reach, self.rule.mesh.edges, own / kappa))
+        rule = fitted.rule_on(self.rule.mesh, fitted.normal_edges(reach, self.rule.mesh.edges, own / kappa))
         # The student's features must stay in their panels, and its growth within the reach.
         slack = float((np.diff(own) / np.maximum(np.abs(own[:-1]), np.abs(own[1:]))).min(initial=1.0))
-        return quadrature.steadied(rule) if steady else rule, min(0.1 * slack, 1e-2 if reach <= BULK else 1e-4)
+        return fitted.steadied(rule) if steady else rule, min(0.1 * slack, 1e-2 if reach <= BULK else 1e-4)
 
     def evaluator(self, *, steady: bool = False) -> Evaluator:
         """L at any κ, with a new rule whenever κ has moved. ``steady`` asks for ``quadrature.steadied`` rules."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
-from theorycalc.gaussian.mesh import Mesh
+from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.onestep.tau.loss import Loss
 
 MAX_POINTS = 5000

@@ -13,8 +13,8 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
-from theorycalc.gaussian import quadrature
-from theorycalc.gaussian.mesh import Mesh
+from theorycalc.gaussian.quadrature import fitted
+from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.onestep.tau.loss import Loss
 
 MAX_GRID = 12_000_000
@@ -56,7 +56,7 @@ class Scan:
         x = top * np.exp(step * np.arange(1 - count, 1))
         self.kappas = high * np.exp(step * np.arange(1 - outputs, 1))
         t = high * top * np.exp(step * np.arange(2 - count - outputs, 1))
-        self._plain = step * x * quadrature.density(x)
+        self._plain = step * x * fitted.density(x)
         self._plain[0] /= -math.expm1(-step)  # all that lies below the grid
         with np.errstate(all="ignore"):
             if direct >= interpolated:
@@ -115,8 +115,8 @@ class Scan:
     def _spread(self, x: Array, reach: float) -> tuple[Array, Array]:
         """The teacher's weights on the grid, when each node of a proper rule is handed to its Lagrange stencil."""
         grid = x[_STENCIL // 2 :: 32]
-        edges = quadrature.normal_edges(reach, self.loss.rule.mesh.edges, grid, -grid)
-        rule = quadrature.rule_on(self.loss.rule.mesh, edges)
+        edges = fitted.normal_edges(reach, self.loss.rule.mesh.edges, grid, -grid)
+        rule = fitted.rule_on(self.loss.rule.mesh, edges)
         mass = np.nan_to_num(rule.weights * (rule.values - self._offset), posinf=0, neginf=0)
         place = np.maximum(np.log(np.abs(rule.nodes) / x[0]) / self.step, _STENCIL // 2 - 1)
         start = np.minimum(place.astype(int) - (_STENCIL // 2 - 1), len(x) - _STENCIL)
@@ -159,7 +159,7 @@ def _correlate(signal: Array, weights: Array, direct: float, *, bound: bool = Fa
     for start in range(0, len(signal) - len(weights) + 1, stride):
         piece = signal[start : start + stride + len(weights) - 1]
         part = fftconvolve(piece, weights[::-1], mode="valid")
-        rounding = quadrature.norm(piece) * quadrature.norm(weights)
+        rounding = fitted.norm(piece) * fitted.norm(weights)
         if bound and rounding > 1e6 * part.max():
             raise _Steep
         parts.append(np.abs(part) + 2 * EPS / _NOISE * rounding if bound else part)

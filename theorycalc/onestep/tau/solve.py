@@ -10,7 +10,7 @@ from theorycalc.core.floats import EPS
 from theorycalc.core.results import Result, Row
 from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian.activation import ActivationLike, as_activation
-from theorycalc.gaussian.exact import presentable
+from theorycalc.gaussian.closed.presentation import presentable
 from theorycalc.onestep.tau import hypotheses, search
 from theorycalc.onestep.tau.exact import Exact, exact_forms
 from theorycalc.onestep.tau.loss import Loss, Point

@@ -10,7 +10,7 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
-from theorycalc.gaussian.quadrature import REACH, density
+from theorycalc.gaussian.quadrature.fitted import REACH, density
 from theorycalc.onestep.tau.closed_loss import ClosedLoss
 from theorycalc.onestep.tau.loss import Loss, Point
 from theorycalc.onestep.tau.points import PointScan

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from theorycalc.core.floats import EPS
-from theorycalc.gaussian import quadrature
 from theorycalc.gaussian.activation import Activation
+from theorycalc.gaussian.quadrature import fitted
 from verification.montecarlo.backends import Backend
 from verification.montecarlo.streams import Stream
 
@@ -30,11 +30,11 @@ class Sampler:
         power: int = 2,
         edges: Sequence[float] = (),
     ) -> None:
-        rule = quadrature.fit(f, mean=mean, std=std, power=power)
-        own = quadrature.normal_edges(rule.reach, rule.edges, np.array(edges))
-        cells = quadrature.normal_edges(rule.reach, own, step=0.125)
+        rule = fitted.fit(f, mean=mean, std=std, power=power)
+        own = fitted.normal_edges(rule.reach, rule.edges, np.array(edges))
+        cells = fitted.normal_edges(rule.reach, own, step=0.125)
         width = np.diff(cells)
-        fine = quadrature.rule_on(rule.mesh, cells, mean, std)
+        fine = fitted.rule_on(rule.mesh, cells, mean, std)
         normal = fine.weights.reshape(len(width), -1).sum(axis=1)
         mass = ((np.abs(fine.values) * fine.weights ** (1 / power)) ** power).reshape(len(width), -1).sum(axis=1)
         parent = np.searchsorted(own, cells[:-1], side="right") - 1

@@ -10,7 +10,7 @@ import numpy as np
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Row
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
-from theorycalc.gaussian.quadrature import BULK, REACH, survey
+from theorycalc.gaussian.quadrature.fitted import BULK, REACH, survey
 from theorycalc.onestep.tau.solve import TauStar, tau_star
 from verification.montecarlo.agreement import Agreement, compare
 from verification.montecarlo.backends import Backend, get_backend

@@ -9,7 +9,7 @@ import numpy as np
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.activation import Activation, as_activation
-from theorycalc.gaussian.quadrature import fit, norm
+from theorycalc.gaussian.quadrature.fitted import fit, norm
 from theorycalc.periodic.arguments import lengths
 from verification.montecarlo.agreement import Agreement, compare
 from verification.simulations.periodic.gradient import estimate_gradient

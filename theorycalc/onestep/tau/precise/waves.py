@@ -14,8 +14,8 @@ from theorycalc.formula.numbers.boxes import on_boxes, size
 from theorycalc.formula.numbers.series import taylor
 from theorycalc.formula.numbers.spans import constant_ball, on_balls
 from theorycalc.formula.tree import PI, Expr, X
-from theorycalc.gaussian import terms
-from theorycalc.gaussian.closed import recognise, smoothed_form
+from theorycalc.gaussian.closed import terms
+from theorycalc.gaussian.closed.recognition import recognise, smoothed_form
 from theorycalc.onestep.tau.precise.pair import Pair
 
 

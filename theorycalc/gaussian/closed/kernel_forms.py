@@ -9,9 +9,9 @@ import sympy
 from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
 from theorycalc.formula.numbers.symbolic import to_sympy
-from theorycalc.gaussian import terms
-from theorycalc.gaussian.exact import tidy
-from theorycalc.gaussian.terms import ONE, ZERO, Form, NoClosedForm
+from theorycalc.gaussian.closed import terms
+from theorycalc.gaussian.closed.presentation import tidy
+from theorycalc.gaussian.closed.terms import ONE, ZERO, Form, NoClosedForm
 
 RHO = sympy.Symbol("rho", real=True)
 _MAX_GATED_DEGREE = 8

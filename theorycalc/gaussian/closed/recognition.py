@@ -8,8 +8,8 @@ from itertools import pairwise
 from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian import terms
-from theorycalc.gaussian.terms import HALF, ONE, PLAIN, ZERO, Coefficient, Form, Gate, NoClosedForm, Shape, Wave
+from theorycalc.gaussian.closed import terms
+from theorycalc.gaussian.closed.terms import HALF, ONE, PLAIN, ZERO, Coefficient, Form, Gate, NoClosedForm, Shape, Wave
 
 
 def recognise(expr: Expr | None) -> Form | None:

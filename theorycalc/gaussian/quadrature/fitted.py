@@ -13,8 +13,8 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.gaussian.activation import Activation
-from theorycalc.gaussian.careful import Careful
-from theorycalc.gaussian.mesh import ORDER, Mesh, resolve
+from theorycalc.gaussian.quadrature.mesh import ORDER, Mesh, resolve
+from theorycalc.gaussian.stable_values import Careful
 
 REACH = 38.0  # standard deviations: the density underflows beyond
 BULK = 10.0  # standard deviations: a bounded function's tail is below 1e-22 beyond

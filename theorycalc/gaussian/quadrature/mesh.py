@@ -10,8 +10,8 @@ from numpy.polynomial import chebyshev
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.activation import Activation
-from theorycalc.gaussian.careful import Careful
-from theorycalc.gaussian.landmarks import Landmarks, crossings, grazes, landmarks
+from theorycalc.gaussian.quadrature.landmarks import Landmarks, crossings, grazes, landmarks
+from theorycalc.gaussian.stable_values import Careful
 
 ORDER = 24
 MAX_PANELS = 300_000

@@ -1,0 +1,1 @@
+"""Gaussian integrals in closed form, by rules."""

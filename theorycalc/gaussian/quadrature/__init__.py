@@ -1,0 +1,1 @@
+"""Gaussian integrals in float64, by rules that are fitted to the integrand."""
