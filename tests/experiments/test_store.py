@@ -14,7 +14,7 @@ import theorycalc as tc
 import verification as vf
 from tests.experiments import cells
 from tests.experiments.processes import python, wait_for, waiting_workers
-from verification.experiments import functions
+from verification.experiments import registry
 from verification.experiments.cells import Outcome
 from verification.experiments.plans import Cell
 from verification.experiments.store import open_store
@@ -70,7 +70,7 @@ def test_older_cells_are_computed_again_after_a_correction_or_on_request(
     stored, monkeypatch, corrected, refresh, computed
 ):
     query(stored, f"UPDATE cells SET package_version = iif(repeat, '0.0.9', '{tc.__version__}')")
-    monkeypatch.setattr(functions, "CORRECTED_IN", corrected)
+    monkeypatch.setattr(registry, "CORRECTED_IN", corrected)
     counts = [
         vf.sweep("estimate_gradient", **GRADIENT, out=stored, refresh=refresh).attrs["computed"] for _ in range(2)
     ]

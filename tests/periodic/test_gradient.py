@@ -16,7 +16,7 @@ from tests.periodic.oracles import (
     printed_jacobian,
     relative,
 )
-from theorycalc.periodic import closed
+from theorycalc.periodic import closed_gradient
 from theorycalc.periodic.derivation import OVERLAP, U_NORM, W_NORM
 from verification.montecarlo.agreement import compare
 
@@ -68,7 +68,7 @@ def test_indices_that_nearly_cancel(gap):
 
 
 def test_ordinary_neurons_need_no_ball_arithmetic(monkeypatch):
-    monkeypatch.setattr(closed, "_ball_gradient", None)
+    monkeypatch.setattr(closed_gradient, "_ball_gradient", None)
     rng = np.random.default_rng(0)
     w, u = rng.normal(size=(2000, 50)) / 7, vector(rng, 50, 1)
     for target in TARGETS.values():

@@ -12,7 +12,7 @@ from theorycalc.formula.parser import parse
 from theorycalc.gaussian.precise import mean
 from theorycalc.onestep.tau.precise import PreciseLoss
 from theorycalc.onestep.tau.precise.contour import contour_loss
-from theorycalc.onestep.tau.precise.far import far_field
+from theorycalc.onestep.tau.precise.far_field import far_field
 from theorycalc.onestep.tau.precise.models import model
 from theorycalc.onestep.tau.precise.pair import pair_of
 from theorycalc.onestep.tau.precise.riemann import RiemannSums

@@ -12,7 +12,7 @@ import theorycalc as tc
 import verification as vf
 from tests.smoothness.oracles import REFERENCE, by_definition, counts, gamma
 from theorycalc.formula.exact import reals
-from theorycalc.smoothness import brackets, meeting
+from theorycalc.smoothness import brackets, meet_in_middle
 from theorycalc.smoothness.sequences import as_sequence
 
 kinds = st.sampled_from(["mixed", "anisotropic"])
@@ -57,7 +57,7 @@ def test_ties_between_logarithms_are_those_between_products(bases, bound):
 def test_meeting_in_the_middle_agrees_with_the_lattice(a, T):
     exact, sequence, bound = tc.complexity("mixed", a, T), as_sequence(a), reals.positive("T", T)
     if exact.d_max:
-        assert meeting.count(sequence, bound, meeting.plan(sequence, bound, exact.d_max, 10)) == exact.G
+        assert meet_in_middle.count(sequence, bound, meet_in_middle.plan(sequence, bound, exact.d_max, 10)) == exact.G
 
 
 @pytest.mark.parametrize(

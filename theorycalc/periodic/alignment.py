@@ -8,9 +8,9 @@ from flint import arb, ctx
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.results import Result, Row
+from theorycalc.periodic.alignment_integral import Landing
 from theorycalc.periodic.arguments import failure_probability, small_step
 from theorycalc.periodic.conditions import lemma5_bound
-from theorycalc.periodic.landing import Landing
 
 ACCURACY = 1e-8
 MAX_DIM, MAX_ETA = 10**12, 1e100

@@ -7,7 +7,7 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.formula.tree import nodes
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
-from theorycalc.periodic import closed
+from theorycalc.periodic import closed_gradient
 from theorycalc.periodic.arguments import neurons_and_indices
 from theorycalc.periodic.harmonics import harmonics
 
@@ -34,7 +34,7 @@ def population_gradient(
         from theorycalc.periodic.quadrature import quadrature_gradient
 
         return _finite(quadrature_gradient(rows, indices, sigma, f)).reshape(neurons.shape)
-    return _finite(closed.closed_gradient(rows, indices, terms)).reshape(neurons.shape)
+    return _finite(closed_gradient.closed_gradient(rows, indices, terms)).reshape(neurons.shape)
 
 
 def gradient_jacobian(
@@ -56,15 +56,15 @@ def gradient_jacobian(
 
         return _finite(quadrature_jacobians(rows, indices, sigma, f)).reshape(shape)
     with np.errstate(all="ignore"):
-        return _finite(closed.closed_jacobians(rows, indices, terms)).reshape(shape)
+        return _finite(closed_gradient.closed_jacobians(rows, indices, terms)).reshape(shape)
 
 
-def closed_form_terms(sigma: Activation, target: Activation) -> list[closed.Term] | None:
+def closed_form_terms(sigma: Activation, target: Activation) -> list[closed_gradient.Term] | None:
     """The closed form's terms, or None where quadrature is needed."""
     waves = harmonics(target)
     # The derivative alone may be periodic, as for x + sin²x, but it must not have lost a jump on the way.
     slope = harmonics(sigma.derivative()) if waves and _is_entire(sigma) else None
-    return closed.product_terms(slope, waves) if slope and waves else None
+    return closed_gradient.product_terms(slope, waves) if slope and waves else None
 
 
 def _is_entire(f: Activation) -> bool:

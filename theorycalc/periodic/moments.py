@@ -14,7 +14,7 @@ from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.gaussian.activation import Activation
 from theorycalc.periodic import projections
 from theorycalc.periodic.arguments import lengths
-from theorycalc.periodic.closed import is_sharp
+from theorycalc.periodic.closed_gradient import is_sharp
 from theorycalc.periodic.harmonics import MAX_BITS, PRECISIONS, Harmonics, harmonics
 from theorycalc.periodic.profile import Profile
 

@@ -14,7 +14,7 @@ from theorycalc.core.results import Result, Row
 from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.gaussian.activation import ActivationLike, as_activation
 from theorycalc.periodic.arguments import far_neuron, large_norm, lengths, neurons_and_indices, rounding_notes
-from theorycalc.periodic.closed import is_sharp
+from theorycalc.periodic.closed_gradient import is_sharp
 from theorycalc.periodic.harmonics import MAX_BITS, PRECISIONS, Harmonics, harmonics
 
 

@@ -1,3 +1,3 @@
-from .closed import symbolic_rate as symbolic_rate
 from .comparison import compare as compare
 from .complexities import complexity_table as complexity_table
+from .exact_forms import symbolic_rate as symbolic_rate

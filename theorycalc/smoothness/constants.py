@@ -112,9 +112,9 @@ def is_smooth_enough(kind: str, a: Smoothness, v: Fraction, order: Order | None)
                 return bool(margin > 0)
         if a.formula is None:
             return reals.sign(1 - tree.add(*(v / term for term in a.terms))) > 0
-        from theorycalc.smoothness import closed
+        from theorycalc.smoothness import exact_forms
 
-        exact = closed.reciprocal_sum(a)
+        exact = exact_forms.reciprocal_sum(a)
         if exact is not None and exact.is_Rational:
             return bool(v * Fraction(exact.p, exact.q) < 1)
     raise AccuracyError(

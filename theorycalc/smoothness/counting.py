@@ -9,7 +9,7 @@ from flint import arb, ctx, fmpz
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
-from theorycalc.smoothness import brackets, lattice, meeting
+from theorycalc.smoothness import brackets, lattice, meet_in_middle
 from theorycalc.smoothness.sequences import Smoothness
 
 MAX_BITS = 2**24
@@ -66,12 +66,14 @@ class MixedCounter:
         # A coordinate with aᵢ ≥ T − a₁ can only stand alone, with sᵢ = 1.
         shared = max(1, a.count_below(T - a.first))
         alone = 2 * (d_max - shared)
-        fits = shared <= meeting.MAX_TERMS and levels**2 < 14 * lattice.MAX_BYTES
+        fits = shared <= meet_in_middle.MAX_TERMS and levels**2 < 14 * lattice.MAX_BYTES
         weights = a.integer_ratios(d_max if d_max < 2 * shared else shared, _MAX_UNIT // levels) if fits else None
         length = reals.ceil(weights[0] * T / a.first) if weights else 0
         cost = lattice.cost(weights, length) if weights else np.inf
-        plan = meeting.plan(a, T, shared, min(cost, _MAX_COST)) if cost > _CHEAP and not _whole(weights) else None
-        if plan and (total := meeting.count(a, T, plan)) is not None:
+        plan = (
+            meet_in_middle.plan(a, T, shared, min(cost, _MAX_COST)) if cost > _CHEAP and not _whole(weights) else None
+        )
+        if plan and (total := meet_in_middle.count(a, T, plan)) is not None:
             return Count(total + alone)
         if weights and cost <= _MAX_COST:
             running = lattice.coefficients(weights, length)

@@ -211,19 +211,19 @@ def _with_forms(result: Rate, a: Smoothness, v: Fraction, order: Order) -> Rate:
     import sympy
 
     from theorycalc.formula.numbers.symbolic import to_sympy
-    from theorycalc.smoothness import closed
+    from theorycalc.smoothness import exact_forms
 
-    total = closed.reciprocal_sum(a) if result.a_tilde else None
-    a_tilde = sympy.S.Zero if result.a_tilde == 0 else total and closed.short(1 / total)
+    total = exact_forms.reciprocal_sum(a) if result.a_tilde else None
+    a_tilde = sympy.S.Zero if result.a_tilde == 0 else total and exact_forms.short(1 / total)
     if result.exponent is None:
         return replace(result, a_tilde_exact=a_tilde)
-    effective = closed.short(to_sympy(a.first)) if result.kind == "mixed" else a_tilde
+    effective = exact_forms.short(to_sympy(a.first)) if result.kind == "mixed" else a_tilde
     margin = None if effective is None else 2 * (effective - sympy.Rational(v.numerator, v.denominator))
-    exact = None if margin is None else closed.short(margin / (margin + 1))
+    exact = None if margin is None else exact_forms.short(margin / (margin + 1))
     inverse = 0 if order.exact is None else 1 / to_sympy(order.exact)
     power = 2 * inverse + 2 + (4 * inverse if order.q < 1 else 4)
     shown = result.exponent if exact is None else exact
-    latex = closed.rate_latex(shown, sympy.S(power))
+    latex = exact_forms.rate_latex(shown, sympy.S(power))
     n = sympy.Symbol("n", positive=True)
     form = n ** -(sympy.Float(result.exponent, 6) if exact is None else exact) * sympy.log(n) ** power
     return replace(result, a_tilde_exact=a_tilde, exponent_exact=exact, log_power=float(power), latex=latex, _form=form)

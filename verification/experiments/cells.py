@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from theorycalc.core.errors import InputError, TheoryCalcError
 from theorycalc.core.results import Record, table_rows
 from theorycalc.core.text import is_symbolic
-from verification.experiments import functions
+from verification.experiments import registry
 from verification.experiments.plans import Cell
 from verification.montecarlo.threads import serial_blas, use_threads
 
@@ -35,7 +35,7 @@ def run_cell(cell: Cell, threads: int) -> Outcome:
     # A copy, since a function may change a list that other cells share.
     arguments = json.loads(json.dumps(cell.parameters)) | ({} if cell.seed is None else {"seed": cell.seed})
     try:
-        function = functions.load(cell.function)
+        function = registry.load(cell.function)
         with use_threads(threads), serial_blas():
             rows = _rows(function(**arguments), cell.function)
         return Outcome(json.dumps(rows), seconds=time.perf_counter() - start)

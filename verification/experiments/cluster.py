@@ -12,7 +12,7 @@ from typing import Any
 
 import theorycalc
 from theorycalc.core.errors import InputError, quoted
-from verification.experiments import functions
+from verification.experiments import registry
 from verification.experiments.cells import Outcome, run_cell
 from verification.experiments.plans import Cell
 from verification.experiments.workers import Deliver, Finished
@@ -67,7 +67,7 @@ def _run(task: _Task) -> Outcome:
 
     if task.version != theorycalc.__version__:
         return Outcome(None, f"a worker has theorycalc {theorycalc.__version__}. Install {task.version} on every one.")
-    if task.revision != functions.revision(task.cell.function):
+    if task.revision != registry.revision(task.cell.function):
         return Outcome(None, f"a worker has another version of {task.cell.function}. Update it, and restart it.")
     with _ONE_AT_A_TIME:
         return run_cell(task.cell, get_worker().state.nthreads)

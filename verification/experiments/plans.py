@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted, suggestion
-from verification.experiments import functions
+from verification.experiments import registry
 from verification.montecarlo.streams import derive_seed
 
 MAX_CELLS = 1_000_000
@@ -65,8 +65,8 @@ class Plan:
 
 def make_plan(run: object, *, grid: object, fixed: object, repeats: object, seed: object) -> Plan:
     """The plan, once every name in it is known to the function and no argument is missing."""
-    name = functions.function_name(run)
-    signature = inspect.signature(functions.load(name)).parameters
+    name = registry.function_name(run)
+    signature = inspect.signature(registry.load(name)).parameters
     named = {key: p for key, p in signature.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     known = [key for key in named if key not in ("seed", "progress")]
     axes, constants = _section("grid", grid, name, known), _section("fixed", fixed, name, known)
@@ -77,7 +77,7 @@ def make_plan(run: object, *, grid: object, fixed: object, repeats: object, seed
     count = checks.integer("repeats", repeats, at_least=1)
     plan = Plan(
         function=name,
-        revision=functions.revision(name),
+        revision=registry.revision(name),
         grid={key: _axis(key, values) for key, values in axes.items()},
         fixed={key: _setting(key, value) for key, value in constants.items()},
         defaults={key: text for key in known if (text := _default(named[key].default))},

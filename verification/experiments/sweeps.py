@@ -13,7 +13,7 @@ from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.progress import Progress
 from theorycalc.core.text import plain
-from verification.experiments import functions
+from verification.experiments import registry
 from verification.experiments.cells import LABELS, ROW, read_rows
 from verification.experiments.plans import Cell, Plan, make_plan
 from verification.experiments.store import Store, open_store, release
@@ -58,7 +58,7 @@ def sweep(
         workers = checks.integer("workers", workers, at_least=1, at_most=MAX_WORKERS)
     if scheduler is not None and (workers is not None or not isinstance(scheduler, str) or not scheduler.strip()):
         raise InputError(f"scheduler is {quoted(scheduler)}. Give either a Dask scheduler's address, or workers.")
-    cutoffs = [theorycalc.__version__] if checks.flag("refresh", refresh) else functions.corrections(plan.function)
+    cutoffs = [theorycalc.__version__] if checks.flag("refresh", refresh) else registry.corrections(plan.function)
     since = max(map(release, cutoffs), default=[])
     with open_store(out) as store:
         with store.reading():

@@ -84,7 +84,7 @@ def command(
     if not verify:
         refuse({"max_samples": max_samples}, "without --verify")
     if a is None:
-        from theorycalc.smoothness.closed import symbolic_rate
+        from theorycalc.smoothness.exact_forms import symbolic_rate
 
         numeric = {"p": p != "2", "q": q, "eps": eps, "samples": samples, "constant": constant != "1", "plot": plot}
         refuse({**single, **numeric}, "with --symbolic")

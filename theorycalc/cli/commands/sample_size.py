@@ -64,7 +64,7 @@ def command(
     sizes = {"width": width, "max_samples": max_samples}
     results: list[Any] = []
     if simulate:
-        from verification.simulations.periodic.needs import needed_samples
+        from verification.simulations.periodic.sample_search import needed_samples
 
         refuse({"corollary": corollary}, "with --simulate, which measures the risk")
         setting.update({name: whole(f"--{name.replace('_', '-')}", text) for name, text in sizes.items() if text})

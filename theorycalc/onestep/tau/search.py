@@ -9,11 +9,11 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS
-from theorycalc.onestep.tau import wells
+from theorycalc.onestep.tau import brackets
+from theorycalc.onestep.tau.brackets import Well
 from theorycalc.onestep.tau.closed_loss import closed_loss
 from theorycalc.onestep.tau.loss import Evaluator, Loss, Point
 from theorycalc.onestep.tau.tails import Tails, classify
-from theorycalc.onestep.tau.wells import Well
 
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, KAPPA_TOLERANCE = 1e-12, 1e-22, 1e-10
 _ABSOLUTE_KAPPA_TOLERANCE = 5e-10  # half of what is promised; a minimum without curvature can be placed no better
@@ -50,12 +50,12 @@ def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
     closed = closed_loss(loss)
     if closed is not None:
         tails = Tails("oscillates" if closed.bounded else "grows")
-        landscape = wells.closed_form(closed, symmetric=loss.symmetric)
+        landscape = brackets.closed_form(closed, symmetric=loss.symmetric)
         evaluate = in_balls(closed.balls)
         ends = [evaluate(end * math.inf) for end in landscape.ends]
     else:
         tails = classify(loss)
-        landscape = wells.scanned(loss, tails)
+        landscape = brackets.scanned(loss, tails)
         evaluate = loss.evaluator()
         if not landscape.wells and not landscape.ends:
             origin = evaluate(0.0)
@@ -67,7 +67,7 @@ def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
             raise AccuracyError(
                 f"for {loss.student} and {loss.teacher}, L is still falling at |κ| = {tails.reach:.3g}."
             )
-        ends = wells.limits(loss, tails, landscape.ends)
+        ends = brackets.limits(loss, tails, landscape.ends)
     found: list[Candidate] = [(w, _polish(evaluate, w, loss.symmetric)) for w in landscape.wells]
     formulas = loss.student.expr is not None and loss.teacher.expr is not None
     # Where float64 overflows inside a well, it cannot say how deep the well is.
@@ -194,7 +194,7 @@ def _inner_wells(evaluate: Evaluator, well: Well, symmetric: bool) -> list[Well]
     signs = [evaluate(kappa).direction for kappa in right]
     mirrored = [-sign for sign in signs] if symmetric else [evaluate(-kappa).direction for kappa in right]
     kappas = np.array([-kappa for kappa in reversed(right)] + right)
-    return wells.from_signs(kappas, np.array(mirrored[::-1] + signs, dtype=float), symmetric)
+    return brackets.from_signs(kappas, np.array(mirrored[::-1] + signs, dtype=float), symmetric)
 
 
 def in_balls(balls: Callable[[float], tuple[Any, ...]]) -> Evaluator:

@@ -152,7 +152,7 @@ def tau_star(
     )
     if digits is None and not certify:
         return result
-    from theorycalc.onestep.tau.beyond import high_precision_fields
+    from theorycalc.onestep.tau.high_precision import high_precision_fields
 
     return replace(result, **high_precision_fields(loss, best, minimum.status, exact, digits, certify))
 

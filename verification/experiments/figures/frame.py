@@ -14,7 +14,7 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.figures import figure, figure_path
 from theorycalc.core.progress import Progress
-from verification.experiments import functions
+from verification.experiments import registry
 from verification.experiments.figures import REGISTRY
 from verification.experiments.sweeps import sweep
 from verification.montecarlo.backends import BACKENDS, get_backend
@@ -47,7 +47,7 @@ class Run:
         repeats: int = 1,
     ) -> DataFrame:
         """``vf.sweep`` with this run's options. A failed cell raises an error, as a figure must have no silent gap."""
-        takes = inspect.signature(functions.load(functions.function_name(function))).parameters
+        takes = inspect.signature(registry.load(registry.function_name(function))).parameters
         options = {"dtype": self.dtype, "backend": self.backend}
         passed = {
             name: value for name, value in options.items() if value and name in takes and name not in (grid or ())

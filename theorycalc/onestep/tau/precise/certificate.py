@@ -10,8 +10,8 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.formula.numbers.spans import Span
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import nonlinear_variance
+from theorycalc.onestep.tau.precise.branch_and_bound import PRECISION, Search
 from theorycalc.onestep.tau.precise.pair import Pair, pair_of
-from theorycalc.onestep.tau.precise.search import PRECISION, Search
 
 _DIGITS = 30
 

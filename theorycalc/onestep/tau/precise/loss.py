@@ -7,7 +7,7 @@ from flint import arb, ctx
 from theorycalc.formula.numbers.spans import upper
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import within
-from theorycalc.onestep.tau.precise.far import far_field
+from theorycalc.onestep.tau.precise.far_field import far_field
 from theorycalc.onestep.tau.precise.pair import pair_of, precision_for
 from theorycalc.onestep.tau.precise.waves import closed_loss
 

@@ -13,7 +13,7 @@ from theorycalc.gaussian.precise.integrals import hermite_coefficients
 from theorycalc.gaussian.precise.rules import log2
 from theorycalc.onestep.tau.precise.loss import PreciseLoss
 from theorycalc.onestep.tau.precise.pair import pair_of
-from theorycalc.onestep.tau.precise.rivals import rivals
+from theorycalc.onestep.tau.precise.tied_minima import rivals
 
 _MAX_STEPS = 40
 _SPARE_BITS = 24  # τ* is usually some way below the scale of L

@@ -13,7 +13,7 @@ from flint import arb, ctx
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.formula.numbers.spans import INFINITY, Span, lower, upper
-from theorycalc.onestep.tau.precise.far import Periodic, far_field
+from theorycalc.onestep.tau.precise.far_field import Periodic, far_field
 from theorycalc.onestep.tau.precise.models import low_parts, model
 from theorycalc.onestep.tau.precise.pair import Pair
 from theorycalc.onestep.tau.precise.riemann import RiemannSums

@@ -8,8 +8,8 @@ from flint import arb, ctx, fmpq_poly
 from theorycalc.core.digits import bits_for
 from theorycalc.core.errors import AccuracyError
 from theorycalc.gaussian.precise.integrals import hermite_coefficients
+from theorycalc.onestep.tau.precise.branch_and_bound import PRECISION, Search
 from theorycalc.onestep.tau.precise.pair import Pair
-from theorycalc.onestep.tau.precise.search import PRECISION, Search
 
 _FLOAT_DIGITS = 10  # so many digits of τ* are the same in every well that float64 cannot tell from the lowest
 _SEARCH_DIGITS = 60
