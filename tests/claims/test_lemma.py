@@ -15,7 +15,7 @@ from hypothesis import given, settings, strategies as st
 import verification as vf
 from theorycalc import InputError
 from theorycalc.formula.parser import Parser
-from verification.claims.expectations import Mean
+from verification.claims.judge.expectations import Mean
 
 
 def check(statement, domain, **options):

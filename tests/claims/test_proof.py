@@ -9,10 +9,10 @@ from hypothesis import assume, given, settings, strategies as st
 import verification as vf
 from tests.claims.formulas import dyadics, formulas, text, value
 from theorycalc import InputError
+from theorycalc.language.statement import parse_relations
 from verification.claims.domain import Domain
 from verification.claims.proof.attempt import attempt_proof
 from verification.claims.relation import Relation
-from verification.claims.statement import parse_relations
 from verification.claims.verdict import Verdict
 
 

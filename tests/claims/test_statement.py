@@ -7,9 +7,9 @@ from hypothesis import given, settings, strategies as st
 import verification as vf
 from tests.claims.formulas import formulas, text
 from theorycalc import InputError, TheoryCalcError
+from theorycalc.language.statement import parse_relations
 from verification.claims import Integer, Real
 from verification.claims.domain import Domain
-from verification.claims.statement import parse_relations
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-from .functions import check_claim as check_claim
+from .callables import check_claim as check_claim
 from .probability import check_probability as check_probability
 from .ranges import Integer as Integer, Real as Real, Vector as Vector
 from .trend import check_trend as check_trend

@@ -21,11 +21,11 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.formula.numbers.intervals import Interval, interval_function
 from theorycalc.formula.parser import parse
 from theorycalc.formula.tree import Expr
-from verification.claims.judge import means_in
+from theorycalc.language.statement import Extent, Link, extent_fault, parse_ranges, parse_relations
+from verification.claims.judge.cases import means_in
 from verification.claims.proof.goals import replaced
 from verification.claims.ranges import Integer, Real, scalar_range
-from verification.claims.space import Space
-from verification.claims.statement import Extent, Link, extent_fault, parse_ranges, parse_relations
+from verification.claims.search.space import Space
 
 MAX_VARIABLES = 30
 REACH = 300

@@ -15,14 +15,14 @@ from theorycalc.core.text import plain
 from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.tree import Expr
-from verification.claims.contact import settle_contact
+from theorycalc.language.statement import STRICT, Link, parse_relations
 from verification.claims.domain import Domain
-from verification.claims.judge import means_in
-from verification.claims.landmarks import find_zeros, hints, settle_open_ends, settle_zeros
-from verification.claims.problem import STRICT, Budget, random_stream
+from verification.claims.judge.cases import means_in
 from verification.claims.relation import Relation
-from verification.claims.search import Search
-from verification.claims.statement import Link, parse_relations
+from verification.claims.search.counterexamples import Search
+from verification.claims.search.landmarks import find_zeros, hints, settle_open_ends, settle_zeros
+from verification.claims.search.problem import Budget, random_stream
+from verification.claims.search.tangency import settle_contact
 from verification.claims.verdict import Verdict
 
 _PLAIN = Budget(samples=20_000, walkers=64, generations=80, examples=30, confirmations=12, precise=800, curve=201)
@@ -54,7 +54,7 @@ def check_lemma(
     """
     prove = checks.flag("prove", prove)
     if callable(statement):
-        from verification.claims.functions import check_claim
+        from verification.claims.callables import check_claim
 
         if prove:
             raise InputError("prove needs a statement written as text, but this one is a Python function.")

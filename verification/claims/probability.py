@@ -11,10 +11,10 @@ import numpy as np
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
-from verification.claims.functions import bind, bind_condition, describe
-from verification.claims.problem import Budget, Case, Readings, random_stream
-from verification.claims.search import Search
-from verification.claims.space import Space
+from verification.claims.callables import bind, bind_condition, describe
+from verification.claims.search.counterexamples import Search
+from verification.claims.search.problem import Budget, Case, Readings, random_stream
+from verification.claims.search.space import Space
 from verification.claims.verdict import Verdict
 from verification.montecarlo.intervals import binomial_interval
 from verification.montecarlo.streams import check_seed, derive_seed

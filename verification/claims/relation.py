@@ -13,12 +13,12 @@ from theorycalc.core.floats import Array
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.numbers.rounding import EPSILON, Noisy, noisy_function
 from theorycalc.formula.tree import Expr
+from theorycalc.language.statement import STRICT, Link
 from verification.claims.domain import Domain
-from verification.claims.expectations import Mean
-from verification.claims.judge import Judge, means_in
-from verification.claims.problem import STRICT, Case, Readings, slack_of
-from verification.claims.space import Space
-from verification.claims.statement import Link
+from verification.claims.judge.cases import Judge, means_in
+from verification.claims.judge.expectations import Mean
+from verification.claims.search.problem import Case, Readings, slack_of
+from verification.claims.search.space import Space
 from verification.claims.verdict import Verdict
 
 _REACH_OF_MEANS = 12

@@ -11,8 +11,8 @@ import numpy as np
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
-from verification.claims.functions import bind, describe
-from verification.claims.problem import RELATIONS
+from theorycalc.language.statement import RELATIONS
+from verification.claims.callables import bind, describe
 from verification.claims.verdict import Curve, Verdict
 from verification.montecarlo.intervals import fit_slope
 from verification.montecarlo.streams import derive_seed

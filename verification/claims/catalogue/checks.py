@@ -11,8 +11,8 @@ from functools import partial
 from typing import Any, Protocol
 
 from theorycalc.core.text import plain
+from verification.claims.callables import check_claim
 from verification.claims.catalogue.variables import OneOf, Variables
-from verification.claims.functions import check_claim
 from verification.claims.lemma import check_lemma
 from verification.claims.probability import check_probability
 from verification.claims.trend import check_trend

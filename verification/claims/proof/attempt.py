@@ -15,15 +15,14 @@ from theorycalc.core.errors import quoted
 from theorycalc.formula import tree
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import Expr
+from theorycalc.language.statement import STRICT, Link
 from verification.claims.domain import Domain
-from verification.claims.expectations import enclose_mean
-from verification.claims.judge import means_in
-from verification.claims.problem import STRICT
+from verification.claims.judge.cases import means_in
+from verification.claims.judge.expectations import enclose_mean
+from verification.claims.proof.budget import Meter
 from verification.claims.proof.goals import Edge, Goal, Sign, exact_end, replaced
-from verification.claims.proof.meter import Meter
 from verification.claims.proof.prover import Outcome, Prover
 from verification.claims.relation import Relation
-from verification.claims.statement import Link
 from verification.claims.verdict import Verdict
 
 OPERATIONS = 600_000

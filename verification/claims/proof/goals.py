@@ -11,8 +11,8 @@ from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.numbers.intervals import INF, Interval
 from theorycalc.formula.tree import Expr
-from verification.claims.closed_forms import simplest_between
-from verification.claims.judge import Undefined, folded
+from verification.claims.judge.cases import Undefined, folded
+from verification.claims.search.simple_constants import simplest_between
 
 End = Fraction | float  # a float is an infinity
 

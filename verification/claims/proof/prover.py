@@ -12,11 +12,11 @@ from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import Expr
-from verification.claims.judge import Judge, Undefined
+from theorycalc.language.statement import Link
+from verification.claims.judge.cases import Judge, Undefined
+from verification.claims.proof.budget import Exhausted, Meter, pivots_of, spans_of
 from verification.claims.proof.goals import Goal, Sign, pieces, replaced, switch
-from verification.claims.proof.meter import Exhausted, Meter, pivots_of, spans_of
 from verification.claims.proof.taylor import TaylorForms
-from verification.claims.statement import Link
 
 _DEEPEST = 6  # goals within goals
 _MOST_CUTS = 160

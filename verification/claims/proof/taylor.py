@@ -11,10 +11,10 @@ from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.numbers.intervals import UNDEFINED, Interval
 from theorycalc.formula.tree import Expr
-from verification.claims.closed_forms import closed_forms
-from verification.claims.judge import folded
+from verification.claims.judge.cases import folded
+from verification.claims.proof.budget import Meter, pivots_of, spans_of
 from verification.claims.proof.goals import Edge, Goal, exact_end
-from verification.claims.proof.meter import Meter, pivots_of, spans_of
+from verification.claims.search.simple_constants import closed_forms
 
 HIGHEST_ORDER = 16
 _CENTRED_ORDER = 8

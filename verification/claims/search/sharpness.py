@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from theorycalc.core.floats import Array
-from verification.claims.problem import Case, Readings
-from verification.claims.space import Space
+from verification.claims.search.problem import Case, Readings
+from verification.claims.search.space import Space
 
 _HUGE = 1e9
 

@@ -15,8 +15,9 @@ from theorycalc.formula.functions import KNOWN
 from theorycalc.formula.parser import Parser
 from theorycalc.formula.tokens import Token, error_at, tokenize
 from theorycalc.formula.tree import Expr
-from verification.claims.problem import RELATIONS
 
+STRICT = ("<", ">")
+RELATIONS = ("<=", "<", ">=", ">", "==")
 MAX_RELATIONS = 12
 _KEYWORDS = ("if", "else", "for", "in", "and", "or", "not")
 _INFINITE = ("inf", "oo", "infinity", "Inf", "infty")

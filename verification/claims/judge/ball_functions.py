@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from verification.claims.precise import FUNCTIONS, Precise, ball_of
+from verification.claims.judge.ball_numbers import FUNCTIONS, Precise, ball_of
 
 
 def _on_balls(function: Callable[..., Any]) -> Callable[..., Any]:

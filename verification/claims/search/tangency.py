@@ -7,9 +7,9 @@ import itertools
 import numpy as np
 
 from theorycalc.core.floats import Array
-from verification.claims.closed_forms import closed_forms
 from verification.claims.relation import Relation
-from verification.claims.search import Search
+from verification.claims.search.counterexamples import Search
+from verification.claims.search.simple_constants import closed_forms
 from verification.claims.verdict import Verdict
 
 _NEAR = 1e-7

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from theorycalc.core.errors import InputError
 from theorycalc.core.floats import Array
-from verification.claims.descent import descend, spread_starts
-from verification.claims.problem import STRICT, Budget, Case, Problem, Readings
-from verification.claims.sharpness import Scaling
-from verification.claims.shrinking import generate, lower_dimensions, shorten
-from verification.claims.space import complexity, distinct
+from theorycalc.language.statement import STRICT
+from verification.claims.search.descent import descend, spread_starts
+from verification.claims.search.problem import Budget, Case, Problem, Readings
+from verification.claims.search.sharpness import Scaling
+from verification.claims.search.shrinking import generate, lower_dimensions, shorten
+from verification.claims.search.space import complexity, distinct
 from verification.claims.verdict import Curve, Verdict, written
 
 Score = Callable[[Readings], Array]

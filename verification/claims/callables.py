@@ -16,12 +16,13 @@ from flint import arb, ctx
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
-from verification.claims.judge import compare
-from verification.claims.lifting import lifted
-from verification.claims.precise import Precise, Undecided, ball_of
-from verification.claims.problem import RELATIONS, STRICT, Budget, Case, Readings, random_stream, slack_of
-from verification.claims.search import Search
-from verification.claims.space import Space
+from theorycalc.language.statement import RELATIONS, STRICT
+from verification.claims.judge.ball_functions import lifted
+from verification.claims.judge.ball_numbers import Precise, Undecided, ball_of
+from verification.claims.judge.cases import compare
+from verification.claims.search.counterexamples import Search
+from verification.claims.search.problem import Budget, Case, Readings, random_stream, slack_of
+from verification.claims.search.space import Space
 from verification.claims.verdict import Verdict, written
 
 REACH = 12

@@ -15,9 +15,9 @@ from theorycalc.formula.evaluate import Program, hermite_polynomial
 from theorycalc.formula.exact.identities import vanishes
 from theorycalc.formula.numbers.balls import BALLS, ball_function, rational_ball
 from theorycalc.formula.tree import Expr
-from verification.claims.expectations import enclose_mean
-from verification.claims.problem import STRICT, Case, slack_of
-from verification.claims.statement import Link
+from theorycalc.language.statement import STRICT, Link
+from verification.claims.judge.expectations import enclose_mean
+from verification.claims.search.problem import Case, slack_of
 
 _QUICK_BITS = (256, 2048)
 _THOROUGH_BITS = (256, 2048, 16384)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theorycalc.core.floats import Array
-from verification.claims.problem import Readings
-from verification.claims.space import Space
+from verification.claims.search.problem import Readings
+from verification.claims.search.space import Space
 
 _LARGEST_MATRIX = 40
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from theorycalc.core.floats import Array
 from verification.claims.ranges import Integer
-from verification.claims.space import Space, complexity
+from verification.claims.search.space import Space, complexity
 
 _ROUND = (0.0, 1.0, -1.0, 2.0, 0.5, 3.0, -2.0, 10.0, 0.1, 4.0, 5.0, -0.5, 100.0, 0.01)
 _MOST_DRAWN = 12

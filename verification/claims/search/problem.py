@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 
 from theorycalc.core import checks
 from theorycalc.core.floats import Array
-from verification.claims.space import Space
+from verification.claims.search.space import Space
 
 MAX_EFFORT = 100
-STRICT = ("<", ">")
-RELATIONS = ("<=", "<", ">=", ">", "==")
 
 Status = Literal["holds", "violated", "tie", "unresolved", "undefined", "excluded"]
 

@@ -20,7 +20,7 @@ from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.numbers.intervals import Interval, interval_function
 from theorycalc.formula.tree import Expr
-from verification.claims.judge import enclose_constant, means_in
+from verification.claims.judge.cases import enclose_constant, means_in
 from verification.claims.proof.goals import exact_end, switch
 from verification.claims.ranges import Integer
 from verification.claims.relation import Relation

@@ -1,0 +1,1 @@
+"""Statements and domains as users write them, above the scalar formulas."""

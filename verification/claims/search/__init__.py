@@ -1,0 +1,1 @@
+"""The search for a counterexample. It reads many cases quickly, and decides nothing by itself."""
