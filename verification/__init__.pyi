@@ -1,7 +1,7 @@
 from . import claims as claims, experiments as experiments
-from .claims.catalogue.runner import audit as audit
 from .claims.lemma import check_lemma as check_lemma
 from .experiments.sweeps import sweep as sweep
+from .papers.runner import audit as audit
 from .simulations import onestep as onestep, periodic as periodic, smoothness as smoothness
 from .simulations.gaussian.tau import verify_tau as verify_tau
 from .simulations.onestep.risk import simulate_one_step as simulate_one_step

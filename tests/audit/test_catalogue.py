@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import verification as vf
-from verification.claims.catalogue.entry import CONTROLS, Flaw
-from verification.claims.catalogue.runner import catalogue
+from verification.papers.catalogue.entry import CONTROLS, Flaw
+from verification.papers.runner import catalogue
 
 ENTRIES = catalogue()
 PRINTED = (Flaw.FALSE, Flaw.EDGE, Flaw.SLIP, Flaw.CONJECTURE)

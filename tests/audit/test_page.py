@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from theorycalc.cli.audit_report import page
-from theorycalc.cli.audit_report.typeset import Typesetter
-from verification.claims.catalogue.runner import catalogue, examine, select
+from verification.papers.report import page
+from verification.papers.report.typeset import Typesetter
+from verification.papers.runner import catalogue, examine, select
 
 _VOID = {"meta", "img"}
 

@@ -10,10 +10,10 @@ from hypothesis import given, strategies as st
 
 import theorycalc as tc
 import verification as vf
-from verification.claims.catalogue import runner
-from verification.claims.catalogue.checks import Inequality, Sides, Trend
-from verification.claims.catalogue.entry import Flaw
-from verification.claims.catalogue.variables import Derived, OneOf
+from verification.papers import runner
+from verification.papers.catalogue.checks import Inequality, Sides, Trend
+from verification.papers.catalogue.entry import Flaw
+from verification.papers.catalogue.variables import Derived, OneOf
 
 
 def ids(pattern):

@@ -9,10 +9,10 @@ from scipy import integrate, optimize, stats
 
 import theorycalc as tc
 import verification as vf
-from verification.claims.catalogue import onestep, second_layer, smoothness
-from verification.claims.catalogue.checks import Separation
-from verification.claims.catalogue.runner import select
-from verification.claims.catalogue.variables import Derived, OneOf
+from verification.papers.catalogue import onestep, second_layer, smoothness
+from verification.papers.catalogue.checks import Separation
+from verification.papers.catalogue.variables import Derived, OneOf
+from verification.papers.runner import select
 
 
 def check_of(name):

@@ -14,7 +14,7 @@ from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.files import writable
 
 if TYPE_CHECKING:
-    from verification.claims.catalogue.runner import Finding
+    from verification.papers.runner import Finding
 
 _MOST_IN_FULL = 8
 
@@ -42,7 +42,7 @@ def command(
         raise InputError("--list checks nothing, so there is no report to write. Leave out --list or --report.")
     page = None if report is None else _page_path(str(report).strip())
 
-    from verification.claims.catalogue import runner
+    from verification.papers import runner
 
     entries = runner.select(pattern)
     if list_only:
@@ -51,7 +51,7 @@ def command(
         findings = runner.examine(entries, seed=seed, thorough=thorough, progress=progress)
     notes = [*_details(findings), _summary(findings)]
     if page is not None:
-        from theorycalc.cli.audit_report.page import write_page
+        from verification.papers.report.page import write_page
 
         write_page(findings, page, seed=seed, thorough=thorough)
         notes.append(f"Wrote {page}.")

@@ -12,11 +12,11 @@ from theorycalc.core.floats import Array
 from theorycalc.periodic.alignment import landing
 from theorycalc.periodic.conditions import alignment_sample_size
 from theorycalc.periodic.gradient import population_gradient
-from verification.claims.catalogue.checks import Chance, Inequality, Sides, Trend, fresh_seed
-from verification.claims.catalogue.entry import HWANG, Entry, Flaw, Repair
-from verification.claims.catalogue.gradient import along_axis, initial_neurons
-from verification.claims.catalogue.variables import Derived, OneOf, positive
 from verification.claims.ranges import Integer, Real
+from verification.papers.catalogue.checks import Chance, Inequality, Sides, Trend, fresh_seed
+from verification.papers.catalogue.entry import HWANG, Entry, Flaw, Repair
+from verification.papers.catalogue.gradient import along_axis, initial_neurons
+from verification.papers.catalogue.variables import Derived, OneOf, positive
 from verification.simulations.periodic.gradient import estimate_gradient
 
 _PROBES = 8

@@ -10,10 +10,10 @@ from numpy.linalg import norm
 
 from theorycalc.core.floats import Array
 from theorycalc.periodic.gradient import gradient_jacobian, population_gradient
-from verification.claims.catalogue.checks import STANDARD_ERRORS, Inequality, Sides
-from verification.claims.catalogue.entry import HWANG, Entry, control
-from verification.claims.catalogue.variables import Derived, OneOf, positive
 from verification.claims.ranges import Integer, Vector
+from verification.papers.catalogue.checks import STANDARD_ERRORS, Inequality, Sides
+from verification.papers.catalogue.entry import HWANG, Entry, control
+from verification.papers.catalogue.variables import Derived, OneOf, positive
 from verification.simulations.periodic.gradient import estimate_gradient
 
 ACCURACY = 1e-11  # of the calculator's closed forms, relative, with a digit to spare

@@ -11,7 +11,7 @@ from theorycalc.gaussian.activation import as_activation
 from theorycalc.gaussian.expansion import hermite
 from theorycalc.onestep.large_step import large_step_risk
 from theorycalc.onestep.small_step import one_step_risk
-from verification.claims.catalogue.checks import (
+from verification.papers.catalogue.checks import (
     STANDARD_ERRORS,
     Chance,
     Inequality,
@@ -21,8 +21,8 @@ from verification.claims.catalogue.checks import (
     fresh_seed,
     half_octaves,
 )
-from verification.claims.catalogue.entry import BA, Entry, Flaw
-from verification.claims.catalogue.variables import OneOf
+from verification.papers.catalogue.entry import BA, Entry, Flaw
+from verification.papers.catalogue.variables import OneOf
 from verification.simulations.onestep.equivalence import measure_equivalence
 from verification.simulations.onestep.risk import simulate_one_step
 from verification.simulations.onestep.separation import measure_second_layer

@@ -7,11 +7,11 @@ from importlib.resources import files
 from pathlib import Path
 
 import theorycalc
-from theorycalc.cli.audit_report.charts import chart
-from theorycalc.cli.audit_report.typeset import Typesetter
 from theorycalc.core.files import atomic
-from verification.claims.catalogue.entry import PAPERS, Flaw
-from verification.claims.catalogue.runner import Finding
+from verification.papers.catalogue.entry import PAPERS, Flaw
+from verification.papers.report.charts import chart
+from verification.papers.report.typeset import Typesetter
+from verification.papers.runner import Finding
 
 _TITLE = "An audit of the papers' statements"
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from verification.claims.catalogue.checks import Check
+from verification.papers.catalogue.checks import Check
 
 Expected = Literal["held", "proved", "refuted", "not-checkable"]
 

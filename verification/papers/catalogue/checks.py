@@ -12,11 +12,11 @@ from typing import Any, Protocol
 
 from theorycalc.core.text import plain
 from verification.claims.callables import check_claim
-from verification.claims.catalogue.variables import OneOf, Variables
 from verification.claims.lemma import check_lemma
 from verification.claims.probability import check_probability
 from verification.claims.trend import check_trend
 from verification.claims.verdict import Verdict
+from verification.papers.catalogue.variables import OneOf, Variables
 
 # A simulated side counts as wrong only beyond this many standard errors, which a search of noise does not reach.
 STANDARD_ERRORS = 6

@@ -13,11 +13,11 @@ from theorycalc.core.floats import Array
 from theorycalc.periodic.predictors import baseline_risks
 from theorycalc.periodic.random_features import random_feature_probability
 from theorycalc.periodic.risk import network_risk
-from verification.claims.catalogue.checks import Chance, Sides, Trend, fresh_seed, half_octaves
-from verification.claims.catalogue.entry import HWANG, Entry, Flaw, Repair
-from verification.claims.catalogue.gradient import gauss_rule
-from verification.claims.catalogue.variables import Derived, OneOf, positive
 from verification.claims.ranges import Integer, Real, Vector
+from verification.papers.catalogue.checks import Chance, Sides, Trend, fresh_seed, half_octaves
+from verification.papers.catalogue.entry import HWANG, Entry, Flaw, Repair
+from verification.papers.catalogue.gradient import gauss_rule
+from verification.papers.catalogue.variables import Derived, OneOf, positive
 from verification.simulations.periodic.layerwise import simulate_layerwise
 
 _FIXED_RISK = 0.05

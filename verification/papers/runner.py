@@ -14,11 +14,11 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted, suggestion
 from theorycalc.core.progress import Progress
 from theorycalc.core.text import plain
-from verification.claims.catalogue.checks import Trend
-from verification.claims.catalogue.entry import PAPERS, Entry, Flaw
 from verification.claims.verdict import Verdict, written
 from verification.montecarlo.streams import check_seed, derive_seed
 from verification.montecarlo.threads import serial_blas
+from verification.papers.catalogue.checks import Trend
+from verification.papers.catalogue.entry import PAPERS, Entry, Flaw
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +42,7 @@ def audit(
 @cache
 def catalogue() -> tuple[Entry, ...]:
     """Every entry, paper by paper, with each repair after the statement that it mends."""
-    listed = (entry for name in _MODULES for entry in import_module(f"{__package__}.{name}").ENTRIES)
+    listed = (entry for name in _MODULES for entry in import_module(f"{__package__}.catalogue.{name}").ENTRIES)
     entries = [each for entry in listed for each in entry.with_repair()]
     return tuple(sorted(entries, key=lambda entry: PAPERS.index(entry.paper)))
 

@@ -1,0 +1,1 @@
+"""Run a paper's claims, and write the report."""
