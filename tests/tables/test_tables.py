@@ -5,10 +5,10 @@ from fractions import Fraction
 import pytest
 from hypothesis import example, given, strategies as st
 
-from theorycalc.cli import text_files
 from theorycalc.cli.output import csv_text
-from theorycalc.cli.tables import read_table
 from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.tables import text_files
+from theorycalc.core.tables.reader import read_table
 
 CURVE = {"numbers": ("n", "error")}
 PAIRS = {"text": ("student", "teacher")}

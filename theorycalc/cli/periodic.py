@@ -49,7 +49,7 @@ def _from_npy(name: str, path: Path) -> Any:
 
 def _from_csv(name: str, path: str) -> Any:
     """A vector a row, with no header. A row cannot be skipped, so any cell that is no number stops the command."""
-    from theorycalc.cli.text_files import read_text
+    from theorycalc.core.tables.text_files import read_text
 
     lines = [(k, line) for k, line in enumerate(read_text(path).splitlines(), 1) if not line.startswith("# ")]
     separator = next((mark for mark in "\t;" if any(mark in line for _, line in lines)), ",")

@@ -32,7 +32,7 @@ def sequence(text: str, name: str = "a") -> Smoothness:
 
     if text != "-" and not text.lower().endswith(_SUFFIXES) and not _is_path(text):
         return as_sequence(text, name)
-    from theorycalc.cli.tables import read_table
+    from theorycalc.core.tables.reader import read_table
     from theorycalc.formula.exact.reals import constant
 
     headings = {"a": ["a_i", "ai", "value", "values", "smoothness", name], "i": ["index"]}

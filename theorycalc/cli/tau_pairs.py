@@ -8,8 +8,8 @@ import pandas as pd
 from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
 from theorycalc.cli.simulation import Verifier
-from theorycalc.cli.tables import read_table
 from theorycalc.core.errors import InputError, TheoryCalcError
+from theorycalc.core.tables.reader import read_table
 from theorycalc.gaussian.activation import as_activation
 from theorycalc.onestep.tau.solve import tau_star
 from theorycalc.onestep.tau.tables import table_row

@@ -50,7 +50,7 @@ def command(
     with progress_bar("Counting") as progress:
         results = complexities(kind, smoothness, values, progress=progress)
     if plot:
-        from theorycalc.cli.plots.smoothness import draw_complexity
+        from theorycalc.smoothness.plots import draw_complexity
 
         draw_complexity(plot, smoothness, values, results, axes)
     checked = []

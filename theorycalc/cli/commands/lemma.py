@@ -47,7 +47,7 @@ def command(
         effort=float(ranges.number("--effort", effort)),
     )
     if plot:
-        from theorycalc.cli.plots.lemma import plot_lemma
+        from verification.claims.plots import plot_lemma
 
         plot_lemma(result, plot)
     return Report(result, exit_status=int(result.verdict == "refuted"))

@@ -95,7 +95,7 @@ def command(
 
     title = f"Networks of Theorem 6 for {results[0].kind} smoothness, a = {smoothness.text}"
     if plot:
-        from theorycalc.cli.plots.smoothness import draw_networks
+        from theorycalc.smoothness.plots import draw_networks
 
         draw_networks(plot, results)
     notes = list(dict.fromkeys(remark for result in results for remark in result.remarks()))

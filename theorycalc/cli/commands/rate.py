@@ -101,7 +101,7 @@ def command(
         refuse(single, 'with the kind "both"')
         results = [rate(one, smoothness, **options) for one in KINDS]
         if plot:
-            from theorycalc.cli.plots.smoothness import draw_rates
+            from theorycalc.smoothness.plots import draw_rates
 
             draw_rates(plot, results)
         return _comparison(results, smoothness, options)
@@ -120,7 +120,7 @@ def command(
                 result, smoothness, largest, repeats=repeats, seed=seed, backend=device, progress=progress
             )
     if plot:
-        from theorycalc.cli.plots.smoothness import draw_rates
+        from theorycalc.smoothness.plots import draw_rates
 
         curves = {"measured": curve, "simulated": (check.sizes, check.risks) if check and check.sizes else None}
         draw_rates(plot, [result], {name: points for name, points in curves.items() if points})
@@ -145,7 +145,7 @@ def _comparison(results: list[Any], smoothness: Any, options: dict[str, Any]) ->
 
 def _read_curve(path: str) -> tuple[tuple[list[float], list[float]], list[str]]:
     """The file's usable points, and what is wrong with its other rows."""
-    from theorycalc.cli.tables import Problem, read_table
+    from theorycalc.core.tables.reader import Problem, read_table
 
     aliases = {"n": ["samples", "sample size"], "error": ["mse", "risk", "loss", "test error"]}
     table = read_table(path, numbers=("n", "error"), aliases=aliases)

@@ -12,8 +12,8 @@ from theorycalc.cli import options, ranges
 from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
 from theorycalc.cli.sweep_options import Scheduler, Workers
-from theorycalc.cli.text_files import read_text, source_name
 from theorycalc.core.errors import InputError, quoted, suggestion
+from theorycalc.core.tables.text_files import read_text, source_name
 
 _KEYS = ("run", "repeats", "seed", "fixed", "grid")
 _REMARKS = {"failed_hypotheses": "Fails in every row", "notes": "Note"}
@@ -67,7 +67,7 @@ def command(
     print(f"Computed {facts['computed']:,} cell{'s' * (facts['computed'] != 1)}{kept}.", file=sys.stderr)
     problems = []
     if plot is not None and facts["failed"] < facts["computed"] + facts["reused"]:
-        from theorycalc.cli.plots.sweep import plot_sweep
+        from verification.experiments.plots import plot_sweep
 
         # The columns are known only now, and a mistyped one must not cost the table.
         try:

@@ -13,9 +13,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from theorycalc.cli.decimals import Decimals, split_numbers
-from theorycalc.cli.text_files import read_text, source_name
 from theorycalc.core.errors import InputError, quoted, suggestion
+from theorycalc.core.tables.decimals import Decimals, split_numbers
+from theorycalc.core.tables.text_files import read_text, source_name
 
 # In order of preference. The last stands for any run of blanks.
 _SEPARATORS = ("\t", ";", ",", "|", " ")
