@@ -9,7 +9,7 @@ import theorycalc as tc
 import verification as vf
 from tests.experiments import cells
 from verification.experiments.figures import REGISTRY
-from verification.experiments.figures.frame import Experiment, Run, experiment_name, find_experiment
+from verification.experiments.figures.frame import Experiment, RunOptions, experiment_name, find_experiment
 
 MEANS = 'run = "gaussian_mean"\n[grid]\nf = ["-x^2", "x^4"]\nstd = "1:3"\n'
 GRADIENTS = 'run = "estimate_gradient"\nrepeats = 4\n[fixed]\nw = [0.5]\nu = [1]\n[grid]\nsamples = [100, 1e4]\n'
@@ -121,6 +121,6 @@ def test_every_listed_experiment_exists(cli):
 
 def test_an_experiment_passes_on_its_options_and_allows_no_gap():
     fixed = {"w": [0], "u": [1e-60], "samples": 10}
-    assert Run(dtype="float64").sweep("estimate_gradient", fixed=fixed).value[0] > 0
+    assert RunOptions(dtype="float64").sweep("estimate_gradient", fixed=fixed).value[0] > 0
     with pytest.raises(tc.AccuracyError, match=r"1 of the experiment's cells failed.*float32"):
-        Run().sweep("estimate_gradient", fixed=fixed)
+        RunOptions().sweep("estimate_gradient", fixed=fixed)

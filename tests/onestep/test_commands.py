@@ -5,7 +5,7 @@ import pytest
 import theorycalc as tc
 import verification as vf
 from verification.experiments.figures import onestep as figures
-from verification.experiments.figures.frame import Run
+from verification.experiments.figures.frame import RunOptions
 
 FIXED = ("--eta", 2, "--ridge", 0.05)
 QUICK = ("--dim", 20, "--repeats", 3)
@@ -104,7 +104,7 @@ def test_the_figures_set_theory_over_simulation(large_step, tmp_path):
     from theorycalc.core.figures import figure
 
     panels = (figures.Panel("tanh", "tanh", "psi1", (1, 2), (1,), {"psi2": 0.5, "ridge": 0.1}),)
-    table = figures._data(panels, large_step, Run(workers=1))
+    table = figures._data(panels, large_step, RunOptions(workers=1))
     points = figures._digest(table)
     assert list(points.psi1) == [1, 2]
     assert ((points.r1 - points.r1_simulated).abs() < 0.05 * points.r1 + 3 * points.r1_stderr).all()

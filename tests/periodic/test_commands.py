@@ -6,7 +6,7 @@ import pytest
 import theorycalc as tc
 from tests.periodic.oracles import printed_gradient
 from verification.experiments.figures import periodic as figures
-from verification.experiments.figures.frame import Run, reproduce
+from verification.experiments.figures.frame import RunOptions, reproduce
 
 TRAIN = ("simulate", "layerwise", "--dim", 5, "--width", 20, "--validation", 100)
 
@@ -151,7 +151,7 @@ def test_figure_6_from_start_to_finish(tmp_path):
 def test_full_figures_ask_for_the_papers_sizes_and_fill_every_panel(name, dims, norms, targets):
     from matplotlib.figure import Figure
 
-    class Shrunk(Run):
+    class Shrunk(RunOptions):
         def sweep(self, function, *, grid, fixed, repeats):
             assert sorted(grid["samples"]) == [10, 30, 100, 300, 1000, 3000, 10**4, 3 * 10**4, 10**5, 3 * 10**5]
             assert (set(grid["dim"]), set(grid["u_norm"]), len(grid["target"])) == (dims, norms, targets)

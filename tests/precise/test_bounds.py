@@ -15,7 +15,7 @@ from theorycalc.formula.parser import parse
 from theorycalc.gaussian.closed.recognition import smoothed
 from theorycalc.gaussian.precise.majorant import majorant
 from theorycalc.gaussian.precise.pieces import pieces
-from theorycalc.gaussian.precise.smoothing import ClosedSmoothing, PatchedSmoothing
+from theorycalc.gaussian.precise.smoothing import ClosedBallSmoothing, PatchedSmoothing
 
 FAST = ["exp({})", "cosh({})", "sinh({})", "log(1+({})^2)", "abs({})^1.3", "1/cosh({})", "floor({})", "Phi({})", "{}"]
 growing = st.builds(lambda outer, text: outer.format(text), st.sampled_from(FAST), formulas)
@@ -115,7 +115,7 @@ def test_each_branch_equals_the_formula_on_its_piece(text, share):
 def test_patches_hold_the_closed_form(text, precision):
     """The numerical smoothing is forced on formulas whose h is known."""
     expr = parse(text)
-    closed, patched = ClosedSmoothing(expr, smoothed(expr)), PatchedSmoothing(expr, majorant(expr))
+    closed, patched = ClosedBallSmoothing(expr, smoothed(expr)), PatchedSmoothing(expr, majorant(expr))
     for t in map(arb, [0, 0.999, -2.5, 7.3, -70.1, 200]):
         with ctx.workprec(400):
             truth = closed.jets()(t)

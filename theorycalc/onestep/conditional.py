@@ -19,7 +19,7 @@ _MAX_TABLE = 400_000
 _BLOCK = 1 << 18
 
 
-class Moments(NamedTuple):
+class ConditionalMoments(NamedTuple):
     """With g = f(centre + std·z): E g, E[z g], and the variance that those two leave."""
 
     mean: Array
@@ -58,7 +58,7 @@ class Smoother:
                 row[first + self.count + 2 * half :][: len(sums)] += sums
         self.table = table[:, 2 * half : -2 * half] / math.sqrt(2 * math.pi * self.variance)
 
-    def moments(self, centres: Array, std: float) -> Moments:
+    def moments(self, centres: Array, std: float) -> ConditionalMoments:
         """The moments about each centre. Their windows must lie within the reach."""
         variance = std * std - self.variance
         half = math.ceil(WINDOW * math.sqrt(variance) / self.step)
@@ -75,4 +75,4 @@ class Smoother:
             result[:, start : start + rows] = weighted.sum(axis=1), np.einsum("ij,ij->i", weighted, gap), squares
         mean, linear, square = result * (self.step / math.sqrt(2 * math.pi * variance))
         linear = linear * (std / variance)
-        return Moments(mean, linear, np.maximum(square - mean * mean - linear * linear, 0))
+        return ConditionalMoments(mean, linear, np.maximum(square - mean * mean - linear * linear, 0))

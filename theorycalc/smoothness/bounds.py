@@ -9,7 +9,7 @@ _WHOLE_BELOW = 1e10
 
 
 @dataclass(frozen=True)
-class Bound:
+class RateBound:
     """exp(log_factor) · n^(−exponent) · (log n)^(2/q + 2) · max{(log n)^(4/q), (log n)⁴}, with T = t_factor·log₂n."""
 
     log_factor: float

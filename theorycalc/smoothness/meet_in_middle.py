@@ -33,7 +33,7 @@ class _TooLargeError(Exception):
 
 
 @dataclass(frozen=True)
-class Plan:
+class SplitPlan:
     """A split of the coordinates, with the seconds that it should take. Weights are in units of a₁/unit."""
 
     unit: int
@@ -80,7 +80,7 @@ class _Blocks:
         return found
 
 
-def plan(a: Smoothness, T: Expr, terms: int, max_cost: float) -> Plan | None:
+def plan(a: Smoothness, T: Expr, terms: int, max_cost: float) -> SplitPlan | None:
     """The cheapest split of the first ``terms`` coordinates, or None if every split is too large."""
     levels = reals.ceil(T / a.first)
     if terms > MAX_TERMS or levels > MAX_LEVELS:
@@ -96,10 +96,10 @@ def plan(a: Smoothness, T: Expr, terms: int, max_cost: float) -> Plan | None:
         cost += lattice.cost(multiples, levels)
         if cost > max_cost:
             return None
-    return Plan(unit, budget, multiples, np.flatnonzero(~whole) + 1, down[~whole], split, cost)
+    return SplitPlan(unit, budget, multiples, np.flatnonzero(~whole) + 1, down[~whole], split, cost)
 
 
-def count(a: Smoothness, T: Expr, chosen: Plan) -> int | None:
+def count(a: Smoothness, T: Expr, chosen: SplitPlan) -> int | None:
     """Σ 2^|s| over the planned coordinates with ⟨a, s⟩ < T; None if the work turns out to pass a limit."""
     split, budget = chosen.split, chosen.budget
     try:

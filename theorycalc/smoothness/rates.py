@@ -16,7 +16,7 @@ from theorycalc.core.text import plain
 from theorycalc.formula import tree
 from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.smoothness import constants
-from theorycalc.smoothness.bounds import Bound, from_log, power_of_ten, whole_samples
+from theorycalc.smoothness.bounds import RateBound, from_log, power_of_ten, whole_samples
 from theorycalc.smoothness.constants import FLOAT_BITS, PROMISED_BITS, Order
 from theorycalc.smoothness.sequences import KINDS, Smoothness, as_sequence
 
@@ -64,7 +64,7 @@ class Rate(Result):
     isotropic_exponent: float | None = None
     isotropic_bound: float | None = None
     log10_isotropic_samples: float | None = None
-    _curve: Bound | None = None
+    _curve: RateBound | None = None
     _form: Any = None
 
     def title(self) -> str:
@@ -238,7 +238,7 @@ def _with_bound(result: Rate, samples: int | None, eps: float | None) -> Rate:
             raise AccuracyError("the mixed bound needs the product constant, which cannot be computed for this a.")
         return result
     t_factor = 1 / result.alpha / (2 * (1 / result.alpha - result.v) + 1)
-    curve = Bound(math.log(result.constant) + log10_product * _LN10, result.exponent, result.q, t_factor)
+    curve = RateBound(math.log(result.constant) + log10_product * _LN10, result.exponent, result.q, t_factor)
     note = f"the theorem does not specify the bound's constant factor, taken as {result.constant:g}; log is natural."
     result = replace(
         result,

@@ -145,7 +145,7 @@ def _comparison(results: list[Any], smoothness: Any, options: dict[str, Any]) ->
 
 def _read_curve(path: str) -> tuple[tuple[list[float], list[float]], list[str]]:
     """The file's usable points, and what is wrong with its other rows."""
-    from theorycalc.core.tables.reader import Problem, read_table
+    from theorycalc.core.tables.reader import RowFault, read_table
 
     aliases = {"n": ["samples", "sample size"], "error": ["mse", "risk", "loss", "test error"]}
     table = read_table(path, numbers=("n", "error"), aliases=aliases)
@@ -157,7 +157,7 @@ def _read_curve(path: str) -> tuple[tuple[list[float], list[float]], list[str]]:
             errors.append(error)
         else:
             problems.append(
-                Problem(row.line, f"n must be at least 1 and error above 0, but they are {n:g} and {error:g}.")
+                RowFault(row.line, f"n must be at least 1 and error above 0, but they are {n:g} and {error:g}.")
             )
     messages = [f"{table.name}, {problem}" for problem in sorted(problems)]
     if len(sizes) < 3 or len(set(sizes)) < 2:

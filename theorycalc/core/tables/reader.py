@@ -33,7 +33,7 @@ class TableRow(NamedTuple):
     numbers: dict[str, str]
 
 
-class Problem(NamedTuple):
+class RowFault(NamedTuple):
     """Why the row at a line cannot be used."""
 
     line: int
@@ -53,7 +53,7 @@ class Table:
     name: str
     columns: tuple[str, ...]
     rows: tuple[TableRow, ...]
-    problems: tuple[Problem, ...]
+    problems: tuple[RowFault, ...]
 
 
 class _Line(NamedTuple):
@@ -108,14 +108,14 @@ def read_table(
     for index, line in enumerate(filled):
         cells = {column: line.cells[k] if k < len(line.cells) else "" for k, column in named.items()}
         if fault := line.fault or _fault(line, named, cells, required, separator) or split.get(index):
-            problems.append(Problem(line.number, fault))
+            problems.append(RowFault(line.number, fault))
         else:
             rows.append(TableRow(line.number, cells, {}))
     decimals = Decimals({column: [row.cells[column] for row in rows] for column in numeric}, separator)
     good = []
     for row in rows:
         if fault := _read_numbers(row, numeric, formulas, decimals, name):
-            problems.append(Problem(row.line, fault))
+            problems.append(RowFault(row.line, fault))
         else:
             good.append(row)
     problems.sort()
@@ -230,7 +230,7 @@ def _bare_values(lines: list[str], name: str) -> list[_Line]:
     # A spreadsheet's error, such as #N/A, stands where a value should, so it is not a comment.
     values = [line for line in values if line.fault or not re.match(r"`|#(?!N/A$|[A-Z/0]+[!?]$)", line.cells[0])]
     if damaged := next((line for line in values if line.fault), None):
-        raise InputError(f"{name}, {Problem(damaged.number, damaged.fault)}")
+        raise InputError(f"{name}, {RowFault(damaged.number, damaged.fault)}")
     while values and _is_title(values[0].cells[0]):
         del values[0]
     pairs = [re.fullmatch(r"(\d+),\d+", line.cells[0]) for line in values]

@@ -126,7 +126,7 @@ def within(compute: Callable[[], list[Any]], tolerance: Any, precision: int) -> 
     raise AccuracyError(f"the formula loses too many digits to cancellation, even at {precision // 2:,} bits.")
 
 
-def _rule(expr: Expr, order: int, tolerance: Any) -> tuple[rules.Rule, int]:
+def _rule(expr: Expr, order: int, tolerance: Any) -> tuple[rules.BallRule, int]:
     """A rule for f·φ times each orthonormal Hermite polynomial up to the order, and how far out it goes.
 
     At x + iy each of those is at most (|x + iy| + √order)^order, and by Cramér's inequality at most

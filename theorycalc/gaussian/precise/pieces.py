@@ -14,7 +14,7 @@ from theorycalc.formula import tree
 from theorycalc.formula.numbers.series import polynomial
 from theorycalc.formula.numbers.spans import Span, constant_ball, on_balls, values_over
 from theorycalc.formula.tree import ONE, ZERO, Expr
-from theorycalc.gaussian.precise.roots import Point, exactly, zeros
+from theorycalc.gaussian.precise.roots import RealPoint, exactly, zeros
 
 MAX_PIECES = 10_000
 KINKS = ("abs", "sign", "step", "floor", "max", "min")
@@ -27,8 +27,8 @@ class Piece:
     In a ``doubtful`` piece, a sliver around zeros that could not be told apart, the branch may still have some.
     """
 
-    start: Point
-    end: Point
+    start: RealPoint
+    end: RealPoint
     branch: Expr
     doubtful: bool = False
 
@@ -41,9 +41,9 @@ def pieces(expr: Expr, low: Any, high: Any) -> tuple[Piece, ...]:
 @lru_cache(maxsize=512)
 def _pieces(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[Piece, ...]:
     whole = Span(arb(low), arb(high))
-    found: dict[Expr, tuple[list[Point], list[Span]]] = {}
+    found: dict[Expr, tuple[list[RealPoint], list[Span]]] = {}
 
-    def zeros_of(switch: Expr, span: Span) -> tuple[list[Point], list[Span]]:
+    def zeros_of(switch: Expr, span: Span) -> tuple[list[RealPoint], list[Span]]:
         # One search serves every piece, so that a zero met twice is known to be the same point.
         if _next_node(switch, frozenset()) is not None:
             return zeros(switch, span)
@@ -103,23 +103,23 @@ def _switches(node: Expr, span: Span) -> list[Expr]:
     return [u + 1 if node.op == "log1p" else u - 1 if node.op == "acosh" else u]
 
 
-def _cut(piece: Piece, points: list[Point], doubts: list[Span]) -> list[Piece]:
+def _cut(piece: Piece, points: list[RealPoint], doubts: list[Span]) -> list[Piece]:
     """The piece cut at the points. Where their order is unknown, or there is a doubt, a sliver is left."""
     start, end = piece.start, piece.end
-    marks: list[tuple[Span, Point | None]] = [(Span(p.ball), p) for p in points] + [(d, None) for d in doubts]
+    marks: list[tuple[Span, RealPoint | None]] = [(Span(p.ball), p) for p in points] + [(d, None) for d in doubts]
     marks = [mark for mark in marks if mark[0].high >= start.ball.lower() and mark[0].low <= end.ball.upper()]
-    groups: list[tuple[Span, list[Point | None]]] = []
+    groups: list[tuple[Span, list[RealPoint | None]]] = []
     for span, point in sorted([(Span(start.ball), start), (Span(end.ball), end), *marks], key=lambda m: m[0].low):
         if groups and span.low <= groups[-1][0].high:
             groups[-1] = (groups[-1][0].hull(span), [*groups[-1][1], point])
         else:
             groups.append((span, [point]))
-    ends: list[tuple[Point, Point]] = []
+    ends: list[tuple[RealPoint, RealPoint]] = []
     for span, members in groups:
         sure = [point for point in members if point is not None]
         first = start if start in sure else end if end in sure else sure[0] if sure else None
         if first is not None and len(sure) == len(members) and all(p is first or p.same(first) for p in sure):
-            merged = Point(first.ball, first.exact, {k: v for point in sure for k, v in point.zeros.items()})
+            merged = RealPoint(first.ball, first.exact, {k: v for point in sure for k, v in point.zeros.items()})
             ends.append((merged, merged))
         else:
             ends.append((start if start in sure else exactly(span.low), end if end in sure else exactly(span.high)))

@@ -20,7 +20,7 @@ _NO_ZEROS = ("exp", "cosh", "sigmoid", "softplus", "Phi")
 
 
 @dataclass(frozen=True, eq=False)
-class Point:
+class RealPoint:
     """One real number, which lies in ``ball``. ``exact`` is its value if that is known to be rational.
 
     ``zeros`` has the formulas that vanish there, with multiplicities.
@@ -30,19 +30,19 @@ class Point:
     exact: Any = None
     zeros: dict[Expr, int] = field(default_factory=dict)
 
-    def same(self, other: Point) -> bool:
+    def same(self, other: RealPoint) -> bool:
         """Whether the two are proved to be one number."""
         if self.exact is not None and other.exact is not None:
             return bool(self.exact == other.exact)
         return self.ball is other.ball
 
 
-def exactly(value: Any) -> Point:
+def exactly(value: Any) -> RealPoint:
     """The point at an exact ball."""
-    return Point(arb(value), arb(value).fmpq())
+    return RealPoint(arb(value), arb(value).fmpq())
 
 
-def zeros(expr: Expr, span: Span) -> tuple[list[Point], list[Span]]:
+def zeros(expr: Expr, span: Span) -> tuple[list[RealPoint], list[Span]]:
     """The zeros in the span, and the short stretches in which there may be more. The formula is analytic inside."""
     if "x" not in expr.symbols or expr.op in _NO_ZEROS:
         return [], []
@@ -56,15 +56,15 @@ def zeros(expr: Expr, span: Span) -> tuple[list[Point], list[Span]]:
 
 
 @lru_cache(maxsize=256)
-def _polynomial_zeros(expr: Expr, _precision: int) -> list[Point]:
+def _polynomial_zeros(expr: Expr, _precision: int) -> list[RealPoint]:
     points = []
     for factor, count in polynomial(expr).factor()[1]:
         if factor.degree() == 1:
             root = -factor[0] / factor[1]
-            points.append(Point(arb(root), root, {expr: count}))
+            points.append(RealPoint(arb(root), root, {expr: count}))
         else:
             monic = tuple((factor / factor[factor.degree()]).coeffs())
-            points += [Point(root, None, {expr: count}) for root in _real_roots(monic, ctx.prec)]
+            points += [RealPoint(root, None, {expr: count}) for root in _real_roots(monic, ctx.prec)]
     return points
 
 
@@ -74,7 +74,7 @@ def _real_roots(coefficients: tuple[Any, ...], _precision: int) -> list[Any]:
     return [z.real for z, _ in fmpq_poly(list(coefficients)).complex_roots() if z.imag.is_zero()]
 
 
-def multiplicity(expr: Expr, point: Point) -> int:
+def multiplicity(expr: Expr, point: RealPoint) -> int:
     """How many of the formula's first Taylor coefficients are proved to vanish at the point."""
     if expr in point.zeros:
         return point.zeros[expr]
@@ -89,17 +89,17 @@ def multiplicity(expr: Expr, point: Point) -> int:
 
 
 @lru_cache(maxsize=256)
-def _search(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[list[Point], list[Span]]:
+def _search(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[list[RealPoint], list[Span]]:
     span = Span(arb(low), arb(high))
     function = on_balls(expr)
-    points: list[Point] = []
+    points: list[RealPoint] = []
     doubts: list[Span] = []
 
     def visit(x: Any) -> tuple[Any, Any, int]:
         value = function(x)
         count = multiplicity(expr, exactly(x)) if value.is_zero() else 0
         if count:
-            points.append(Point(x, x.fmpq(), {expr: count}))
+            points.append(RealPoint(x, x.fmpq(), {expr: count}))
         return x, value, count
 
     stack = [(visit(span.low), visit(span.high))]
@@ -121,7 +121,7 @@ def _search(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[list[Poin
                 continue
             if not (over[1].contains(0) or at_a.contains(0) or at_b.contains(0)) and (at_a * at_b).is_finite():
                 if at_a * at_b < 0:
-                    points.append(Point(_newton(expr, a, b, at_a > 0), None, {expr: 1}))
+                    points.append(RealPoint(_newton(expr, a, b, at_a > 0), None, {expr: 1}))
                 continue
             lost = at[0].contains(0) and values.rad() <= 4 * at[0].rad()
         if lost or b - a < arb(2) ** (8 - ctx.prec) * Span(a, b).size.max(1):

@@ -21,7 +21,7 @@ from theorycalc.formula.numbers.series import taylor
 from theorycalc.formula.numbers.spans import INFINITY, Span, on_balls, upper, values_over
 from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian.precise.pieces import Piece
-from theorycalc.gaussian.precise.roots import Point, multiplicity
+from theorycalc.gaussian.precise.roots import RealPoint, multiplicity
 
 MAX_NODES = 300_000
 MAX_PANELS = 30_000
@@ -32,7 +32,7 @@ Envelope = Callable[[Any, Any], Any]
 
 
 @dataclass
-class Rule:
+class BallRule:
     """Nodes, weights and the formula's values, with a bound on the error of every integrand under the envelope."""
 
     nodes: list[Any] = field(default_factory=list)
@@ -45,7 +45,7 @@ class Rule:
         return [w * (x * x * -0.5).exp() * scale for x, w in zip(self.nodes, self.weights, strict=True)]
 
 
-def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: Any) -> Rule:
+def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: Any) -> BallRule:
     """A rule for integrands G(f(x), x), where f is the formula of the pieces. Its error is near the tolerance.
 
     ``envelope(values, box)`` bounds |G| for f in one complex box and x in another, and is finite only if G is
@@ -53,7 +53,7 @@ def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: Any) -> Rule:
     """
     most = _degree(min(12 + ctx.prec // 3, 400))
     panels: list[tuple[Expr, Any, Any, int]] = []
-    rule, nodes = Rule(), 0
+    rule, nodes = BallRule(), 0
     stack = [(piece, piece.start.ball, piece.end.ball, 0) for piece in reversed(parts)]
     for _ in range(MAX_PANELS):
         if not stack:
@@ -160,7 +160,7 @@ def _crude(piece: Piece, a: Any, b: Any, envelope: Envelope, *, thorough: bool) 
     return upper(envelope(acb(arb(0, 1)), box) * (width + mass))
 
 
-def _beside(branch: Expr, point: Point, side: int, span: Span) -> Growth:
+def _beside(branch: Expr, point: RealPoint, side: int, span: Span) -> Growth:
     """The growth of the branch at point + side/u, over the span."""
     start = (1 / (span.high - span.low)).lower()
     known = {X: Growth(start, span)}

@@ -24,11 +24,11 @@ _PATCHED = 41  # up to this |t| a closed form is replaced by patches
 
 
 @lru_cache(maxsize=64)
-def smoothing(expr: Expr) -> Smoothing:
+def smoothing(expr: Expr) -> BallSmoothing:
     """h for the formula σ. Its methods work at the precision in force when they are called."""
     closed = smoothed(expr)
     if closed is not None:
-        return ClosedSmoothing(expr, closed)
+        return ClosedBallSmoothing(expr, closed)
     bound = majorant(expr)
     if bound is None:
         raise AccuracyError(
@@ -37,7 +37,7 @@ def smoothing(expr: Expr) -> Smoothing:
     return PatchedSmoothing(expr, bound)
 
 
-class Smoothing:
+class BallSmoothing:
     def __init__(self, expr: Expr) -> None:
         self.expr, self.majorant = expr, majorant(expr)
 
@@ -91,7 +91,7 @@ class Smoothing:
         return result
 
 
-class ClosedSmoothing(Smoothing):
+class ClosedBallSmoothing(BallSmoothing):
     def __init__(self, expr: Expr, closed: Expr) -> None:
         super().__init__(expr)
         self.closed = closed
@@ -137,7 +137,7 @@ class ClosedSmoothing(Smoothing):
         return result.meet(tail(self.closed, side, start).span) if start >= 1 else result
 
 
-class PatchedSmoothing(Smoothing):
+class PatchedSmoothing(BallSmoothing):
     def __init__(self, expr: Expr, bound: Majorant) -> None:
         super().__init__(expr)
         self._bound, self._spill = bound, bound.spill(0)

@@ -12,7 +12,7 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.quadrature.fitted import REACH, density
 from theorycalc.onestep.tau.closed_loss import ClosedLoss
-from theorycalc.onestep.tau.loss import Loss, Point
+from theorycalc.onestep.tau.loss import Loss, LossPoint
 from theorycalc.onestep.tau.points import PointScan
 from theorycalc.onestep.tau.scan import Scan, student_length
 from theorycalc.onestep.tau.tails import Tails
@@ -200,7 +200,7 @@ def _details(loss: Loss) -> tuple[Array, Array]:
     return np.minimum(mesh.lengths(loss.teacher_norm), 2 * stretch), 0 * sizes if unrelated else sizes
 
 
-def limits(loss: Loss, tails: Tails, ends: list[int]) -> list[Point]:
+def limits(loss: Loss, tails: Tails, ends: list[int]) -> list[LossPoint]:
     return [loss.limit(end, tails.means, tails.spreads, tails.error) for end in ends]
 
 

@@ -13,7 +13,7 @@ from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian.closed import terms
 from theorycalc.gaussian.closed.terms import HALF, ONE, ZERO, Coefficient, Form, NoClosedForm, coefficient, size
 from theorycalc.onestep.tau.closed_loss import closed_target, loss_polynomial, mean
-from theorycalc.onestep.tau.loss import Loss, Point
+from theorycalc.onestep.tau.loss import Loss, LossPoint
 
 
 class Exact(NamedTuple):
@@ -21,7 +21,7 @@ class Exact(NamedTuple):
     kappa: Expr | None = None
 
 
-def exact_forms(loss: Loss, best: Point) -> Exact:
+def exact_forms(loss: Loss, best: LossPoint) -> Exact:
     """The forms that a rule gives and that match the point found; each is None otherwise."""
     h = loss.h
     origin = Exact(kappa=tree.ZERO if best.kappa == 0 and (loss.symmetric or h.form == {}) else None)
@@ -43,7 +43,7 @@ def exact_forms(loss: Loss, best: Point) -> Exact:
     return origin
 
 
-def _matches(found: Exact, best: Point) -> bool:
+def _matches(found: Exact, best: LossPoint) -> bool:
     assert found.tau is not None
     same_kappa = found.kappa is None or math.isclose(
         constant_value(found.kappa), best.kappa, rel_tol=1e-9, abs_tol=4 * best.step_error
@@ -51,7 +51,7 @@ def _matches(found: Exact, best: Point) -> bool:
     return same_kappa and abs(constant_value(found.tau) - best.value) <= 4 * best.error + 1e-13 * best.value + 1e-28
 
 
-def _candidates(target: Form, varying: Form, best: Point, polynomial: bool) -> Iterator[Exact]:
+def _candidates(target: Form, varying: Form, best: LossPoint, polynomial: bool) -> Iterator[Exact]:
     if math.isinf(best.kappa):
         yield Exact(_limit(target, varying, 1 if best.kappa > 0 else -1))
     elif polynomial and varying:

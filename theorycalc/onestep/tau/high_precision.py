@@ -10,11 +10,11 @@ from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.tree import ZERO, Expr
 from theorycalc.onestep.tau import precise
 from theorycalc.onestep.tau.exact import Exact
-from theorycalc.onestep.tau.loss import Loss, Point
+from theorycalc.onestep.tau.loss import Loss, LossPoint
 
 
 def high_precision_fields(
-    loss: Loss, best: Point, status: str, exact: Exact, digits: int | None, certify: bool
+    loss: Loss, best: LossPoint, status: str, exact: Exact, digits: int | None, certify: bool
 ) -> dict[str, Any]:
     """``best`` and ``status`` come from the float64 search. A certificate does not rely on them."""
     pair = loss.student.formula("digits"), loss.teacher.formula("digits")

@@ -23,7 +23,7 @@ from theorycalc.gaussian.smoothing import smoothing
 _TAIL = np.arange(BULK - 2, REACH + 1, 2)
 
 
-class Point(NamedTuple):
+class LossPoint(NamedTuple):
     """The loss at one κ.
 
     ``change`` is L less a constant, computed without that constant: it tells wells apart where L is nearly flat.
@@ -44,12 +44,12 @@ class Point(NamedTuple):
     slope_error: float = 0.0
 
     @classmethod
-    def overflowing(cls, kappa: float) -> "Point":
+    def overflowing(cls, kappa: float) -> "LossPoint":
         """A point at which L is infinite, or too large to compute. It is taken to rise away from 0."""
         sign = int(np.sign(kappa))
         return cls(kappa, math.inf, 0.0, math.inf, direction=sign, step=math.nan, slope=math.copysign(math.inf, sign))
 
-    def below(self, other: "Point") -> bool:
+    def below(self, other: "LossPoint") -> bool:
         """Whether the loss is certainly lower here."""
         if self.value + self.error < other.value - other.error:
             return True
@@ -58,10 +58,10 @@ class Point(NamedTuple):
         return bool(self.change + slack < other.change if slack else self.change < other.change)
 
 
-Evaluator = Callable[[float], Point]
+Evaluator = Callable[[float], LossPoint]
 
 
-class Moments(NamedTuple):
+class TeacherMoments(NamedTuple):
     """The teacher's μ₀*, μ₁* and μ₂*, right to ``error``, and its mesh, if one was needed."""
 
     mean: float
@@ -71,14 +71,16 @@ class Moments(NamedTuple):
     mesh: Mesh | None = None
 
 
-def _moments(rule: Rule) -> Moments:
+def _moments(rule: Rule) -> TeacherMoments:
     mean, mu1 = (float(rule.weights * factor @ rule.values) for factor in (1, rule.nodes))
     mu2 = norm((rule.values - mean - mu1 * rule.nodes) * np.sqrt(rule.weights))
     error = 16 * EPS * math.hypot(mean, mu1, mu2)
-    return Moments(mean, mu1, mu2 if mu2 > error else 0.0, 4 * error + float(rule.weights @ rule.noise), rule.mesh)
+    return TeacherMoments(
+        mean, mu1, mu2 if mu2 > error else 0.0, 4 * error + float(rule.weights @ rule.noise), rule.mesh
+    )
 
 
-def _closed_moments(teacher: Activation) -> Moments | None:
+def _closed_moments(teacher: Activation) -> TeacherMoments | None:
     """For a teacher of high frequency, whose quadrature rule would be huge and may never be needed."""
     if max(frequencies(teacher.expr), default=0) < 100:
         return None
@@ -87,7 +89,7 @@ def _closed_moments(teacher: Activation) -> Moments | None:
         return None
     mean, mu1, residue = map(constant_value, forms)
     mu2 = math.sqrt(residue)
-    return Moments(mean, mu1, mu2, 16 * EPS * math.hypot(mean, mu1, mu2))
+    return TeacherMoments(mean, mu1, mu2, 16 * EPS * math.hypot(mean, mu1, mu2))
 
 
 class Loss:
@@ -162,15 +164,15 @@ class Loss:
         """L at any κ, with a new rule whenever κ has moved. ``steady`` asks for ``quadrature.steadied`` rules."""
         centre, rule, radius = math.nan, None, 0.0
 
-        def evaluate(kappa: float) -> Point:
+        def evaluate(kappa: float) -> LossPoint:
             nonlocal centre, rule, radius
             if not abs(kappa - centre) <= radius * abs(kappa):
                 centre, (rule, radius) = kappa, self._rule_at(kappa, steady)
-            return Point.overflowing(kappa) if rule is None else self._evaluate(rule, kappa)
+            return LossPoint.overflowing(kappa) if rule is None else self._evaluate(rule, kappa)
 
         return evaluate
 
-    def _evaluate(self, rule: Rule, kappa: float) -> Point:
+    def _evaluate(self, rule: Rule, kappa: float) -> LossPoint:
         x, weights = rule.nodes, rule.weights
         (v, slope, bend), errors = self.h.jets(kappa * x, 3)
         with np.errstate(all="ignore"):
@@ -192,10 +194,10 @@ class Loss:
                 weighted * kappa * x * x * bend
             )
         if not math.isfinite(value + first + second):
-            return Point.overflowing(kappa)
+            return LossPoint.overflowing(kappa)
         direction = int(np.sign(first)) if abs(first) > 2 * first_error else 0
         step, step_error = (-first / second, 2 * first_error / second) if second > 0 else (math.nan, math.inf)
-        return Point(
+        return LossPoint(
             kappa,
             value,
             float(error),
@@ -208,7 +210,7 @@ class Loss:
             2 * float(first_error),
         )
 
-    def limit(self, sign: int, means: Array, spreads: Array, error: float) -> Point:
+    def limit(self, sign: int, means: Array, spreads: Array, error: float) -> LossPoint:
         """L(sign·∞), given v's mean and variance far to the left and far to the right, each right to ``error``."""
         rule = self.rule
         side = (sign * rule.nodes > 0).astype(int)
@@ -219,4 +221,4 @@ class Loss:
         swing = 2 * error * math.sqrt(spreads.max()) + 8 * EPS * spreads.max()
         total = float(rule.weights @ ((2 * np.abs(target - v) + noise) * noise)) + swing + 4 * EPS * value + rule.missed
         change_error = 2 * float(rule.weights @ (np.abs(v) * noise + np.abs(target) * error)) + swing
-        return Point(sign * math.inf, value, total, change, change_error)
+        return LossPoint(sign * math.inf, value, total, change, change_error)

@@ -12,7 +12,7 @@ from theorycalc.core.floats import EPS
 from theorycalc.onestep.tau import brackets
 from theorycalc.onestep.tau.brackets import Well
 from theorycalc.onestep.tau.closed_loss import closed_loss
-from theorycalc.onestep.tau.loss import Evaluator, Loss, Point
+from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint
 from theorycalc.onestep.tau.tails import Tails, classify
 
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, KAPPA_TOLERANCE = 1e-12, 1e-22, 1e-10
@@ -20,14 +20,14 @@ _ABSOLUTE_KAPPA_TOLERANCE = 5e-10  # half of what is promised; a minimum without
 _BITS = 160
 _TIE = 1e-36  # wells whose depths agree to this share are tied
 
-Candidate = tuple[Well | None, Point]  # a limit has no well
+Candidate = tuple[Well | None, LossPoint]  # a limit has no well
 
 
 class Minimum(NamedTuple):
     """``points`` attain or approach the infimum, with the one to report first. ``evaluate`` gives L at any κ."""
 
     status: str
-    points: list[Point]
+    points: list[LossPoint]
     evaluate: Evaluator
     tails: Tails
 
@@ -36,13 +36,13 @@ def tolerance(tau: float) -> float:
     return max(RELATIVE_TOLERANCE * tau, ABSOLUTE_TOLERANCE)
 
 
-def is_sharp(point: Point) -> bool:
+def is_sharp(point: LossPoint) -> bool:
     """Whether the errors meet what is promised for τ* and κ*."""
     allowed = max(KAPPA_TOLERANCE * abs(point.kappa), _ABSOLUTE_KAPPA_TOLERANCE)
     return point.error <= tolerance(point.value) and point.step_error <= allowed
 
 
-def minimise(loss: Loss, settled: Callable[[list[Point]], bool]) -> Minimum:
+def minimise(loss: Loss, settled: Callable[[list[LossPoint]], bool]) -> Minimum:
     """``settled`` tells whether an exact form makes more digits of the best points needless."""
     if loss.h.is_constant:
         evaluate = loss.evaluator()
@@ -120,7 +120,7 @@ def _lowest(found: list[Candidate]) -> list[Candidate]:
     return kept
 
 
-def _polish(evaluate: Evaluator, well: Well, symmetric: bool) -> Point:
+def _polish(evaluate: Evaluator, well: Well, symmetric: bool) -> LossPoint:
     """Newton's method on L′, kept inside the bracket. An end of the bracket that proves wrong is moved outwards."""
     low, high, kappa = well
     ends, overflowed = [low, high], False
@@ -201,12 +201,12 @@ def in_balls(balls: Callable[[float], tuple[Any, ...]]) -> Evaluator:
     """An evaluator from a function that gives a constant, and L less that constant with its two derivatives."""
     from flint import arb, ctx
 
-    def evaluate(kappa: float) -> Point:
+    def evaluate(kappa: float) -> LossPoint:
         with ctx.workprec(2 * _BITS):
             constant, change, slope, bend = map(arb, balls(kappa))
             total = constant + change
             if not total.is_finite():
-                return Point.overflowing(kappa)
+                return LossPoint.overflowing(kappa)
             step, step_error = (math.nan, math.inf) if math.isfinite(kappa) else (0.0, 0.0)
             if bend > 0 and math.isfinite(kappa):
                 newton = -slope / bend
@@ -216,6 +216,6 @@ def in_balls(balls: Callable[[float], tuple[Any, ...]]) -> Evaluator:
             value = 0.0 if total.contains(0) else float(total.mid())
             error = 2 * float(total.rad()) + EPS * value + float(abs(constant + change - total).mid()) * 2
             change += arb(0, (abs(change) * _TIE).abs_upper())
-            return Point(kappa, value, error, change, 0.0, (slope > 0) - (slope < 0), step, step_error)
+            return LossPoint(kappa, value, error, change, 0.0, (slope > 0) - (slope < 0), step, step_error)
 
     return evaluate

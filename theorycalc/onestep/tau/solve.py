@@ -13,7 +13,7 @@ from theorycalc.gaussian.activation import ActivationLike, as_activation
 from theorycalc.gaussian.closed.presentation import presentable
 from theorycalc.onestep.tau import hypotheses, search
 from theorycalc.onestep.tau.exact import Exact, exact_forms
-from theorycalc.onestep.tau.loss import Loss, Point
+from theorycalc.onestep.tau.loss import Loss, LossPoint
 from theorycalc.onestep.tau.search import Minimum
 
 _STATUS = {
@@ -116,7 +116,7 @@ def tau_star(
     loss = Loss(*pair, center=center)
     named: dict[float, Exact] = {}
 
-    def name(point: Point) -> Exact:
+    def name(point: LossPoint) -> Exact:
         if point.kappa not in named:
             named[point.kappa] = exact_forms(loss, point)
         return named[point.kappa]
@@ -157,7 +157,7 @@ def tau_star(
     return replace(result, **high_precision_fields(loss, best, minimum.status, exact, digits, certify))
 
 
-def _adopted(best: Point, exact: Exact) -> Point:
+def _adopted(best: LossPoint, exact: Exact) -> LossPoint:
     """The point with the values of its exact forms, and with a τ* that is lost in its error set to zero."""
     if best.value < best.error / 2:
         best = best._replace(value=0.0, error=best.error + best.value)
@@ -171,7 +171,7 @@ def _adopted(best: Point, exact: Exact) -> Point:
     return best._replace(step_error=best.step_error + spacing)
 
 
-def _shortfall(loss: Loss, best: Point) -> str:
+def _shortfall(loss: Loss, best: LossPoint) -> str:
     """What to say of errors above the promised ones. They are tolerated only slightly, and only for callables."""
     found = f"τ* = {best.value:.6g} ± {best.error:.1e} at κ = {best.kappa:.6g} ± {best.step_error:.1e}"
     if loss.student.expr is not None and loss.teacher.expr is not None:
@@ -181,7 +181,7 @@ def _shortfall(loss: Loss, best: Point) -> str:
     return f"a callable is limited to float64, which gives only {found}; formulas get the full accuracy"
 
 
-def _finite_kappa(loss: Loss, minimum: Minimum, best: Point, tolerance: float) -> tuple[float, float]:
+def _finite_kappa(loss: Loss, minimum: Minimum, best: LossPoint, tolerance: float) -> tuple[float, float]:
     """A finite κ and the tolerance that it meets: the one asked for, unless that lies beyond reach."""
     oscillates = minimum.tails.kind == "oscillates"
     farthest = max(3000 / max(loss.h.frequencies or [1.0]), 8.0) if oscillates else 1e90

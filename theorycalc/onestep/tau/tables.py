@@ -13,7 +13,7 @@ from theorycalc.core import checks
 from theorycalc.core.errors import InputError, TheoryCalcError
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.onestep.tau.closed_loss import closed_loss
-from theorycalc.onestep.tau.loss import Loss, Point
+from theorycalc.onestep.tau.loss import Loss, LossPoint
 from theorycalc.onestep.tau.search import in_balls, precise_evaluator
 from theorycalc.onestep.tau.solve import TauStar, tau_star
 
@@ -81,7 +81,7 @@ def tau_curve(
     return pd.DataFrame({"kappa": kappas, "loss": [p.value for p in points], "error": [p.error for p in points]})
 
 
-def _points(loss: Loss, kappas: list[float]) -> list[Point]:
+def _points(loss: Loss, kappas: list[float]) -> list[LossPoint]:
     """From the closed form if there is one, and otherwise in float64, with ball arithmetic where that overflows."""
     closed = closed_loss(loss)
     points = list(map(loss.evaluator() if closed is None else in_balls(closed.balls), kappas))

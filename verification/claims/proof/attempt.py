@@ -21,7 +21,7 @@ from verification.claims.judge.cases import means_in
 from verification.claims.judge.expectations import enclose_mean
 from verification.claims.proof.budget import Meter
 from verification.claims.proof.goals import Edge, Goal, Sign, exact_end, replaced
-from verification.claims.proof.prover import Outcome, Prover
+from verification.claims.proof.prover import ProofOutcome, Prover
 from verification.claims.relation import Relation
 from verification.claims.verdict import Verdict
 
@@ -85,10 +85,10 @@ def _condition_cases(conditions: list[Link]) -> Iterator[tuple[Sign, ...]]:
         yield *signs, *choice
 
 
-def _prove(prover: Prover, domain: Goal, link: Link) -> tuple[Outcome, str]:
+def _prove(prover: Prover, domain: Goal, link: Link) -> tuple[ProofOutcome, str]:
     """Show that both sides are defined, from the inside out, and then that the relation holds."""
     for node in tree.nodes(link.left, link.right):
-        outcome = Outcome()
+        outcome = ProofOutcome()
         for needs in _requirements(node, domain):
             outcome = _prove_all(prover, domain, needs)
             if not outcome.left_open:
@@ -99,9 +99,9 @@ def _prove(prover: Prover, domain: Goal, link: Link) -> tuple[Outcome, str]:
     return _prove_all(prover, domain, _signs(link)), ""
 
 
-def _prove_all(prover: Prover, domain: Goal, claims: list[Sign]) -> Outcome:
+def _prove_all(prover: Prover, domain: Goal, claims: list[Sign]) -> ProofOutcome:
     outcomes = (prover.run(domain._replace(claim=claim)) for claim in claims)
-    return next((outcome for outcome in outcomes if outcome.left_open), Outcome())
+    return next((outcome for outcome in outcomes if outcome.left_open), ProofOutcome())
 
 
 def _requirements(node: Expr, domain: Goal) -> list[list[Sign]]:
@@ -131,7 +131,7 @@ def _is_whole(expr: Expr, domain: Goal) -> bool:
     return expr.op == "floor" or (expr.op == "symbol" and domain.box[expr.name].integer)
 
 
-def _fall_back(problem: Relation, verdict: Verdict, outcome: Outcome, obstacle: str) -> Verdict:
+def _fall_back(problem: Relation, verdict: Verdict, outcome: ProofOutcome, obstacle: str) -> Verdict:
     names = list(problem.domain.extents)
     if outcome.fails:
         values = {name: tree.number(outcome.left_open[0].box[name].pivot()) for name in names}

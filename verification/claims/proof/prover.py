@@ -29,7 +29,7 @@ class _Counterexample(Exception):
 
 
 @dataclass
-class Outcome:
+class ProofOutcome:
     """The boxes that were not proved: none, for a proof. If ``fails``, the first fails at its pivots."""
 
     left_open: list[Goal] = field(default_factory=list)
@@ -42,7 +42,7 @@ class Prover:
         self._known: dict[Any, bool] = {}
         self._factored: set[Any] = set()
 
-    def run(self, goal: Goal, boxes: int | None = None) -> Outcome:
+    def run(self, goal: Goal, boxes: int | None = None) -> ProofOutcome:
         """Work through the boxes, the widest first. A subsidiary goal gives up after so many ``boxes``."""
         queue = deque([goal])
         stuck: list[Goal] = []
@@ -54,7 +54,7 @@ class Prover:
                 queue[0] = tidy or queue[0]
                 parts = self._step(tidy) if tidy else []
             except _Counterexample:
-                return Outcome([*queue, *stuck], fails=True)
+                return ProofOutcome([*queue, *stuck], fails=True)
             except (InputError, Undefined, OverflowError):  # exact numbers past their limit, or a point outside
                 parts = None
             except Exhausted:
@@ -62,7 +62,7 @@ class Prover:
             done = queue.popleft()
             queue.extend(parts or ())
             stuck += [done] if parts is None else []
-        return Outcome([*queue, *stuck])
+        return ProofOutcome([*queue, *stuck])
 
     def _prove(self, goal: Goal, boxes: int) -> bool:
         """Attempt a subsidiary goal."""

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class RunOptions:
     """How to run an experiment: at the paper's size if ``full``, and with the options of ``reproduce``."""
 
     full: bool = False
@@ -77,7 +77,7 @@ class Experiment:
     ``digest`` shortens the table for a terminal, and ``remarks`` are sentences to print beneath it.
     """
 
-    data: Callable[[Run], DataFrame]
+    data: Callable[[RunOptions], DataFrame]
     draw: Callable[[Figure, DataFrame], None]
     size: tuple[float, float] = (6.4, 4.2)
     digest: Callable[[DataFrame], DataFrame] | None = None
@@ -106,7 +106,7 @@ def reproduce(
     picture = None if plot is None else figure_path(plot)
     # A cluster's workers may have a GPU that this machine lacks.
     device = get_backend("numpy" if scheduler else backend, "float32" if dtype is None else dtype)
-    run = Run(
+    run = RunOptions(
         full=checks.flag("full", full),
         seed=check_seed(seed),
         dtype=None if dtype is None else device.dtype.name,

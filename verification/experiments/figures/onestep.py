@@ -11,7 +11,7 @@ import numpy as np
 from theorycalc.core.figures import COLOURS
 from theorycalc.onestep.curves import learning_curve
 from theorycalc.onestep.setting import SYMBOLS
-from verification.experiments.figures.frame import Experiment, Run
+from verification.experiments.figures.frame import Experiment, RunOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,7 +44,7 @@ _SMALL = (
 _LARGE = tuple(Panel(name, name, "psi1", _DOUBLING, (0.5, 2), {"psi2": 2, "ridge": 0.1}) for name in ("erf", "tanh"))
 
 
-def _data(panels: tuple[Panel, ...], large_step: bool, run: Run) -> DataFrame:
+def _data(panels: tuple[Panel, ...], large_step: bool, run: RunOptions) -> DataFrame:
     import pandas as pd
 
     dim = 1000 if run.full else 150

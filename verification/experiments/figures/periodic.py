@@ -8,7 +8,7 @@ import numpy as np
 
 from theorycalc.core.figures import COLOURS
 from theorycalc.periodic.predictors import baseline_risks
-from verification.experiments.figures.frame import Experiment, Run
+from verification.experiments.figures.frame import Experiment, RunOptions
 from verification.experiments.summaries import summarize
 from verification.simulations.periodic.experiment import PAPER_ETAS
 
@@ -36,7 +36,7 @@ class _Figure:
         size = (3.1 * columns + 2.2 if columns > 1 else 7.4, 3.0 * rows + 0.5 if columns > 1 else 4.4)
         return Experiment(data=self.data, draw=self.draw, size=size, digest=_digest, remarks=_remarks)
 
-    def data(self, run: Run) -> Any:
+    def data(self, run: RunOptions) -> Any:
         """The mean over the repeats of each fit's risk and distance, with 95% bootstrap intervals."""
         size = {"width": 1000, "validation": 10_000} if run.full else {"width": 200, "validation": 1000}
         samples = _SAMPLES if run.full else _SAMPLES[:7:2]

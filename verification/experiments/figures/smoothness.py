@@ -9,7 +9,7 @@ import numpy as np
 
 from theorycalc.core.figures import COLOURS
 from theorycalc.smoothness.rates import rate
-from verification.experiments.figures.frame import Experiment, Run
+from verification.experiments.figures.frame import Experiment, RunOptions
 from verification.experiments.summaries import summarize
 from verification.montecarlo.backends import get_backend
 from verification.simulations.smoothness.fitting import fit_rate
@@ -31,7 +31,7 @@ def regression_risk(
     return {"risk": problem.risk(seed, get_backend(backend, dtype)), "G": problem.G, "predicted": problem.expected_risk}
 
 
-def _data(run: Run) -> DataFrame:
+def _data(run: RunOptions) -> DataFrame:
     sizes = [round(2 ** (k / 2)) for k in range(18, 41)] if run.full else [2**k for k in range(8, 17)]
     runs = run.sweep(regression_risk, grid={"case": list(_CASES), "samples": sizes}, repeats=20 if run.full else 8)
     table = summarize(runs, by=["case", "samples", "G", "predicted"], values=["risk"])

@@ -37,7 +37,7 @@ def gradient_sum(x: Any, y: Any, weights: Any, readout: Any, sigma: Any, slope: 
 
 
 @dataclass(frozen=True)
-class Experiment:
+class OneStepExperiment:
     """A pair at one size: ``samples`` is n, ``width`` is N, and ``step`` is η itself."""
 
     pair: Pair
@@ -74,12 +74,12 @@ class Experiment:
         return self.backend.block_rows(max(self.width, self.dim), at_least=512)
 
 
-def experiment(pair: Pair, backend: Backend, dim: object, setting: Setting, large_step: object) -> Experiment:
+def experiment(pair: Pair, backend: Backend, dim: object, setting: Setting, large_step: object) -> OneStepExperiment:
     """The experiment for a setting, refused at once if it cannot fit in memory."""
     size = dimension(dim)
     samples, width = count("psi1", setting.psi1, size), count("psi2", setting.psi2, size)
     step = setting.eta * (math.sqrt(width) if checks.flag("large_step", large_step) else 1)
-    result = Experiment(pair, backend, size, samples, width, step)
+    result = OneStepExperiment(pair, backend, size, samples, width, step)
     what = f"a simulation with d = {size:,}, n = {samples:,} and N = {width:,}"
     backend.require_memory(result.memory(), what, "Take a smaller dim, psi1 or psi2")
     return result
@@ -88,7 +88,7 @@ def experiment(pair: Pair, backend: Backend, dim: object, setting: Setting, larg
 class Run:
     """A teacher's direction β*, initial weights W₀ and a, and three independent sets of data, named by one index."""
 
-    def __init__(self, setup: Experiment, seed: int, index: int) -> None:
+    def __init__(self, setup: OneStepExperiment, seed: int, index: int) -> None:
         self.setup, self.seed, self.key = setup, seed, ("one-step", index)
         self.backend, self.xp = setup.backend, setup.backend.xp
         self.sigma, self.target = setup.pair.student.f.on(self.xp), setup.pair.teacher.f.on(self.xp)

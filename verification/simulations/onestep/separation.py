@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class SecondLayer(Record):
+class AveragedLayer(Record):
     """The ``risk`` of Lemma 4's second layer, and the ``neurons`` that it averages, beside τ* and κ*."""
 
     risk: Estimate
@@ -67,7 +67,7 @@ def measure_second_layer(
     dtype: str = "float32",
     backend: str = "numpy",
     progress: Progress | None = None,
-) -> SecondLayer:
+) -> AveragedLayer:
     """The risk of the second layer that Lemma 4 constructs, with no fitting, after the step ``eta``·√N.
 
     The step gives neuron i the weight κᵢ = η̃μ₁μ₁*√N·aᵢ along β*. The layer is the plain mean of the neurons with
@@ -96,7 +96,7 @@ def measure_second_layer(
         return run.test_risks(weights, engine.asarray(signs[chosen, None] / len(chosen)))[0], len(chosen)
 
     estimate = averaged(setup.repeat(measured, repeats, seed, progress))
-    return SecondLayer(
+    return AveragedLayer(
         risk=estimate.at(0),
         neurons=estimate.at(1),
         tau=float(optimum.tau),

@@ -26,7 +26,7 @@ _LEAST_RIDGE = {"float32": 2e-8, "float64": 1e-16}
 
 
 @dataclass(frozen=True)
-class Experiment:
+class LayerwiseExperiment:
     """Everything but the first layer's learning rates. ``steps`` is None for exact ridge regression."""
 
     dim: int
@@ -58,7 +58,7 @@ def experiment(
     seed: int = 0,
     dtype: str = "float32",
     backend: str = "numpy",
-) -> Experiment:
+) -> LayerwiseExperiment:
     """The experiment for the arguments of ``simulate_layerwise``."""
     d, m = checks.integer("dim", dim, at_least=1), even_width(width)
     norm, count = checks.real("u_norm", u_norm, above=0), checks.integer("indices", indices, at_least=1)
@@ -80,7 +80,7 @@ def experiment(
         raise AccuracyError(f"a ridge of {ridges[0]:g} is lost in rounding. At this width the least is {least:g}.")
     if ridges[0] < _LEAST_RIDGE["float32"] * m:
         device = get_backend(backend, "float64")
-    return Experiment(
+    return LayerwiseExperiment(
         dim=d,
         u_norm=norm,
         indices=count,

@@ -11,10 +11,10 @@ import numpy as np
 
 from theorycalc.core.errors import InputError
 from theorycalc.core.floats import Array
-from verification.simulations.periodic.experiment import Experiment
+from verification.simulations.periodic.experiment import LayerwiseExperiment
 
 
-def from_gram(setup: Experiment, gram: Any, start: float) -> Any:
+def from_gram(setup: LayerwiseExperiment, gram: Any, start: float) -> Any:
     """The combined weights, a row for each λ₂. The last row of ``gram`` belongs to the labels.
 
     ``start`` is the value of each combined weight before the gradient steps.
@@ -30,7 +30,7 @@ def from_gram(setup: Experiment, gram: Any, start: float) -> Any:
     return backend.wide(weights) @ vectors.T
 
 
-def from_features(setup: Experiment, features: Any) -> Any:
+def from_features(setup: LayerwiseExperiment, features: Any) -> Any:
     """Exact ridge from the labelled features themselves, which is cheaper with fewer samples than features."""
     backend = setup.backend
     inputs, labels = backend.wide(features[:-1]), backend.wide(features[-1])

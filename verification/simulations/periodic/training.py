@@ -18,7 +18,7 @@ from verification.montecarlo.blocks import for_each_block, map_ordered, require_
 from verification.montecarlo.streams import Stream
 from verification.montecarlo.threads import serial_blas
 from verification.simulations.periodic import second_layer
-from verification.simulations.periodic.experiment import Experiment
+from verification.simulations.periodic.experiment import LayerwiseExperiment
 
 RANDOM_FEATURES = math.nan
 """The learning rate that stands for leaving the first layer as it is."""
@@ -28,7 +28,7 @@ _ROWS = 2048
 _GRAM_NUMBERS = 2**22
 
 
-class Fit(NamedTuple):
+class TrainedNetwork(NamedTuple):
     """A trained network, with one neuron of each pair in ``w`` and the pair's combined weight in ``a``."""
 
     eta: float
@@ -42,7 +42,7 @@ class Fit(NamedTuple):
 class Training:
     """One draw of the indices, the initial neurons and the data."""
 
-    def __init__(self, setup: Experiment, progress: Progress | None = None) -> None:
+    def __init__(self, setup: LayerwiseExperiment, progress: Progress | None = None) -> None:
         self.setup, self.backend, self.pairs = setup, setup.backend, setup.width // 2
         columns = max(setup.dim, self.pairs)
         self.rows = self.backend.block_rows(columns, at_least=max(16, min(_ROWS, 2**23 // columns)))
@@ -65,7 +65,7 @@ class Training:
         x = stream.normal((count, self.setup.dim))
         return x, self.backend.asarray(self._label(self.backend.wide(self._u @ x.T)).sum(axis=0))
 
-    def fit(self, etas: Sequence[float]) -> Iterator[Fit]:
+    def fit(self, etas: Sequence[float]) -> Iterator[TrainedNetwork]:
         """The trained network for each learning rate."""
         setup = self.setup
         steps_first = not all(map(math.isnan, etas))
@@ -169,7 +169,7 @@ class Training:
             for loss, skip in zip(losses, diverged, strict=True)
         ]
 
-    def _assess(self, eta: float, a: Array, ridge: float) -> Fit:
+    def _assess(self, eta: float, a: Array, ridge: float) -> TrainedNetwork:
         """The exact risk, and the distance from the worst-served index to its nearest neuron."""
         trained = not math.isnan(eta)
         w = eta * self.backend.to_host(self._gradient).astype(np.float64) if trained else self.initial
@@ -177,4 +177,4 @@ class Training:
         distance = max(float(lengths(neurons - u).min()) for u in self.u)
         with serial_blas():
             risk, _ = self.target.risk(w, a, tolerance=1e-3)
-        return Fit(eta, risk, distance, ridge, w, a)
+        return TrainedNetwork(eta, risk, distance, ridge, w, a)

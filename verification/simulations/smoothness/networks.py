@@ -19,7 +19,7 @@ from verification.simulations.smoothness import targets
 from verification.simulations.smoothness.construction import MAX_RIDGES, construct_network
 from verification.simulations.smoothness.models import DilatedCNN
 from verification.simulations.smoothness.space import FourierSeries, on_backend, restricted
-from verification.simulations.smoothness.truncation import Setting, check_truncation
+from verification.simulations.smoothness.truncation import TargetSpace, check_truncation
 
 # The theorem promises some K and K′. These serve the construction in every case, so a need for more is a fault.
 K, K_PRIME = 8, 4
@@ -103,7 +103,7 @@ def check_network(
     if bound is None or truncation.value is None:
         return NetworkCheck(verdict="inconclusive", reason=truncation.reason, bound=bound)
     try:
-        setting = Setting(claimed, a)
+        setting = TargetSpace(claimed, a)
         target, kept = _target(setting, seed)
         model = construct_network(kept, eps=_CONSTRUCTION_SHARE * bound)
     except AccuracyError as error:
@@ -150,7 +150,7 @@ def check_network(
     )
 
 
-def _target(setting: Setting, seed: int) -> tuple[FourierSeries, FourierSeries]:
+def _target(setting: TargetSpace, seed: int) -> tuple[FourierSeries, FourierSeries]:
     """A function with about a third of its norm's θ-th power on the first omitted blocks, and its kept part."""
     kept, omitted = setting.kept, setting.omitted[:8]
     emphasis = np.repeat([2 / len(kept), 1 / len(omitted)], [len(kept), len(omitted)])

@@ -40,7 +40,7 @@ class TruncationCheck(Record):
         return [*rows, Row("verdict", self.verdict, f"({self.reason})")]
 
 
-class Setting:
+class TargetSpace:
     """The space in which targets are drawn, and the blocks that Theorem 6 keeps: those of γ′ if θ > 2."""
 
     def __init__(self, claimed: NetworkSize, a: object) -> None:
@@ -85,7 +85,7 @@ def check_truncation(claimed: NetworkSize, a: object, *, repeats: int, seed: int
     if claimed.error_bound is None:
         return TruncationCheck(verdict="inconclusive", reason="there is no bound to test, or it is too small")
     try:
-        setting = Setting(claimed, a)
+        setting = TargetSpace(claimed, a)
         worst = setting.worst_case_error()
         drawn = [
             targets.random_on(setting.space, setting.omitted[:8], setting.p, setting.theta, derive_seed(seed, k))

@@ -15,7 +15,7 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.formula.numbers.spans import INFINITY, Span, lower, upper
 from theorycalc.onestep.tau.precise.far_field import Periodic, far_field
 from theorycalc.onestep.tau.precise.models import low_parts, model
-from theorycalc.onestep.tau.precise.pair import Pair
+from theorycalc.onestep.tau.precise.pair import BallPair
 from theorycalc.onestep.tau.precise.riemann import RiemannSums
 from theorycalc.onestep.tau.precise.waves import closed_loss
 
@@ -28,7 +28,7 @@ _TIE = 1e-64  # wells closer than this fraction of L's scale count as tied
 _FARTHEST = 2.0**100
 
 
-class Cell(NamedTuple):
+class LossCell(NamedTuple):
     """L ≥ bound on the span. ``tolerance`` is the accuracy for its next model, and infinite before the first."""
 
     bound: Any
@@ -37,14 +37,14 @@ class Cell(NamedTuple):
     tolerance: Any
 
 
-class Search:
+class BranchAndBound:
     """At every moment the infimum is at most ``ceiling``, and L exceeds ``ceiling`` outside ``cells``.
     ``best`` is about where the ceiling is reached.
 
     For an even L only κ ≥ 0 is searched. Use it with flint's precision at ``PRECISION + pair.extra``.
     """
 
-    def __init__(self, pair: Pair, hint: float) -> None:
+    def __init__(self, pair: BallPair, hint: float) -> None:
         self._pair, self._order, self._work = pair, itertools.count(), 0
         self.far = far_field(pair)
         self._sums = None if isinstance(self.far, Periodic) else RiemannSums(pair)
@@ -64,7 +64,7 @@ class Search:
             with suppress(AccuracyError):
                 self.ceiling, self.best = min((self.ceiling, self.best), (self._value(hint), hint))
         self._heights = dict.fromkeys(signs, at_zero)
-        self.cells: list[Cell] = []
+        self.cells: list[LossCell] = []
         for sign in signs:
             self._add(arb(0), Span(0, 1) * sign, INFINITY)
             self._add(arb(0), Span(1, INFINITY) * sign, INFINITY)
@@ -78,7 +78,7 @@ class Search:
 
     def _add(self, bound: Any, span: Span, tolerance: Any) -> None:
         if bound <= self.ceiling:
-            heapq.heappush(self.cells, Cell(bound, (not span.finite, next(self._order)), span, upper(tolerance)))
+            heapq.heappush(self.cells, LossCell(bound, (not span.finite, next(self._order)), span, upper(tolerance)))
 
     @property
     def floor(self) -> Any:
@@ -110,10 +110,10 @@ class Search:
         finest = self._pair.swing * _TIE
         self._budget = self._work + MAX_WORK // 4
 
-        def fine(cell: Cell) -> bool:
+        def fine(cell: LossCell) -> bool:
             return bool(cell.tolerance <= finest.min(self._goal()) * 2.0**-10)
 
-        def narrow(cell: Cell) -> bool:
+        def narrow(cell: LossCell) -> bool:
             span = cell.span
             return span.finite and bool(span.high - span.low <= 4 * _WIDTH * (span.size if span.sign else 1))
 
@@ -145,7 +145,7 @@ class Search:
                 wells.append(span)
         return wells
 
-    def _run(self, settled: Callable[[Cell], bool]) -> None:
+    def _run(self, settled: Callable[[LossCell], bool]) -> None:
         """Refine the cell of lowest bound until every cell is settled or dropped."""
         kept = []
         try:
@@ -160,7 +160,7 @@ class Search:
             self.cells = [cell for cell in (*self.cells, *kept) if cell.bound <= self.ceiling]
             heapq.heapify(self.cells)
 
-    def _refine(self, cell: Cell, settled: Callable[[Cell], bool]) -> None:
+    def _refine(self, cell: LossCell, settled: Callable[[LossCell], bool]) -> None:
         span = cell.span
         sign, reach = (1 if span.high > 0 else -1), abs(span)
         self._work += _CELL_WORK
@@ -186,7 +186,7 @@ class Search:
         else:
             self._subdivide(cell)
 
-    def _subdivide(self, cell: Cell) -> None:
+    def _subdivide(self, cell: LossCell) -> None:
         span, width = cell.span, cell.span.high - cell.span.low
         sign, tolerance = (1 if span.high > 0 else -1), cell.tolerance
         if not tolerance.is_finite():

@@ -10,8 +10,8 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.formula.numbers.spans import Span
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import nonlinear_variance
-from theorycalc.onestep.tau.precise.branch_and_bound import PRECISION, Search
-from theorycalc.onestep.tau.precise.pair import Pair, pair_of
+from theorycalc.onestep.tau.precise.branch_and_bound import PRECISION, BranchAndBound
+from theorycalc.onestep.tau.precise.pair import BallPair, pair_of
 
 _DIGITS = 30
 
@@ -54,11 +54,11 @@ def certify(student: Expr, teacher: Expr, *, center: bool = False, kappa: float 
     )
 
 
-def _enclose(pair: Pair, hint: float) -> tuple[Span, Span | None, float, str]:
+def _enclose(pair: BallPair, hint: float) -> tuple[Span, Span | None, float, str]:
     if pair.constant:
         value: Any = pair.square(pair.h.values()(arb(0)))
         return Span(value).meet(Span(0, arb.pos_inf())), None, 0.0, "constant"
-    search = Search(pair, hint)
+    search = BranchAndBound(pair, hint)
     search.enclose_value()
     minimiser = search.enclose_minimiser()
     return Span(search.floor, search.ceiling), minimiser, search.best, search.far.argument

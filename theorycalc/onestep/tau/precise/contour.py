@@ -20,8 +20,8 @@ from theorycalc.formula.numbers.spans import Span, constant_ball, on_balls, uppe
 from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.pieces import Piece, pieces
-from theorycalc.gaussian.precise.roots import Point, exactly
-from theorycalc.onestep.tau.precise.pair import Pair
+from theorycalc.gaussian.precise.roots import RealPoint, exactly
+from theorycalc.onestep.tau.precise.pair import BallPair
 from theorycalc.onestep.tau.precise.transform import absolute_tails
 from theorycalc.onestep.tau.precise.waves import smoothed_waves, teacher_waves, wave_terms
 
@@ -73,7 +73,7 @@ class ContourLoss:
         return upper(total)
 
 
-def contour_loss(pair: Pair, span: Span, tolerance: Any) -> ContourLoss | None:
+def contour_loss(pair: BallPair, span: Span, tolerance: Any) -> ContourLoss | None:
     """L on a span within one octave; None unless the student is periodic, κ is large and the paths are proved."""
     if not span.sign or smoothed_waves(pair.student) is None:
         return None
@@ -87,7 +87,7 @@ def contour_loss(pair: Pair, span: Span, tolerance: Any) -> ContourLoss | None:
 
 
 @lru_cache(maxsize=64)
-def _on_octave(pair: Pair, sign: int, octave: int, exponent: int, _precision: int) -> ContourLoss | None:
+def _on_octave(pair: BallPair, sign: int, octave: int, exponent: int, _precision: int) -> ContourLoss | None:
     student, teacher = smoothed_waves(pair.student), teacher_waves(pair)
     assert student is not None
     waves = [[constant_ball(part) for part in wave] for wave in student.waves]
@@ -139,7 +139,7 @@ def _analytic_beneath(side: _Side) -> bool:
     return False
 
 
-def _rule(side: _Side, constant: Any, frequency: Span, tolerance: Any) -> rules.Rule:
+def _rule(side: _Side, constant: Any, frequency: Span, tolerance: Any) -> rules.BallRule:
     """Complex nodes, and weights that hold g·φ, for the side's part of F(ξ) at every ξ in the span."""
     heading, function = acb(side.direction, _SLOPE), on_boxes(side.branch)
 
@@ -148,10 +148,10 @@ def _rule(side: _Side, constant: Any, frequency: Span, tolerance: Any) -> rules.
         fall = (frequency * Span(z.imag)).low
         return size(function(z) - constant) * density_bound(z) * (-fall).exp() * abs(heading)
 
-    rule = rules.fit([Piece(exactly(0), Point(side.length), X)], envelope, tolerance)
+    rule = rules.fit([Piece(exactly(0), RealPoint(side.length), X)], envelope, tolerance)
     nodes = [side.foot + heading * s for s in rule.nodes]
     scale = heading * side.direction / (2 * arb.pi()).sqrt()
     weights = [
         w * scale * (function(z) - constant) * (z * z / -2).exp() for z, w in zip(nodes, rule.weights, strict=True)
     ]
-    return rules.Rule(nodes, weights, error=rule.error)
+    return rules.BallRule(nodes, weights, error=rule.error)

@@ -19,8 +19,8 @@ from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.integrals import mean
 from theorycalc.gaussian.precise.majorant import density, upper_tail
 from theorycalc.gaussian.precise.pieces import pieces, values_between
-from theorycalc.gaussian.precise.smoothing import ClosedSmoothing
-from theorycalc.onestep.tau.precise.pair import Pair
+from theorycalc.gaussian.precise.smoothing import ClosedBallSmoothing
+from theorycalc.onestep.tau.precise.pair import BallPair
 from theorycalc.onestep.tau.precise.transform import Transform
 from theorycalc.onestep.tau.precise.waves import Split, smoothed_waves, teacher_waves, wave_terms
 
@@ -45,13 +45,13 @@ class FarField:
 
 
 @lru_cache(maxsize=32)
-def far_field(pair: Pair) -> FarField:
+def far_field(pair: BallPair) -> FarField:
     """The argument that fits the student."""
     waves = smoothed_waves(pair.student)
     if waves is not None:
         return Periodic(pair, waves)
     with ctx.workprec(128):
-        formulas = [pair.student, *([pair.h.closed] if isinstance(pair.h, ClosedSmoothing) else [])]
+        formulas = [pair.student, *([pair.h.closed] if isinstance(pair.h, ClosedBallSmoothing) else [])]
         if any(tail(f, side, arb(_FAR)).span.sign and _grows(f, side) for f in formulas for side in (1, -1)):
             return Growing(pair)
         if all(_level(pair, side) is not None for side in (1, -1)):
@@ -69,7 +69,7 @@ def _grows(formula: tree.Expr, side: int) -> bool:
     return bool(form.rate.low > 0 or (form.rate.low >= 0 and form.power > 0))
 
 
-def _level(pair: Pair, side: int) -> Any:
+def _level(pair: BallPair, side: int) -> Any:
     """A tight ball around the student's limit on one side, or None."""
     for start in (arb(_FAR), arb(2) ** (2 * ctx.prec)):
         span = tail(pair.student, side, start).span
@@ -83,7 +83,7 @@ class Growing(FarField):
 
     argument = "growing"
 
-    def __init__(self, pair: Pair) -> None:
+    def __init__(self, pair: BallPair) -> None:
         self._pair = pair
 
     def limit(self, sign: int) -> Any:
@@ -109,7 +109,7 @@ class Saturating(FarField):
 
     argument = "saturating"
 
-    def __init__(self, pair: Pair) -> None:
+    def __init__(self, pair: BallPair) -> None:
         self._pair = pair
         self._limits: dict[tuple[int, int], Any] = {}
         self._known_levels: dict[int, dict[int, Any]] = {}
@@ -200,7 +200,7 @@ class Periodic(FarField):
 
     argument = "periodic"
 
-    def __init__(self, pair: Pair, student: Split) -> None:
+    def __init__(self, pair: BallPair, student: Split) -> None:
         teacher = teacher_waves(pair)
         self._pair, self._student, self._rest = pair, student, teacher.rest
         self._waves = wave_terms(student.waves, teacher.waves)

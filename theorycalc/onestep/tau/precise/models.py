@@ -16,7 +16,7 @@ from theorycalc.formula.numbers.boxes import density_bound, ellipse, size
 from theorycalc.formula.numbers.spans import INFINITY, Span, upper
 from theorycalc.gaussian.precise.rules import log2
 from theorycalc.onestep.tau.precise.contour import contour_loss
-from theorycalc.onestep.tau.precise.pair import Pair, Samples, precision_for
+from theorycalc.onestep.tau.precise.pair import BallPair, Samples, precision_for
 from theorycalc.onestep.tau.precise.waves import closed_loss
 
 _LEAST_LEVEL = 1.25
@@ -47,7 +47,7 @@ class _Surrogate(Protocol):
         """A bound of the function's distance from one constant, on a complex box."""
 
 
-def model(pair: Pair, span: Span, tolerance: Any) -> Model | None:
+def model(pair: BallPair, span: Span, tolerance: Any) -> Model | None:
     """A model with an error near the tolerance, or None if the span is too wide for one of modest degree."""
     centre = ((span.low + span.high) / 2).mid()
     radius = max(upper(centre - span.low), upper(span.high - centre))
@@ -102,7 +102,7 @@ def _plan(variation: Callable[[Any], Any], centre: Any, radius: Any, tolerance: 
 class _Truncated:
     """L with the part that varies with κ integrated over a finite range of x only."""
 
-    def __init__(self, pair: Pair, span: Span, tolerance: Any) -> None:
+    def __init__(self, pair: BallPair, span: Span, tolerance: Any) -> None:
         self._pair, self._span, self._tolerance = pair, span, tolerance
         self._samples: Samples | None = None
         with ctx.workprec(64):

@@ -16,7 +16,7 @@ from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.integrals import mean
 from theorycalc.gaussian.precise.pieces import pieces
-from theorycalc.gaussian.precise.smoothing import ClosedSmoothing, smoothing
+from theorycalc.gaussian.precise.smoothing import ClosedBallSmoothing, smoothing
 
 _MAX_EXTRA = 640
 _PROBES = [sign * t for t in (0.37, 1.1, 3.3, 10.7, 97.0, 1e4, 1e8) for sign in (1, -1)]
@@ -37,10 +37,10 @@ class Samples(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def pair_of(student: Expr, teacher: Expr, center: bool) -> Pair:
+def pair_of(student: Expr, teacher: Expr, center: bool) -> BallPair:
     if center:
         student, teacher = _without_constant(student), _without_constant(teacher)
-    return Pair(student, teacher, center)
+    return BallPair(student, teacher, center)
 
 
 def _without_constant(expr: Expr) -> Expr:
@@ -48,7 +48,7 @@ def _without_constant(expr: Expr) -> Expr:
     return tree.add(*(term for term in expr.args if term.symbols)) if expr.op == "add" else expr
 
 
-class Pair:
+class BallPair:
     """The methods work at the precision in force.
 
     Centring both functions only shifts their difference, so the student is left alone, and the *target* is the
@@ -62,7 +62,7 @@ class Pair:
         self._tails: dict[int, Any] = {}
         with ctx.workprec(128):
             self.h = smoothing(student)
-        closed = self.h.closed if isinstance(self.h, ClosedSmoothing) else None
+        closed = self.h.closed if isinstance(self.h, ClosedBallSmoothing) else None
         self.constant = not (closed or student).symbols
         self.even = 1 in (parity(student), parity(closed or student), parity(teacher))
         with ctx.workprec(128 + _MAX_EXTRA if closed else 128):

@@ -10,7 +10,7 @@ from flint import arb, ctx
 
 from theorycalc.formula.numbers.spans import Span, lower, values_over
 from theorycalc.gaussian.precise.majorant import upper_tail
-from theorycalc.onestep.tau.precise.pair import Pair
+from theorycalc.onestep.tau.precise.pair import BallPair
 
 _STEPS = 16  # to an octave
 _LAST = 3 * _STEPS  # x = 8
@@ -21,7 +21,7 @@ def _cell(index: int) -> Span:
 
 
 class RiemannSums:
-    def __init__(self, pair: Pair) -> None:
+    def __init__(self, pair: BallPair) -> None:
         self._pair = pair
         self._targets: dict[tuple[int, int], tuple[Any, Span]] = {}
         self._students: dict[tuple[int, int], Span] = {}

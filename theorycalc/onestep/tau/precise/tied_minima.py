@@ -8,8 +8,8 @@ from flint import arb, ctx, fmpq_poly
 from theorycalc.core.digits import bits_for
 from theorycalc.core.errors import AccuracyError
 from theorycalc.gaussian.precise.integrals import hermite_coefficients
-from theorycalc.onestep.tau.precise.branch_and_bound import PRECISION, Search
-from theorycalc.onestep.tau.precise.pair import Pair
+from theorycalc.onestep.tau.precise.branch_and_bound import PRECISION, BranchAndBound
+from theorycalc.onestep.tau.precise.pair import BallPair
 
 _FLOAT_DIGITS = 10  # so many digits of τ* are the same in every well that float64 cannot tell from the lowest
 _SEARCH_DIGITS = 60
@@ -17,7 +17,7 @@ _NEAR = 2.0**-6
 _MAX_ORDER = 128
 
 
-def rivals(pair: Pair, kappa: float, status: str, digits: int) -> list[Any]:
+def rivals(pair: BallPair, kappa: float, status: str, digits: int) -> list[Any]:
     """Exact balls at the candidates for κ*, the preferred one first. An infinite one stands for a limit."""
     places = [arb(kappa)]
     if status == "tied" or (status == "unattained" and digits > _FLOAT_DIGITS):
@@ -28,11 +28,11 @@ def rivals(pair: Pair, kappa: float, status: str, digits: int) -> list[Any]:
     return places
 
 
-def _searched(pair: Pair, kappa: float, digits: int) -> list[Any]:
+def _searched(pair: BallPair, kappa: float, digits: int) -> list[Any]:
     """The wells that branch and bound leaves, nearest to ``kappa`` first; none if it finds none below L's limits."""
     search = None
     try:
-        search = Search(pair, kappa)
+        search = BranchAndBound(pair, kappa)
         if math.isfinite(kappa):
             search.enclose_value()
         if not search.attained:
@@ -49,7 +49,7 @@ def _searched(pair: Pair, kappa: float, digits: int) -> list[Any]:
     return sorted(places, key=lambda place: abs(float(place) - kappa) if math.isfinite(kappa) else -float(place))
 
 
-def _beside_zero(pair: Pair, digits: int) -> list[Any]:
+def _beside_zero(pair: BallPair, digits: int) -> list[Any]:
     """0, after the lowest point of L's Taylor polynomial close by, if that is another.
 
     A term such as −1e-50·κ³ moves a flat minimum off zero, and changes neither L′(0) nor L″(0).
@@ -63,7 +63,7 @@ def _beside_zero(pair: Pair, digits: int) -> list[Any]:
     return [abs(lowest) if pair.even else lowest, arb(0)] if change(lowest.fmpq()) < 0 else [arb(0)]
 
 
-def _series(pair: Pair, bits: int) -> list[Any]:
+def _series(pair: BallPair, bits: int) -> list[Any]:
     """The coefficients of κ, κ², ... in L, to just past the first one that the square of h − h(0) adds to."""
     order = 4
     while True:

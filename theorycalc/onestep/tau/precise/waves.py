@@ -16,10 +16,10 @@ from theorycalc.formula.numbers.spans import constant_ball, on_balls
 from theorycalc.formula.tree import PI, Expr, X
 from theorycalc.gaussian.closed import terms
 from theorycalc.gaussian.closed.recognition import recognise, smoothed_form
-from theorycalc.onestep.tau.precise.pair import Pair
+from theorycalc.onestep.tau.precise.pair import BallPair
 
 
-class Wave(NamedTuple):
+class SineWave(NamedTuple):
     """amplitude·sin(frequency·x + phase), with constant formulas."""
 
     amplitude: Expr
@@ -30,7 +30,7 @@ class Wave(NamedTuple):
 class Split(NamedTuple):
     """A function as a sum of waves and a rest."""
 
-    waves: list[Wave]
+    waves: list[SineWave]
     rest: Expr
 
 
@@ -44,7 +44,7 @@ def _split_form(form: terms.Form) -> Split:
         if shape.wave and not shape.gate and not _has_exponent(shape) and len(factors) == 1:
             kind, frequency, phase = shape.wave
             amplitude = terms.to_expr({shape._replace(wave=None): factors})
-            waves.append(Wave(amplitude, tree.number(frequency), phase + (PI / 2 if kind == "cos" else tree.ZERO)))
+            waves.append(SineWave(amplitude, tree.number(frequency), phase + (PI / 2 if kind == "cos" else tree.ZERO)))
         else:
             rest[shape] = factors
     return Split(waves, terms.to_expr(rest))
@@ -58,7 +58,7 @@ def smoothed_waves(student: Expr) -> Split | None:
     return split if split and not split.rest.symbols else None
 
 
-def teacher_waves(pair: Pair) -> Split:
+def teacher_waves(pair: BallPair) -> Split:
     """The teacher as waves and a rest, for products with a periodic student's waves.
 
     Cosines do not see the rest's odd terms, so those are left out: bounds on their transform would not cancel.
@@ -124,7 +124,7 @@ def _bell(frequency: Expr) -> Expr:
     return tree.call("exp", -(frequency**2) / 2)
 
 
-def _product_mean(a: Wave, b: Wave, stretch: Expr = tree.ONE) -> Expr:
+def _product_mean(a: SineWave, b: SineWave, stretch: Expr = tree.ONE) -> Expr:
     """E a(stretch·z)·b(stretch·z)."""
     near = tree.call("cos", a.phase - b.phase)
     if a.frequency != b.frequency:
@@ -133,29 +133,29 @@ def _product_mean(a: Wave, b: Wave, stretch: Expr = tree.ONE) -> Expr:
     return a.amplitude * b.amplitude * (near - far) / 2
 
 
-def stretched(waves: list[Wave]) -> list[Wave]:
+def stretched(waves: list[SineWave]) -> list[SineWave]:
     """The waves of h(κz), where the formulas' x stands for κ."""
     return [wave._replace(frequency=wave.frequency * X) for wave in waves]
 
 
-def wave_terms(student: list[Wave], teacher: list[Wave]) -> Expr:
+def wave_terms(student: list[SineWave], teacher: list[SineWave]) -> Expr:
     """E w(κz)² − 2·E w(κz)·v(z) for two sums of waves, where x stands for κ."""
     own = [_product_mean(a, b, X) for a in student for b in student]
     return tree.add(*own, *(-2 * _product_mean(a, b) for a in stretched(student) for b in teacher))
 
 
-def _polynomial_mean(wave: Wave, coefficients: list[Expr]) -> Expr:
+def _polynomial_mean(wave: SineWave, coefficients: list[Expr]) -> Expr:
     """E wave(z)·Σ cₙ·Heₙ(z), because E Heₙ(z)·exp(iξz) = (iξ)ⁿ·exp(−ξ²/2)."""
     turns = [c * wave.frequency**n * tree.call("sin", wave.phase + n * PI / 2) for n, c in enumerate(coefficients)]
     return wave.amplitude * tree.add(*turns) * _bell(wave.frequency)
 
 
-class ClosedLoss:
+class WaveLoss:
     """L(κ) = E (target − level)² + varying(κ) + 2·(level + shift)·average(κ), for h = level + waves."""
 
     error, cost = arb(0), 10
 
-    def __init__(self, pair: Pair, level: Expr, varying: Expr, average: Expr) -> None:
+    def __init__(self, pair: BallPair, level: Expr, varying: Expr, average: Expr) -> None:
         self._pair, self._level, self._varying, self._average = pair, level, varying, average
 
     def _constants(self) -> tuple[Any, Any]:
@@ -177,7 +177,7 @@ class ClosedLoss:
 
 
 @lru_cache(maxsize=32)
-def closed_loss(pair: Pair) -> ClosedLoss | None:
+def closed_loss(pair: BallPair) -> WaveLoss | None:
     """L in closed form, if the student is a sum of waves and the teacher one of waves and a polynomial.
 
     No frequency is then too high, as it would be for quadrature.
@@ -195,4 +195,4 @@ def closed_loss(pair: Pair) -> ClosedLoss | None:
         coefficients = [terms.to_expr({shape: (c,)}) for c in factors]
         crosses += [-2 * _polynomial_mean(wave, coefficients) for wave in waves]
     varying = tree.add(wave_terms(student.waves, teacher.waves), *crosses)
-    return ClosedLoss(pair, student.rest, varying, tree.add(*(_polynomial_mean(w, [tree.ONE]) for w in waves)))
+    return WaveLoss(pair, student.rest, varying, tree.add(*(_polynomial_mean(w, [tree.ONE]) for w in waves)))
