@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
-from flint import arb, ctx, fmpz
+from flint import arb, fmpz
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.precision import working_precision
 
 MAX_DIGITS = 1000
 _GUARD_BITS = 24
@@ -45,7 +46,7 @@ def all_correct_digits(enclose: Callable[[int], Sequence[Any]], digits: int, *, 
     needed, zero_depth = bits_for(digits), bits_for(2 * digits + _ZERO_DIGITS)
     bits = needed
     for _ in range(8):
-        with ctx.workprec(bits):
+        with working_precision(bits):
             balls = list(enclose(bits))
         texts = [rounded(ball, digits) for ball in balls]
         wanted = bits
@@ -77,7 +78,7 @@ def rounded(ball: Any, digits: int) -> str | None:
         return "0"
     if not ball.is_finite() or ball.contains(0):
         return None
-    with ctx.workprec(bits_for(digits) + 128):
+    with working_precision(bits_for(digits) + 128):
         scaled, exponent = _scaled(ball, digits)
         nearest = (scaled + 0.5).floor().unique_fmpz()
         if nearest is None and scaled.rad() < 1e-15:
@@ -92,7 +93,7 @@ def near_zero(ball: Any) -> str:
     """The form ``0e-130``, with a power of ten that exceeds every number in the ball."""
     if ball.is_zero():
         return "0"
-    with ctx.workprec(128):
+    with working_precision(128):
         return f"0e{_decade(ball.abs_upper() * 1.01) + 1}"
 
 
@@ -109,7 +110,7 @@ def outward(low: Any, high: Any, digits: int) -> tuple[str, str]:
 def _directed(ball: Any, digits: int, *, up: bool) -> str:
     if not ball.is_finite():
         return "inf" if up else "-inf"
-    with ctx.workprec(bits_for(digits) + 128):
+    with working_precision(bits_for(digits) + 128):
         end = ball.upper() if up else ball.lower()
         if end.is_zero():
             return "0"

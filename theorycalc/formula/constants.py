@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from theorycalc.core.errors import InputError
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.tree import Expr
 
@@ -11,12 +12,11 @@ from theorycalc.formula.tree import Expr
 @lru_cache(maxsize=4096)
 def _enclosure(expr: Expr) -> Any:
     """A ball around the value, at a precision that is raised until cancellation is overcome."""
-    from flint import ctx
 
     from theorycalc.formula.numbers.balls import ball_function
 
     for bits in (96, 384, 1536, 16384):
-        with ctx.workprec(bits):
+        with working_precision(bits):
             ball = ball_function(expr, ())()
         if ball.is_finite() and ball.rel_accuracy_bits() > 60:
             break

@@ -10,6 +10,7 @@ import numpy as np
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
+from theorycalc.core.precision import working_precision
 from theorycalc.core.results import Result, Row, to_json
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
@@ -170,11 +171,10 @@ def expansion(f: Activation, order: int, std: float = 1.0) -> tuple[Array, float
 
 def _small_residue(expr: Expr) -> float:
     """μ₂ of a nearly linear formula, whose subtraction leaves too few digits in float64."""
-    from flint import ctx
 
     from theorycalc.gaussian import precise
 
-    with ctx.workprec(256):
+    with working_precision(256):
         mu0, mu1, square = (precise.mean(part, bits=192) for part in (expr, expr * X, expr * expr))
         residue = square - mu0 * mu0 - mu1 * mu1
         return float(residue.sqrt().mid()) if residue > 0 else 0.0

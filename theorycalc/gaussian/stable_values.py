@@ -10,6 +10,7 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.evaluate import Program
@@ -67,7 +68,6 @@ class Careful:
 
     def precisely(self, points: Sequence[float | Fraction], rough: Array) -> list[float]:
         """A formula's values at exact points, in ball arithmetic; ``rough`` stands in where that fails."""
-        from flint import ctx
 
         from theorycalc.formula.numbers.balls import ball_function, rational_ball
 
@@ -79,7 +79,7 @@ class Careful:
                 raise AccuracyError(
                     f"{self.f} cancels or overflows in float64 at too many points. Write it in a stabler form."
                 )
-            with ctx.workprec(bits):
+            with working_precision(bits):
                 if bits not in self._balls:
                     self._balls[bits] = ball_function(self.f.expr, ("x",))
                 left = []

@@ -4,6 +4,7 @@ from typing import Any
 
 from flint import arb, arb_series, ctx
 
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.evaluate import Library, Program, kernels
 from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.tree import Expr
@@ -15,7 +16,7 @@ def scaled_taylor_coefficients(expr: Expr, order: int) -> list[float] | None:
     ctx.cap = order + 1
     try:
         for bits in (128 + order, 512 + 4 * order, 2048 + 8 * order):
-            with ctx.workprec(bits):
+            with working_precision(bits):
                 series = Program(expr, ("x",), _SERIES)(arb_series([0, 1])) + arb_series([0])
                 found = [*series.coeffs(), *[arb(0)] * (order + 1)][: order + 1]
                 balls = [c * arb.fac_ui(n).sqrt() for n, c in enumerate(found)]

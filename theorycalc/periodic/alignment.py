@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass, replace
 
-from flint import arb, ctx
+from flint import arb
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.core.precision import working_precision
 from theorycalc.core.results import Result, Row
 from theorycalc.periodic.alignment_integral import Landing
 from theorycalc.periodic.arguments import failure_probability, small_step
@@ -77,7 +78,7 @@ def alignment_probability(
     failed = small_step(log_eta, event.u_norm)
     if event.eps > 2 * event.u_norm:
         failed += (f"ε ≤ 2‖u‖, as ε = {event.eps:.6g} and ‖u‖ = {event.u_norm:.6g}.",)
-    with ctx.workprec(128):
+    with working_precision(128):
         bound = lemma5_bound(arb(event.eps), arb(log_eta)) if log_eta > 0 else None
         return Alignment(
             probability=probability,
@@ -114,4 +115,4 @@ def _least_width(chance: arb, delta: float) -> int | None:
     """Twice the fewest pairs that all miss with probability at most δ."""
     if not 0 < chance < 1:
         return 2 if chance > 0 else None
-    return 2 * max(1, int((arb(delta).log() / (-chance).log1p()).mid().ceil().unique_fmpz()))
+    return 2 * max(1, int((arb(delta).log() / (-chance).log1p()).mid().ceil().fmpz()))

@@ -12,10 +12,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 from numpy.typing import NDArray
 
+from theorycalc.core.bisection import bisect_arrays
 from theorycalc.core.floats import Array
+from theorycalc.core.precision import working_precision
 
 Mask = NDArray[np.bool_]
 
@@ -53,7 +55,7 @@ class Landing:
     def _reversal(self) -> Array:
         """The one a at which α changes sign, where |α| has a kink."""
         u, signed = np.array([self.u_norm]), replace(self, eta=1.0, either_sign=False)
-        return _bisect(lambda a: signed._coefficients(a)[0] > 0, u, u + 1)
+        return _boundary(lambda a: signed._coefficients(a)[0] > 0, u, u + 1)
 
     def _excess(self, alpha: Array, beta: Array, b: Array | float) -> Array:
         """The squared miss less ε², in units of ‖u‖²."""
@@ -71,7 +73,7 @@ class Landing:
         lowest = np.sqrt(np.fmax(2 * np.log(2 * beta * beta / alpha), 0))
         lowest = np.where(alpha > 0, np.minimum(lowest, far), far)
         sign = np.array([[1.0], [-1.0]])
-        turns = _bisect(
+        turns = _boundary(
             lambda b: sign * (alpha * (np.exp(b * b / 2) - alpha) + beta * beta * (1 - b * b)) > 0,
             np.stack([0 * far, lowest]),
             np.stack([lowest, far]),
@@ -134,7 +136,7 @@ class Landing:
             low, high, previous = low[~settled], high[~settled], values[~settled]
             if not low.size:
                 break
-        with ctx.workprec(128):
+        with working_precision(128):
             half = arb(self.dim) / 2
             sphere = 2 * float((half.lgamma() - (half - 0.5).lgamma()).exp()) / math.sqrt(math.pi)
         return float(sphere * total), float(sphere * error)
@@ -145,7 +147,7 @@ class Landing:
         alpha, beta = self._coefficients(a)
         corners = self._corners(alpha, beta)
         inside = self._excess(alpha, beta, corners) <= 0
-        roots = _bisect(lambda b: (self._excess(alpha, beta, b) <= 0) == inside[:-1], corners[:-1], corners[1:])
+        roots = _boundary(lambda b: (self._excess(alpha, beta, b) <= 0) == inside[:-1], corners[:-1], corners[1:])
         starts, stops = np.where(inside[:-1], corners[:-1], roots), np.where(inside[1:], corners[1:], roots)
         piece, owner = np.nonzero(stops > starts)
         masses = self._mass(a[owner], starts[piece, owner], stops[piece, owner], min(level, 6))
@@ -165,13 +167,9 @@ class Landing:
         return np.asarray(total * np.exp(-a * a / 2))
 
 
-def _bisect(is_before: Callable[[Array], Mask], low: Array, high: Array) -> Array:
+def _boundary(is_before: Callable[[Array], Mask], low: Array, high: Array) -> Array:
     """Where a condition that holds up to a point stops holding: ``low`` if it never holds, ``high`` if always."""
-    point, step = low, high - low
-    for _ in range(56):
-        step = step / 2
-        point = point + step * is_before(point + step)
-    return np.minimum(point, high)
+    return bisect_arrays(is_before, low, high)[0]
 
 
 @cache

@@ -11,11 +11,12 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat
 from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.periodic.arguments import lengths
 from theorycalc.periodic.harmonics import MAX_BITS, PRECISIONS, Harmonics
@@ -39,7 +40,7 @@ def product_terms(slope: Harmonics, target: Harmonics) -> list[Term]:
     """The terms of σ′(⟨w,x⟩)·f*(⟨u,x⟩) that are odd in x."""
     if len(slope.cosines) * len(target.sines) + len(slope.sines) * len(target.cosines) > _MAX_TERMS:
         raise AccuracyError(f"the activation and the target have over {_MAX_TERMS:,} pairs of harmonics, the limit.")
-    with ctx.workprec(MAX_BITS):
+    with working_precision(MAX_BITS):
         return [Term(b * c, j, k, False) for j, b in slope.cosines for k, c in target.sines] + [
             Term(b * c, j, k, True) for j, b in slope.sines for k, c in target.cosines
         ]
@@ -114,7 +115,7 @@ def _scaling_error(frequency: Fraction) -> float:
 
 def _waves(terms: Sequence[Term]) -> list[tuple[Any, Any, Any]]:
     """The balls (γ, j, k) for which the gradient is Σ γ·φ(jw + ku)."""
-    with ctx.workprec(MAX_BITS):
+    with working_precision(MAX_BITS):
         waves = []
         for term in terms:
             weight, j, k = term.weight / 2, rational_ball(term.j), rational_ball(term.k)
@@ -126,7 +127,7 @@ def _ball_gradient(vectors: Array, waves: Sequence[tuple[Any, Any, Any]]) -> Arr
     """The gradient at the first row of ``vectors``; the other rows are the indices."""
     basis = arb_mat(vectors.tolist())
     for bits in PRECISIONS:
-        with ctx.workprec(bits):
+        with working_precision(bits):
             gram = basis * basis.transpose()
             parts = [arb(0)] * len(vectors)
             for r in range(1, len(vectors)):
@@ -158,7 +159,7 @@ def _ball_jacobian(w: Array, u: Array, waves: Sequence[tuple[Any, Any, Any]]) ->
     """One index's share. In a frame along u and across it there are four entries, which floats can then add."""
     basis = arb_mat([w.tolist(), u.tolist()])
     for bits in PRECISIONS:
-        with ctx.workprec(bits):
+        with working_precision(bits):
             u_norm = (basis * basis.transpose())[1, 1].sqrt()
             along = arb_mat([[0, 1 / u_norm if u.any() else 0]]) * basis
             whole = arb_mat([[1, 0]]) * basis

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from decimal import MAX_EMAX, Context
 from typing import Any, NamedTuple
 
-from flint import arb, ctx
+from flint import arb
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.core.precision import working_precision
 from theorycalc.core.results import Record, Result, Row
 from theorycalc.core.text import decimal_string
 from theorycalc.formula import tree
@@ -169,7 +170,7 @@ def _solve(
     # A rational bound that is not whole lies at least this many bits away from the nearest integer.
     sizes = (max(map(abs, node.value.as_integer_ratio())).bit_length() for node in tree.nodes(*given))
     guard = 256 + 6 * sum(sizes)
-    with ctx.workprec(guard):
+    with working_precision(guard):
         s = _setting(given)
         if not s.delta < 1:
             raise InputError(f"delta must be less than 1, but it is {quoted(delta)}.")
@@ -182,7 +183,7 @@ def _solve(
             "eta": float(s.log_eta.exp()),
             "failed_hypotheses": () if eta is None else small_step(float(s.log_eta), float(s.u_norm)),
         }
-    with ctx.workprec(guard + int(3.33 * float(size))):
+    with working_precision(guard + int(3.33 * float(size))):
         return {**fields, **_least_sizes(statement, _setting(given))}, s
 
 
@@ -232,7 +233,7 @@ def lemma5_bound(eps: Any, log_eta: Any) -> Any:
 def positive_constant(name: str, value: object) -> tree.Expr:
     """A positive number, or a formula for one, with nothing rounded."""
     node = parse(value, (), what=name) if isinstance(value, str) else tree.number(checks.exact(name, value))
-    with ctx.workprec(1024):
+    with working_precision(1024):
         if not ball_function(node, ())() > 0:
             raise InputError(f"{name} must be greater than 0, but it is {quoted(value)}.")
     return node

@@ -6,8 +6,9 @@ from fractions import Fraction
 from functools import lru_cache, reduce
 from typing import Any
 
-from flint import acb, ctx
+from flint import acb
 
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.numbers.balls import ball_function
@@ -38,7 +39,7 @@ def harmonics(f: Activation) -> Harmonics | None:
 
 @lru_cache(maxsize=64)
 def _harmonics(expr: Expr) -> Harmonics | None:
-    with ctx.workprec(MAX_BITS):
+    with working_precision(MAX_BITS):
         spectrum = Expander(lambda node: acb(ball_function(node, ())()), _frequency, acb(0, 1)).expand(expr)
         if spectrum is None:
             return None

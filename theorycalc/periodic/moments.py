@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.gaussian.activation import Activation
 from theorycalc.periodic import projections
@@ -110,7 +111,7 @@ class Target:
         basis = arb_mat([*self.indices.tolist(), *w[a != 0].tolist()])
         count = len(self.indices)
         for bits in PRECISIONS:
-            with ctx.workprec(bits):
+            with working_precision(bits):
                 gram = (basis * basis.transpose()).tolist()
                 sines, cosines = (
                     [(c, rational_ball(k), r) for k, c in part for r in range(count)]

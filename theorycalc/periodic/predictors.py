@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat
 from numpy.typing import ArrayLike
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.precision import working_precision
 from theorycalc.core.results import Result, Row
 from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.gaussian.activation import ActivationLike, as_activation
@@ -108,7 +109,7 @@ def _linear_fit(waves: Harmonics, u_norm: Any) -> list[Any]:
 def _sharp_floats(compute: Callable[[], Sequence[Any]]) -> list[float]:
     """The nearest floats to some balls, at the first precision that overcomes their cancellation."""
     for bits in PRECISIONS:
-        with ctx.workprec(bits):
+        with working_precision(bits):
             balls = compute()
             if all(is_sharp(ball.rad(), abs(ball)) for ball in balls):
                 values = [float(ball) + 0.0 for ball in balls]

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context, Decimal
 
+from theorycalc.core.bisection import first_float
+
 MAX_SAMPLE_DIGITS = 4_000
 _WHOLE_BELOW = 1e10
 
@@ -46,9 +48,7 @@ class RateBound:
         high = 2 * low
         while self.log_value(high) > target:
             low, high = high, 2 * high
-        while low < (middle := (low + high) / 2) < high:
-            low, high = (middle, high) if self.log_value(middle) > target else (low, middle)
-        return high
+        return first_float(lambda log_n: self.log_value(log_n) <= target, low, high)
 
 
 def whole_samples(log_n: float) -> int | None:

@@ -10,10 +10,11 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness.sequences import Smoothness
@@ -52,7 +53,7 @@ def mixed_bracket(a: Smoothness, T: Expr, d_max: int) -> Any:
     high += 2 * (beyond + (mass + beyond) * math.expm1(dropped))
     if not high < 1e250:
         raise _beyond_reach(a, T, _CROWDED if math.isinf(beyond) else "G exceeds 2^(T/a₁) by a factor of over 1e250")
-    with ctx.workprec(96):
+    with working_precision(96):
         return arb(budget) / unit + arb(low * (1 - _ROUNDING)).log_base(2).union(
             arb(high * (1 + _ROUNDING)).log_base(2)
         )

@@ -8,10 +8,11 @@ from functools import lru_cache
 from numbers import Rational
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.leading import LOG, compare, leading_term
 from theorycalc.formula.exact import reals
@@ -104,7 +105,7 @@ def is_smooth_enough(kind: str, a: Smoothness, v: Fraction, order: Order | None)
     if v == 0 or kind == "mixed":
         return reals.sign(a.first - v) > 0
     for bits in (FLOAT_BITS, 400):
-        with ctx.workprec(bits + 20):
+        with working_precision(bits + 20):
             total = alpha(kind, a, order, bits)
             if not total.is_finite():
                 return False
@@ -183,5 +184,5 @@ def sum_over(transform: Callable[[Expr], Expr], a: Smoothness, start: int, bits:
     if a.formula is not None:
         least = bits - FLOAT_BITS + PROMISED_BITS if bits < FLOAT_BITS + 12 else None
         return series.total(transform(a.formula), bits, start=start, least=least, what=what)
-    with ctx.workprec(bits + 40):
+    with working_precision(bits + 40):
         return sum((reals.accurate_ball(transform(term), bits + 4) for term in a.terms[start - 1 :]), arb(0))

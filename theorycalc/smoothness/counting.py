@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx, fmpz
+from flint import arb, fmpz
 
 from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness import brackets, lattice, meet_in_middle
@@ -41,11 +42,11 @@ def anisotropic(a: Smoothness, T: Expr, d_max: int) -> Count:
         runs.append((levels, stop - done))
         done = stop
     if sum(levels * size for levels, size in runs) > MAX_BITS:
-        with ctx.workprec(128):
+        with working_precision(128):
             return Count(None, sum(size * (levels + (1 - arb(2) ** -levels).log_base(2)) for levels, size in runs))
     factors = [fmpz((1 << levels) - 1) ** size for levels, size in runs] or [fmpz(1)]
     while len(factors) > 1:
-        factors = [x * y for x, y in zip(factors[::2], [*factors[1::2], 1], strict=False)]
+        factors = [x * y for x, y in zip(factors[::2], [*factors[1::2], fmpz(1)], strict=False)]
     return Count(int(factors[0]))
 
 

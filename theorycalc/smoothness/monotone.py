@@ -5,9 +5,11 @@ from contextlib import suppress
 from functools import cache
 from itertools import islice, pairwise
 
-from flint import arb, ctx
+from flint import arb
 
+from theorycalc.core.bisection import first_integer
 from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.exact.reals import JUMPS, rational, sign
@@ -54,11 +56,7 @@ def first_fault(expr: Expr) -> int | None:
     if found is None or found <= SCANNED:
         return found
     # A decrease usually goes on once it has begun, so bisection finds where it begins.
-    sound = SCANNED
-    while found - sound > 1:
-        middle = (sound + found) // 2
-        sound, found = (sound, middle) if _is_fault(expr, middle) else (middle, found)
-    return found
+    return first_integer(lambda i: _is_fault(expr, i), SCANNED, found)
 
 
 def _first_sign(expr: Expr) -> int:
@@ -77,7 +75,7 @@ def _is_fault(expr: Expr, i: int) -> bool:
 
 
 def _is_huge(expr: Expr, i: int) -> bool:
-    with ctx.workprec(128):
+    with working_precision(128):
         parts = [ball_function(node, ("i",))(arb(i)) for node in tree.nodes(expr)]
         return any(part.is_finite() and abs(part) > arb(2) ** 200 for part in parts)
 
@@ -103,19 +101,18 @@ def _suspects(expr: Expr) -> Iterator[int]:
 def _jumps(node: Expr) -> Iterator[int]:
     """An index at which a floor, sign or step changes, in each octave that has one. No slope shows these."""
     value = cache(lambda i: rational(tree.substitute(node, {"i": i})))
+
+    def change(low: int, high: int) -> int:
+        return first_integer(lambda i: value(i) != value(low), low, high)
+
     with suppress(ArithmeticError, AccuracyError, InputError):
-        for low, high in _OCTAVES:
-            if value(low) != value(high):
-                while high - low > 1:
-                    middle = (low + high) // 2
-                    low, high = (middle, high) if value(middle) == value(low) else (low, middle)
-                yield high
+        yield from (change(low, high) for low, high in _OCTAVES if value(low) != value(high))
 
 
 def _unproved(expr: Expr) -> list[int]:
     """The far indices next to which balls cannot show a non-negative slope, within a budget of boxes."""
     found: list[int] = []
-    with ctx.workprec(128):
+    with working_precision(128):
         slope = ball_function(derivative(expr, "i"), ("i",))
         boxes = list(reversed(_OCTAVES))
         for _ in range(_MAX_BOXES):

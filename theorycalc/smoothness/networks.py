@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from theorycalc.core import checks
+from theorycalc.core.bisection import first_integer
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.results import Record, Result, Row
 from theorycalc.formula import tree
@@ -161,10 +162,7 @@ class ErrorBound:
             low, high = high, 2 * high
             if high > 1e20:
                 raise AccuracyError("vα is too close to 1 for any T within the limits to reach eps.")
-        while high - low > 1:
-            middle = (low + high) // 2
-            low, high = (low, middle) if reaches(middle) else (middle, high)
-        return tree.number(Fraction(high, 1000))
+        return tree.number(Fraction(first_integer(reaches, low, high), 1000))
 
 
 def network_size(

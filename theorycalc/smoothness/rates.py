@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
 from theorycalc.core import checks
 from theorycalc.core.digits import checked_digits, correct_digits
 from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.precision import working_precision
 from theorycalc.core.results import Result, Row
 from theorycalc.core.text import plain
 from theorycalc.formula import tree
@@ -180,7 +181,7 @@ def _constants(
                 raise
             notes.append(f"ã, which the mixed rate does not need, is left out: {error}")
     try:
-        with ctx.workprec(FLOAT_BITS + 20):
+        with working_precision(FLOAT_BITS + 20):
             logarithm = constants.log_product_constant(a, order, FLOAT_BITS)
             values["log10_product_constant"] = float(logarithm / arb(10).log())
             values["product_constant"] = (
@@ -198,7 +199,7 @@ def _constants(
 
 def _to_float(enclose: Callable[[int], Any], what: str) -> float:
     for bits in (FLOAT_BITS, 160, 600):
-        with ctx.workprec(bits + 20):
+        with working_precision(bits + 20):
             ball = enclose(bits)
         if ball.is_zero() or ball == arb.pos_inf():
             return float(ball)

@@ -10,7 +10,9 @@ from typing import Any
 
 from flint import arb, ctx, fmpq
 
+from theorycalc.core.bisection import first_integer
 from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.core.precision import working_precision
 from theorycalc.core.text import is_symbolic
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.leading import Lead, leading_term
@@ -69,7 +71,7 @@ class Smoothness:
 
     def floats(self, count: int) -> list[float]:
         """The first terms, rounded."""
-        with ctx.workprec(96):
+        with working_precision(96):
             balls = [self.ball(i) for i in range(1, count + 1)]
         return [
             float(b) if b.rel_accuracy_bits() > 60 else reals.to_float(self.term(i)) for i, b in enumerate(balls, 1)
@@ -108,15 +110,13 @@ class Smoothness:
     def count_below(self, bound: Expr, *, known: int = 0) -> int:
         """#{i : aᵢ < bound}, given that it is at least ``known``."""
         limit = self.length or MAX_COORDINATES + 1
-        with ctx.workprec(128):
+        with working_precision(128):
             is_below = self._comparison(bound)
             low, step = known, 1
             while low < limit and is_below(min(low + step, limit)):
                 low, step = min(low + step, limit), 2 * step
-            high = min(low + step, limit)
-            while high - low > 1:
-                middle = (low + high) // 2
-                low, high = (middle, high) if is_below(middle) else (low, middle)
+            if low < limit:
+                low = first_integer(lambda i: not is_below(i), low, min(low + step, limit)) - 1
         if low > MAX_COORDINATES:
             self._refuse_if_bounded(bound)
             raise AccuracyError(
@@ -143,7 +143,7 @@ class Smoothness:
     def on_grid(self, unit: int, indices: Iterable[int]) -> tuple[list[int], list[int]]:
         """unit·aᵢ/a₁ for each index, rounded down and rounded up."""
         floors, ceilings = [], []
-        with ctx.workprec(160):
+        with working_precision(160):
             scale, factor = unit / reals.ball(self.first), unit / self.first
             for i in indices:
                 value = self.ball(i) * scale

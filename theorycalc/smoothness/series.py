@@ -16,6 +16,7 @@ from typing import Any
 from flint import arb, ctx
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.leading import leading_term
 from theorycalc.formula.calculus import affine_parts
@@ -50,7 +51,7 @@ class _Function:
 
 def total(term: Expr, bits: int, *, start: int = 1, least: int | None = None, what: str = "the series") -> Any:
     """A ball around Σ term(i) over i ≥ start, with so many correct bits or, if that is hard, at least ``least``."""
-    with ctx.workprec(bits + 40):
+    with working_precision(bits + 40):
         parts = [_total(_Function(part), bits + 4, (least or bits) + 2) for part in _residue_classes(term, start)]
         if any(part is None for part in parts):
             raise AccuracyError(
@@ -152,7 +153,7 @@ def _gregory_coefficients(count: int) -> list[Any]:
 def _gregory(f: _Function, m: int, bits: int, tolerance: Any) -> Any:
     """Σ f(i) over i ≥ m, less ∫ f from m: the corrections are added until they vanish or begin to grow."""
     order = bits // 3 + 8
-    with ctx.workprec(bits + order + 40):
+    with working_precision(bits + order + 40):
         differences = [f.at(m + k, tolerance * arb(2) ** -(order + 8)) for k in range(order)]
         result, best = arb(0), arb(0, math.inf)
         for coefficient in _gregory_coefficients(order):
@@ -188,7 +189,7 @@ def _integral(f: _Function, m: int, bits: int, tolerance: Any) -> Any:
     def integrand(u: Fraction) -> Any:
         precision = 64 * ((bits + 2 * max(0, math.ceil(u))) // 64 + 2)
         while True:
-            with ctx.workprec(precision):
+            with working_precision(precision):
                 point = arb(u.numerator) / u.denominator
                 t = (point - (-point).exp()).exp()
                 x = m * t.exp()

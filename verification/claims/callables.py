@@ -11,11 +11,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
+from theorycalc.core.precision import working_precision
 from theorycalc.language.statement import RELATIONS, STRICT
 from verification.claims.judge.ball_functions import lifted
 from verification.claims.judge.ball_numbers import Precise, Undecided, ball_of
@@ -167,7 +168,7 @@ class _Claim:
         case = Case("unresolved")
         for bits in _BITS:
             try:
-                with ctx.workprec(bits):
+                with working_precision(bits):
                     case = self._enclosed(point)
             except Undecided as fault:
                 doubtful = fault.strict and self.boolean and rough.status == "violated"

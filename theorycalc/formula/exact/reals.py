@@ -10,10 +10,11 @@ from fractions import Fraction
 from functools import lru_cache, reduce
 from typing import Any
 
-from flint import arb, ctx, fmpz
+from flint import arb, fmpz
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.core.precision import working_precision
 from theorycalc.core.text import is_symbolic
 from theorycalc.formula import tree
 from theorycalc.formula.numbers.balls import ball_function
@@ -63,7 +64,7 @@ def ball(expr: Expr) -> Any:
 def accurate_ball(expr: Expr, bits: int) -> Any:
     """A ball with that many correct bits, however much cancels in the formula."""
     for extra in (32, 512, 32_768):
-        with ctx.workprec(bits + extra):
+        with working_precision(bits + extra):
             value = ball(expr)
         if value.is_finite() and value.rel_accuracy_bits() >= bits:
             return value
@@ -95,7 +96,7 @@ def sign(expr: Expr) -> int:
     if expr.op == "number":
         return (expr.value.numerator > 0) - (expr.value.numerator < 0)
     for bits in (128, 1024, 32_768):
-        with ctx.workprec(bits):
+        with working_precision(bits):
             value = ball_function(expr, ())()
         if value.is_finite() and not value.contains(0):
             return 1 if value > 0 else -1
@@ -117,7 +118,7 @@ def floor(expr: Expr) -> int:
     if expr.op == "number":
         return math.floor(expr.value)
     for bits in (128, 1024, 32_768):
-        with ctx.workprec(bits):
+        with working_precision(bits):
             value = ball_function(expr, ())()
             if value.is_finite() and value.rad() < 0.125 and abs(value) < arb(2) ** min(bits - 8, tree.MAX_BITS):
                 nearest = int((value.mid() + 0.5).floor().unique_fmpz())
@@ -168,7 +169,7 @@ def _quotient(expr: Expr) -> tuple[Expr, Expr]:
 
 def _simplifies_to_zero(expr: Expr) -> bool:
     """The last resort, for identities such as sin(π/6) = 1/2. SymPy gets nothing large: it might never return."""
-    with ctx.workprec(64):
+    with working_precision(64):
         arguments = [arg for node in tree.nodes(expr) if node.op not in ("add", "mul") for arg in node.args]
         if expr.size > 100 or not all(abs(ball(arg)) < 1000 for arg in arguments):
             return False

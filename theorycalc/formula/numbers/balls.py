@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
-from flint import arb, fmpq
+from flint import acb, arb, fmpq, fmpq_poly
 
 from theorycalc.formula.evaluate import Kernel, Library, Program, kernels
 from theorycalc.formula.tree import Expr
@@ -15,7 +15,7 @@ _LARGEST_EXPONENT = 2**1100
 def ball_function(expr: Expr, variables: Sequence[str | Expr] = ("x",)) -> Kernel:
     """The expression as a function of ``arb`` balls; the result is not finite where it may be undefined.
 
-    Constants are enclosed at the precision in force now, so call this inside ``flint.ctx.workprec``.
+    Constants are enclosed at the precision in force now, so call this inside ``working_precision``.
     """
     return Program(expr, variables, BALLS)
 
@@ -23,6 +23,13 @@ def ball_function(expr: Expr, variables: Sequence[str | Expr] = ("x",)) -> Kerne
 def rational_ball(value: Fraction) -> Any:
     """A ball around an exact fraction, at the precision in force."""
     return arb(fmpq(value.numerator, value.denominator))
+
+
+def real_roots(polynomial: fmpq_poly) -> list[arb]:
+    """A ball around each distinct real root, at the precision in force."""
+    # The stubs leave out the multiplicity that comes with each root.
+    roots = cast("list[tuple[acb, int]]", polynomial.complex_roots())
+    return [z.real for z, _ in roots if z.imag.is_zero()]
 
 
 def _constant(node: Expr) -> Any:

@@ -10,6 +10,7 @@ from flint import arb, ctx, fmpq_poly
 
 from theorycalc.core.digits import all_correct_digits, checked_digits, correct_digits
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics import envelopes
 from theorycalc.formula.calculus import parity
@@ -40,7 +41,7 @@ def mean(expr: Expr, *, bits: int, mean: Fraction = Fraction(0), std: Fraction =
 
 def hermite_coefficients(expr: Expr, order: int, *, bits: int) -> list[Any]:
     """Balls around E f(z)·Heₙ(z)/√n! for n from 0 to ``order``, with radii as for ``mean``."""
-    with ctx.workprec(bits + _GUARD_BITS):
+    with working_precision(bits + _GUARD_BITS):
         coefficients = _by_closed_form(expr, order) or _by_quadrature(expr, order, bits)
     sign = parity(expr)
     return [arb(0) if sign == -((-1) ** n) else value for n, value in enumerate(coefficients)]
@@ -72,7 +73,7 @@ def hermite_digits(expr: Expr, order: int, digits: int) -> HermiteDigits:
 
 def nonlinear_variance(expr: Expr, *, bits: int) -> Any:
     """A ball around μ₂² = E f² − μ₀² − μ₁², which is ‖P>1 f*‖² for a teacher."""
-    with ctx.workprec(bits + _GUARD_BITS):
+    with working_precision(bits + _GUARD_BITS):
         exact = polynomial(expr)
         if exact is not None:
             return arb(sum(c * c * math.factorial(n) for n, c in enumerate(_smoothed_polynomial(exact)) if n > 1))
@@ -104,7 +105,7 @@ def _by_closed_form(expr: Expr, order: int) -> list[Any] | None:
     if closed is None:
         return None
     # The series of a closed form can cancel; the spare bits cover the usual loss, and the callers check the radii.
-    with ctx.workprec(2 * ctx.prec + 4 * order):
+    with working_precision(2 * ctx.prec + 4 * order):
         series = taylor(closed, arb(0), order + 2)
         return series and [term * arb.fac_ui(n).sqrt() for n, term in enumerate(series[: order + 1])]
 
@@ -117,7 +118,7 @@ def _by_quadrature(expr: Expr, order: int, bits: int) -> list[Any]:
 def within(compute: Callable[[], list[Any]], tolerance: Any, precision: int) -> list[Any]:
     """The balls of ``compute``, at a precision that is raised until rounding no longer widens them."""
     for _ in range(6):
-        with ctx.workprec(precision):
+        with working_precision(precision):
             balls = compute()
         worst = max(upper(value.rad()) if value.is_finite() else upper(arb.nan()) for value in balls)
         if worst <= tolerance:
@@ -154,7 +155,7 @@ def _rule(expr: Expr, order: int, tolerance: Any) -> tuple[rules.BallRule, int]:
 def _quadrature(expr: Expr, order: int, tolerance: Any) -> list[Any]:
     # Radii grow along the recurrence like the polynomials on the imaginary axis.
     lost = min(order * 6, int(2 * math.sqrt(order * max(-3 * rules.log2(tolerance), 50))))
-    with ctx.workprec(ctx.prec + lost):
+    with working_precision(ctx.prec + lost):
         rule, _ = _rule(expr, order, tolerance)
         if order * len(rule.nodes) > _MAX_WORK:
             raise AccuracyError(f"order {order:,} needs too many quadrature points at this many digits; lower either.")
@@ -174,7 +175,7 @@ def _quadrature(expr: Expr, order: int, tolerance: Any) -> list[Any]:
 @lru_cache(maxsize=256)
 def _magnitude(expr: Expr) -> Any:
     """Roughly E|f|, however small or large, from coarse rules; or the rounding noise, if f drowns in it."""
-    with ctx.workprec(128):
+    with working_precision(128):
         pieces(expr, -4, 4)  # refuses a formula that is not real
         function = on_balls(expr)
         places = [arb(sign * 1.07**k) for k in range(-10, 90, 3) for sign in (1, -1)]

@@ -7,8 +7,9 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.envelopes import Form, Growth, tail
 from theorycalc.formula.numbers.balls import rational_ball
@@ -59,7 +60,7 @@ class Majorant:
 @lru_cache(maxsize=128)
 def majorant(expr: Expr) -> Majorant | None:
     """The majorant of a formula, or None if it is not proved to grow at most exponentially."""
-    with ctx.workprec(64):
+    with working_precision(64):
         for start in (2, 8, 64, 1024):
             forms = [form for side in (1, -1) if (form := tail(expr, side, arb(start)).form)]
             if len(forms) < 2 or any(form.rate.high > 0 and form.order > 1 for form in forms):

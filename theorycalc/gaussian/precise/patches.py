@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from flint import acb, arb, arb_poly, ctx
 
 from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.boxes import UNDEFINED, around, on_boxes, size
 from theorycalc.formula.numbers.series import taylor
 from theorycalc.formula.numbers.spans import Span, upper
@@ -49,7 +50,7 @@ class Patches:
         self._far: dict[tuple[int, int], Patch | None] = {}
         self._cells: dict[int, tuple[Any, Any]] = {}
         self._kernels: dict[int, Any] = {}
-        with ctx.workprec(precision + 32):
+        with working_precision(precision + 32):
             self._tolerance = arb(2) ** (8 - precision)
             self._window = int(math.sqrt(1.386 * precision))
             while not bound.spill(self._window) < self._tolerance:
@@ -76,12 +77,12 @@ class Patches:
         for level in range(widest, max(widest - 48, -1), -1):
             key = level, math.floor(math.ldexp(place, -level - 1))
             if key not in self._far:
-                with ctx.workprec(self._precision + 32):
+                with working_precision(self._precision + 32):
                     radius = arb(2) ** level
                     self._far[key] = self._far_patch((2 * key[1] + 1) * radius, radius * _MARGIN)
             if (patch := self._far[key]) is not None:
                 return patch
-        with ctx.workprec(self._precision + 32):
+        with working_precision(self._precision + 32):
             return self._near.setdefault(round(place / 2), self._near_patch(round(place / 2)))
 
     def _far_patch(self, centre: Any, reach: Any) -> Patch | None:
@@ -159,7 +160,7 @@ def closed_patch(closed: Expr, centre: int, tolerance: Any) -> Patch | None:
         return None
     ratio = arb(_MARGIN) / disc
     count = max(math.ceil((log2(most) - log2(tolerance) + 16) / math.log2(disc / _MARGIN)), 4)
-    with ctx.workprec(ctx.prec + 32):
+    with working_precision(ctx.prec + 32):
         terms = taylor(closed, arb(centre), count) if count < ctx.prec else None
         # Since the ratio is below 1/4, each further term of Σ (1 + n²)·ratioⁿ is at most half the one before.
         error = 2 * most * (1 + count * count) * ratio**count

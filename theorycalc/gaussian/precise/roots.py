@@ -9,6 +9,7 @@ from typing import Any
 from flint import arb, arb_poly, ctx, fmpq_poly
 
 from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.formula.numbers.balls import real_roots
 from theorycalc.formula.numbers.series import polynomial, taylor
 from theorycalc.formula.numbers.spans import Span, on_balls, values_over
 from theorycalc.formula.tree import Expr
@@ -71,7 +72,7 @@ def _polynomial_zeros(expr: Expr, _precision: int) -> list[RealPoint]:
 @lru_cache(maxsize=256)
 def _real_roots(coefficients: tuple[Any, ...], _precision: int) -> list[Any]:
     """The roots of an irreducible polynomial. The cache makes each the same object wherever it is met."""
-    return [z.real for z, _ in fmpq_poly(list(coefficients)).complex_roots() if z.imag.is_zero()]
+    return real_roots(fmpq_poly(list(coefficients)))
 
 
 def multiplicity(expr: Expr, point: RealPoint) -> int:

@@ -14,6 +14,7 @@ from typing import Any
 from flint import acb, arb, ctx
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.envelopes import Form, Growth, growth
 from theorycalc.formula.numbers.boxes import ellipse, on_boxes
@@ -122,7 +123,7 @@ def _degree(least: int) -> int:
 
 @lru_cache(maxsize=256)
 def _legendre(degree: int, precision: int) -> list[tuple[Any, Any]]:
-    with ctx.workprec(precision + 8):
+    with working_precision(precision + 8):
         half = [arb.legendre_p_root(degree, k, weight=True) for k in range(degree // 2)]
         return [(-x, w) for x, w in half] + half[::-1]
 

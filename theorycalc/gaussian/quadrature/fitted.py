@@ -11,6 +11,7 @@ import numpy as np
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.mesh import ORDER, Mesh, resolve
@@ -229,11 +230,11 @@ def check_growth(f: Activation, power: int, problem: str, *, mean: float = 0.0, 
     rough = f(points)
     if np.isfinite(rough).all():
         return
-    from flint import arb, ctx
+    from flint import arb
 
     from theorycalc.formula.numbers.balls import ball_function, rational_ball
 
-    with ctx.workprec(512):
+    with working_precision(512):
         function = ball_function(f.expr)
         centre, spread = (rational_ball(checks.exact("the law", value)) for value in (mean, std))
         for x, overflows in zip(map(arb, points.tolist()), np.isinf(rough), strict=True):

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from theorycalc.core.errors import InputError
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_sign, constant_value
@@ -99,11 +100,11 @@ def _polynomial_minima(loss: list[Coefficient], kappa: float) -> Iterator[Exact]
 
 def _is_lowest(loss: list[Coefficient], root: Expr) -> bool:
     """Whether no lower point lies closer to the root, or to its mirror image, than the search could see."""
-    from flint import arb, arb_poly, ctx
+    from flint import arb, arb_poly
 
     from theorycalc.formula.numbers.balls import ball_function
 
-    with ctx.workprec(1000):
+    with working_precision(1000):
         place, *coefficients = (ball_function(tree.number(c), ())() for c in (root, *loss))
         polynomial = arb_poly(coefficients)
         offsets = [arb(2) ** -k for k in range(10, 400, 2)] if root == tree.ZERO else []
@@ -157,11 +158,11 @@ def _same(target: Form, varying: Form, kappa: Coefficient) -> bool:
     gap = terms.to_expr(target) - tree.substitute(terms.to_expr(varying), {"x": X * kappa})
     if affine_parts(gap) == (tree.ZERO, tree.ZERO):
         return True
-    from flint import arb, ctx
+    from flint import arb
 
     from theorycalc.formula.numbers.balls import ball_function
 
-    with ctx.workprec(2000):
+    with working_precision(2000):
         function = ball_function(gap)
         unit = arb.pi() / max(abs(size(kappa)), 1.0)
         return all(function(unit * k / 7).contains(0) for k in (-9, -2, 1, 5)) and not any(

@@ -9,6 +9,7 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS
+from theorycalc.core.precision import working_precision
 from theorycalc.onestep.tau import brackets
 from theorycalc.onestep.tau.brackets import Well
 from theorycalc.onestep.tau.closed_loss import closed_loss
@@ -199,10 +200,10 @@ def _inner_wells(evaluate: Evaluator, well: Well, symmetric: bool) -> list[Well]
 
 def in_balls(balls: Callable[[float], tuple[Any, ...]]) -> Evaluator:
     """An evaluator from a function that gives a constant, and L less that constant with its two derivatives."""
-    from flint import arb, ctx
+    from flint import arb
 
     def evaluate(kappa: float) -> LossPoint:
-        with ctx.workprec(2 * _BITS):
+        with working_precision(2 * _BITS):
             constant, change, slope, bend = map(arb, balls(kappa))
             total = constant + change
             if not total.is_finite():

@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
 from theorycalc.core.errors import InputError
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.evaluate import Program, hermite_polynomial
 from theorycalc.formula.exact.identities import vanishes
@@ -54,7 +55,7 @@ class Judge:
         """
         relation = self._link.relation
         for bits in () if self._has_means else _QUICK_BITS:
-            with ctx.workprec(bits):
+            with working_precision(bits):
                 if bits not in self._programs:
                     self._programs[bits] = Program(tree.ZERO, self._names, BALLS, watch=[*self._link[0:3:2]])
                 balls = [enclose_constant(values[name]) for name in self._names]
@@ -77,7 +78,7 @@ class Judge:
         means = means_in(left, right)
         everything = [node for node in tree.nodes(left, right) if not node.symbols and not means_in(node)]
         for bits in _MEAN_BITS if means else _THOROUGH_BITS if thorough else _QUICK_BITS:
-            with ctx.workprec(bits + 32):
+            with working_precision(bits + 32):
                 program = Program(tree.ZERO, means, BALLS, watch=[left, right, *everything])
                 a, b, *balls = program.trace(*(enclose_mean(mean.args[0], bits) for mean in means))[1]
                 _require_defined(dict(zip(everything, balls, strict=True)))

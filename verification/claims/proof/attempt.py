@@ -9,9 +9,8 @@ from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal, localcontext
 from fractions import Fraction
 
-from flint import ctx
-
 from theorycalc.core.errors import quoted
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import Expr
@@ -39,7 +38,7 @@ def attempt_proof(problem: Relation, verdict: Verdict, effort: float) -> Verdict
         return _unproved(verdict, "a side is undefined on part of the domain. Leave that part out of the range")
     if any(mean.symbols for mean in means):
         return _unproved(verdict, "proofs do not cover an expectation that depends on a variable")
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         box, conditions = _box(domain)
         sides = [link.left, link.right]
         for k, mean in enumerate(means):

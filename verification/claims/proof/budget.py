@@ -26,7 +26,7 @@ class Exhausted(Exception):
 
 
 class Meter:
-    """Use it within one ``flint.ctx.workprec``. Work is counted, not timed, so that every machine gets one verdict."""
+    """Use it within one ``working_precision``. Work is counted, not timed, so that every machine gets one verdict."""
 
     def __init__(self, operations: int) -> None:
         self._left = operations

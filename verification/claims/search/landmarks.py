@@ -11,9 +11,11 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
+from theorycalc.core.bisection import bisect_arrays
 from theorycalc.core.floats import Array
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.numbers.arrays import array_function
@@ -88,12 +90,14 @@ def _crossings(formula: Expr, names: list[str], line: Array) -> Array:
     line, signs = line[np.abs(signs) == 1], signs[np.abs(signs) == 1]
     cells = np.flatnonzero(signs[:-1] != signs[1:])
     cells = cells[np.argsort(np.abs(line[cells]).sum(axis=1), kind="stable")[:_MOST_ZEROS]]
-    low, high = line[cells], line[cells + 1]
-    for _ in range(64 if len(cells) else 0):
-        middle = low + (high - low) / 2
-        before = (np.sign(function(*middle.T)) == signs[cells])[:, None]
-        low, high = np.where(before, middle, low), np.where(before, high, middle)
-    return np.asarray(high)
+    if not len(cells):
+        return np.empty((0, len(names)))
+    return bisect_arrays(
+        lambda points: (np.sign(function(*points.T)) == signs[cells])[:, None],
+        line[cells],
+        line[cells + 1],
+        halvings=64,
+    )[1]
 
 
 def hints(problem: Relation, zeros: list[Zero], scanned: int) -> Array:
@@ -142,7 +146,7 @@ def settle_open_ends(problem: Relation, point: Array, verdict: Verdict) -> Verdi
         ends = (extent.low, extent.open_low, 1), (extent.high, extent.open_high, -1)
         for end, is_open, inward in ends:
             if end is not None and is_open and not extent.integer and math.isclose(x, constant_value(end)):
-                with ctx.workprec(_BITS):
+                with working_precision(_BITS):
                     inside = Fraction(exact_end((enclose_constant(end) + inward * abs(x) * arb(2) ** -1300).mid()))
                 verdict = _closing_in(problem, verdict, problem.domain.exact(point), name, inside)
     return verdict
@@ -165,7 +169,7 @@ def _root(formula: Expr, name: str, values: dict[str, Expr]) -> Fraction | None:
     """The zero to hundreds of digits, by secants; None unless the formula is continuous there and changes sign."""
     if any(node.op in ("sign", "step", "floor") for node in tree.nodes(formula)):
         return None
-    with ctx.workprec(_BITS):
+    with working_precision(_BITS):
         others = {other: enclose_constant(value) for other, value in values.items() if other != name}
         function, centre = ball_function(formula, [name, *others]), enclose_constant(values[name])
         low, high = ((centre + side * abs(centre) * arb(2) ** -40).mid() for side in (-1, 1))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from theorycalc.core import checks
+from theorycalc.core.bisection import first_integer
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Row
 from theorycalc.formula.constants import constant_value
@@ -112,7 +113,4 @@ def _first_rung(suffices: Callable[[int], bool], top: int) -> int | None:
         if high == top:
             return None
         low, high = high, min(top, high + 2 * _RUNGS_PER_OCTAVE)
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if suffices(middle) else (middle, high)
-    return high
+    return first_integer(suffices, low, high)

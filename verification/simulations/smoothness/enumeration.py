@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.precision import working_precision
 from theorycalc.core.results import Record, Row
 from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
@@ -94,7 +95,7 @@ def _weights(a: Smoothness, T: Expr) -> list[int]:
     too_many = AccuracyError(f"over {MAX_COORDINATES:,} coordinates lie below T, the limit for listing them. Lower T.")
     if (a.length or math.inf) > MAX_COORDINATES and a.ball(MAX_COORDINATES) < reals.ball(T):
         raise too_many
-    with ctx.workprec(_BITS + 64):
+    with working_precision(_BITS + 64):
         while len(weights) != a.length and (not weights or weights[-1] < _T - _TIE):
             ratio = reals.accurate_ball(a.term(len(weights) + 1) / T, _BITS + 8)
             weights.append(int((ratio.mid().min(arb(2)) * _T).mid().floor().unique_fmpz()))

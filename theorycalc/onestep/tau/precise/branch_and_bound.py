@@ -9,9 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from flint import arb, ctx
+from flint import arb
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.spans import INFINITY, Span, lower, upper
 from theorycalc.onestep.tau.precise.far_field import Periodic, far_field
 from theorycalc.onestep.tau.precise.models import low_parts, model
@@ -52,7 +53,7 @@ class BranchAndBound:
         if isinstance(self.far, Periodic):
             self._budget *= 4  # a wave is cheap to evaluate, and L can follow its limit closely for long
         signs = (1,) if pair.even else (1, -1)
-        with ctx.workprec(256 + pair.extra):
+        with working_precision(256 + pair.extra):
             limits = [self.far.limit(sign) for sign in signs]
         self.limit = Span(min(map(lower, limits)), min(map(upper, limits)))
         at_zero = self._value(0.0)
@@ -73,7 +74,7 @@ class BranchAndBound:
         pair, point, closed = self._pair, arb(kappa), closed_loss(self._pair)
         if closed is not None:
             return upper(closed.value(point))
-        with ctx.workprec(64 + pair.extra):
+        with working_precision(64 + pair.extra):
             return upper(pair.loss(pair.samples(point, pair.swing * 2.0**-30), point))
 
     def _add(self, bound: Any, span: Span, tolerance: Any) -> None:
@@ -168,7 +169,7 @@ class BranchAndBound:
             raise AccuracyError(self._missing_step(span))
         margin = lower(self.limit.low - self.ceiling) if self.limit.finite else arb(0)
         slack = (margin if margin > 0 else self._goal()) / 16
-        with ctx.workprec(256 + self._pair.extra):
+        with working_precision(256 + self._pair.extra):
             cell = cell._replace(bound=max(cell.bound, self.far.lower_bound(sign, reach, slack)))
         if (
             self._sums

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
 from theorycalc.core.digits import outward
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.spans import Span
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import nonlinear_variance
@@ -38,7 +39,7 @@ def certify(student: Expr, teacher: Expr, *, center: bool = False, kappa: float 
     """Prove an enclosure of τ*. ``kappa`` is a guess that may shorten the search, and is never trusted."""
     try:
         pair = pair_of(student, teacher, center)
-        with ctx.workprec(PRECISION + pair.extra):
+        with working_precision(PRECISION + pair.extra):
             tau, minimiser, best, argument = _enclose(pair, kappa)
             norm = _nonlinear_norm_squared(teacher)
             verdict = True if 10 * tau.high < norm.low else False if 10 * tau.low >= norm.high else None

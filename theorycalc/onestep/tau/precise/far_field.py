@@ -10,6 +10,7 @@ from typing import Any
 from flint import arb, ctx
 
 from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.envelopes import tail
 from theorycalc.formula.numbers.boxes import size
@@ -50,7 +51,7 @@ def far_field(pair: BallPair) -> FarField:
     waves = smoothed_waves(pair.student)
     if waves is not None:
         return Periodic(pair, waves)
-    with ctx.workprec(128):
+    with working_precision(128):
         formulas = [pair.student, *([pair.h.closed] if isinstance(pair.h, ClosedBallSmoothing) else [])]
         if any(tail(f, side, arb(_FAR)).span.sign and _grows(f, side) for f in formulas for side in (1, -1)):
             return Growing(pair)
@@ -138,7 +139,7 @@ class Saturating(FarField):
             if end == math.inf:
                 values = self._pair.h.beyond(side, arb(start))
             else:
-                with ctx.workprec(64):
+                with working_precision(64):
                     values = self._pair.h.between(Span(start, end) * side)
             bound = (values - Span(level)).size
             self._gaps[side, start, end] = bound if end == math.inf else min(bound, self._gap(side, level, start))
@@ -153,7 +154,7 @@ class Saturating(FarField):
                 most = size(h.over(side * box) - level)
                 return most * most / gap + most
 
-            with ctx.workprec(64 + self._pair.extra):
+            with working_precision(64 + self._pair.extra):
                 rule = rules.fit(pieces(X, start, end), envelope, gap * 2.0**-30)
                 function = h.values()
                 gaps = [function(side * t) - level for t in rule.nodes]

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.spans import upper
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import within
@@ -21,7 +22,7 @@ class PreciseLoss:
     def at(self, kappa: Any) -> tuple[Any, Any, Any]:
         """L, L′ and L″ at a float, or over a narrow ball."""
         pair, kappa = self._pair, arb(kappa)
-        with ctx.workprec(64):
+        with working_precision(64):
             # L″ shrinks like κ⁻³ for a saturating student.
             tolerance = upper(pair.scale * arb(2) ** -self._bits / kappa.abs_upper().max(1) ** 3)
             precision = precision_for(pair.scale, tolerance)
@@ -35,11 +36,11 @@ class PreciseLoss:
         if kappa.is_exact():
             value, slope, curvature = within(compute, tolerance, precision)
         else:
-            with ctx.workprec(precision):
+            with working_precision(precision):
                 value, slope, curvature = compute()
         return value, slope, curvature
 
     def limit(self, sign: int) -> Any:
         """L(sign·∞), which is +∞ for a student that grows."""
-        with ctx.workprec(-(-(self._bits + 16) // 64) * 64):
+        with working_precision(-(-(self._bits + 16) // 64) * 64):
             return far_field(self._pair).limit(sign)

@@ -3,10 +3,11 @@
 from functools import reduce
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
 from theorycalc.core.digits import all_correct_digits, bits_for, checked_digits, correct_digits
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.spans import ball
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import hermite_coefficients
@@ -57,7 +58,7 @@ def tau_digits(
         found = [refine(guess, bits) for guess in guesses]
         if not all(value.is_finite() for value, _ in found):
             return [arb.nan(), arb.nan()]
-        with ctx.workprec(2 * bits + 64):
+        with working_precision(2 * bits + 64):
             lowest = reduce(arb.min, (value for value, _ in found))
         return [lowest, next(place for value, place in found if not value > lowest)]
 
@@ -75,7 +76,7 @@ def _stationary_at_zero(student: Expr, teacher: Expr, center: bool) -> bool:
 def _newton(loss: Any, guess: list[Any], bits: int) -> list[Any]:
     """Balls around the minimum and the minimiser, undefined if this accuracy cannot tell. ``guess`` is improved."""
     accuracy = min(bits, 128)
-    with ctx.workprec(2 * bits + 64):
+    with working_precision(2 * bits + 64):
         for _ in range(_MAX_STEPS):
             kappa = guess[0]
             value, slope, curvature = loss(accuracy).at(kappa)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol
 
 from flint import acb, arb, arb_poly, ctx, fmpq
 
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.boxes import density_bound, ellipse, size
 from theorycalc.formula.numbers.spans import INFINITY, Span, upper
 from theorycalc.gaussian.precise.rules import log2
@@ -52,17 +53,17 @@ def model(pair: BallPair, span: Span, tolerance: Any) -> Model | None:
     centre = ((span.low + span.high) / 2).mid()
     radius = max(upper(centre - span.low), upper(span.high - centre))
     span = Span(centre - radius, centre + radius)
-    with ctx.workprec(precision_for(pair.scale, tolerance)):
+    with working_precision(precision_for(pair.scale, tolerance)):
         surrogate: _Surrogate = (
             closed_loss(pair) or contour_loss(pair, span, tolerance / 16) or _Truncated(pair, span, tolerance)
         )
-    with ctx.workprec(64 + pair.extra + max(int(log2(centre)), 0) // 64 * 64):
+    with working_precision(64 + pair.extra + max(int(log2(centre)), 0) // 64 * 64):
         plan = _plan(surrogate.variation, centre, radius, tolerance)
     if plan is None:
         return None
     degree, error, variation = plan
     points = [centre + radius * arb.cos_pi_fmpq(fmpq(k, degree)) for k in range(degree + 1)]
-    with ctx.workprec(precision_for((pair.scale + variation) * span.size.max(1), tolerance)):
+    with working_precision(precision_for((pair.scale + variation) * span.size.max(1), tolerance)):
         values = [surrogate.value(point) for point in points]
         work = surrogate.cost * (degree + 1) * (1 + ctx.prec // 128)
     polynomial, rounding = _interpolant(values)
@@ -105,7 +106,7 @@ class _Truncated:
     def __init__(self, pair: BallPair, span: Span, tolerance: Any) -> None:
         self._pair, self._span, self._tolerance = pair, span, tolerance
         self._samples: Samples | None = None
-        with ctx.workprec(64):
+        with working_precision(64):
             self._reach, self.error = pair.reach(span, tolerance / 16)
         self.cost = 0
 

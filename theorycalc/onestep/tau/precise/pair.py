@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from flint import acb, arb, ctx
 
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics import envelopes
 from theorycalc.formula.calculus import parity
@@ -60,25 +61,25 @@ class BallPair:
         self.student, self.teacher, self.center = student, teacher, center
         self._moments: dict[int, tuple[int, Any]] = {}
         self._tails: dict[int, Any] = {}
-        with ctx.workprec(128):
+        with working_precision(128):
             self.h = smoothing(student)
         closed = self.h.closed if isinstance(self.h, ClosedBallSmoothing) else None
         self.constant = not (closed or student).symbols
         self.even = 1 in (parity(student), parity(closed or student), parity(teacher))
-        with ctx.workprec(128 + _MAX_EXTRA if closed else 128):
+        with working_precision(128 + _MAX_EXTRA if closed else 128):
             function = on_balls(closed) if closed else self.h.values()
             at_zero = function(arb(0))
             self._origin = arb(0) if at_zero.contains(0) else at_zero.mid()
             rise = max(upper(abs(function(arb(t)) - at_zero)) for t in _PROBES) if closed else INFINITY
-        with ctx.workprec(128):
+        with working_precision(128):
             self.scale = upper(self.moment(2) + self._origin * self._origin)
             if self.scale.is_zero():
                 self.scale = arb(1)
             start = self.square(self._origin)
         if start.contains(0):
-            with ctx.workprec(384):
+            with working_precision(384):
                 start = self.square(self.h.values()(arb(0)))
-        with ctx.workprec(128):
+        with working_precision(128):
             self.norm = self.square(arb(0)).abs_upper().sqrt().upper()
             self.swing, self.extra = self.scale, 0
             swing = min(upper(rise * self.scale.sqrt()), upper(start) if start > 0 else INFINITY)

@@ -6,8 +6,9 @@ The bound is good to a few percent, at any scale, which excludes most of the lin
 
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.spans import Span, lower, values_over
 from theorycalc.gaussian.precise.majorant import upper_tail
 from theorycalc.onestep.tau.precise.pair import BallPair
@@ -41,7 +42,7 @@ class RiemannSums:
 
     def lower_bound(self, sign: int, span: Span) -> Any:
         """A number below L(sign·k) for every k in a finite span of positive numbers."""
-        with ctx.workprec(64):
+        with working_precision(64):
             first = int((span.low.log_base(2) * _STEPS).lower().floor().unique_fmpz())
             last = int((span.high.log_base(2) * _STEPS).upper().ceil().unique_fmpz())
             width, start, total = last - first + 1, -last - 4 * _STEPS, arb(0)

@@ -3,10 +3,12 @@
 import math
 from typing import Any
 
-from flint import arb, ctx, fmpq_poly
+from flint import arb, fmpq_poly
 
 from theorycalc.core.digits import bits_for
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.precision import working_precision
+from theorycalc.formula.numbers.balls import real_roots
 from theorycalc.gaussian.precise.integrals import hermite_coefficients
 from theorycalc.onestep.tau.precise.branch_and_bound import PRECISION, BranchAndBound
 from theorycalc.onestep.tau.precise.pair import BallPair
@@ -21,7 +23,7 @@ def rivals(pair: BallPair, kappa: float, status: str, digits: int) -> list[Any]:
     """Exact balls at the candidates for κ*, the preferred one first. An infinite one stands for a limit."""
     places = [arb(kappa)]
     if status == "tied" or (status == "unattained" and digits > _FLOAT_DIGITS):
-        with ctx.workprec(PRECISION + pair.extra):
+        with working_precision(PRECISION + pair.extra):
             places = _searched(pair, kappa, digits) or places
     if any(place.is_zero() for place in places):
         places = [near for place in places for near in (_beside_zero(pair, digits) if place.is_zero() else [place])]
@@ -55,10 +57,10 @@ def _beside_zero(pair: BallPair, digits: int) -> list[Any]:
     A term such as −1e-50·κ³ moves a flat minimum off zero, and changes neither L′(0) nor L″(0).
     """
     bits = bits_for(digits + _SEARCH_DIGITS)
-    with ctx.workprec(bits + 64):
+    with working_precision(bits + 64):
         change = fmpq_poly([0, *(0 if term.contains(0) else term.mid().fmpq() for term in _series(pair, bits))])
-        roots = change.derivative().complex_roots() if change.degree() > 1 else []
-        places = [z.real.mid() for z, _ in roots if z.imag.is_zero() and abs(z.real) < _NEAR]
+        roots = real_roots(change.derivative()) if change.degree() > 1 else []
+        places = [root.mid() for root in roots if abs(root) < _NEAR]
     lowest = min(places, key=lambda place: (change(place.fmpq()), place < 0), default=arb(0))
     return [abs(lowest) if pair.even else lowest, arb(0)] if change(lowest.fmpq()) < 0 else [arb(0)]
 
