@@ -241,6 +241,11 @@ def network_size(
     )
 
 
+def exact_cut(result: NetworkSize) -> tuple[Smoothness, Expr]:
+    """The sequence that the result counts with (a′ if θ > 2) and its T, both unrounded."""
+    return result._counted, result._threshold
+
+
 def _sizes(counts: Complexity, T: Expr, K: Fraction, K_prime: float) -> dict[str, Any]:
     inputs, G = max(counts.d_max, 1), counts.G
     log2_G = counts.log2_G if G else counts.log2_G_bracket[1]

@@ -15,7 +15,7 @@ from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness.complexities import Complexity, complexities
 from theorycalc.smoothness.networks import NetworkSize
-from theorycalc.smoothness.rates import Rate
+from theorycalc.smoothness.rates import Rate, bound_curve
 from theorycalc.smoothness.sequences import Smoothness
 
 _POINTS = 48
@@ -79,7 +79,7 @@ def draw_rates(
     path: Path, results: Sequence[Rate], curves: Mapping[str, tuple[Sequence[float], Sequence[float]]] | None = None
 ) -> None:
     """Theorem 9's bound against n, and beside it any learning curves with the theory's slope."""
-    bounded = [(result, result._curve) for result in results if result._curve]
+    bounded = [(result, curve) for result in results if (curve := bound_curve(result))]
     if not bounded and not curves:
         cause = (*results[0].failed_hypotheses, *results[0].notes)[0]
         raise InputError(f"--plot has no bound to draw, because Theorem 9 gives none here. {cause}")

@@ -149,6 +149,11 @@ def rate(
     return _with_isotropic(result, sequence, dimension)
 
 
+def bound_curve(result: Rate) -> RateBound | None:
+    """The result's bound as a function of n, or None where Theorem 9 gives none."""
+    return result._curve
+
+
 def _constants(
     kind: str, a: Smoothness, v: Fraction, order: Order, applies: bool, digits: int | None
 ) -> tuple[dict[str, Any], list[str]]:

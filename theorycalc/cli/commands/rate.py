@@ -195,11 +195,12 @@ class _FittedRate(Record):
 
 
 def _with_fit(result: Any, sizes: list[float], errors: list[float]) -> _FittedRate:
+    from theorycalc.smoothness.rates import bound_curve
     from verification.montecarlo.intervals import fit_slope
     from verification.simulations.smoothness.fitting import fit_rate
 
-    logs = [math.log(n) for n in sizes]
-    bound = [result._curve.log_value(x) for x in logs] if result._curve and min(sizes) > 1 else None
+    logs, curve = [math.log(n) for n in sizes], bound_curve(result)
+    bound = [curve.log_value(x) for x in logs] if curve and min(sizes) > 1 else None
     return _FittedRate(
         rate=result, fit=fit_rate(sizes, errors), bound_exponent=-fit_slope(logs, bound).slope if bound else None
     )

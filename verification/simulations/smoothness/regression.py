@@ -11,7 +11,7 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Record, Row
-from theorycalc.smoothness.rates import Rate, rate
+from theorycalc.smoothness.rates import Rate, bound_curve, rate
 from verification.montecarlo.agreement import Verdict, compare
 from verification.montecarlo.backends import Backend, get_backend
 from verification.montecarlo.blocks import map_ordered, sum_blocks
@@ -135,7 +135,8 @@ def verify_rate(
 
 def schedule(claimed: Rate) -> float:
     """T(n)/log₂n, as the calculator has it."""
-    return claimed._curve.t_factor if claimed._curve else 1 / (2 * (1 - claimed.v * claimed.alpha) + claimed.alpha)
+    curve = bound_curve(claimed)
+    return curve.t_factor if curve else 1 / (2 * (1 - claimed.v * claimed.alpha) + claimed.alpha)
 
 
 def check_rate(

@@ -7,7 +7,7 @@ import numpy as np
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.results import Record, Row
-from theorycalc.smoothness.networks import NetworkSize, network_size
+from theorycalc.smoothness.networks import NetworkSize, exact_cut, network_size
 from verification.montecarlo.agreement import Verdict
 from verification.montecarlo.streams import check_seed, derive_seed
 from verification.simulations.smoothness import targets
@@ -45,8 +45,8 @@ class TargetSpace:
 
     def __init__(self, claimed: NetworkSize, a: object) -> None:
         self.p, self.theta = claimed.p, claimed.theta
-        self.cut = Threshold(claimed.kind, claimed._counted, claimed._threshold)
-        self.space = Threshold(claimed.kind, a, claimed._threshold)
+        counted, T = exact_cut(claimed)
+        self.cut, self.space = Threshold(claimed.kind, counted, T), Threshold(claimed.kind, a, T)
         self.kept = self.cut.kept()
         frontier = targets.worst_blocks(self.cut, self.kept, self.p)
         self.omitted: Ints = frontier[:_OMITTED_BLOCKS]
