@@ -11,7 +11,8 @@ from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.gaussian.expansion import hermite
-from theorycalc.gaussian.quadrature.fitted import BULK, density, normal_edges, panel_rule
+from theorycalc.gaussian.quadrature.fitted import BULK, density, normal_edges
+from theorycalc.gaussian.quadrature.panels import panel_rule
 from theorycalc.gaussian.traits import Traits, traits
 from theorycalc.onestep.equivalent import Equivalent
 from theorycalc.onestep.setting import size

@@ -12,8 +12,9 @@ from theorycalc.core.floats import Array
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.tree import ONE, Expr, X, substitute
 from theorycalc.gaussian.activation import Activation, as_activation
-from theorycalc.gaussian.quadrature.fitted import density, fit, legendre, normal_edges, panel_rule
-from theorycalc.gaussian.quadrature.mesh import ORDER, Mesh
+from theorycalc.gaussian.quadrature.fitted import density, fit, normal_edges
+from theorycalc.gaussian.quadrature.mesh import Mesh
+from theorycalc.gaussian.quadrature.panels import ORDER, legendre, panel_rule
 from theorycalc.periodic.arguments import lengths
 
 MAX_EVALUATIONS = 10**9

@@ -8,8 +8,8 @@ import numpy as np
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.activation import Activation
-from theorycalc.gaussian.quadrature.fitted import density, fit, panel_rule
-from theorycalc.gaussian.quadrature.mesh import ORDER
+from theorycalc.gaussian.quadrature.fitted import density, fit
+from theorycalc.gaussian.quadrature.panels import ORDER, panel_rule
 from theorycalc.periodic.arguments import lengths
 from theorycalc.periodic.profile import MAX_EVALUATIONS, Profile, panel_width
 

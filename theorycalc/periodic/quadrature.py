@@ -11,8 +11,9 @@ import numpy as np
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.activation import Activation
-from theorycalc.gaussian.quadrature.fitted import REACH, density, fit, panel_rule
+from theorycalc.gaussian.quadrature.fitted import REACH, density, fit
 from theorycalc.gaussian.quadrature.landmarks import landmarks
+from theorycalc.gaussian.quadrature.panels import panel_rule
 from theorycalc.periodic.arguments import lengths
 from theorycalc.periodic.jumps import NO_JUMPS, Jumps, find_jumps, slivers
 from theorycalc.periodic.profile import Conditional, Profile, values_on, without_offset

@@ -8,8 +8,9 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
-from theorycalc.gaussian.quadrature.fitted import BULK, REACH, density, legendre
-from theorycalc.gaussian.quadrature.mesh import ORDER, Mesh
+from theorycalc.gaussian.quadrature.fitted import BULK, REACH, density
+from theorycalc.gaussian.quadrature.mesh import Mesh
+from theorycalc.gaussian.quadrature.panels import ORDER, legendre
 
 MAX_EVALUATIONS = 400_000_000
 _BLOCK_PANELS = 1500

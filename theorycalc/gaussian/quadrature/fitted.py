@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +12,8 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.gaussian.activation import Activation
-from theorycalc.gaussian.quadrature.mesh import ORDER, Mesh, resolve
+from theorycalc.gaussian.quadrature.mesh import Mesh, resolve
+from theorycalc.gaussian.quadrature.panels import ORDER, legendre, panel_rule
 from theorycalc.gaussian.stable_values import Careful
 
 REACH = 38.0  # standard deviations: the density underflows beyond
@@ -27,19 +26,6 @@ _NEGLIGIBLE = 1e-21
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
-@cache
-def legendre(order: int = ORDER) -> tuple[Array, Array]:
-    """The Gauss–Legendre nodes and weights on [0, 1]. NumPy's own weights are off by up to 1e-13 near the ends."""
-    x: Any = np.cos(np.pi * (np.arange(order, 0, -1) - 0.25) / (order + 0.5)).astype(np.longdouble)
-    for _ in range(6):
-        previous, current = np.ones_like(x), x
-        for n in range(1, order):
-            previous, current = current, ((2 * n + 1) * x * current - n * previous) / (n + 1)
-        slope = order * (x * current - previous) / ((x - 1) * (x + 1))
-        x = x - current / slope
-    return ((1 + x) / 2).astype(np.float64), (1 / ((1 - x) * (1 + x) * slope**2)).astype(np.float64)
-
-
 def density(z: Array) -> Array:
     return np.asarray(np.exp(-0.5 * z * z) / _ROOT_TWO_PI)
 
@@ -48,13 +34,6 @@ def norm(values: Array) -> float:
     """The Euclidean norm, also of values whose squares overflow or underflow."""
     size = float(np.abs(values).max())
     return size * float(np.linalg.norm(values / size)) if 0 < size < math.inf else size
-
-
-def panel_rule(edges: Array) -> tuple[Array, Array]:
-    """Flat nodes and weights for the plain integral over the panels between the edges."""
-    nodes, weights = legendre()
-    width = np.diff(edges)[:, None]
-    return (edges[:-1, None] + width * nodes).ravel(), (width * weights).ravel()
 
 
 def normal_edges(reach: float, *more: Array, step: float | None = None) -> Array:

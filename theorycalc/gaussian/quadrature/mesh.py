@@ -11,9 +11,9 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.landmarks import Landmarks, crossings, grazes, landmarks
+from theorycalc.gaussian.quadrature.panels import ORDER
 from theorycalc.gaussian.stable_values import Careful
 
-ORDER = 24
 MAX_PANELS = 300_000
 _OUTSKIRT_PANELS = 600
 _ANGLES = np.pi * np.arange(ORDER - 1, -1, -1) / (ORDER - 1)

@@ -4,16 +4,53 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from numpy.polynomial import legendre
+from numpy.polynomial.legendre import leggauss, legvander
+from numpy.typing import NDArray
 
 from theorycalc.core.floats import Array
 
+ORDER = 24  # nodes on a panel, unless a caller asks for another number; a mesh takes as many samples
+_NEWTON_STEPS = 6  # each doubles the digits of a node, and the first guess has two
+
 
 @cache
-def _reference(order: int) -> tuple[Array, Array, Array]:
-    """The nodes and weights on [−1, 1], and the nodes' Lagrange polynomials in the Legendre basis."""
-    nodes, weights = legendre.leggauss(order)
-    return nodes, weights, (np.arange(order) + 0.5)[:, None] * legendre.legvander(nodes, order - 1).T * weights
+def _extended_rule(order: int) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+    """The nodes on [−1, 1] and weights that sum to 1, in long doubles. NumPy's weights are off by up to 1e-13."""
+    x: NDArray[np.floating] = np.cos(np.pi * (np.arange(order, 0, -1) - 0.25) / (order + 0.5)).astype(np.longdouble)
+    for _ in range(_NEWTON_STEPS):
+        previous, current = np.ones_like(x), x
+        for n in range(1, order):
+            previous, current = current, ((2 * n + 1) * x * current - n * previous) / (n + 1)
+        slope = order * (x * current - previous) / ((x - 1) * (x + 1))
+        x = x - current / slope
+    return x, 1 / ((1 - x) * (1 + x) * slope**2)
+
+
+@cache
+def legendre(order: int = ORDER) -> tuple[Array, Array]:
+    """The Gauss–Legendre nodes and weights on [0, 1]."""
+    x, weights = _extended_rule(order)
+    return ((1 + x) / 2).astype(np.float64), weights.astype(np.float64)
+
+
+@cache
+def to_legendre_series(order: int) -> Array:
+    """The matrix that takes the values at a panel's nodes to the Legendre coefficients of their interpolant."""
+    x, weights = _extended_rule(order)
+    return np.asarray((2 * np.arange(order) + 1)[:, None] * legvander(x, order - 1).T * weights, dtype=np.float64)
+
+
+def panel_rule(edges: Array, order: int = ORDER) -> tuple[Array, Array]:
+    """Flat nodes and weights for the plain integral over the panels between the edges."""
+    nodes, weights = legendre(order)
+    width = np.diff(edges)[:, None]
+    return (edges[:-1, None] + width * nodes).ravel(), (width * weights).ravel()
+
+
+@cache
+def _reference(order: int) -> tuple[Array, Array]:
+    """NumPy's rule on [−1, 1]. The large step's fixed point at tiny ridges is sensitive to the last bits of a rule."""
+    return leggauss(order)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +83,7 @@ class Panels:
         panel = np.clip(np.searchsorted(self.edges, points) - 1, 0, len(self.edges) - 2)
         low, high = self.edges[panel], self.edges[panel + 1]
         local = np.clip((2 * points - low - high) / (high - low), -1, 1)
-        basis = legendre.legvander(local, self.order - 1) @ _reference(self.order)[2]
+        basis = legvander(local, self.order - 1) @ to_legendre_series(self.order)
         return Interpolation(panel[:, None] * self.order + np.arange(self.order), basis, len(self.nodes))
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
-from theorycalc.gaussian.quadrature.fitted import BULK, REACH, density, panel_rule
+from theorycalc.gaussian.quadrature.fitted import BULK, REACH, density
+from theorycalc.gaussian.quadrature.panels import panel_rule
 from theorycalc.onestep.tau.loss import Loss
 
 MAX_KAPPA = 1e95

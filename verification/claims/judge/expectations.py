@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import legendre
 
 from theorycalc.core.errors import TheoryCalcError
 from theorycalc.core.floats import Array
@@ -18,11 +17,13 @@ from theorycalc.formula.functions import PRIMITIVES
 from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.numbers.rounding import EPSILON, Noisy
 from theorycalc.formula.tree import Expr
+from theorycalc.gaussian.quadrature.panels import legendre, to_legendre_series
 
 _EDGES = np.array([0, 1.5, 3, 5, 7, 10, 14, 20, 28, 37])
-_NODES, _WEIGHTS = legendre.leggauss(20)
+_ORDER = 20
+_NODES, _WEIGHTS = legendre(_ORDER)
 # The last Legendre coefficients of the interpolant say whether a panel is resolved.
-_TAIL = (legendre.legvander(_NODES, 19) * _WEIGHTS[:, None] * (np.arange(20) + 0.5))[:, -3:]
+_TAIL = to_legendre_series(_ORDER)[-3:].T
 _LEVELS = 14
 _MOST_PANELS = 120  # of one case
 _MOST_FEATURES = 8
@@ -62,18 +63,18 @@ class Mean:
         ends = self._integrand(np.tile([-_EDGES[-1], _EDGES[-1]], (count, 1)), cases)
         total, error, mass = np.zeros((3, count))
         for level in range(_LEVELS):
-            half = (high - low) / 2
-            values = self._integrand((low + half)[:, None] + half[:, None] * _NODES, cases[owner])
-            size = half * (np.abs(values) @ _WEIGHTS)
+            width = high - low
+            values = self._integrand(low[:, None] + width[:, None] * _NODES, cases[owner])
+            size = width * (np.abs(values) @ _WEIGHTS)
             scale = mass + np.bincount(owner, size, count)
-            tail = half * np.abs(values @ _TAIL).sum(axis=1)
+            tail = width / 2 * np.abs(values @ _TAIL).sum(axis=1)
             crowded = np.bincount(owner, minlength=count)[owner] > _MOST_PANELS
             split = (tail > 1e-13 * scale[owner]) & ~crowded & (level < _LEVELS - 1)
-            for sums, terms in ((total, half * (values @ _WEIGHTS)), (error, tail), (mass, size)):
+            for sums, terms in ((total, width * (values @ _WEIGHTS)), (error, tail), (mass, size)):
                 sums += np.bincount(owner[~split], terms[~split], count)
             if not split.any():
                 break
-            middle, owner = (low + half)[split], np.tile(owner[split], 2)
+            middle, owner = (low + width / 2)[split], np.tile(owner[split], 2)
             low, high = np.concatenate([low[split], middle]), np.concatenate([middle, high[split]])
         escapes = ~(np.abs(ends).sum(axis=1) <= 1e-18 * mass)
         return np.array([total, np.where(escapes, np.inf, error + 16 * EPSILON * mass + 1e-300)])
