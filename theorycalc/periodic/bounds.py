@@ -4,13 +4,15 @@ They are evaluated on balls, because the widths and sample sizes of Theorem 12 a
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 from flint import arb
 
 from theorycalc.core import checks
+from theorycalc.core.precision import working_precision
 from theorycalc.core.results import Result, Row
 from theorycalc.periodic.arguments import even_width, failure_probability, far_neuron, large_norm
+
+_BITS = 53  # a float's: the bounds are sums and products of positive terms, so nothing cancels
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -45,12 +47,13 @@ def concentration_bound(*, dim: int, samples: int, w_norm: float) -> Bound:
 
     It is vacuous from exp(−1/2), the largest norm that g can have. The printed lemma lacks the hypothesis L ≥ 1.
     """
-    d, n, radius = _count("dim", dim), _count("samples", samples), checks.real("w_norm", w_norm, above=0)
-    logarithm = (d * n * radius).log().mid()
-    value = 64 * (d / n * logarithm).sqrt() if logarithm >= 0 else None
-    failed = () if radius >= 1 else (f"L ≥ 1, without which the printed lemma can be false, as L = {radius:.6g}.",)
-    trivial = (arb(-0.5).exp(), "the largest norm of g")
-    return _bound("Lemma 6", "sup ‖ĝ(w) − g(w)‖", value, float(1 - 1 / n.sqrt()), trivial, failed)
+    with working_precision(_BITS):
+        d, n, radius = _count("dim", dim), _count("samples", samples), checks.real("w_norm", w_norm, above=0)
+        logarithm = (d * n * radius).log().mid()
+        value = 64 * (d / n * logarithm).sqrt() if logarithm >= 0 else None
+        failed = () if radius >= 1 else (f"L ≥ 1, without which the printed lemma can be false, as L = {radius:.6g}.",)
+        trivial = (arb(-0.5).exp(), "the largest norm of g")
+        return _bound("Lemma 6", "sup ‖ĝ(w) − g(w)‖", value, float(1 - 1 / n.sqrt()), trivial, failed)
 
 
 def rademacher_bound(*, dim: int, samples: int, width: int, a_norm: float, w_norm: float) -> Bound:
@@ -58,8 +61,9 @@ def rademacher_bound(*, dim: int, samples: int, width: int, a_norm: float, w_nor
 
     It is vacuous from B_a·√m, which bounds the networks themselves. Other activations need σ(0) = 0.
     """
-    complexity, largest = _lemma_9(dim, samples, width, a_norm, w_norm)
-    return _bound("Lemma 9", "the Rademacher complexity", complexity, 1.0, (largest, "the largest |f|"))
+    with working_precision(_BITS):
+        complexity, largest = _lemma_9(dim, samples, width, a_norm, w_norm)
+        return _bound("Lemma 9", "the Rademacher complexity", complexity, 1.0, (largest, "the largest |f|"))
 
 
 def generalization_bound(
@@ -70,12 +74,13 @@ def generalization_bound(
     ℜ is Lemma 9's bound, and B′ = ``a_sum`` bounds ‖a‖₁; by default it is √m·``a_norm``. Each direction holds with
     probability 1 − δ. It is vacuous from ½(B′ + 1)², the largest loss. Other activations need |σ| ≤ 1.
     """
-    complexity, largest = _lemma_9(dim, samples, width, a_norm, w_norm)
-    miss = failure_probability(delta)
-    reach = 1 + (largest if a_sum is None else arb(checks.real("a_sum", a_sum, at_least=0)))
-    loss = reach * reach / 2
-    value = 2 * reach * complexity + loss * (-arb(miss).log() / (2 * _count("samples", samples))).sqrt()
-    return _bound("Corollary 10", "the generalisation gap", value, 1 - miss, (loss, "the largest loss"))
+    with working_precision(_BITS):
+        complexity, largest = _lemma_9(dim, samples, width, a_norm, w_norm)
+        miss = failure_probability(delta)
+        reach = 1 + (largest if a_sum is None else arb(checks.real("a_sum", a_sum, at_least=0)))
+        loss = reach * reach / 2
+        value = 2 * reach * complexity + loss * (-arb(miss).log() / (2 * _count("samples", samples))).sqrt()
+        return _bound("Corollary 10", "the generalisation gap", value, 1 - miss, (loss, "the largest loss"))
 
 
 def risk_bound(*, dim: int, samples: int, width: int, eps: float, w_norm: float, delta: float, u_norm: float) -> Bound:
@@ -87,35 +92,36 @@ def risk_bound(*, dim: int, samples: int, width: int, eps: float, w_norm: float,
     d, n, m = _count("dim", dim), _count("samples", samples), _count("width", even_width(width))
     near, w = checks.real("eps", eps, at_least=0), checks.real("w_norm", w_norm, at_least=0)
     miss, norm = failure_probability(delta), checks.real("u_norm", u_norm, above=0)
-    value = (
-        5 * arb(near).sqrt()
-        + (144 * m.sqrt() + 72) * w * (m * d / n).sqrt()
-        + (18 * m + 4 * arb(2).sqrt()) * (-arb(miss).log() / n).sqrt()
-    )
-    failed = (*large_norm(norm), *far_neuron(near, norm))
-    if w + near < norm:
-        failed += ("B_W ≥ ‖u‖ − ε, without which no neuron is within ε of u.",)
-    trivial = (-(-2 * arb(norm) * norm).expm1() / 4, "the zero predictor's risk")
-    return _bound("Lemma 11", "the trained network's risk", value, 1 - miss, trivial, failed)
+    with working_precision(_BITS):
+        value = (
+            5 * arb(near).sqrt()
+            + (144 * m.sqrt() + 72) * w * (m * d / n).sqrt()
+            + (18 * m + 4 * arb(2).sqrt()) * (-arb(miss).log() / n).sqrt()
+        )
+        failed = (*large_norm(norm), *far_neuron(near, norm))
+        if w + near < norm:
+            failed += ("B_W ≥ ‖u‖ − ε, without which no neuron is within ε of u.",)
+        trivial = (-(-2 * arb(norm) * norm).expm1() / 4, "the zero predictor's risk")
+        return _bound("Lemma 11", "the trained network's risk", value, 1 - miss, trivial, failed)
 
 
-def _lemma_9(dim: int, samples: int, width: int, a_norm: float, w_norm: float) -> tuple[Any, Any]:
+def _lemma_9(dim: int, samples: int, width: int, a_norm: float, w_norm: float) -> tuple[arb, arb]:
     """The lemma's bound, and the largest value of a network."""
     d, n, m = _count("dim", dim), _count("samples", samples), _count("width", width)
     largest = checks.real("a_norm", a_norm, at_least=0) * m.sqrt()
     return 2 * largest * checks.real("w_norm", w_norm, at_least=0) * (d / n).sqrt(), largest
 
 
-def _count(name: str, value: int) -> Any:
+def _count(name: str, value: int) -> arb:
     return arb(checks.integer(name, value, at_least=1))
 
 
 def _bound(
     statement: str,
     quantity: str,
-    value: Any,
+    value: arb | None,
     probability: float,
-    trivial: tuple[Any, str],
+    trivial: tuple[arb, str],
     failed: tuple[str, ...] = (),
 ) -> Bound:
     return Bound(

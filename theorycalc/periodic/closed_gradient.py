@@ -8,7 +8,7 @@ a running bound on their rounding, and ball arithmetic redoes each neuron for wh
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb, arb_mat
@@ -19,18 +19,20 @@ from theorycalc.core.floats import Array
 from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.periodic.arguments import lengths
-from theorycalc.periodic.harmonics import MAX_BITS, PRECISIONS, Harmonics
+from theorycalc.periodic.harmonics import MAX_BITS, Harmonics, past_cancellation
 
 TOLERANCE = 4e-13
 _ROUNDING = 2.0**-53
 _BLOCK_ENTRIES = 2**15
 _MAX_TERMS = 20_000
 
+_Wave = tuple[arb, arb, arb]
+
 
 class Term(NamedTuple):
     """weight·cos(j⟨w,x⟩)·sin(k⟨u,x⟩), or with sin and cos exchanged. The other products add nothing, by parity."""
 
-    weight: Any
+    weight: arb
     j: Fraction
     k: Fraction
     exchanged: bool
@@ -113,7 +115,7 @@ def _scaling_error(frequency: Fraction) -> float:
     return 0.0 if exact else 2 * _ROUNDING * float(frequency)
 
 
-def _waves(terms: Sequence[Term]) -> list[tuple[Any, Any, Any]]:
+def _waves(terms: Sequence[Term]) -> list[_Wave]:
     """The balls (γ, j, k) for which the gradient is Σ γ·φ(jw + ku)."""
     with working_precision(MAX_BITS):
         waves = []
@@ -123,30 +125,32 @@ def _waves(terms: Sequence[Term]) -> list[tuple[Any, Any, Any]]:
         return waves
 
 
-def _ball_gradient(vectors: Array, waves: Sequence[tuple[Any, Any, Any]]) -> Array:
+def _ball_gradient(vectors: Array, waves: Sequence[_Wave]) -> Array:
     """The gradient at the first row of ``vectors``; the other rows are the indices."""
     basis = arb_mat(vectors.tolist())
-    for bits in PRECISIONS:
-        with working_precision(bits):
-            gram = basis * basis.transpose()
-            parts = [arb(0)] * len(vectors)
-            for r in range(1, len(vectors)):
-                ww, wu, uu = gram[0, 0] / 2, gram[0, r], gram[r, r] / 2
-                for weight, j, k in waves:
-                    size = weight * (-(j * (j * ww + k * wu) + k * k * uu)).exp()
-                    parts[0] += j * size
-                    parts[r] += k * size
-            gradient = arb_mat([parts]) * basis
-            square = (gradient.mid() * gradient.mid().transpose())[0, 0]
-            spread = sum((part.rad() + abs(part) / 2 ** (bits - 8)) * gram[r, r].sqrt() for r, part in enumerate(parts))
-            if is_sharp(spread, square.sqrt()):
-                return np.array([float(entry) for entry in gradient.entries()])
-    raise AccuracyError(f"the gradient's terms cancel beyond {MAX_BITS} bits, the limit.")
+
+    def attempt(bits: int) -> Array | None:
+        gram = basis * basis.transpose()
+        parts = [arb(0)] * len(vectors)
+        for r in range(1, len(vectors)):
+            ww, wu, uu = gram[0, 0] / 2, gram[0, r], gram[r, r] / 2
+            for weight, j, k in waves:
+                size = weight * (-(j * (j * ww + k * wu) + k * k * uu)).exp()
+                parts[0] += j * size
+                parts[r] += k * size
+        gradient = arb_mat([parts]) * basis
+        square = (gradient.mid() * gradient.mid().transpose())[0, 0]
+        errors = ((part.rad() + abs(part) / 2 ** (bits - 8)) * gram[r, r].sqrt() for r, part in enumerate(parts))
+        if is_sharp(sum(errors, arb(0)), square.sqrt()):
+            return np.array([float(entry) for entry in gradient.entries()])
+        return None
+
+    return past_cancellation(attempt, "the gradient")
 
 
-def is_sharp(error: Any, size: Any) -> bool:
+def is_sharp(error: arb, size: arb) -> bool:
     """Whether an error is below the rounding of a float of this size, or below the smallest float."""
-    return bool(error * 2**56 < size or error * 2**1080 < 1)
+    return error * 2**56 < size or error * 2**1080 < 1
 
 
 def closed_jacobians(neurons: Array, indices: Array, terms: Sequence[Term]) -> Array:
@@ -155,35 +159,37 @@ def closed_jacobians(neurons: Array, indices: Array, terms: Sequence[Term]) -> A
     return np.array([sum(_ball_jacobian(w, u, waves) for u in indices) for w in neurons])
 
 
-def _ball_jacobian(w: Array, u: Array, waves: Sequence[tuple[Any, Any, Any]]) -> Array:
+def _ball_jacobian(w: Array, u: Array, waves: Sequence[_Wave]) -> Array:
     """One index's share. In a frame along u and across it there are four entries, which floats can then add."""
     basis = arb_mat([w.tolist(), u.tolist()])
-    for bits in PRECISIONS:
-        with working_precision(bits):
-            u_norm = (basis * basis.transpose())[1, 1].sqrt()
-            along = arb_mat([[0, 1 / u_norm if u.any() else 0]]) * basis
-            whole = arb_mat([[1, 0]]) * basis
-            w_along = (whole * along.transpose())[0, 0]
-            across = whole - along * w_along
-            w_across = (across * across.transpose())[0, 0]
-            elsewhere = uu = un = nn = arb(0)
-            for weight, j, k in waves:
-                v = j * w_along + k * u_norm
-                size = weight * j * (-(v * v + j * j * w_across) / 2).exp()
-                elsewhere, uu, un, nn = elsewhere + size, uu + size * (1 - v * v), un - size * v * j, nn - size * j * j
-            reach = w_across.abs_upper().sqrt()
-            entries = [uu] if len(w) == 1 and u.any() else [elsewhere, uu, un * reach, nn * reach * reach]
-            error = sum(entry.rad() for entry in entries) + (abs(un) + abs(nn) * reach) * _radius(across)
-            if is_sharp(error, sum(abs(entry) for entry in entries)):
-                e, n = (np.array([float(x) for x in row.entries()]) for row in (along, across))
-                mixed = float(un) * np.outer(e, n)
-                flat = np.outer(e, e)
-                outside = float(elsewhere) * (np.eye(len(w)) - flat)
-                return np.asarray(outside + float(uu) * flat + mixed + mixed.T + np.outer(float(nn) * n, n))
-    raise AccuracyError(f"the Jacobian's terms cancel beyond {MAX_BITS} bits, the limit.")
+
+    def attempt(_: int) -> Array | None:
+        u_norm = (basis * basis.transpose())[1, 1].sqrt()
+        along = arb_mat([[0, 1 / u_norm if u.any() else 0]]) * basis
+        whole = arb_mat([[1, 0]]) * basis
+        w_along = (whole * along.transpose())[0, 0]
+        across = whole - along * w_along
+        w_across = (across * across.transpose())[0, 0]
+        elsewhere = uu = un = nn = arb(0)
+        for weight, j, k in waves:
+            v = j * w_along + k * u_norm
+            size = weight * j * (-(v * v + j * j * w_across) / 2).exp()
+            elsewhere, uu, un, nn = elsewhere + size, uu + size * (1 - v * v), un - size * v * j, nn - size * j * j
+        reach = w_across.abs_upper().sqrt()
+        entries = [uu] if len(w) == 1 and u.any() else [elsewhere, uu, un * reach, nn * reach * reach]
+        error = sum(entry.rad() for entry in entries) + (abs(un) + abs(nn) * reach) * _radius(across)
+        if is_sharp(error, sum(map(abs, entries), arb(0))):
+            e, n = (np.array([float(x) for x in row.entries()]) for row in (along, across))
+            mixed = float(un) * np.outer(e, n)
+            flat = np.outer(e, e)
+            outside = float(elsewhere) * (np.eye(len(w)) - flat)
+            return np.asarray(outside + float(uu) * flat + mixed + mixed.T + np.outer(float(nn) * n, n))
+        return None
+
+    return past_cancellation(attempt, "the Jacobian")
 
 
-def _radius(row: Any) -> Any:
+def _radius(row: arb_mat) -> arb:
     """A bound on the distance from a row of balls to its midpoints."""
     spread = row - row.mid()
     return (spread * spread.transpose())[0, 0].abs_upper().sqrt()

@@ -21,6 +21,7 @@ from theorycalc.formula.parser import parse
 from theorycalc.periodic.arguments import large_norm, small_step
 
 MAX_DIGITS = 200_000
+_HYPOTHESIS_BITS = 128  # decides a comparison unless its sides agree to twice the digits of a float
 Number = float | str
 _REPAIRS = {"Theorem 12": "with 15⁴, as Corollary 7 gives", "Corollary 7": "with 64², as Lemma 6 gives"}
 
@@ -72,22 +73,22 @@ class SampleSize(Result):
 class _Setting(NamedTuple):
     """The arguments as balls."""
 
-    eps: Any
-    delta: Any
-    u_norm: Any
-    dim: Any
-    log_eta: Any
-    eta_squared: Any
+    eps: arb
+    delta: arb
+    u_norm: arb
+    dim: arb
+    log_eta: arb
+    eta_squared: arb
 
 
 class _Statement(NamedTuple):
     """A statement's conditions. ``distance`` and ``miss`` are the ε and the δ with which it calls on Lemma 5."""
 
     name: str
-    distance: Callable[[_Setting], Any]
-    miss: Callable[[_Setting], Any]
-    bounds: Callable[[_Setting, Any], dict[str, Any]]
-    repaired_k: Callable[[_Setting], Any]
+    distance: Callable[[_Setting], arb]
+    miss: Callable[[_Setting], arb]
+    bounds: Callable[[_Setting, arb], dict[str, arb]]
+    repaired_k: Callable[[_Setting], arb]
 
 
 def sample_size(*, eps: Number, delta: Number, u_norm: Number, dim: int, eta: Number | None = None) -> SampleSize:
@@ -97,12 +98,13 @@ def sample_size(*, eps: Number, delta: Number, u_norm: Number, dim: int, eta: Nu
     is read as a decimal, and a formula such as "exp(1)" is not rounded.
     """
     result, s = _solve(_THEOREM_12, eps, delta, u_norm, dim, eta)
-    most = 450 * s.u_norm * (-s.u_norm * s.u_norm / 2).exp()
+    with working_precision(_HYPOTHESIS_BITS):
+        most = 450 * s.u_norm * (-s.u_norm * s.u_norm / 2).exp()
+        zero_risk = -(-2 * s.u_norm * s.u_norm).expm1() / 4
     failed = (*large_norm(float(s.u_norm)), *result["failed_hypotheses"])
     if s.eps > most:
         failed += (f"ε ≤ 2·15²·exp(−‖u‖²/2)·‖u‖, as ε is above {most.str(6, radius=False)}.",)
-    zero_risk = -(-2 * s.u_norm * s.u_norm).expm1() / 4
-    vacuous = bool(s.eps >= zero_risk)
+    vacuous = s.eps >= zero_risk
     if vacuous:
         result["notes"] += (f"The zero predictor's risk, {float(zero_risk):.6g}, is below ε: the theorem is vacuous.",)
     return SampleSize(**{**result, "failed_hypotheses": failed}, vacuous=vacuous)
@@ -119,16 +121,18 @@ def alignment_sample_size(
     vacuous = not s.eps < s.u_norm
     if vacuous:
         result["notes"] += ("The zero vector is within ε of u: the corollary is vacuous.",)
-    if s.eps > 2 * s.u_norm:
+    with working_precision(_HYPOTHESIS_BITS):
+        too_far = s.eps > 2 * s.u_norm
+    if too_far:
         result["failed_hypotheses"] += ("ε ≤ 2‖u‖ in Lemma 5, on which the corollary rests.",)
     return SampleSize(**result, vacuous=vacuous)
 
 
-def _with_logarithm(k: Any) -> Any:
+def _with_logarithm(k: arb) -> arb:
     return k * k.log() * k.log()
 
 
-def _step_bound(s: _Setting) -> Any:
+def _step_bound(s: _Setting) -> arb:
     return (arb(2).sqrt() * s.log_eta).sqrt().sqrt()
 
 
@@ -197,7 +201,7 @@ def _setting(given: list[tree.Expr]) -> _Setting:
 def _least_sizes(statement: _Statement, s: _Setting) -> dict[str, Any]:
     width, notes = _least_width(statement, s)
     # An undefined width or root is a NaN, and takes with it only the conditions that hold it.
-    printed = enumerate(statement.bounds(s, arb.nan() if width is None else width).items(), start=1)
+    printed = enumerate(statement.bounds(s, arb.nan() if width is None else arb(width)).items(), start=1)
     bounds = [(f"N{n}", formula, value) for n, (formula, value) in printed if value.is_finite()]
     conditions = tuple(
         Condition(name=name, formula=formula, value=_digits(value), samples=max(1, _ceiling(value)))
@@ -225,7 +229,7 @@ def _least_width(statement: _Statement, s: _Setting) -> tuple[int | None, tuple[
     return 2 * max(1, _ceiling(statement.miss(s).log() / (-p).log1p())), ()
 
 
-def lemma5_bound(eps: Any, log_eta: Any) -> Any:
+def lemma5_bound(eps: arb, log_eta: arb) -> arb:
     """ε²/(12π²η²√(2 log η)), on balls."""
     return eps * eps * (-2 * log_eta).exp() / (12 * arb.pi() ** 2 * (2 * log_eta).sqrt())
 
@@ -239,15 +243,15 @@ def positive_constant(name: str, value: object) -> tree.Expr:
     return node
 
 
-def _ceiling(value: Any) -> int:
+def _ceiling(value: arb) -> int:
     """The least integer at or above a bound. At the precision chosen, a ball that holds an integer is that integer."""
     if not value.rad() < arb(2) ** -64:
         raise AccuracyError("a formula among the arguments cancels too deeply for the bounds to be rounded exactly.")
-    return int(value.lower().ceil().unique_fmpz())
+    return int(value.lower().ceil().fmpz())
 
 
-def _digits(value: Any) -> str:
-    return str(value.mid().str(20, radius=False))
+def _digits(value: arb) -> str:
+    return value.mid().str(20, radius=False)
 
 
 def scientific(value: str | int, digits: int = 6) -> str:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache, reduce
-from typing import Any
+from typing import Any, TypeVar
 
-from flint import acb
+from flint import acb, arb
 
-from theorycalc.core.precision import working_precision
+from theorycalc.core.errors import AccuracyError
+from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.numbers.balls import ball_function
@@ -20,21 +21,31 @@ MAX_BITS = 4608
 PRECISIONS = (128, 320, 1280, MAX_BITS)
 MAX_EXPONENTIALS = 1025
 
+T = TypeVar("T")
+
 Spectrum = dict[Any, Any]
-"""The coefficient of exp(ikx) for each frequency k."""
+"""The coefficient of exp(ikx) for each frequency k: balls and fractions, or SymPy's untyped expressions."""
 
 
 @dataclass(frozen=True)
 class Harmonics:
     """Σ s·sin(kx) + Σ c·cos(kx), as pairs of a frequency k ≥ 0 and a ball around its coefficient."""
 
-    sines: tuple[tuple[Fraction, Any], ...]
-    cosines: tuple[tuple[Fraction, Any], ...]
+    sines: tuple[tuple[Fraction, arb], ...]
+    cosines: tuple[tuple[Fraction, arb], ...]
 
 
 def harmonics(f: Activation) -> Harmonics | None:
     """The harmonics of a formula made of sums, products and polynomials of sin(kx + b) and cos(kx + b); else None."""
     return None if f.expr is None else _harmonics(f.expr)
+
+
+def past_cancellation(attempt: Callable[[int], T | None], owner: str) -> T:
+    """The first answer of ``attempt(bits)`` as the precision rises. ``owner`` names the sum in a message."""
+    result = raise_precision(attempt, PRECISIONS)
+    if result is None:
+        raise AccuracyError(f"{owner}'s terms cancel beyond {MAX_BITS} bits, the limit.")
+    return result
 
 
 @lru_cache(maxsize=64)
@@ -43,7 +54,7 @@ def _harmonics(expr: Expr) -> Harmonics | None:
         spectrum = Expander(lambda node: acb(ball_function(node, ())()), _frequency, acb(0, 1)).expand(expr)
         if spectrum is None:
             return None
-        half = sorted((Fraction(k), c) for k, c in spectrum.items() if k >= 0)
+        half: list[tuple[Fraction, acb]] = sorted((Fraction(k), c) for k, c in spectrum.items() if k >= 0)
         sines = [(k, -2 * c.imag) for k, c in half if k]
         cosines = [(k, (2 if k else 1) * c.real) for k, c in half]
     return Harmonics(*(tuple((k, c) for k, c in part if not c.contains(0)) for part in (sines, cosines)))

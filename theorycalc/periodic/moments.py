@@ -1,22 +1,21 @@
 """Second moments of sine neurons and of the target, from which every exact risk follows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
-from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.gaussian.activation import Activation
 from theorycalc.periodic import projections
 from theorycalc.periodic.arguments import lengths
 from theorycalc.periodic.closed_gradient import is_sharp
-from theorycalc.periodic.harmonics import MAX_BITS, PRECISIONS, Harmonics, harmonics
+from theorycalc.periodic.harmonics import Harmonics, harmonics, past_cancellation
 from theorycalc.periodic.profile import Profile
 
 ROUNDING = 5e-16
@@ -99,29 +98,31 @@ class Target:
                 return self._ball_risk(w, a, self.harmonics)
         return value, error
 
-    def _neurons(self, part: Sequence[tuple[Any, Any]]) -> tuple[Array, Array]:
+    def _neurons(self, part: Sequence[tuple[Fraction, arb]]) -> tuple[Array, Array]:
         """Some of the harmonics, as the two layers of a network."""
         if part and part[-1][0] > 1e100:
             raise AccuracyError(f"{self.f} has a frequency above 1e100, the limit for an exact risk.")
-        frequencies, weights = (np.array([float(pair[n]) for pair in part]) for n in (0, 1))
+        frequencies, weights = np.array([float(k) for k, _ in part]), np.array([float(c) for _, c in part])
         vectors = (frequencies[:, None, None] * self.indices).reshape(-1, self.indices.shape[1])
         return vectors, np.repeat(weights, len(self.indices))
 
     def _ball_risk(self, w: Array, a: Array, waves: Harmonics) -> tuple[float, float]:
         basis = arb_mat([*self.indices.tolist(), *w[a != 0].tolist()])
         count = len(self.indices)
-        for bits in PRECISIONS:
-            with working_precision(bits):
-                gram = (basis * basis.transpose()).tolist()
-                sines, cosines = (
-                    [(c, rational_ball(k), r) for k, c in part for r in range(count)]
-                    for part in (waves.sines, waves.cosines)
-                )
-                sines += [(arb(-weight), arb(1), count + i) for i, weight in enumerate(a[a != 0].tolist())]
-                risk = (_ball_square(gram, sines, arb.sinh) + _ball_square(gram, cosines, arb.cosh)) / 2
-                if is_sharp(risk.rad(), risk):
-                    return max(0.0, float(risk)), 2.0**-53 * abs(float(risk))
-        raise AccuracyError(f"the risk's terms cancel beyond {MAX_BITS} bits, the limit.")
+
+        def attempt(_: int) -> tuple[float, float] | None:
+            gram = (basis * basis.transpose()).tolist()
+            sines, cosines = (
+                [(c, rational_ball(k), r) for k, c in part for r in range(count)]
+                for part in (waves.sines, waves.cosines)
+            )
+            sines += [(arb(-weight), arb(1), count + i) for i, weight in enumerate(a[a != 0].tolist())]
+            risk = (_ball_square(gram, sines, arb.sinh) + _ball_square(gram, cosines, arb.cosh)) / 2
+            if is_sharp(risk.rad(), risk):
+                return max(0.0, float(risk)), 2.0**-53 * abs(float(risk))
+            return None
+
+        return past_cancellation(attempt, "the risk")
 
 
 def _size(vectors: Array, weights: Array, *, cosine: bool = False) -> float:
@@ -132,7 +133,7 @@ def _size(vectors: Array, weights: Array, *, cosine: bool = False) -> float:
     return float(np.abs(weights) @ ((1 if cosine else np.minimum(norms, 1)) * np.hypot(1, norms)))
 
 
-def _ball_square(gram: list[list[Any]], waves: Sequence[tuple[Any, Any, int]], hyperbolic: Any) -> Any:
+def _ball_square(gram: list[list[arb]], waves: Sequence[tuple[arb, arb, int]], hyperbolic: Callable[[arb], arb]) -> arb:
     """The mean square of Σ c·sin(k⟨vᵣ,x⟩) over the waves (c, k, r); of cosines if ``hyperbolic`` is cosh."""
     damped = [(c * (-k * k * gram[r][r] / 2).exp(), k, r) for c, k, r in waves]
     total = arb(0)

@@ -3,20 +3,18 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from flint import arb, arb_mat
 from numpy.typing import ArrayLike
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
-from theorycalc.core.precision import working_precision
 from theorycalc.core.results import Result, Row
 from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.gaussian.activation import ActivationLike, as_activation
 from theorycalc.periodic.arguments import far_neuron, large_norm, lengths, neurons_and_indices, rounding_notes
 from theorycalc.periodic.closed_gradient import is_sharp
-from theorycalc.periodic.harmonics import MAX_BITS, PRECISIONS, Harmonics, harmonics
+from theorycalc.periodic.harmonics import Harmonics, harmonics, past_cancellation
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -63,7 +61,7 @@ def single_neuron_fit(w: ArrayLike, u: ArrayLike) -> NeuronFit:
         raise InputError("w and u must each be one vector in Lemma 8. For several neurons use best_second_layer.")
     basis = arb_mat([neuron.ravel().tolist(), indices[0].tolist()])
 
-    def fit() -> list[Any]:
+    def fit() -> list[arb]:
         (ww, wu), (_, uu) = (basis * basis.transpose()).tolist()
         overlap, power = (-(ww + uu) / 2).exp() * wu.sinh(), -(-2 * ww).expm1() / 2
         a = overlap / power if neuron.any() else arb(0)
@@ -94,7 +92,7 @@ def baseline_risks(*, u_norm: float, target: ActivationLike = "sin") -> Baseline
     return Baselines(zero_risk=zero, linear_risk=linear, linear_coefficient=slope, intercept=intercept, notes=notes)
 
 
-def _linear_fit(waves: Harmonics, u_norm: Any) -> list[Any]:
+def _linear_fit(waves: Harmonics, u_norm: arb) -> list[arb]:
     square = u_norm * u_norm
     sines, cosines = (
         [(rational_ball(k), c * (-rational_ball(k * k) * square / 2).exp()) for k, c in part]
@@ -106,14 +104,14 @@ def _linear_fit(waves: Harmonics, u_norm: Any) -> list[Any]:
     return [power / 2, (power - slope * slope * square - mean * mean) / 2, slope, mean]
 
 
-def _sharp_floats(compute: Callable[[], Sequence[Any]]) -> list[float]:
+def _sharp_floats(compute: Callable[[], Sequence[arb]]) -> list[float]:
     """The nearest floats to some balls, at the first precision that overcomes their cancellation."""
-    for bits in PRECISIONS:
-        with working_precision(bits):
-            balls = compute()
-            if all(is_sharp(ball.rad(), abs(ball)) for ball in balls):
-                values = [float(ball) + 0.0 for ball in balls]
-                if not all(map(math.isfinite, values)):
-                    raise AccuracyError("the result is beyond the range of float64.")
-                return values
-    raise AccuracyError(f"the result's terms cancel beyond {MAX_BITS} bits, the limit.")
+
+    def attempt(_: int) -> list[float] | None:
+        balls = compute()
+        return [float(ball) + 0.0 for ball in balls] if all(is_sharp(ball.rad(), abs(ball)) for ball in balls) else None
+
+    values = past_cancellation(attempt, "the result")
+    if not all(map(math.isfinite, values)):
+        raise AccuracyError("the result is beyond the range of float64.")
+    return values

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, Context, Decimal
+from decimal import Context, Decimal
 
 from theorycalc.core.bisection import first_float
+from theorycalc.core.outward import decimal_above
 
 MAX_SAMPLE_DIGITS = 4_000
 _WHOLE_BELOW = 1e10
@@ -57,7 +58,7 @@ def whole_samples(log_n: float) -> int | None:
         return None
     if log_n < math.log(_WHOLE_BELOW):
         return max(2, math.ceil(math.exp(log_n) * (1 - 1e-15)))
-    return int(Context(prec=9, rounding=ROUND_CEILING).plus(Context(prec=20).exp(Decimal(log_n * (1 + 1e-14)))))
+    return int(decimal_above(Context(prec=20).exp(Decimal(log_n * (1 + 1e-14))), 9))
 
 
 def from_log(value: float) -> float | None:

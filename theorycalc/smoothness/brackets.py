@@ -7,7 +7,6 @@ rounding a down and up to a grid brackets it. The masses are positive, so floats
 
 import math
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from flint import arb
@@ -31,7 +30,7 @@ _ROUNDING = 1e-6
 _CROWDED = "T/a₁ is too large for terms that lie so close to a₁"
 
 
-def mixed_bracket(a: Smoothness, T: Expr, d_max: int) -> Any:
+def mixed_bracket(a: Smoothness, T: Expr, d_max: int) -> arb:
     """A ball that holds log₂G."""
     levels = reals.ceil(T / a.first)
     kept, dropped = _kept_terms(a, d_max)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import TYPE_CHECKING, Any
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.core.outward import decimal_above, decimal_below, outward_floats
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Result, Row
 from theorycalc.formula.exact import reals
@@ -139,14 +139,14 @@ def count_rows(G: int | None, log2_G: float, bracket: tuple[float, float]) -> li
     """The lines that show G, or its bracket rounded outward."""
     if G is not None:
         return [Row("G", G), Row("log₂G", log2_G)]
-    return [Row("G", "beyond exact reach"), Row("log₂G", outward(bracket), "a guaranteed bracket")]
+    return [Row("G", "beyond exact reach"), Row("log₂G", bracket_text(bracket), "a guaranteed bracket")]
 
 
-def outward(bracket: tuple[float, float]) -> str:
+def bracket_text(bracket: tuple[float, float]) -> str:
     """A bracket as text, rounded outward."""
     low, high = (
-        Context(prec=16 if abs(end) > 1e6 else 12, rounding=mode).create_decimal(end)
-        for end, mode in zip(bracket, (ROUND_FLOOR, ROUND_CEILING), strict=True)
+        rounded(end, 16 if abs(end) > 1e6 else 12)
+        for end, rounded in zip(bracket, (decimal_below, decimal_above), strict=True)
     )
     return f"[{low}, {high}]"
 
@@ -168,14 +168,15 @@ def _custom(gamma: custom.Gamma, T: Expr, dim: int) -> Complexity:
 def _result(
     kind: str, a: str, T: Expr, index_set: Sequence[int], f_max: int, count: counting.Count, notes: tuple[str, ...]
 ) -> Complexity:
-    if count.G is None:
-        middle, radius = float(count.enclosure.mid()), float(count.enclosure.rad())
+    if count.enclosure is not None:
+        middle = float(count.enclosure.mid())
         if not math.isfinite(middle):
             raise AccuracyError(f"log₂G is over 1e308 at T = {reals.shown(T)}, the limit. Lower T.")
+        low, high = outward_floats(count.enclosure, count.enclosure)
         notes += ("G is beyond exact reach, so only a guaranteed bracket on log₂G is given.",)
     else:
-        middle, radius = math.log2(count.G) if count.G else -math.inf, 0.0
-    radius = radius * (1 + 1e-12) + 2 * math.ulp(middle) if count.G not in (0, 1) else 0.0
+        low = middle = high = math.log2(count.G) if count.G else -math.inf
+    rounding = 0.0 if count.G in (0, 1) else 2 * math.ulp(middle)
     return Complexity(
         kind=kind,
         a=a,
@@ -185,6 +186,6 @@ def _result(
         f_max=f_max,
         G=count.G,
         log2_G=middle,
-        log2_G_bracket=(middle - radius, middle + radius),
+        log2_G_bracket=(low - rounding, high + rounding),
         notes=notes,
     )

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Rational
-from typing import Any
 
 from flint import arb
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
-from theorycalc.core.precision import working_precision
+from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.leading import LOG, compare, leading_term
 from theorycalc.formula.exact import reals
@@ -23,6 +22,7 @@ from theorycalc.smoothness.sequences import Smoothness
 
 FLOAT_BITS = 58
 PROMISED_BITS = 43  # twelve digits, with room to round
+GUARD_BITS = 20  # how far the working precision exceeds the accuracy that is asked of a sum
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,11 @@ class Order:
     exact: Expr | None
     failures: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+
+def float_precision() -> working_precision:
+    """The precision at which to compute a constant that is wanted as a float, to ``FLOAT_BITS``."""
+    return working_precision(FLOAT_BITS + GUARD_BITS)
 
 
 def index(name: str, value: object) -> Fraction | float:
@@ -95,7 +100,8 @@ def failed_hypotheses(kind: str, a: Smoothness, v: Fraction, order: Order) -> li
     if kind == "anisotropic" and not reciprocals_converge(a, order):
         failures.append("v < ã is needed, but ã = 0, because Σ 1/aᵢ diverges.")
     elif not is_smooth_enough(kind, a, v, order):
-        name, value = "a₁" if kind == "mixed" else "ã", float(1 / alpha(kind, a, order, FLOAT_BITS))
+        with float_precision():
+            name, value = "a₁" if kind == "mixed" else "ã", float(1 / alpha(kind, a, order, FLOAT_BITS))
         failures.append(f"v < {name} is needed, but v = {float(v):.6g} ≥ {name} = {value:.6g}.")
     return failures
 
@@ -104,23 +110,30 @@ def is_smooth_enough(kind: str, a: Smoothness, v: Fraction, order: Order | None)
     """Whether vα < 1, where 0·∞ is 0."""
     if v == 0 or kind == "mixed":
         return reals.sign(a.first - v) > 0
-    for bits in (FLOAT_BITS, 400):
-        with working_precision(bits + 20):
-            total = alpha(kind, a, order, bits)
-            if not total.is_finite():
-                return False
-            if not (margin := 1 - rational_ball(v) * total).contains(0):
-                return bool(margin > 0)
-        if a.formula is None:
-            return reals.sign(1 - tree.add(*(v / term for term in a.terms))) > 0
-        from theorycalc.smoothness import exact_forms
 
-        exact = exact_forms.reciprocal_sum(a)
-        if exact is not None and exact.is_Rational:
-            return bool(v * Fraction(exact.p, exact.q) < 1)
-    raise AccuracyError(
-        f"ã and v agree to 100 digits for {quoted(a.text)}, so v < ã cannot be decided. Move p a little."
-    )
+    def attempt(precision: int) -> bool | None:
+        total = alpha(kind, a, order, precision - GUARD_BITS)
+        if not total.is_finite():
+            return False
+        margin = 1 - rational_ball(v) * total
+        return _is_exactly_smooth_enough(a, v) if margin.contains(0) else margin > 0
+
+    answer = raise_precision(attempt, (FLOAT_BITS + GUARD_BITS, 400 + GUARD_BITS))
+    if answer is None:
+        raise AccuracyError(
+            f"ã and v agree to 100 digits for {quoted(a.text)}, so v < ã cannot be decided. Move p a little."
+        )
+    return answer
+
+
+def _is_exactly_smooth_enough(a: Smoothness, v: Fraction) -> bool | None:
+    """Whether v·Σ 1/aᵢ < 1, if the sum is finite in length or known to be rational."""
+    if a.formula is None:
+        return reals.sign(1 - tree.add(*(v / term for term in a.terms))) > 0
+    from theorycalc.smoothness import exact_forms
+
+    exact = exact_forms.reciprocal_sum(a)
+    return v * Fraction(exact.p, exact.q) < 1 if exact is not None and exact.is_Rational else None
 
 
 def reciprocals_converge(a: Smoothness, order: Order | None) -> bool:
@@ -133,19 +146,20 @@ def reciprocals_converge(a: Smoothness, order: Order | None) -> bool:
     return lead is None or lead.summable
 
 
-def alpha(kind: str, a: Smoothness, order: Order | None, bits: int) -> Any:
+def alpha(kind: str, a: Smoothness, order: Order | None, bits: int) -> arb:
     """A ball around α = sup |s|/γ(s): 1/a₁, or Σ 1/aᵢ, which may be +∞."""
     if kind == "mixed":
-        return reals.accurate_ball(1 / a.first, bits)
+        reciprocal: arb = reals.accurate_ball(1 / a.first, bits)
+        return reciprocal
     return _reciprocal_sum(a, bits) if reciprocals_converge(a, order) else arb.pos_inf()
 
 
 @lru_cache(maxsize=32)
-def _reciprocal_sum(a: Smoothness, bits: int) -> Any:
+def _reciprocal_sum(a: Smoothness, bits: int) -> arb:
     return sum_over(lambda term: 1 / term, a, 1, bits, "Σ 1/aᵢ")
 
 
-def log_product(gaps: Smoothness, start: int, bits: int) -> Any:
+def log_product(gaps: Smoothness, start: int, bits: int) -> arb:
     """A ball around −Σ log(1 − 2^(−gᵢ)) over i ≥ start, for positive gᵢ; +∞ if it diverges."""
     if gaps.formula is not None:
         against_log = compare(gaps.lead, LOG) if gaps.lead else None
@@ -164,7 +178,7 @@ def log_product(gaps: Smoothness, start: int, bits: int) -> Any:
     return sum_over(term, gaps, start, bits, "the logarithm of the infinite product")
 
 
-def log_product_constant(a: Smoothness, order: Order, bits: int) -> Any:
+def log_product_constant(a: Smoothness, order: Order, bits: int) -> arb:
     """A ball around log ∏ 1/(1 − 2^(−(aᵢ − a₁)/a₁)) over i ≥ 2, with an absolute error of about 2^(−bits)."""
     if ties_at_start(a):
         return arb.pos_inf()
@@ -175,14 +189,15 @@ def log_product_constant(a: Smoothness, order: Order, bits: int) -> Any:
     if value.is_finite() and not value < 1e300:
         raise AccuracyError("even the logarithm of the product constant is over 1e300.")
     if value.is_finite() and value > 2 and value < 1e15:
-        return log_product(gaps, 2, bits + math.ceil(math.log2(value)))
+        return log_product(gaps, 2, bits + math.ceil(math.log2(float(value))))
     return value
 
 
-def sum_over(transform: Callable[[Expr], Expr], a: Smoothness, start: int, bits: int, what: str) -> Any:
+def sum_over(transform: Callable[[Expr], Expr], a: Smoothness, start: int, bits: int, what: str) -> arb:
     """A ball around the convergent Σ transform(aᵢ) over i ≥ start."""
     if a.formula is not None:
         least = bits - FLOAT_BITS + PROMISED_BITS if bits < FLOAT_BITS + 12 else None
-        return series.total(transform(a.formula), bits, start=start, least=least, what=what)
+        total: arb = series.total(transform(a.formula), bits, start=start, least=least, what=what)
+        return total
     with working_precision(bits + 40):
         return sum((reals.accurate_ball(transform(term), bits + 4) for term in a.terms[start - 1 :]), arb(0))

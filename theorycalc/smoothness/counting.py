@@ -1,10 +1,10 @@
 """G(T, γ) for the two kinds of Definition 2: exact where a method reaches, and otherwise enclosed."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from flint import arb, fmpz
+from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.precision import working_precision
@@ -25,7 +25,7 @@ class Count:
     """G, or None and a ball that holds log₂G."""
 
     G: int | None
-    enclosure: Any = None
+    enclosure: arb | None = None
 
 
 def anisotropic(a: Smoothness, T: Expr, d_max: int) -> Count:
@@ -43,7 +43,8 @@ def anisotropic(a: Smoothness, T: Expr, d_max: int) -> Count:
         done = stop
     if sum(levels * size for levels, size in runs) > MAX_BITS:
         with working_precision(128):
-            return Count(None, sum(size * (levels + (1 - arb(2) ** -levels).log_base(2)) for levels, size in runs))
+            logs = [size * (levels + (1 - arb(2) ** -levels).log_base(2)) for levels, size in runs]
+            return Count(None, sum(logs, arb(0)))
     factors = [fmpz((1 << levels) - 1) ** size for levels, size in runs] or [fmpz(1)]
     while len(factors) > 1:
         factors = [x * y for x, y in zip(factors[::2], [*factors[1::2], fmpz(1)], strict=False)]
@@ -55,7 +56,7 @@ class MixedCounter:
 
     def __init__(self, a: Smoothness) -> None:
         self._a = a
-        self._solved: tuple[Expr, int, Any] | None = None
+        self._solved: tuple[Expr, int, NDArray[np.object_]] | None = None
 
     def __call__(self, T: Expr, d_max: int) -> Count:
         a = self._a

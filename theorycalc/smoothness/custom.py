@@ -14,8 +14,9 @@ MAX_DIM = 1_000
 MAX_CALLS = 1_000_000
 MAX_LEVEL = 2**16
 
-Gamma = Callable[[tuple[int, ...]], Any]
-_Level = dict[int, tuple[tuple[int, ...], Any]]  # s and γ(s), under the key Σ sᵢ·strideᵢ
+_Value = float | Fraction
+Gamma = Callable[[tuple[int, ...]], _Value]
+_Level = dict[int, tuple[tuple[int, ...], _Value]]  # s and γ(s), under the key Σ sᵢ·strideᵢ
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class _Caller:
         if self._calls + calls > self._limit:
             raise AccuracyError(f"counting needs over {self._limit:,} calls of gamma, the limit. Lower T.")
 
-    def __call__(self, s: tuple[int, ...]) -> Any:
+    def __call__(self, s: tuple[int, ...]) -> _Value:
         self._calls += 1
         if self._calls > self._limit:
             self.expect(0)
@@ -58,7 +59,7 @@ class _Caller:
             )
         return value
 
-    def side(self, value: Any) -> int:
+    def side(self, value: _Value) -> int:
         """The sign of value − T."""
         if not self._rounded * (1 - 1e-6) <= value <= self._rounded * (1 + 1e-6):
             return 1 if value > self._rounded else -1
@@ -125,7 +126,7 @@ def _raised(s: tuple[int, ...], i: int, step: int) -> tuple[int, ...]:
     return (*s[:i], s[i] + step, *s[i + 1 :])
 
 
-def _check_order(s: tuple[int, ...], lower: Any, t: tuple[int, ...], upper: Any) -> None:
+def _check_order(s: tuple[int, ...], lower: _Value, t: tuple[int, ...], upper: _Value) -> None:
     if upper < lower:
         raise InputError(
             f"gamma must not decrease, but it falls from {quoted(lower)} at s = {quoted(s)} to {quoted(upper)} at "

@@ -9,7 +9,7 @@ MAX_BYTES = 6e8
 _SLICE = 12  # below this length a Python loop beats a NumPy slice
 
 
-def coefficients(weights: list[int], length: int) -> NDArray[Any]:
+def coefficients(weights: list[int], length: int) -> NDArray[np.object_]:
     """Entry n, below the length, is Σ 2^|s| over ⟨weights, s⟩ = n, as a Python int. The weights do not decrease."""
     series: NDArray[Any] = np.zeros(length, dtype=np.int64)
     # The heavy weights go first, so the entries stay small for long, and those between 0 and the weight stay zero.

@@ -7,7 +7,6 @@ search. The few pairs that rounding leaves in doubt are decided exactly.
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -122,7 +121,7 @@ def count(a: Smoothness, T: Expr, chosen: SplitPlan) -> int | None:
         for limb, running in enumerate(limbs):
             np.add.at(by_level[_LIMB * limb :], head.levels[: len(room)], running[last])
         used = np.flatnonzero(by_level)
-        subtotal: Any = by_level[used].astype(object) @ powers[used]
+        subtotal = int(by_level[used].astype(object) @ powers[used])
         for h in np.flatnonzero(tail.sums[last] >= room - slack):
             doubtful = range(np.searchsorted(tail.sums, room[h] - slack), last[h] + 1)
             doubts += len(doubtful)
@@ -131,7 +130,8 @@ def count(a: Smoothness, T: Expr, chosen: SplitPlan) -> int | None:
             for t in doubtful:
                 block = head.coordinates(int(h)) + tail.coordinates(t)
                 gamma = tree.add(n * a.first, *(block.count(i) * a.term(i) for i in set(block)))
-                subtotal -= (reals.sign(gamma - T) >= 0) << len(block)
+                if reals.sign(gamma - T) >= 0:
+                    subtotal -= 1 << len(block)
         total += weight * subtotal
     return total
 

@@ -135,7 +135,8 @@ class ErrorBound:
         """vα."""
         if not self._v:
             return 0.0
-        loss = float(self._v) * float(constants.alpha(self._kind, a, None, FLOAT_BITS))
+        with constants.float_precision():
+            loss = float(self._v) * float(constants.alpha(self._kind, a, None, FLOAT_BITS))
         if not constants.is_smooth_enough(self._kind, a, self._v, None):
             self.failures.append(f"Theorem 6: vα({name}) < 1 is needed, but it is {loss:.6g}.")
         return loss
@@ -274,8 +275,9 @@ def _printed(
         failures += [f"Theorem 8: {text}" for text in unmet]
         if unmet:
             return None
-        alpha = float(constants.alpha(kind, a, order, FLOAT_BITS))
-        log2_product = float(constants.log_product_constant(a, order, FLOAT_BITS)) / _LN2 if kind == "mixed" else 0.0
+        with constants.float_precision():
+            alpha = float(constants.alpha(kind, a, order, FLOAT_BITS))
+            log2_product = float(constants.log_product_constant(a, order, FLOAT_BITS)) / _LN2 if kind == "mixed" else 0.0
     except AccuracyError as error:
         notes.append(f"Theorem 8's sizes are left out: {error}")
         return None

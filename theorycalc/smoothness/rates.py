@@ -11,14 +11,14 @@ from flint import arb
 from theorycalc.core import checks
 from theorycalc.core.digits import checked_digits, correct_digits
 from theorycalc.core.errors import AccuracyError, InputError
-from theorycalc.core.precision import working_precision
+from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.core.results import Result, Row
 from theorycalc.core.text import plain
 from theorycalc.formula import tree
 from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.smoothness import constants
 from theorycalc.smoothness.bounds import RateBound, from_log, power_of_ten, whole_samples
-from theorycalc.smoothness.constants import FLOAT_BITS, PROMISED_BITS, Order
+from theorycalc.smoothness.constants import FLOAT_BITS, GUARD_BITS, PROMISED_BITS, Order
 from theorycalc.smoothness.sequences import KINDS, Smoothness, as_sequence
 
 _LN10 = math.log(10)
@@ -159,15 +159,15 @@ def _constants(
 ) -> tuple[dict[str, Any], list[str]]:
     """The five numbers, as floats and as digits. One that the rate does not need may be missing, with a note."""
 
-    def exponent(bits: int) -> Any:
-        margin = 2 * (1 / constants.alpha(kind, a, order, bits) - rational_ball(v))
+    def exponent(bits: int) -> arb:
+        margin: arb = 2 * (1 / constants.alpha(kind, a, order, bits) - rational_ball(v))
         return margin / (margin + 1)
 
-    def a_tilde(bits: int) -> Any:
+    def a_tilde(bits: int) -> arb:
         total = constants.alpha("anisotropic", a, order, bits)
         return 1 / total if total.is_finite() else arb(0)
 
-    enclosures: dict[str, Callable[[int], Any]] = {
+    enclosures: dict[str, Callable[[int], arb]] = {
         "v": lambda _: rational_ball(v),
         "alpha": lambda bits: constants.alpha(kind, a, order, bits),
         "a_tilde": a_tilde,
@@ -186,7 +186,7 @@ def _constants(
                 raise
             notes.append(f"ã, which the mixed rate does not need, is left out: {error}")
     try:
-        with working_precision(FLOAT_BITS + 20):
+        with constants.float_precision():
             logarithm = constants.log_product_constant(a, order, FLOAT_BITS)
             values["log10_product_constant"] = float(logarithm / arb(10).log())
             values["product_constant"] = (
@@ -202,15 +202,18 @@ def _constants(
     return values, notes
 
 
-def _to_float(enclose: Callable[[int], Any], what: str) -> float:
-    for bits in (FLOAT_BITS, 160, 600):
-        with working_precision(bits + 20):
-            ball = enclose(bits)
-        if ball.is_zero() or ball == arb.pos_inf():
-            return float(ball)
-        if ball.rel_accuracy_bits() >= PROMISED_BITS and 1e-300 < ball < 1e300:
-            return float(ball)
-    raise AccuracyError(f"{what} cannot be given to 12 digits within the range of floats. Rescale a.")
+def _to_float(enclose: Callable[[int], arb], what: str) -> float:
+    ladder = (bits + GUARD_BITS for bits in (FLOAT_BITS, 160, 600))
+    ball = raise_precision(lambda precision: enclose(precision - GUARD_BITS), ladder, until=_fits_a_float)
+    if not _fits_a_float(ball):
+        raise AccuracyError(f"{what} cannot be given to 12 digits within the range of floats. Rescale a.")
+    return float(ball)
+
+
+def _fits_a_float(ball: arb) -> bool:
+    if ball.is_zero() or ball == arb.pos_inf():
+        return True
+    return ball.rel_accuracy_bits() >= PROMISED_BITS and 1e-300 < ball < 1e300
 
 
 def _with_forms(result: Rate, a: Smoothness, v: Fraction, order: Order) -> Rate:

@@ -6,12 +6,12 @@ logarithms.
 
 import math
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.core.floats import Array
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.leading import Lead, compare
 from theorycalc.formula.exact import reals
@@ -84,7 +84,7 @@ def log_tail(kind: str, a: Smoothness, prime: Smoothness, gap: Smoothness, T: Ex
     return high, max(high - low, 0.0)
 
 
-def _log_sum(values: Any) -> float:
+def _log_sum(values: Array) -> float:
     top = float(np.max(values, initial=-math.inf))
     return top + math.log(np.sum(np.exp(values - top))) if math.isfinite(top) else top
 
@@ -120,7 +120,7 @@ def _anisotropic(a: Smoothness, prime: Smoothness, T: Expr, decay: float) -> flo
         horizon *= 2
 
 
-def _steps(a: Smoothness, prime: Smoothness, T: Expr, horizon: float, decay: float) -> tuple[Any, Any]:
+def _steps(a: Smoothness, prime: Smoothness, T: Expr, horizon: float, decay: float) -> tuple[Array, Array]:
     """Each value k·aᵢ of γ up to the horizon, and the logarithm of the sum over the blocks that this step admits."""
     refusal = AccuracyError(
         f"the sum for θ > 2 has not converged by γ = {horizon:.3g}, within the limit on its work. It may diverge; "

@@ -37,7 +37,7 @@ def command(
       theorycalc complexity anisotropic 1,1.5,4 1:8
       theorycalc complexity mixed "i^1.5" 10000
     """
-    from theorycalc.smoothness.complexities import as_table, complexities, outward
+    from theorycalc.smoothness.complexities import as_table, bracket_text, complexities
     from theorycalc.smoothness.sequences import KINDS
 
     kind, smoothness, (values, several) = checks.choice("kind", kind, KINDS), sequence(a), thresholds(threshold)
@@ -64,7 +64,7 @@ def command(
     table = as_table(results)
     headings = dict(_HEADINGS)
     table["G_rounded"] = [
-        f"2^{outward(r.log2_G_bracket)}"
+        f"2^{bracket_text(r.log2_G_bracket)}"
         if r.G is None
         else str(r.G)
         if r.G < 10**20
