@@ -57,7 +57,7 @@ def test_ties_between_logarithms_are_those_between_products(bases, bound):
 def test_meeting_in_the_middle_agrees_with_the_lattice(a, T):
     exact, sequence, bound = tc.complexity("mixed", a, T), as_sequence(a), reals.positive("T", T)
     if exact.d_max:
-        assert meet_in_middle.count(sequence, bound, meet_in_middle.plan(sequence, bound, exact.d_max, 10)) == exact.G
+        assert meet_in_middle.count(sequence, bound, meet_in_middle.plan(sequence, bound, exact.d_max, 1e9)) == exact.G
 
 
 @pytest.mark.parametrize(

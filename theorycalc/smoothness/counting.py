@@ -15,8 +15,8 @@ from theorycalc.smoothness.sequences import Smoothness
 
 MAX_BITS = 2**24
 MAX_RUNS = 30_000
-_MAX_COST = 8.0  # in the units of lattice.cost
-_CHEAP = 0.05
+MAX_OPERATIONS = 8e8  # as ``lattice`` counts them; past this, G is bracketed
+_FEW_OPERATIONS = 5e6  # below this, planning a meeting would take about as long as the lattice itself
 _MAX_UNIT = 10**7
 
 
@@ -71,13 +71,12 @@ class MixedCounter:
         fits = shared <= meet_in_middle.MAX_TERMS and levels**2 < 14 * lattice.MAX_BYTES
         weights = a.integer_ratios(d_max if d_max < 2 * shared else shared, _MAX_UNIT // levels) if fits else None
         length = reals.ceil(weights[0] * T / a.first) if weights else 0
-        cost = lattice.cost(weights, length) if weights else np.inf
-        plan = (
-            meet_in_middle.plan(a, T, shared, min(cost, _MAX_COST)) if cost > _CHEAP and not _whole(weights) else None
-        )
+        cost = lattice.operations(weights, length) if weights else np.inf
+        may_meet = cost > _FEW_OPERATIONS and not _whole(weights)
+        plan = meet_in_middle.plan(a, T, shared, min(cost, MAX_OPERATIONS)) if may_meet else None
         if plan and (total := meet_in_middle.count(a, T, plan)) is not None:
             return Count(total + alone)
-        if weights and cost <= _MAX_COST:
+        if weights and cost <= MAX_OPERATIONS:
             running = lattice.coefficients(weights, length)
             np.cumsum(running, out=running)
             if len(weights) == d_max:

@@ -5,7 +5,6 @@ import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted

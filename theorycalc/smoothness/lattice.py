@@ -7,6 +7,10 @@ from numpy.typing import NDArray
 
 MAX_BYTES = 6e8
 _SLICE = 12  # below this length a Python loop beats a NumPy slice
+# Work is counted in operations, each one NumPy's handling of one machine word. Python's integers take several.
+_ENTRY_OPERATIONS = 5  # to make an entry
+_ADDITION_OPERATIONS = 4  # to add two entries, and one more for each word of their length
+_BITS_PER_OPERATION = 50  # about a word
 
 
 def coefficients(weights: list[int], length: int) -> NDArray[np.object_]:
@@ -36,13 +40,17 @@ def coefficients(weights: list[int], length: int) -> NDArray[np.object_]:
     return np.array(entries, dtype=object)
 
 
-def cost(weights: list[int], length: int) -> float:
-    """Roughly the seconds that ``coefficients`` takes; infinite if it would need too much memory."""
+def operations(weights: list[int], length: int) -> float:
+    """About how many operations ``coefficients`` takes; infinite if it would need too much memory."""
     if length > MAX_BYTES:
         return np.inf
     if length * (50 + length / weights[0] / 14) > MAX_BYTES:
         return np.inf
-    return 5e-8 * length + sum((length - 2 * b) * (4e-8 + 2e-10 * length / b) for b in weights if 2 * b < length)
+    # A weight b takes length − 2b additions, of entries that have about length/b bits.
+    additions = ((length - 2 * b, length / b) for b in weights if 2 * b < length)
+    return _ENTRY_OPERATIONS * length + sum(
+        count * (_ADDITION_OPERATIONS + bits / _BITS_PER_OPERATION) for count, bits in additions
+    )
 
 
 def _divide(series: NDArray[Any], weight: int) -> None:

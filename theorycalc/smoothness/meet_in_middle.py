@@ -23,6 +23,12 @@ MAX_LEVELS = 20_000
 MAX_DOUBTS = 20_000
 _LIMB = 16
 _SMALL_DENOMINATORS = 27 * 25 * 7  # ratios such as 4/3 then lie on the grid, and their ties raise no doubt
+# The operations, as ``lattice`` counts them, of each part of the work. There is a pass for each point of the lattice.
+_BLOCK_OPERATIONS = 12  # to list a block and sort it into place
+_SEARCH_OPERATIONS = 3  # to find a head's partners, and one more for each limb
+_PASS_OPERATIONS = 3000  # the NumPy calls of a pass
+_LIMB_OPERATIONS = 500  # those that a pass makes for each limb
+_LEVEL_OPERATIONS = 20  # to add one level's count to a pass's total
 
 _Ints = NDArray[np.int64]
 
@@ -33,7 +39,7 @@ class _TooLargeError(Exception):
 
 @dataclass(frozen=True)
 class SplitPlan:
-    """A split of the coordinates, with the seconds that it should take. Weights are in units of a₁/unit."""
+    """A split of the coordinates, with the operations that it should take. Weights are in units of a₁/unit."""
 
     unit: int
     budget: int
@@ -41,7 +47,7 @@ class SplitPlan:
     indices: _Ints
     weights: _Ints
     split: int
-    cost: float
+    operations: float
 
 
 class _Blocks:
@@ -79,7 +85,7 @@ class _Blocks:
         return found
 
 
-def plan(a: Smoothness, T: Expr, terms: int, max_cost: float) -> SplitPlan | None:
+def plan(a: Smoothness, T: Expr, terms: int, max_operations: float) -> SplitPlan | None:
     """The cheapest split of the first ``terms`` coordinates, or None if every split is too large."""
     levels = reals.ceil(T / a.first)
     if terms > MAX_TERMS or levels > MAX_LEVELS:
@@ -92,8 +98,8 @@ def plan(a: Smoothness, T: Expr, terms: int, max_cost: float) -> SplitPlan | Non
         whole = (down == up) & (down % unit == 0)
         multiples = (down[whole] // unit).tolist()
         split, cost = _best_split(down[~whole] / budget, unit / budget)
-        cost += lattice.cost(multiples, levels)
-        if cost > max_cost:
+        cost += lattice.operations(multiples, levels)
+        if cost > max_operations:
             return None
     return SplitPlan(unit, budget, multiples, np.flatnonzero(~whole) + 1, down[~whole], split, cost)
 
@@ -137,7 +143,7 @@ def count(a: Smoothness, T: Expr, chosen: SplitPlan) -> int | None:
 
 
 def _best_split(weights: NDArray[np.float64], step: float) -> tuple[int, float]:
-    """The size of the head that costs least, and the cost, for weights and a lattice step given as shares of T."""
+    """The size of the best head, and its operations, for weights and a lattice step given as shares of T."""
     splits = np.unique(np.rint(np.geomspace(1, len(weights) + 1, 120)).astype(int) - 1)
     tilts = np.geomspace(0.5, 200, 48)
     edges, sizes = _grouped(weights, splits)
@@ -148,7 +154,12 @@ def _best_split(weights: NDArray[np.float64], step: float) -> tuple[int, float]:
     before = running[:, np.searchsorted(edges, splits)]
     head, queries, tail = (_volume(tilts, part) for part in (before, before + moments[:, :1], running[:, -1:] - before))
     limbs = 1 / (np.append(weights, 1.0)[splits] * _LIMB) + 1
-    cost = 1.2e-7 * (head + tail) + queries * (3e-8 + 1e-8 * limbs) + (3e-5 + 5e-6 * limbs + 2e-7 / step) / step
+    passes = 1 / step
+    cost = (
+        _BLOCK_OPERATIONS * (head + tail)
+        + queries * (_SEARCH_OPERATIONS + limbs)
+        + passes * (_PASS_OPERATIONS + _LIMB_OPERATIONS * limbs + _LEVEL_OPERATIONS * passes)
+    )
     cost[(np.maximum(head, tail) > MAX_BLOCKS) | (tail * limbs > 4 * MAX_BLOCKS)] = math.inf
     return int(splits[np.argmin(cost)]), float(cost.min())
 

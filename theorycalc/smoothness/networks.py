@@ -277,7 +277,9 @@ def _printed(
             return None
         with constants.float_precision():
             alpha = float(constants.alpha(kind, a, order, FLOAT_BITS))
-            log2_product = float(constants.log_product_constant(a, order, FLOAT_BITS)) / _LN2 if kind == "mixed" else 0.0
+            log2_product = (
+                float(constants.log_product_constant(a, order, FLOAT_BITS)) / _LN2 if kind == "mixed" else 0.0
+            )
     except AccuracyError as error:
         notes.append(f"Theorem 8's sizes are left out: {error}")
         return None

@@ -11,7 +11,7 @@ from flint import arb
 from theorycalc.core import checks
 from theorycalc.core.digits import checked_digits, correct_digits
 from theorycalc.core.errors import AccuracyError, InputError
-from theorycalc.core.precision import raise_precision, working_precision
+from theorycalc.core.precision import raise_precision
 from theorycalc.core.results import Result, Row
 from theorycalc.core.text import plain
 from theorycalc.formula import tree
