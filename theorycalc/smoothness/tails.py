@@ -60,7 +60,8 @@ def log_tail(kind: str, a: Smoothness, prime: Smoothness, gap: Smoothness, T: Ex
     if d_max > MAX_TERMS:
         raise AccuracyError(f"for θ > 2, d_max may be at most {MAX_TERMS:,}, but it is {d_max:,}. Lower T.")
     scaled = gap.mapped(lambda term: r * term)
-    later = constants.log_product(scaled, d_max + 1, constants.FLOAT_BITS)
+    with constants.float_precision():
+        later = constants.log_product(scaled, d_max + 1, constants.FLOAT_BITS)
     # The blocks with one sᵢ = 1 are common to both kinds, so this divergence is too.
     if not later.is_finite():
         return math.inf, 0.0
