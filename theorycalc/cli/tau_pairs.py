@@ -69,7 +69,7 @@ def report(pairs: Pairs, settings: dict[str, Any], verifier: Verifier | None, pl
         raise (InputError if invalid else type(failures[0][1]))("no pair has a result.\n  " + "\n  ".join(problems))
     table = pd.DataFrame(rows)
     if plot:
-        from theorycalc.cli.plots.gaussian import draw_table
+        from theorycalc.onestep.tau.plots import draw_table
 
         draw_table(plot, table)
     flawed = sum(bool(row["failed_hypotheses"]) for row in rows)

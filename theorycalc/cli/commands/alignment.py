@@ -90,7 +90,7 @@ def command(
                 checks.append(_verify(results[-1].probability, setting, sampling, random_features))
             progress(len(results), len(settings))
     if plot:
-        from theorycalc.cli.plots.periodic import draw_alignment
+        from theorycalc.periodic.plots import draw_alignment
 
         around = [radius for k in range(-6, 7) if (radius := radii[0] * 2 ** (k / 2)) >= min(radii[0], 1e-9 * norm)]
         shown = settings if len(settings) > 1 else [{**settings[0], "eps": radius} for radius in around]

@@ -92,7 +92,7 @@ def command(
         activation=activation,
     )
     if plot:
-        from theorycalc.cli.plots.periodic import draw_gradient
+        from theorycalc.periodic.plots import draw_gradient
 
         draw_gradient(plot, neurons, indices, target, activation)
     if not verify:

@@ -31,7 +31,7 @@ def command(
     verifier = Verifier(samples, seed, dtype, backend) if verify else None
     result = hermite(activation, order=order, digits=digits)
     if plot:
-        from theorycalc.cli.plots.gaussian import draw_coefficients
+        from theorycalc.gaussian.plots import draw_coefficients
 
         draw_coefficients(plot, result)
     if verifier is None:

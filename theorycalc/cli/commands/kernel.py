@@ -43,7 +43,7 @@ def command(
 
         check = verifier.run(moments.check_kernel, moments.SAMPLES, result, f, g)
     if plot:
-        from theorycalc.cli.plots.gaussian import draw_kernel
+        from theorycalc.gaussian.plots import draw_kernel
 
         curve = dual_kernel(f, g, rho=ranges.floats("rho", "-1:1:201"), std=result.std)
         draw_kernel(plot, curve, result, check)

@@ -108,7 +108,7 @@ def _point(
                 result, students[0], teacher, **setting, **options, **simulation, progress=progress
             )
     if plot:
-        from theorycalc.cli.plots.risk import draw_curves
+        from theorycalc.onestep.plots import draw_curves
 
         table = _curve(students[0], teacher, {**values, "psi1": _around(setting["psi1"])}, options)
         for name in ("r0", "r1") if verification else ():
@@ -149,7 +149,7 @@ def _curves(
 ) -> Report:
     import pandas as pd
 
-    from theorycalc.cli.plots.risk import draw_curves, layout
+    from theorycalc.onestep.plots import draw_curves, layout
 
     counts = {"student": len(students), **{name: len(items) for name, items in values.items()}}
     x, by = layout(counts) if plot else ("", [])
@@ -204,7 +204,7 @@ def _threshold(
     simulation: dict[str, Any] | None,
     plot: Path | None,
 ) -> Report:
-    from theorycalc.cli.plots.risk import layout
+    from theorycalc.onestep.plots import layout
     from theorycalc.onestep.threshold import kernel_threshold, threshold_table
 
     if plot:
@@ -258,7 +258,7 @@ def _plot_thresholds(path: Path, settings: dict[str, Any], teacher: str, options
     """Each student's learning curve at its own η and λ."""
     import pandas as pd
 
-    from theorycalc.cli.plots.risk import draw_curves
+    from theorycalc.onestep.plots import draw_curves
 
     if not settings:
         raise InputError("no student beats the kernel bound, so there is nothing to plot. Leave --plot out to see why.")
@@ -273,8 +273,8 @@ def _plot_thresholds(path: Path, settings: dict[str, Any], teacher: str, options
 def _bound(students: list[str], teacher: str, psi1: str | None, options: dict[str, Any], plot: Path | None) -> Report:
     import pandas as pd
 
-    from theorycalc.cli.plots.risk import draw_bound
     from theorycalc.onestep.bound import risk_bound
+    from theorycalc.onestep.plots import draw_bound
 
     if len(students) > 1:
         raise InputError(f"--bound takes one student, but got {len(students)}.")

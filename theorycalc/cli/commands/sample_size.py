@@ -86,7 +86,7 @@ def command(
     norm, miss = float(ranges.number("--u-norm", u_norm)), float(ranges.number("--delta", delta))
     title = f"{results[0].statement}: d = {setting['dim']}, ‖u‖ = {norm:g}, δ = {miss:g}, η = {results[0].eta:.6g}"
     if plot:
-        from theorycalc.cli.plots.periodic import draw_sample_sizes
+        from theorycalc.periodic.plots import draw_sample_sizes
 
         draw_sample_sizes(plot, table, title)
     return Report(table, title=title, headings=_HEADINGS, notes=shared_remarks(results), digits=4)

@@ -90,7 +90,7 @@ def command(
     words = [f"target {target}", f"d = {setting['dim']}", f"‖u‖ = {setting['u_norm']:g}", f"m = {setting['width']}"]
     words += [f"N = {sizes[0]:,}"] * (len(sizes) == 1) + [f"{indices} indices"] * (zero_risk is None)
     if plot:
-        from theorycalc.cli.plots.periodic import draw_training
+        from verification.simulations.periodic.plots import draw_training
 
         draw_training(plot, table, zero_risk, words)
     headings = {"samples": "N", "eta": "η", "risk": "risk", "distance": "min ‖w − u‖", "ridge": "λ₂"}

@@ -77,7 +77,7 @@ def command(
 
 
 def _risk(student: str, teacher: str, values: dict[str, Any], options: dict[str, Any], plot: Path | None) -> Report:
-    from theorycalc.cli.plots.risk import draw_curves, layout
+    from theorycalc.onestep.plots import draw_curves, layout
     from verification.simulations.onestep.risk import simulate_curve, simulate_one_step
 
     counts, large_step = {name: len(items) for name, items in values.items()}, options["large_step"]
@@ -103,8 +103,8 @@ def _as_points(table: Any) -> Any:
 def _equivalence(
     student: str, teacher: str, given: dict[str, str | None], options: dict[str, Any], plot: Path | None
 ) -> Report:
-    from theorycalc.cli.plots.risk import draw_equivalence
     from verification.simulations.onestep.equivalence import measure_equivalence
+    from verification.simulations.onestep.plots import draw_equivalence
 
     setting = onestep.singles(
         onestep.DEFAULTS | {k: v for k, v in given.items() if v is not None}, "--measure equivalence"
@@ -123,7 +123,8 @@ def _equivalence(
 def _measurement(
     measure: str, student: str, teacher: str, given: dict[str, str | None], options: dict[str, Any], plot: Path | None
 ) -> Report:
-    from theorycalc.cli.plots.risk import draw_curves, draw_spectrum
+    from theorycalc.onestep.plots import draw_curves
+    from verification.simulations.onestep.plots import draw_spectrum
     from verification.simulations.onestep.separation import measure_corollary, measure_second_layer
     from verification.simulations.onestep.spike import measure_spike
 

@@ -65,7 +65,7 @@ def command(
         return _curve(pair, ranges.floats("kappa", kappa), center, plot)
     result = tau_star(*pair, **settings)
     if plot:
-        from theorycalc.cli.plots.gaussian import draw_loss
+        from theorycalc.onestep.tau.plots import draw_loss
         from theorycalc.onestep.tau.tables import default_kappas, tau_curve
 
         draw_loss(plot, tau_curve(*pair, kappa=default_kappas(result), center=center), result)
@@ -82,7 +82,7 @@ def _curve(pair: tuple[str, str], kappas: list[float], center: bool, plot: Path 
 
     curve = tau_curve(*pair, kappa=kappas, center=center)
     if plot:
-        from theorycalc.cli.plots.gaussian import draw_loss
+        from theorycalc.onestep.tau.plots import draw_loss
 
         draw_loss(plot, curve, tau_star(*pair, center=center))
     title = f"L(κ) for student {pair[0]} and teacher {pair[1]}{', both centred' * center}"

@@ -1,24 +1,18 @@
 """Figures 1 to 6 of Hwang, Kim and Yang: Algorithm 1 against random features as the samples grow."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from theorycalc.core.figures import COLOURS
 from theorycalc.periodic.predictors import baseline_risks
 from verification.experiments.figures.frame import Experiment, RunOptions
 from verification.experiments.summaries import summarize
 from verification.simulations.periodic.experiment import PAPER_ETAS
+from verification.simulations.periodic.plots import LABELS, draw_panel, shared_legend
 
-LABELS = {"risk": "risk, ½·MSE", "distance": "least ‖w − u‖"}
 _TARGETS = {"sin": "sin", "sin(x)^3": "sin³", "He5(sin(x))/sqrt(120)": "He₅(sin)/√5!"}
 _DIMS, _NORMS = (10, 30, 100, 300), (0.5, 1.0, 2.0)
 _SAMPLES = [factor * 10**power for power in range(1, 6) for factor in (1, 3)]
 _PANEL = ["target", "u_norm", "dim"]
-_MARKERS = "v<>osD^"
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True)
@@ -78,41 +72,6 @@ class _Figure:
 
     def _shape(self) -> tuple[int, int]:
         return len(self.targets) + self.distances, len(self.dims) * len(self.norms)
-
-
-def draw_panel(axes: Any, table: Any, column: str, *, zero_risk: float | None = None, logarithmic: bool = True) -> None:
-    """One curve against the samples for each learning rate, with its band if the table has one."""
-    from matplotlib import colormaps
-
-    etas = sorted(table.eta.dropna().unique())
-    # The learning rates are ordered, so they get a sequential palette, and markers for those who see no colour.
-    colours = colormaps["viridis"](np.linspace(0, 0.92, len(etas)))
-    curves = [
-        (table[table.eta == eta], {"color": colour, "marker": _MARKERS[k % len(_MARKERS)], "label": _rate(eta)})
-        for k, (eta, colour) in enumerate(zip(etas, colours, strict=True))
-    ]
-    baseline = {"color": COLOURS[1], "marker": "x", "linestyle": "-.", "label": "random features"}
-    for rows, style in [*curves, (table[table.eta.isna()], baseline)]:
-        curve = rows.sort_values("samples")
-        axes.plot(curve.samples, curve[column].where(curve[column] > 0), markersize=4, linewidth=1.4, **style)
-        if f"{column}_low" in curve:
-            low, high = curve[f"{column}_low"], curve[f"{column}_high"]
-            axes.fill_between(curve.samples, low, high, color=style["color"], alpha=0.18, linewidth=0)
-    if zero_risk:
-        best = table.loc[table[column].idxmin()]
-        axes.axhline(zero_risk, color="black", linestyle="--", linewidth=1, label="zero predictor")
-        star = {"color": "white", "markeredgecolor": "black", "markersize": 12, "label": "least risk"}
-        axes.plot(best.samples, best[column], "*", **star)
-    axes.set(xscale="log", yscale="log" if logarithmic else "linear", xlabel="samples N")
-
-
-def shared_legend(canvas: Any, axes: Any, title: str | None = None) -> None:
-    canvas.legend(*axes.get_legend_handles_labels(), loc="outside right center", title=title, title_fontsize=9)
-
-
-def _rate(eta: float) -> str:
-    power = math.log(eta)
-    return f"η = e{str(round(power)).translate(_RAISED)}" if abs(power - round(power)) < 1e-9 else f"η = {eta:.4g}"
 
 
 def _digest(table: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Learning curves with the kernel bound, and the measurements of ``simulate one-step``."""
+"""Figures of learning curves, beside the kernel bound."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,7 +43,7 @@ def draw_curves(path: Path, table: Any, x: str, by: Sequence[str], title: str, *
                 if f"{name}_simulated" in rows:
                     face = shade if name == "r1" else "white"
                     shown = rows.dropna(subset=f"{name}_simulated")
-                    _points(
+                    draw_points(
                         axes,
                         shown[x],
                         shown[f"{name}_simulated"],
@@ -55,39 +55,21 @@ def draw_curves(path: Path, table: Any, x: str, by: Sequence[str], title: str, *
                     )
         if "r1_simulated" in table and "r1" in table:
             axes.plot([], [], "o", color="0.3", ms=4, label="simulated, ± 2 s.e.")
-        _finish(canvas, axes, table[x], names[x], title, table.kernel_bound.iloc[0])
+        finish_risk_axes(canvas, axes, table[x], names[x], title, table.kernel_bound.iloc[0])
 
 
 def draw_bound(path: Path, table: Any, title: str) -> None:
     with figure(path, (7.6, 4.4)) as canvas:
         axes = canvas.add_subplot()
         axes.plot(table.psi1, table.bound, label=f"Theorem 5, C = {table.constant.iloc[0]:g}")
-        _finish(canvas, axes, table.psi1, _AXES["psi1"], title, table.kernel_bound.iloc[0])
+        finish_risk_axes(canvas, axes, table.psi1, _AXES["psi1"], title, table.kernel_bound.iloc[0])
 
 
-def draw_equivalence(path: Path, table: Any, title: str) -> None:
-    with figure(path, (7.6, 4.4)) as canvas:
-        axes = canvas.add_subplot()
-        for name, label in (("real", "real features"), ("gaussian", "Gaussian features"), ("gap", "mean |gap|")):
-            _points(axes, table.dim, table[name], table[f"{name}_stderr"], fmt="o-", label=label)
-        _finish(canvas, axes, table.dim, "d", title, table.kernel_bound.iloc[0])
-
-
-def draw_spectrum(path: Path, spike: Any) -> None:
-    with figure(path) as canvas:
-        axes = canvas.add_subplot()
-        axes.hist(spike.spectrum, bins=30, label="singular values, one run")
-        axes.axvline(spike.bulk_edge, color="black", linestyle=":", label="edge of W₀'s spectrum")
-        axes.plot(spike.spectrum[0], 0, "^", color=COLOURS[1], ms=9, clip_on=False, zorder=5, label="the largest")
-        axes.set(xlabel="singular value of W₁", ylabel="count", title="The spectrum after one step")
-        axes.legend()
-
-
-def _points(axes: Any, x: Any, y: Any, stderr: Any, **style: Any) -> None:
+def draw_points(axes: Any, x: Any, y: Any, stderr: Any, **style: Any) -> None:
     axes.errorbar(x, y, 2 * stderr.replace(np.inf, np.nan), ms=4, capsize=2, **style)
 
 
-def _finish(canvas: Any, axes: Any, x: Any, xlabel: str, title: str, kernel_bound: float) -> None:
+def finish_risk_axes(canvas: Any, axes: Any, x: Any, xlabel: str, title: str, kernel_bound: float) -> None:
     from matplotlib.ticker import LogLocator, NullFormatter
 
     if kernel_bound > 0:

@@ -1,7 +1,6 @@
-"""Figures for the commands on periodic targets."""
+"""Figures of the gradient, the alignment probability and the sample sizes."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ from theorycalc.core.figures import COLOURS, figure, literal
 from theorycalc.core.floats import Array
 from theorycalc.periodic.arguments import lengths
 from theorycalc.periodic.gradient import population_gradient
-from verification.experiments.figures.periodic import LABELS, draw_panel, shared_legend
 
 
 def draw_gradient(path: Path, neurons: Array, indices: Array, target: str, activation: str) -> None:
@@ -75,27 +73,6 @@ def draw_sample_sizes(path: Path, table: Any, title: str) -> None:
                 axes.plot(ordered.eps, _logarithms(ordered[column]), line, label=label)
         axes.set(xscale="log", xlabel="ε", ylabel="log₁₀ of the number needed", ylim=(0, None), title=title)
         axes.legend()
-
-
-def draw_training(path: Path, table: Any, zero_risk: float | None, words: Sequence[str]) -> None:
-    """The risk and the distance to u, against N if that varies, and otherwise against η."""
-    if not (table.risk > 0).any():
-        raise InputError("every risk is 0, so there is nothing to plot on a logarithmic axis. Leave --plot out.")
-    with figure(path, (10, 4.2)) as canvas:
-        panels = canvas.subplots(1, 2)
-        for axes, column, level in zip(panels, ("risk", "distance"), (zero_risk, None), strict=True):
-            if "samples" in table:
-                draw_panel(axes, table, column, zero_risk=level)
-            else:
-                trained = table.dropna(subset="eta").sort_values("eta")
-                axes.loglog(trained.eta, trained[column].where(trained[column] > 0), "o-", label="Algorithm 1")
-                axes.axhline(table[column].iloc[-1], color=COLOURS[1], linestyle="-.", label="random features")
-                if level:
-                    axes.axhline(level, color="black", linestyle="--", label="zero predictor")
-                axes.set_xlabel("learning rate η")
-            axes.set_ylabel(LABELS[column])
-        canvas.suptitle(", ".join(map(literal, words)))
-        shared_legend(canvas, panels[0])
 
 
 def _logarithms(values: Any) -> list[float]:

@@ -1,1 +1,0 @@
-"""The figures that ``--plot`` draws."""
