@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from theorycalc.cli import ranges
 from theorycalc.cli.options import flag
 from theorycalc.core.errors import InputError
+from theorycalc.formula import ranges
 from theorycalc.onestep.setting import SYMBOLS
 
 DEFAULTS = {"psi1": "4", "psi2": "2", "ridge": "0.01", "eta": "1"}

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from theorycalc.cli import ranges
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.results import Record
+from theorycalc.formula import ranges
 
 Dim = Annotated[str, typer.Option("--dim", metavar="N", help="The input dimension d.")]
 UNorm = Annotated[str, typer.Option("--u-norm", metavar="X", help="The norm ‖u‖ of the target's feature.")]

@@ -5,10 +5,10 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from theorycalc.cli import ranges
 from theorycalc.cli.progress import progress_bar
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.results import Record, Row
+from theorycalc.formula import ranges
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

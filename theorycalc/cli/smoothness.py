@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from theorycalc.cli import ranges
 from theorycalc.core.errors import InputError
+from theorycalc.formula import ranges
 
 if TYPE_CHECKING:
     from theorycalc.formula.tree import Expr

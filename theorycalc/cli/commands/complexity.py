@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from theorycalc.cli import ranges
 from theorycalc.cli.options import Plot
 from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
@@ -13,6 +12,7 @@ from theorycalc.cli.smoothness import THRESHOLD_HELP, Kind, SequenceText, sequen
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.text import decimal_string
+from theorycalc.formula import ranges
 
 _HEADINGS = {"T": "T", "d_max": "d_max", "f_max": "f_max", "log2_G": "log₂G", "G_rounded": "G"}
 

@@ -2,9 +2,10 @@ from typing import Annotated
 
 import typer
 
-from theorycalc.cli import options, ranges
+from theorycalc.cli import options
 from theorycalc.cli.output import Report
 from theorycalc.cli.simulation import Verifier
+from theorycalc.formula import ranges
 
 
 def command(

@@ -2,10 +2,11 @@ from typing import Annotated
 
 import typer
 
-from theorycalc.cli import options, ranges
+from theorycalc.cli import options
 from theorycalc.cli.output import Report
 from theorycalc.cli.simulation import Verifier
 from theorycalc.core.text import plain
+from theorycalc.formula import ranges
 
 
 def command(

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from theorycalc.cli import ranges
 from theorycalc.cli.options import Plot, Seed
 from theorycalc.cli.output import Report
+from theorycalc.formula import ranges
 
 
 def command(

@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 import typer
 
-from theorycalc.cli import ranges
 from theorycalc.cli.options import Backend, Dtype, Plot, Samples, Seed, Verify, refuse
 from theorycalc.cli.output import Report
 from theorycalc.cli.simulation import Verifier
@@ -21,6 +20,7 @@ from theorycalc.cli.smoothness import (
     thresholds,
 )
 from theorycalc.core.errors import InputError
+from theorycalc.formula import ranges
 
 _HEADINGS = {
     "T": "T",

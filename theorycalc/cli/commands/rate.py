@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from theorycalc.cli import ranges
 from theorycalc.cli.options import Backend, Digits, Dtype, Plot, Repeats, Seed, Verify, refuse
 from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
@@ -14,6 +13,7 @@ from theorycalc.cli.smoothness import SEQUENCE_HELP, Constant, P, Q, optional_nu
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError
 from theorycalc.core.results import Record, Row
+from theorycalc.formula import ranges
 
 _HEADINGS = {
     "kind": "kind",

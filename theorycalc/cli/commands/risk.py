@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from theorycalc.cli import onestep, ranges
+from theorycalc.cli import onestep
 from theorycalc.cli.onestep import Dim, Eta, LargeStep, NoiseStd, Psi1, Psi2, Ridge
 from theorycalc.cli.options import Backend, Center, Dtype, Plot, Seed, Student, Teacher, Verify, refuse
 from theorycalc.cli.output import Report
@@ -14,6 +14,7 @@ from theorycalc.cli.progress import progress_bar
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError
 from theorycalc.core.results import Result
+from theorycalc.formula import ranges
 
 _SIMULATED = {"r1_simulated": "R₁ simulated", "r1_stderr": "±", "verdict": "verdict"}
 

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 import typer
 
-from theorycalc.cli import ranges
 from theorycalc.cli.options import Backend, Dtype, Plot, Repeats, Seed, refuse
 from theorycalc.cli.output import Report
 from theorycalc.cli.periodic import Delta, Dim, UNorm, shared_remarks, whole
 from theorycalc.cli.progress import progress_bar
 from theorycalc.core.errors import InputError
+from theorycalc.formula import ranges
 
 _HEADINGS = {
     "eps": "ε",

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 import typer
 
-from theorycalc.cli import ranges
 from theorycalc.cli.options import Backend, Dtype, Plot, Seed
 from theorycalc.cli.output import Report
 from theorycalc.cli.periodic import Dim, Target, UNorm, whole
 from theorycalc.cli.progress import progress_bar
 from theorycalc.core import checks
+from theorycalc.formula import ranges
 
 
 def command(

@@ -5,13 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from theorycalc.cli import onestep, ranges
+from theorycalc.cli import onestep
 from theorycalc.cli.onestep import Dim, Eta, LargeStep, NoiseStd, Psi1, Psi2, Ridge
 from theorycalc.cli.options import Backend, Center, Dtype, Plot, Repeats, Seed, Student, Teacher, refuse
 from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError
+from theorycalc.formula import ranges
 
 MEASURES = ("risk", "equivalence", "spike", "second-layer", "corollary")
 

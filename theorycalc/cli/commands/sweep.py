@@ -8,12 +8,13 @@ from typing import Annotated, Any
 
 import typer
 
-from theorycalc.cli import options, ranges
+from theorycalc.cli import options
 from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
 from theorycalc.cli.sweep_options import Scheduler, Workers
 from theorycalc.core.errors import InputError, quoted, suggestion
 from theorycalc.core.tables.text_files import read_text, source_name
+from theorycalc.formula import ranges
 
 _KEYS = ("run", "repeats", "seed", "fixed", "grid")
 _REMARKS = {"failed_hypotheses": "Fails in every row", "notes": "Note"}

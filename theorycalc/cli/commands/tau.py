@@ -3,10 +3,11 @@ from typing import Annotated, Any
 
 import typer
 
-from theorycalc.cli import options, ranges
+from theorycalc.cli import options
 from theorycalc.cli.output import Report
 from theorycalc.cli.simulation import Verifier
 from theorycalc.core.errors import InputError
+from theorycalc.formula import ranges
 
 
 def command(
