@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import sys
-from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from theorycalc.core.errors import InputError
 from theorycalc.formula import ranges
 
 if TYPE_CHECKING:
@@ -32,28 +30,12 @@ def sequence(text: str, name: str = "a") -> Smoothness:
 
     if text != "-" and not text.lower().endswith(_SUFFIXES) and not _is_path(text):
         return as_sequence(text, name)
-    from theorycalc.core.tables.reader import read_table
-    from theorycalc.formula.exact.reals import constant
+    from theorycalc.smoothness.sequence_files import read_sequence
 
-    headings = {"a": ["a_i", "ai", "value", "values", "smoothness", name], "i": ["index"]}
-    table = read_table(text, formulas=("a",), numbers=("i",), optional=("i",), aliases=headings, headerless=True)
-    if table.problems:
-        raise InputError(f"{table.name}, {table.problems[0]} A sequence cannot skip a term, so mend that line.")
-    for i, row in enumerate(table.rows, 1):
-        if float(row.numbers.get("i") or i) != i:
-            raise InputError(
-                f"{table.name}, line {row.line}: i is {row.cells['i']}, but must count 1, 2, 3, … here {i}."
-            )
-    # Under one column, an empty cell is saved as a blank line, so only the user can tell the two apart.
-    gaps = [(i, row.line) for i, (last, row) in enumerate(pairwise(table.rows), 2) if row.line > last.line + 1]
-    if gaps and len(table.columns) == 1:
-        i, line = gaps[0]
-        print(
-            f"warning: {table.name}, line {line - 1} holds no value, so line {line} is taken as term {i}. "
-            "If a term is missing, fill it in.",
-            file=sys.stderr,
-        )
-    return as_sequence([constant(f"{table.name}, line {row.line}:", row.cells["a"]) for row in table.rows], name)
+    smoothness, warning = read_sequence(text, name)
+    if warning:
+        print(f"warning: {warning}", file=sys.stderr)
+    return smoothness
 
 
 def thresholds(text: str) -> tuple[list[Expr], bool]:

@@ -1,6 +1,5 @@
 """``theorycalc gradient``: the population gradient of the first layer."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
@@ -10,39 +9,6 @@ from theorycalc.cli.output import Report
 from theorycalc.cli.periodic import Target, vectors, whole
 from theorycalc.cli.progress import progress_bar
 from theorycalc.core.errors import InputError
-from theorycalc.core.results import Result, Row
-
-_MOST_ROWS = 12
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Gradient(Result):
-    """g(w) as ``value``, with the ``norm`` of each neuron's gradient and, on request, the ``jacobian``."""
-
-    value: Any
-    norm: Any
-    jacobian: Any
-    method: str
-    target: str
-    activation: str
-
-    def title(self) -> str:
-        return f"Population gradient for the target {self.target} and the activation {self.activation} ({self.method})"
-
-    def rows(self) -> list[Row]:
-        if self.value.ndim == 1:
-            rows = [Row("g(w)", self.value), Row("‖g‖", self.norm)]
-        else:
-            rows = [Row(f"g(w[{k}])", row) for k, row in enumerate(self.value[:_MOST_ROWS])]
-        if self.jacobian is not None:
-            first = self.jacobian if self.value.ndim == 1 else self.jacobian[0]
-            label = "Jacobian" if self.value.ndim == 1 else "Jacobian[0]"
-            rows += [Row("" if k else label, row) for k, row in enumerate(first[:_MOST_ROWS])]
-        return rows
-
-    def remarks(self) -> list[str]:
-        cut = max(self.value.shape) > _MOST_ROWS or (self.jacobian is not None and self.value.ndim > 1)
-        return super().remarks() + ["Note: --json prints every entry."] * cut
 
 
 def command(
@@ -75,22 +41,12 @@ def command(
         return _derivation(w, target, activation, {"jacobian": jacobian, "verify": verify, "plot": plot})
     if w is None or u is None:
         raise InputError("give the vectors W and U, as in: theorycalc gradient 0.5,1 1,0. Or use --derive.")
-    from theorycalc.gaussian.activation import as_activation
-    from theorycalc.periodic.arguments import lengths, neurons_and_indices
-    from theorycalc.periodic.gradient import closed_form_terms, gradient_jacobian, population_gradient
+    from theorycalc.periodic.arguments import neurons_and_indices
+    from theorycalc.periodic.gradient_summary import summarize_gradient
 
     neurons, indices = neurons_and_indices(vectors("w", w), vectors("u", u))
     functions = {"target": target, "activation": activation}
-    value = population_gradient(neurons, indices, **functions)
-    closed = closed_form_terms(as_activation(activation), as_activation(target, "target")) is not None
-    result = Gradient(
-        value=value,
-        norm=lengths(value),
-        jacobian=gradient_jacobian(neurons, indices, **functions) if jacobian else None,
-        method="closed form" if closed else "quadrature",
-        target=target,
-        activation=activation,
-    )
+    result = summarize_gradient(neurons, indices, jacobian=jacobian, **functions)
     if plot:
         from theorycalc.periodic.plots import draw_gradient
 
@@ -102,7 +58,7 @@ def command(
     count = 10**6 if samples is None else whole("--samples", samples)
     with progress_bar("Sampling") as progress:
         sampling: dict[str, Any] = {"seed": seed, "dtype": dtype, "backend": backend, "progress": progress}
-        return Report(result, verify_gradient(value, neurons, indices, samples=count, **functions, **sampling))
+        return Report(result, verify_gradient(result.value, neurons, indices, samples=count, **functions, **sampling))
 
 
 def _derivation(w: str | None, target: str, activation: str, unused: dict[str, Any]) -> Report:

@@ -1,7 +1,6 @@
 """``theorycalc rate``: the convergence rate of Theorem 9."""
 
 import math
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
@@ -12,7 +11,7 @@ from theorycalc.cli.progress import progress_bar
 from theorycalc.cli.smoothness import SEQUENCE_HELP, Constant, P, Q, optional_number, sequence, space_index
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError
-from theorycalc.core.results import Record, Row
+from theorycalc.core.results import Record
 from theorycalc.formula import ranges
 
 _HEADINGS = {
@@ -106,9 +105,13 @@ def command(
             draw_rates(plot, results)
         return _comparison(results, smoothness, options)
 
-    curve, problems = _read_curve(fit) if fit is not None else (None, [])
+    curve, problems = None, list[str]()
+    if fit is not None:
+        from verification.simulations.smoothness.measured_curves import read_curve, with_fit
+
+        curve, problems = read_curve(fit)
     result = rate(kind, smoothness, dim=optional_number("dim", dim), digits=digits, **options)
-    value: Record = result if curve is None else _with_fit(result, *curve)
+    value: Record = result if curve is None else with_fit(result, *curve)
     check = None
     if verify:
         from verification.montecarlo.backends import get_backend
@@ -141,66 +144,3 @@ def _comparison(results: list[Any], smoothness: Any, options: dict[str, Any]) ->
     notes += ["Note: the bound is on the mean squared error. L, S and B take Theorem 6's K and K′ as 1."] * sized
     title = f"Theorem 9 for a = {smoothness.text}, p = {results[0].p:g}" + ", with the network at T(n)" * sized
     return Report(table, title=title, headings=_HEADINGS, notes=notes)
-
-
-def _read_curve(path: str) -> tuple[tuple[list[float], list[float]], list[str]]:
-    """The file's usable points, and what is wrong with its other rows."""
-    from theorycalc.core.tables.reader import RowFault, read_table
-
-    aliases = {"n": ["samples", "sample size"], "error": ["mse", "risk", "loss", "test error"]}
-    table = read_table(path, numbers=("n", "error"), aliases=aliases)
-    sizes, errors, problems = [], [], list(table.problems)
-    for row in table.rows:
-        n, error = float(row.numbers["n"]), float(row.numbers["error"])
-        if 1 <= n < math.inf and 0 < error < math.inf:
-            sizes.append(n)
-            errors.append(error)
-        else:
-            problems.append(
-                RowFault(row.line, f"n must be at least 1 and error above 0, but they are {n:g} and {error:g}.")
-            )
-    messages = [f"{table.name}, {problem}" for problem in sorted(problems)]
-    if len(sizes) < 3 or len(set(sizes)) < 2:
-        cause = f"a fit needs 3 rows, not all at one n, but {table.name} has {len(sizes)} usable ones."
-        raise InputError("\n".join([cause, *messages[:5]]))
-    return (sizes, errors), messages
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class _FittedRate(Record):
-    """A rate, with a measured curve's exponent under the key ``fit``."""
-
-    rate: Any
-    fit: Any
-    bound_exponent: float | None
-
-    def title(self) -> str:
-        return str(self.rate.title())
-
-    def rows(self) -> list[Row]:
-        theory, rows = self.rate.exponent, [*self.rate.rows(), *self.fit.rows()]
-        if theory is not None:
-            place = "below" if theory < self.fit.low else "above" if theory > self.fit.high else "within"
-            rows.append(Row("theory's exponent", theory, f"({place} the interval)", digits=6))
-        if self.bound_exponent is not None:
-            rows.append(Row("with its logarithms", self.bound_exponent, "(the bound, fitted at the same n)", digits=6))
-        return rows
-
-    def remarks(self) -> list[str]:
-        caveat = "Note: the theory's exponent is for the mean squared error of the worst target, as n → ∞."
-        return [*self.rate.remarks(), caveat]
-
-    def fields(self) -> dict[str, Any]:
-        return {**self.rate.fields(), "fit": {**self.fit.fields(), "bound_exponent": self.bound_exponent}}
-
-
-def _with_fit(result: Any, sizes: list[float], errors: list[float]) -> _FittedRate:
-    from theorycalc.smoothness.rates import bound_curve
-    from verification.montecarlo.intervals import fit_slope
-    from verification.simulations.smoothness.fitting import fit_rate
-
-    logs, curve = [math.log(n) for n in sizes], bound_curve(result)
-    bound = [curve.log_value(x) for x in logs] if curve and min(sizes) > 1 else None
-    return _FittedRate(
-        rate=result, fit=fit_rate(sizes, errors), bound_exponent=-fit_slope(logs, bound).slope if bound else None
-    )

@@ -2,7 +2,6 @@
 
 import math
 import sys
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,11 +11,8 @@ from theorycalc.cli import options
 from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
 from theorycalc.cli.sweep_options import Scheduler, Workers
-from theorycalc.core.errors import InputError, quoted, suggestion
-from theorycalc.core.tables.text_files import read_text, source_name
-from theorycalc.formula import ranges
+from theorycalc.core.errors import InputError
 
-_KEYS = ("run", "repeats", "seed", "fixed", "grid")
 _REMARKS = {"failed_hypotheses": "Fails in every row", "notes": "Note"}
 
 
@@ -47,7 +43,9 @@ def command(
     Example:
       theorycalc sweep examples/sweep.toml --out results.sqlite --summary
     """
-    settings = _read(file)
+    from verification.experiments.sweep_files import read_sweep_file
+
+    settings = read_sweep_file(file)
     if plot is None and (x or y):
         raise InputError("--x and --y choose the axes of a plot. Add --plot FILE.")
     if out is None and file != "-":
@@ -88,30 +86,6 @@ def command(
         digits=4 if summary else 6,
         exit_status=3 if facts["bad_input"] < facts["failed"] else 2 if facts["failed"] or problems else 0,
     )
-
-
-def _read(file: str) -> dict[str, Any]:
-    name = source_name(file)
-    try:
-        settings = tomllib.loads(read_text(file).replace("\r\n", "\n"))
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        cause = quoted(error, 200) if isinstance(error, ValueError) else "it is nested too deeply"
-        raise InputError(
-            f'{name} is not valid TOML: {cause}. Text needs straight quotes, as in run = "rate".'
-        ) from None
-    for key in settings:
-        if key not in _KEYS:
-            hint = suggestion(key, _KEYS) or " A function's arguments go under [fixed] or [grid]."
-            raise InputError(f"{name} has the key {quoted(key)}, which is none of {', '.join(_KEYS)}.{hint}")
-    grid = settings.get("grid")
-    if not isinstance(settings.get("run"), str):
-        raise InputError(f'{name} must name a function above its tables, as in run = "simulate_layerwise".')
-    for key, text in grid.items() if isinstance(grid, dict) else ():
-        if isinstance(text, str) and ":" in text:
-            grid[key] = [int(v) if v.denominator == 1 else float(v) for v in ranges.values(key, text)]  # type: ignore[index]
-    return settings
 
 
 def _is_legible(column: Any) -> bool:
