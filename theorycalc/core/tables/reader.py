@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import math
 import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from theorycalc.core.errors import InputError, quoted, suggestion
 from theorycalc.core.tables.decimals import Decimals, split_numbers
+from theorycalc.core.tables.records import TableLine, read_record, read_records
 from theorycalc.core.tables.text_files import read_text, source_name
 
 # In order of preference. The last stands for any run of blanks.
@@ -56,13 +56,6 @@ class Table:
     problems: tuple[RowFault, ...]
 
 
-class _Line(NamedTuple):
-    number: int
-    cells: list[str]
-    fault: str = ""
-    all_quoted: bool = False  # then no comma can have cut a cell in two
-
-
 def read_table(
     path: str | os.PathLike[str],
     *,
@@ -92,9 +85,9 @@ def read_table(
     if found:
         separator, header, start = found
         columns = _column_names(header, headings, name)
-        body = list(_records(lines, separator, start))
+        body = list(read_records(lines, separator, start))
     elif headerless and (body := _bare_values(lines, name)):
-        separator, header, columns = "\n", _Line(0, []), required[:1]
+        separator, header, columns = "\n", TableLine(0, []), required[:1]
     else:
         raise InputError(_no_header(lines, headings, required, name))
 
@@ -141,7 +134,7 @@ def _read_numbers(row: TableRow, columns: Sequence[str], formulas: Sequence[str]
 
 
 def _fault(
-    line: _Line, named: Mapping[int, str], cells: Mapping[str, str], required: Sequence[str], separator: str
+    line: TableLine, named: Mapping[int, str], cells: Mapping[str, str], required: Sequence[str], separator: str
 ) -> str:
     last = max(k for k, cell in enumerate(line.cells) if cell)
     cure = "Put a cell that holds a comma in double quotes." if separator == "," else "Check its separators."
@@ -162,7 +155,7 @@ def _closes(cell: str) -> bool:
     return cell.count(")") > cell.count("(")
 
 
-def _is_aside(line: _Line, header: _Line) -> bool:
+def _is_aside(line: TableLine, header: TableLine) -> bool:
     """Whether the line is a comment, a Markdown rule or fence, or the header again, as in joined files."""
     cells = [cell for cell in line.cells if cell]
     if cells and cells[0][0].isdigit() and cells != header.cells:
@@ -182,12 +175,12 @@ def _key(heading: str) -> str:
 
 def _find_header(
     lines: list[str], headings: Mapping[str, str], required: Sequence[str]
-) -> tuple[str, _Line, int] | None:
+) -> tuple[str, TableLine, int] | None:
     """The separator, the first line that names every required column, and the index of the line after it."""
-    found: list[tuple[str, _Line, int]] = []
+    found: list[tuple[str, TableLine, int]] = []
     for index in range(min(len(lines), _HEADER_WITHIN)):
         for separator in _SEPARATORS:
-            header, end = _record(lines, index, separator)
+            header, end = read_record(lines, index, separator)
             named = {headings.get(_key(cell)) for cell in header.cells}
             if not header.fault and named >= set(required):
                 if len(header.cells) == 1:
@@ -203,13 +196,13 @@ def _find_header(
     # A title may use the columns' names as words, so blanks separate only where nothing else does.
     best = next((entry for entry in found if entry[0] != " "), None)
     if best is None and found:
-        rows = [line for line in _records(lines[: found[-1][2] + 20], " ", found[-1][2]) if line.cells]
+        rows = [line for line in read_records(lines[: found[-1][2] + 20], " ", found[-1][2]) if line.cells]
         fits = [entry for entry in found if 2 * sum(len(r.cells) == len(entry[1].cells) for r in rows) >= len(rows)]
         best = next((entry for entry in fits if entry[1].cells == fits[-1][1].cells), None)
     return best
 
 
-def _column_names(header: _Line, headings: Mapping[str, str], name: str) -> list[str]:
+def _column_names(header: TableLine, headings: Mapping[str, str], name: str) -> list[str]:
     columns: list[str] = []
     for cell in header.cells:
         column = headings.get(_key(cell), cell)
@@ -224,9 +217,9 @@ def _column_names(header: _Line, headings: Mapping[str, str], name: str) -> list
     return columns
 
 
-def _bare_values(lines: list[str], name: str) -> list[_Line]:
+def _bare_values(lines: list[str], name: str) -> list[TableLine]:
     """The values of a file with no header: one a line, or all on one line. Nothing, unless the first is a number."""
-    values = [line for line in _records(lines, "\n", 0) if line.fault or any(line.cells)]
+    values = [line for line in read_records(lines, "\n", 0) if line.fault or any(line.cells)]
     # A spreadsheet's error, such as #N/A, stands where a value should, so it is not a comment.
     values = [line for line in values if line.fault or not re.match(r"`|#(?!N/A$|[A-Z/0]+[!?]$)", line.cells[0])]
     if damaged := next((line for line in values if line.fault), None):
@@ -247,7 +240,7 @@ def _bare_values(lines: list[str], name: str) -> list[_Line]:
                 "numbers. Write it with a point, or put each number on a line of its own."
             )
         pattern = r"[;\t]" if re.search(r"[;\t]", line) else r",?\s+" if " " in line else ","
-        values = [_Line(values[0].number, [cell.strip()]) for cell in re.split(pattern, line) if cell.strip()]
+        values = [TableLine(values[0].number, [cell.strip()]) for cell in re.split(pattern, line) if cell.strip()]
     return values if values and re.fullmatch(r"[-+−]?[.,]?\d[\d.,/eE+−-]*", values[0].cells[0]) else []
 
 
@@ -257,7 +250,7 @@ def _is_title(text: str) -> bool:
 
 
 def _no_header(lines: list[str], headings: Mapping[str, str], required: Sequence[str], name: str) -> str:
-    readings = [_record(lines, k, mark)[0] for k in range(min(len(lines), 20)) for mark in _SEPARATORS[:-1]]
+    readings = [read_record(lines, k, mark)[0] for k in range(min(len(lines), 20)) for mark in _SEPARATORS[:-1]]
     readings = [line for line in readings if any(line.cells)]
     if not readings:
         return f"{name} is empty."
@@ -269,43 +262,3 @@ def _no_header(lines: list[str], headings: Mapping[str, str], required: Sequence
         f"{name} has no column {quoted(missing)}: line {best.number} reads {quoted(', '.join(best.cells))}. "
         f"It needs a header with {' and '.join(required)}.{near.replace('Did you mean', 'Is it')}"
     )
-
-
-def _records(lines: list[str], separator: str, start: int) -> Iterator[_Line]:
-    while start < len(lines):
-        line, start = _record(lines, start, separator)
-        yield line
-
-
-def _record(lines: list[str], start: int, separator: str) -> tuple[_Line, int]:
-    """The record that starts at a line, and the index of the next. A quote that is never closed costs one line."""
-    first = lines[start]
-    if "\0" in first:
-        return _Line(start + 1, [], "it holds a zero byte, so it is damaged."), start + 1
-    if separator == "\n" and first.strip() == '""':
-        # This is how a spreadsheet saves a gap in a single column, where a skipped row would move every later value.
-        return _Line(start + 1, [], "its cell is empty."), start + 1
-    if separator == " ":
-        return _Line(start + 1, [_clean(a or b) for a, b in re.findall(r'"([^"]*)"|(\S+)', first)]), start + 1
-    if '"' not in first:
-        return _Line(start + 1, [_clean(cell) for cell in first.rstrip("\n").split(separator)]), start + 1
-    delimiter = "\x1f" if separator == "\n" else separator
-    # Only a strict reading may run over several lines; a lenient one forgives blanks after a closing quote.
-    for strict, stop in ((True, min(start + 50, len(lines))), (False, start + 1)):
-        reader = csv.reader(lines[start:stop], delimiter=delimiter, skipinitialspace=True, strict=strict)
-        try:
-            cells = next(reader)
-        except csv.Error:
-            continue
-        if strict or first.count('"') % 2 == 0:
-            end = start + reader.line_num
-            all_quoted = first.startswith('"') and "".join(lines[start:end]).count('","') >= len(cells) - 1
-            return _Line(start + 1, [_clean(cell) for cell in cells], "", all_quoted), end
-    return _Line(start + 1, [], "a double quote is not closed."), start + 1
-
-
-def _clean(cell: str) -> str:
-    """A cell without its padding, and without the apostrophe that keeps a spreadsheet from running it."""
-    cell = re.sub("[\ufeff\u200b]", "", cell).strip()
-    guarded = cell.startswith("'") and cell.lstrip("' \t\r\n").startswith(("=", "+", "-", "@"))
-    return cell[1:].strip() if guarded else cell
