@@ -46,8 +46,8 @@ def test_every_way_to_write_a_matrix(cli, tmp_path):
     ("name", "wrong", "arguments"),
     [
         ("periodic.gradient._finite", lambda values: 1.05 * values, ("gradient", "0.5,1", "1,0")),
-        ("periodic.landing.Landing.probability", lambda _: (0.08, 0.0), ("alignment", "--eps", "0.1")),
-        ("periodic.landing.Landing.probability", lambda _: (0.08, 0.0), ("alignment", "--eps", "0.1,0.2")),
+        ("periodic.alignment_integral.Landing.probability", lambda _: (0.08, 0.0), ("alignment", "--eps", "0.1")),
+        ("periodic.alignment_integral.Landing.probability", lambda _: (0.08, 0.0), ("alignment", "--eps", "0.1,0.2")),
     ],
 )
 def test_verify_catches_a_wrong_calculator(cli, monkeypatch, name, wrong, arguments):
