@@ -1,7 +1,7 @@
 """``tau`` for many pairs: from two lists, or from a user's table. A pair that fails does not cost the others."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -9,8 +9,7 @@ from theorycalc.cli.output import Report
 from theorycalc.cli.progress import progress_bar
 from theorycalc.cli.simulation import Verifier
 from theorycalc.core.errors import InputError, TheoryCalcError
-from theorycalc.core.tables.reader import read_table
-from theorycalc.gaussian.activation import as_activation
+from theorycalc.onestep.tau.pair_lists import Pairs
 from theorycalc.onestep.tau.solve import tau_star
 from theorycalc.onestep.tau.tables import table_row
 
@@ -25,26 +24,6 @@ _HEADINGS = {
     "enclosure": "τ* proved in",
     "verdict": "simulation",
 }
-
-
-class Pairs(NamedTuple):
-    """Each row's cells under the name by which messages call it, and what was wrong with the rows left out."""
-
-    rows: list[tuple[str, dict[str, str]]]
-    problems: list[str]
-
-
-def crossed(students: list[str], teachers: list[str]) -> Pairs:
-    for role, texts in (("student", students), ("teacher", teachers)):
-        for text in texts:
-            as_activation(text, role)
-    return Pairs([(f"{s} / {t}", {"student": s, "teacher": t}) for s in students for t in teachers], [])
-
-
-def from_file(path: str) -> Pairs:
-    table = read_table(path, text=("student", "teacher"))
-    rows = [(f"line {row.line}", {column: row.cells[column] for column in table.columns}) for row in table.rows]
-    return Pairs(rows, [str(problem) for problem in table.problems])
 
 
 def report(pairs: Pairs, settings: dict[str, Any], verifier: Verifier | None, plot: Path | None) -> Report:

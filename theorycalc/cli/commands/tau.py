@@ -54,10 +54,11 @@ def command(
     students, teachers = ranges.split_list(student or ""), ranges.split_list(teacher or "")
     if pairs is not None or len(students) * len(teachers) > 1:
         from theorycalc.cli import tau_pairs
+        from theorycalc.onestep.tau import pair_lists
 
         if kappa is not None:
             raise InputError("--kappa prints the curve of one pair. Give one student and one teacher.")
-        rows = tau_pairs.crossed(students, teachers) if pairs is None else tau_pairs.from_file(pairs)
+        rows = pair_lists.crossed(students, teachers) if pairs is None else pair_lists.from_file(pairs)
         return tau_pairs.report(rows, settings, verifier, plot)
     pair = students[0], teachers[0]
     if kappa is not None:
