@@ -79,7 +79,8 @@ def log_tail(kind: str, a: Smoothness, prime: Smoothness, gap: Smoothness, T: Ex
     else:
         unit, grids = exact[0] if exact else 1, (exact, exact)
     cells = reals.ceil(unit * T / prime.first)
-    log_later = float(later.expm1().log()) if later > 0 else -math.inf
+    with constants.float_precision():
+        log_later = float(later.expm1().log()) if later > 0 else -math.inf
     low = _mixed(grids[0], costs, cells, float(later), log_later)
     high = low if grids[0] == grids[1] else _mixed(grids[1], costs, cells, float(later), log_later)
     return high, max(high - low, 0.0)
