@@ -36,10 +36,12 @@ class Smoothing(ABC):
 
     exact_constant: terms.Coefficient = terms.ZERO
     form: Form | None = None  # of v
+    source: Mesh | None = None  # of f, if v is tabulated
     _table: Mesh | None = None
 
     def __init__(self, f: Activation, scale: float) -> None:
         self.f, self.scale = f, scale
+        self.activation = f  # as it was given, with its constant term
 
     @abstractmethod
     def jets(self, t: Array, count: int) -> tuple[Array, Array]:
@@ -94,7 +96,7 @@ def smoothing(f: Activation, scale: float = 1.0) -> Smoothing:
         fitted.check_growth(f, 1, problem, mean=t)
     constant, rest = f.split()
     h = _closed(rest, scale) or TabulatedSmoothing(rest if f.expr is not None else _continued(f), scale, problem)
-    h.exact_constant = terms.plus(h.exact_constant, constant)
+    h.activation, h.exact_constant = f, terms.plus(h.exact_constant, constant)
     return h
 
 
@@ -252,6 +254,8 @@ class _Term:
 
 
 class TabulatedSmoothing(Smoothing):
+    source: Mesh
+
     def __init__(self, f: Activation, scale: float, problem: str) -> None:
         super().__init__(f, scale)
         self.source = resolve(f, -1e12, 1e12, core=(-BULK, BULK))

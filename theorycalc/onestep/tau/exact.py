@@ -13,7 +13,9 @@ from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian.closed import terms
 from theorycalc.gaussian.closed.terms import HALF, ONE, ZERO, Coefficient, Form, NoClosedForm, coefficient, size
-from theorycalc.onestep.tau.closed_loss import closed_target, loss_polynomial, mean
+from theorycalc.onestep.tau import tolerances as tol
+from theorycalc.onestep.tau.closed_grid import closed_target
+from theorycalc.onestep.tau.closed_loss import loss_polynomial, mean
 from theorycalc.onestep.tau.loss import Loss, LossPoint
 
 
@@ -27,7 +29,7 @@ def exact_forms(loss: Loss, best: LossPoint) -> Exact:
     h = loss.h
     origin = Exact(kappa=tree.ZERO if best.kappa == 0 and (loss.symmetric or h.form == {}) else None)
     polynomial = h.form is not None and all(not (s.gate or s.wave or any(s.exponent[1:])) for s in h.form)
-    perfect = best.value <= best.error + 1e-26 * loss.target_norm**2
+    perfect = best.value <= best.error + tol.PERFECT_FIT * loss.target_norm**2
     if (
         h.form is None
         or loss.teacher.expr is None
@@ -47,9 +49,10 @@ def exact_forms(loss: Loss, best: LossPoint) -> Exact:
 def _matches(found: Exact, best: LossPoint) -> bool:
     assert found.tau is not None
     same_kappa = found.kappa is None or math.isclose(
-        constant_value(found.kappa), best.kappa, rel_tol=1e-9, abs_tol=4 * best.step_error
+        constant_value(found.kappa), best.kappa, rel_tol=tol.SAME_KAPPA, abs_tol=tol.EXACT_ERRORS * best.step_error
     )
-    return same_kappa and abs(constant_value(found.tau) - best.value) <= 4 * best.error + 1e-13 * best.value + 1e-28
+    slack = tol.EXACT_ERRORS * best.error + tol.EXACT_RELATIVE * best.value + tol.EXACT_ABSOLUTE
+    return same_kappa and abs(constant_value(found.tau) - best.value) <= slack
 
 
 def _candidates(target: Form, varying: Form, best: LossPoint, polynomial: bool) -> Iterator[Exact]:
@@ -66,7 +69,7 @@ def _candidates(target: Form, varying: Form, best: LossPoint, polynomial: bool) 
     else:
         for kappa in _matching_scales(target, varying):
             signed = kappa if size(kappa) * best.kappa > 0 else terms.times(kappa, -ONE)
-            if math.isclose(size(signed), best.kappa, rel_tol=1e-8) and _same(target, varying, signed):
+            if math.isclose(size(signed), best.kappa, rel_tol=tol.SAME_SCALE) and _same(target, varying, signed):
                 yield Exact(tree.ZERO, tree.number(signed))
 
 
@@ -94,7 +97,9 @@ def _polynomial_minima(loss: list[Coefficient], kappa: float) -> Iterator[Exact]
     slope = [terms.times(c, Fraction(k)) for k, c in enumerate(loss)][1:]
     for factor in _factors(slope):
         for root in _roots(factor):
-            if math.isclose(constant_value(root), kappa, rel_tol=1e-6, abs_tol=1e-6) and _is_lowest(loss, root):
+            if math.isclose(constant_value(root), kappa, rel_tol=tol.SAME_ROOT, abs_tol=tol.SAME_ROOT) and _is_lowest(
+                loss, root
+            ):
                 yield Exact(terms.to_expr(terms.polynomial(*loss), coefficient(root)), root)
 
 
@@ -104,10 +109,10 @@ def _is_lowest(loss: list[Coefficient], root: Expr) -> bool:
 
     from theorycalc.formula.numbers.balls import ball_function
 
-    with working_precision(1000):
+    with working_precision(tol.ROOT_BITS):
         place, *coefficients = (ball_function(tree.number(c), ())() for c in (root, *loss))
         polynomial = arb_poly(coefficients)
-        offsets = [arb(2) ** -k for k in range(10, 400, 2)] if root == tree.ZERO else []
+        offsets = [arb(2) ** -k for k in tol.ROOT_OFFSETS] if root == tree.ZERO else []
         least = polynomial(place)
         return not any(polynomial(rival) < least for rival in (-place, *offsets, *(-offset for offset in offsets)))
 
@@ -154,7 +159,7 @@ def _matching_scales(target: Form, varying: Form) -> Iterator[Coefficient]:
 
 
 def _same(target: Form, varying: Form, kappa: Coefficient) -> bool:
-    """Whether the two analytic functions agree, to thousands of digits, at points where no accident could make them."""
+    """Whether the two analytic functions agree, to hundreds of digits, at points where no accident could make them."""
     gap = terms.to_expr(target) - tree.substitute(terms.to_expr(varying), {"x": X * kappa})
     if affine_parts(gap) == (tree.ZERO, tree.ZERO):
         return True
@@ -162,7 +167,7 @@ def _same(target: Form, varying: Form, kappa: Coefficient) -> bool:
 
     from theorycalc.formula.numbers.balls import ball_function
 
-    with working_precision(2000):
+    with working_precision(tol.IDENTITY_BITS):
         function = ball_function(gap)
         unit = arb.pi() / max(abs(size(kappa)), 1.0)
         return all(function(unit * k / 7).contains(0) for k in (-9, -2, 1, 5)) and not any(

@@ -1,24 +1,25 @@
 """The fields of a result that go beyond float64: correct digits, and proved intervals."""
 
 import math
-from typing import Any
 
 from theorycalc.core.digits import correct_digits, exact_digits
 from theorycalc.core.errors import AccuracyError
 from theorycalc.formula.constants import constant_sign
 from theorycalc.formula.numbers.balls import ball_function
 from theorycalc.formula.tree import ZERO, Expr
-from theorycalc.onestep.tau import precise
+from theorycalc.onestep.tau import precise, tolerances as tol
 from theorycalc.onestep.tau.exact import Exact
-from theorycalc.onestep.tau.loss import Loss, LossPoint
+from theorycalc.onestep.tau.loss import Loss
+from theorycalc.onestep.tau.search import Minimum
 
 
-def high_precision_fields(
-    loss: Loss, best: LossPoint, status: str, exact: Exact, digits: int | None, certify: bool
-) -> dict[str, Any]:
-    """``best`` and ``status`` come from the float64 search. A certificate does not rely on them."""
+def high_precision(
+    loss: Loss, minimum: Minimum, exact: Exact, digits: int | None, certify: bool
+) -> tuple[dict[str, object], Minimum | None]:
+    """The fields, and the true minimum if it is not the one of the float64 search. No certificate relies on that."""
+    best, status, corrected = minimum.best, minimum.status, None
     pair = loss.student.formula("digits"), loss.teacher.formula("digits")
-    fields: dict[str, Any] = {}
+    fields: dict[str, object] = {}
     if digits is not None:
         # Ball arithmetic cannot show that τ* is exactly zero. In every other case it also compares the rival wells.
         if exact.tau == ZERO and exact.kappa is not None:
@@ -27,8 +28,8 @@ def high_precision_fields(
             found = precise.tau_digits(*pair, center=loss.center, digits=digits, kappa=best.kappa, status=status)
         perfect = exact.tau is not None and constant_sign(exact.tau) == 0
         fields |= {"tau_digits": "0" if perfect else found[0], "kappa_digits": found[1]}
-        if digits >= 12 and status != "flat":
-            fields |= _corrected(loss, best.kappa, float(found[1]), unique=False)
+        if digits >= tol.DECIDING_DIGITS and status != "flat":
+            corrected = _corrected(minimum, float(found[1]), unique=False)
     if certify:
         certificate = precise.certify(*pair, center=loss.center, kappa=best.kappa)
         low, high = map(float, certificate.enclosure)
@@ -40,26 +41,18 @@ def high_precision_fields(
         fields |= {"enclosure": certificate.enclosure, "kappa_enclosure": certificate.kappa_enclosure}
         if ends := certificate.kappa_enclosure:
             left, right = map(float, ends)
-            fields |= _corrected(loss, best.kappa, min(max(best.kappa, left), right), unique=status != "unique")
+            corrected = _corrected(minimum, min(max(best.kappa, left), right), unique=status != "unique") or corrected
         if certificate.beats_linear is not None:
             fields |= {"beats_kernel": certificate.beats_linear, "beats_kernel_proved": True}
-    return fields
+    return fields, corrected
 
 
-def _corrected(loss: Loss, searched: float, proved: float, *, unique: bool) -> dict[str, Any]:
-    """The fields to change where higher precision tells wells apart that the search could not."""
-    if not math.isfinite(proved) or (math.isclose(searched, proved, rel_tol=1e-9) and not unique):
-        return {}
-    tied = loss.symmetric and proved != 0
-    return {
-        "kappa": proved,
-        "kappa_error": 1e-11 * abs(proved),
-        "status": "tied" if tied else "unique",
-        "minimizers": (-proved, proved) if tied else (proved,),
-        "kappa_near": None,
-        "tau_exact": None,
-        "kappa_exact": None,
-    }
+def _corrected(minimum: Minimum, proved: float, *, unique: bool) -> Minimum | None:
+    """The minimum at the proved κ, where higher precision tells wells apart that the search could not."""
+    if not math.isfinite(proved) or (math.isclose(minimum.kappa, proved, rel_tol=tol.SAME_KAPPA) and not unique):
+        return None
+    best = minimum.best._replace(kappa=proved, step_error=tol.DECIDED_KAPPA * abs(proved))
+    return Minimum(best, symmetric=minimum.symmetric)
 
 
 def _digits(kappa: Expr, digits: int) -> str:

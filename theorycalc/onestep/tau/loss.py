@@ -1,14 +1,16 @@
 """The loss L(κ) = E (σ*(x) − h(κx))² of a pair of activations, with its derivatives and their errors, in float64."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.core.floats import EPS, Array
+from theorycalc.core.floats import EPS
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_value
@@ -19,6 +21,11 @@ from theorycalc.gaussian.quadrature.fitted import BULK, REACH, Rule, density, no
 from theorycalc.gaussian.quadrature.landmarks import frequencies
 from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.gaussian.smoothing import smoothing
+from theorycalc.onestep.tau import tolerances as tol
+from theorycalc.onestep.tau.tails import Tails
+
+if TYPE_CHECKING:
+    from flint import arb
 
 _TAIL = np.arange(BULK - 2, REACH + 1, 2)
 
@@ -35,7 +42,7 @@ class LossPoint(NamedTuple):
     kappa: float
     value: float
     error: float
-    change: Any
+    change: float | arb
     change_error: float = 0.0
     direction: int = 0
     step: float = 0.0
@@ -44,12 +51,12 @@ class LossPoint(NamedTuple):
     slope_error: float = 0.0
 
     @classmethod
-    def overflowing(cls, kappa: float) -> "LossPoint":
+    def overflowing(cls, kappa: float) -> LossPoint:
         """A point at which L is infinite, or too large to compute. It is taken to rise away from 0."""
         sign = int(np.sign(kappa))
         return cls(kappa, math.inf, 0.0, math.inf, direction=sign, step=math.nan, slope=math.copysign(math.inf, sign))
 
-    def below(self, other: "LossPoint") -> bool:
+    def below(self, other: LossPoint) -> bool:
         """Whether the loss is certainly lower here."""
         if self.value + self.error < other.value - other.error:
             return True
@@ -74,7 +81,7 @@ class TeacherMoments(NamedTuple):
 def _moments(rule: Rule) -> TeacherMoments:
     mean, mu1 = (float(rule.weights * factor @ rule.values) for factor in (1, rule.nodes))
     mu2 = norm((rule.values - mean - mu1 * rule.nodes) * np.sqrt(rule.weights))
-    error = 16 * EPS * math.hypot(mean, mu1, mu2)
+    error = tol.MOMENT_ULPS * EPS * math.hypot(mean, mu1, mu2)
     return TeacherMoments(
         mean, mu1, mu2 if mu2 > error else 0.0, 4 * error + float(rule.weights @ rule.noise), rule.mesh
     )
@@ -82,14 +89,14 @@ def _moments(rule: Rule) -> TeacherMoments:
 
 def _closed_moments(teacher: Activation) -> TeacherMoments | None:
     """For a teacher of high frequency, whose quadrature rule would be huge and may never be needed."""
-    if max(frequencies(teacher.expr), default=0) < 100:
+    if max(frequencies(teacher.expr), default=0) < tol.CLOSED_MOMENTS_FREQUENCY:
         return None
     forms = [form for form in closed_moments(teacher.expr) if form is not None]
     if len(forms) < 3:
         return None
     mean, mu1, residue = map(constant_value, forms)
     mu2 = math.sqrt(residue)
-    return TeacherMoments(mean, mu1, mu2, 16 * EPS * math.hypot(mean, mu1, mu2))
+    return TeacherMoments(mean, mu1, mu2, tol.MOMENT_ULPS * EPS * math.hypot(mean, mu1, mu2))
 
 
 class Loss:
@@ -114,15 +121,24 @@ class Loss:
             0 if f.expr is None else parity(f.expr) for f in (self.h.f, self._varying)
         )
         self.offset = moments.mean - self.origin if center else constant_value(self.h.exact_constant - teacher_constant)
-        self.offset_error = EPS * abs(self.offset) + center * (float(errors[0, 0]) + 2 * EPS * self.teacher_norm)
+        self.offset_error = EPS * abs(self.offset)
+        if center:
+            self.offset_error += float(errors[0, 0]) + 2 * EPS * self.teacher_norm
         self.target_norm = math.hypot(moments.mean - self.offset, moments.mu1, moments.mu2)
-        if any(size and not 1e-100 < size < 1e100 for size in (self.teacher_norm, self.target_norm)):
-            raise AccuracyError(f"the norm of {teacher} is outside 1e-100 … 1e100, the limit. Rescale it.")
+        least, most = tol.NORMS
+        if any(size and not least < size < most for size in (self.teacher_norm, self.target_norm)):
+            limits = f"{least:g} … {most:g}".replace("+", "")
+            raise AccuracyError(f"the norm of {teacher} is outside {limits}, the limit. Rescale it.")
 
     @cached_property
     def rule(self) -> Rule:
         """The quadrature rule of the teacher, without its constant term."""
         return fitted.fit(self._varying)
+
+    @property
+    def has_formulas(self) -> bool:
+        """Whether both activations are formulas, which ball arithmetic needs."""
+        return self.student.expr is not None and self.teacher.expr is not None
 
     @property
     def symmetric(self) -> bool:
@@ -131,17 +147,21 @@ class Loss:
 
     def reach(self, kappa: float) -> float:
         """How many deviations of x matter at this κ; infinite if the student's growth defeats float64."""
-        if self.h.stays_below(10 * self.target_norm, kappa * REACH) or (self.h.frequencies and self.h.form is None):
+        if self.h.stays_below(tol.MODEST_STUDENT * self.target_norm, kappa * REACH) or (
+            self.h.frequencies and self.h.form is None
+        ):
             return self.rule.reach
         with np.errstate(all="ignore"):
             sizes = np.abs(self.h.jets(kappa * np.concatenate([_TAIL, -_TAIL]), 1)[0]).reshape(2, -1).max(axis=0)
             mass = (sizes * np.sqrt(density(_TAIL))) ** 2
-        spent = np.flatnonzero(mass <= 1e-21 * np.maximum(np.maximum.accumulate(mass), self.target_norm**2))
+        spent = np.flatnonzero(
+            mass <= tol.NEGLIGIBLE_MASS * np.maximum(np.maximum.accumulate(mass), self.target_norm**2)
+        )
         spent = spent[np.isfinite(mass[spent])]
         if not len(spent):
             return math.inf
         heavy = np.flatnonzero(
-            np.isfinite(mass) & (mass > 1e-21 * max(mass[: spent[0] + 1].max(), self.target_norm**2))
+            np.isfinite(mass) & (mass > tol.NEGLIGIBLE_MASS * max(mass[: spent[0] + 1].max(), self.target_norm**2))
         )
         last = max(spent[0], min(heavy.max(initial=0) + 1, len(_TAIL) - 1))
         return max(float(_TAIL[last]), self.rule.reach)
@@ -153,12 +173,13 @@ class Loss:
         reach = self.reach(abs(kappa))
         if math.isinf(reach):
             return None, 0.0
-        own = self.h.mesh(1.2 * abs(kappa) * reach).edges
+        own = self.h.mesh(tol.RULE_MARGIN * abs(kappa) * reach).edges
         own = own[np.abs(own) < abs(kappa) * reach]
         rule = fitted.rule_on(self.rule.mesh, fitted.normal_edges(reach, self.rule.mesh.edges, own / kappa))
         # The student's features must stay in their panels, and its growth within the reach.
         slack = float((np.diff(own) / np.maximum(np.abs(own[:-1]), np.abs(own[1:]))).min(initial=1.0))
-        return fitted.steadied(rule) if steady else rule, min(0.1 * slack, 1e-2 if reach <= BULK else 1e-4)
+        radius = min(tol.RULE_DRIFT * slack, tol.RULE_RADIUS if reach <= BULK else tol.STEEP_RULE_RADIUS)
+        return fitted.steadied(rule) if steady else rule, radius
 
     def evaluator(self, *, steady: bool = False) -> Evaluator:
         """L at any κ, with a new rule whenever κ has moved. ``steady`` asks for ``quadrature.steadied`` rules."""
@@ -183,16 +204,19 @@ class Loss:
             jitter = rule.noise - 2 * EPS * np.abs(rule.values) + EPS * np.abs(kappa * x * slope)
             lever = x * slope
             value = float(weighted @ (target - v))
-            error = 2 * (np.abs(weighted) @ steady + 3 * np.linalg.norm(weighted * jitter)) + 4 * EPS * value
+            error = (
+                2 * (np.abs(weighted) @ steady + tol.JITTER_SIGMAS * np.linalg.norm(weighted * jitter))
+                + 4 * EPS * value
+            )
             error += weights @ (steady + jitter) ** 2 + self.rule.missed
             change = float(weights * v @ (v - 2 * target))
             change_error = 2 * (weights * np.abs(v) @ (steady + jitter) + np.abs(weighted) @ errors[0])
             first = -2 * float(weighted @ lever)
             second = 2 * float(weights * lever @ lever - weighted * x @ (x * bend))
             first_error = weights * np.abs(lever) @ steady + np.abs(weighted * x) @ errors[1]
-            first_error += 3 * np.linalg.norm(weights * lever * jitter) + 3 * EPS * np.linalg.norm(
-                weighted * kappa * x * x * bend
-            )
+            first_error += tol.JITTER_SIGMAS * np.linalg.norm(
+                weights * lever * jitter
+            ) + tol.JITTER_SIGMAS * EPS * np.linalg.norm(weighted * kappa * x * x * bend)
         if not math.isfinite(value + first + second):
             return LossPoint.overflowing(kappa)
         direction = int(np.sign(first)) if abs(first) > 2 * first_error else 0
@@ -210,15 +234,15 @@ class Loss:
             2 * float(first_error),
         )
 
-    def limit(self, sign: int, means: Array, spreads: Array, error: float) -> LossPoint:
-        """L(sign·∞), given v's mean and variance far to the left and far to the right, each right to ``error``."""
-        rule = self.rule
+    def limit(self, sign: int, tails: Tails) -> LossPoint:
+        """L(sign·∞), for a student that settles or oscillates."""
+        rule, means, variances, error = self.rule, tails.means, tails.variances, tails.error
         side = (sign * rule.nodes > 0).astype(int)
         target, v = rule.values - self.offset, means[side]
-        value = float(rule.weights @ (target - v) ** 2 + spreads.mean())
-        change = float(rule.weights * v @ (v - 2 * target) + spreads.mean())
+        value = float(rule.weights @ (target - v) ** 2 + variances.mean())
+        change = float(rule.weights * v @ (v - 2 * target) + variances.mean())
         noise = rule.noise + self.offset_error + error
-        swing = 2 * error * math.sqrt(spreads.max()) + 8 * EPS * spreads.max()
+        swing = 2 * error * math.sqrt(variances.max()) + 8 * EPS * variances.max()
         total = float(rule.weights @ ((2 * np.abs(target - v) + noise) * noise)) + swing + 4 * EPS * value + rule.missed
         change_error = 2 * float(rule.weights @ (np.abs(v) * noise + np.abs(target) * error)) + swing
         return LossPoint(sign * math.inf, value, total, change, change_error)

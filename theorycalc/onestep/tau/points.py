@@ -11,27 +11,25 @@ import numpy as np
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.quadrature.mesh import Mesh
+from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.loss import Loss
-
-MAX_POINTS = 5000
-_SHARP = 0.05  # a feature's length over its distance from 0
 
 
 class PointScan:
     """It has the attributes of ``Scan``: ``kappas``, ``slopes`` and ``changes``."""
 
     def __init__(self, loss: Loss, low: float, high: float, reach: float) -> None:
-        student = _features(loss.h.mesh(1.3 * high * reach), loss.h.floor, high * reach)
+        student = _features(loss.h.mesh(tol.TABLE_MARGIN * high * reach), loss.h.floor, high * reach)
         teacher = np.union1d(_features(loss.rule.mesh, loss.teacher_norm, reach), np.abs(loss.rule.mesh.kinks))
         teacher = teacher[(teacher > 0) & (teacher < reach)]
         # The grid is densest where the student's features pass through the bulk of x.
-        start, stop = student.min(initial=1.0) / reach, 1e3 * student.max(initial=1.0)
-        spans = (low, high, 0.25), (start, stop, 0.04)
+        start, stop = student.min(initial=1.0) / reach, tol.FINE_RANGE * student.max(initial=1.0)
+        spans = (low, high, tol.COARSE_STEP), (start, stop, tol.FINE_STEP)
         grids = [np.geomspace(a, b, math.ceil(math.log(b / a) / step) + 1) for a, b, step in spans]
-        if len(student) * len(teacher) > MAX_POINTS:
+        if len(student) * len(teacher) > tol.MAX_POINTS:
             raise AccuracyError(
                 f"{loss.student} and {loss.teacher} have too many sharp features far from 0: the search would need "
-                f"over {MAX_POINTS:,} values of κ, the limit."
+                f"over {tol.MAX_POINTS:,} values of κ, the limit."
             )
         kappas = np.unique(np.concatenate([*grids, np.divide.outer(student, teacher).ravel()]))
         self.kappas = kappas[(kappas >= low) & (kappas <= high)]
@@ -39,7 +37,7 @@ class PointScan:
         right = [evaluate(kappa) for kappa in self.kappas.tolist()]
         left = [p._replace(slope=-p.slope) for p in right] if loss.symmetric else map(evaluate, (-self.kappas).tolist())
         table = np.array([[(p.slope, p.slope_error, p.change, p.change_error) for p in side] for side in (left, right)])
-        slopes, noise, changes, errors = np.clip(np.moveaxis(table, 2, 0), -1e200, 1e200)
+        slopes, noise, changes, errors = np.clip(np.moveaxis(table, 2, 0), -tol.HUGE_LOSS, tol.HUGE_LOSS)
         self.slopes = slopes * np.outer([-1, 1], self.kappas) / 2, noise * self.kappas / 2
         self.changes = changes, errors
 
@@ -47,5 +45,5 @@ class PointScan:
 def _features(mesh: Mesh, floor: float, limit: float) -> Array:
     """The distances from 0 of the edges of the panels on which the function is sharp."""
     far = np.maximum(np.abs(mesh.edges[:-1]), np.abs(mesh.edges[1:]))
-    sharp = (mesh.lengths(floor) < _SHARP * far) & (far < limit) & np.isfinite(mesh.heights)
+    sharp = (mesh.lengths(floor) < tol.SHARP_FEATURE * far) & (far < limit) & np.isfinite(mesh.heights)
     return np.unique(np.abs(np.concatenate([mesh.edges[:-1][sharp], mesh.edges[1:][sharp]])))

@@ -15,14 +15,10 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.mesh import Mesh
+from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.loss import Loss
 
-MAX_GRID = 12_000_000
-_STENCIL = 16
-_BARYCENTRIC = np.array([(-1.0) ** k * math.comb(_STENCIL - 1, k) for k in range(_STENCIL)])
-_NOISE = 2e-13  # of the grid's sums, relative to the sums of absolute values
-_HUGE = 1e120
-_DIRECT, _MOST_DIRECT = 2e8, 2e10  # multiplications: beyond the first, the FFT takes over where it is accurate
+_BARYCENTRIC = np.array([(-1.0) ** k * math.comb(tol.STENCIL - 1, k) for k in range(tol.STENCIL)])
 
 
 class Scan:
@@ -39,20 +35,21 @@ class Scan:
         teacher = _step(loss.rule.mesh, loss.teacher_norm, reach, math.inf)
         kinks = loss.rule.mesh.kinks
         smooth = not ((kinks != 0) & (np.abs(kinks) < reach)).any()
-        # The trapezoid rule needs 6 points a length. With a rough teacher the student is interpolated, which needs 32.
-        direct, interpolated = 1 / (6 / student + 6 / teacher) if smooth else 0.0, min(student / 32, 0.03)
-        self.step = step = min(max(direct, interpolated), 0.1)
-        inner = 1e-7 / max(high, 1.0)
-        if math.log(high / low * reach / inner) / step > MAX_GRID:
+        # With a smooth teacher the trapezoid rule serves directly. With a rough one the student is interpolated.
+        direct = 1 / (tol.TRAPEZOID_POINTS / student + tol.TRAPEZOID_POINTS / teacher) if smooth else 0.0
+        interpolated = min(student / tol.INTERPOLATED_POINTS, tol.WIDEST_INTERPOLATED_STEP)
+        self.step = step = min(max(direct, interpolated), tol.WIDEST_STEP)
+        inner = tol.INNERMOST / max(high, 1.0)
+        if math.log(high / low * reach / inner) / step > tol.MAX_GRID:
             raise AccuracyError(
                 f"searching |κ| up to {high:.3g} for {loss.student} and {loss.teacher} needs a grid of over "
-                f"{MAX_GRID:,} points, the limit: their features are too fine for how far out they lie."
+                f"{tol.MAX_GRID:,} points, the limit: their features are too fine for how far out they lie."
             )
         count, outputs = (
-            math.ceil(math.log(reach / inner) / step) + _STENCIL,
+            math.ceil(math.log(reach / inner) / step) + tol.STENCIL,
             math.ceil(math.log(high / low) / step) + 1,
         )
-        top = reach * math.exp(step * _STENCIL / 2) if direct < interpolated else reach
+        top = reach * math.exp(step * tol.STENCIL / 2) if direct < interpolated else reach
         x = top * np.exp(step * np.arange(1 - count, 1))
         self.kappas = high * np.exp(step * np.arange(1 - outputs, 1))
         t = high * top * np.exp(step * np.arange(2 - count - outputs, 1))
@@ -67,26 +64,27 @@ class Scan:
                 (left, right), self._sizes = self._spread(x, reach)
             jets, errors = loss.h.jets(np.concatenate([-t, t]), 2)
         jets[0] -= loss.origin
-        self._sizes += self._has_even * loss.offset_error / _NOISE * self._plain
+        if self._has_even:
+            self._sizes += loss.offset_error / tol.SCAN_NOISE * self._plain
         # In units of the teacher's norm, and capped: where the student is that large, only the size of L matters.
         self._even, self._odd = (left + right) / (2 * unit), (right - left) / (2 * unit)
         self._sizes /= unit
         self._t = np.array([-t, t])
-        capped = np.fmax(np.fmin([jets, errors], _HUGE * unit), -_HUGE * unit)
+        capped = np.fmax(np.fmin([jets, errors], tol.HUGE * unit), -tol.HUGE * unit)
         self._jets, self._errors = capped.reshape(2, 2, 2, -1) / unit
 
     @cached_property
     def slopes(self) -> tuple[Array, Array]:
         """κ·L′(κ)/2, and a bound on its noise."""
-        v, lever = self._jets[0], np.clip(self._t * self._jets[1], -_HUGE, _HUGE)
-        lever_error = np.clip(np.abs(self._t) * self._errors[1], 0, _HUGE) + _NOISE * np.abs(lever)
+        v, lever = self._jets[0], np.clip(self._t * self._jets[1], -tol.HUGE, tol.HUGE)
+        lever_error = np.clip(np.abs(self._t) * self._errors[1], 0, tol.HUGE) + tol.SCAN_NOISE * np.abs(lever)
         return self._terms(lever, lever_error, v * lever, np.abs(v) * lever_error + np.abs(lever) * self._errors[0])
 
     @cached_property
     def changes(self) -> tuple[Array, Array]:
         """L(κ) − E target², and a bound on its noise."""
         v = self._jets[0]
-        error = self._errors[0] + _NOISE * np.abs(v)
+        error = self._errors[0] + tol.SCAN_NOISE * np.abs(v)
         change, noise = self._terms(2 * v, 2 * error, v * v, 2 * np.abs(v) * error)
         loss = self.loss
         at_zero = loss.origin * (loss.origin - 2 * (loss.moments.mean - loss.offset))
@@ -96,7 +94,7 @@ class Scan:
         """E[square(κx) − target(x)·linear(κx)], by even and odd parts, so that a symmetry holds exactly."""
         loss = self.loss
         even, odd = self._has_even, not loss.symmetric
-        for direct in (_DIRECT, _MOST_DIRECT):
+        for direct in (tol.DIRECT_PRODUCTS, tol.MOST_DIRECT_PRODUCTS):
             with suppress(_Steep):
                 noise = _correlate(square_error[0] + square_error[1], self._plain, direct, bound=True)
                 if even or odd:
@@ -114,33 +112,35 @@ class Scan:
 
     def _spread(self, x: Array, reach: float) -> tuple[Array, Array]:
         """The teacher's weights on the grid, when each node of a proper rule is handed to its Lagrange stencil."""
-        grid = x[_STENCIL // 2 :: 32]
+        grid = x[tol.STENCIL // 2 :: tol.INTERPOLATED_POINTS]
         edges = fitted.normal_edges(reach, self.loss.rule.mesh.edges, grid, -grid)
         rule = fitted.rule_on(self.loss.rule.mesh, edges)
         mass = np.nan_to_num(rule.weights * (rule.values - self._offset), posinf=0, neginf=0)
-        place = np.maximum(np.log(np.abs(rule.nodes) / x[0]) / self.step, _STENCIL // 2 - 1)
-        start = np.minimum(place.astype(int) - (_STENCIL // 2 - 1), len(x) - _STENCIL)
+        place = np.maximum(np.log(np.abs(rule.nodes) / x[0]) / self.step, tol.STENCIL // 2 - 1)
+        start = np.minimum(place.astype(int) - (tol.STENCIL // 2 - 1), len(x) - tol.STENCIL)
         slot = start + len(x) * (rule.nodes > 0)
         offset = place - start
-        offset[offset % 1 == 0] += 1e-14
+        offset[offset % 1 == 0] += tol.OFF_NODE
         total = sum(b / (offset - k) for k, b in enumerate(_BARYCENTRIC))
         weights = sum(
             np.bincount(slot + k, mass * b / ((offset - k) * total), 2 * len(x)) for k, b in enumerate(_BARYCENTRIC)
         )
-        sizes = np.bincount(start + _STENCIL // 2, np.abs(mass), len(x))
-        return np.reshape(weights, (2, -1)), np.asarray(10 * sizes, dtype=float)
+        sizes = np.bincount(start + tol.STENCIL // 2, np.abs(mass), len(x))
+        return np.reshape(weights, (2, -1)), np.asarray(tol.STENCIL_GAIN * sizes, dtype=float)
 
 
 def student_length(loss: Loss, high: float, reach: float) -> float:
     """The student's finest relative length, as far out as |κ| ≤ high brings it."""
-    return _step(loss.h.mesh(1.3 * high * reach), loss.h.floor, high * reach, _HUGE * (loss.target_norm or 1.0))
+    return _step(
+        loss.h.mesh(tol.TABLE_MARGIN * high * reach), loss.h.floor, high * reach, tol.HUGE * (loss.target_norm or 1.0)
+    )
 
 
 def _step(mesh: Mesh, floor: float, limit: float, ceiling: float) -> float:
     """The finest length of the function within ±limit, relative to the distance from 0 at which it occurs."""
     far = np.maximum(np.abs(mesh.edges[:-1]), np.abs(mesh.edges[1:]))
     counts = (far - np.diff(mesh.edges) < limit) & (mesh.heights < ceiling)
-    return float((mesh.lengths(floor) / np.minimum(far, limit))[counts].min(initial=1e3))
+    return float((mesh.lengths(floor) / np.minimum(far, limit))[counts].min(initial=tol.NO_FEATURE))
 
 
 class _Steep(Exception):
@@ -160,7 +160,7 @@ def _correlate(signal: Array, weights: Array, direct: float, *, bound: bool = Fa
         piece = signal[start : start + stride + len(weights) - 1]
         part = fftconvolve(piece, weights[::-1], mode="valid")
         rounding = fitted.norm(piece) * fitted.norm(weights)
-        if bound and rounding > 1e6 * part.max():
+        if bound and rounding > tol.FFT_RANGE * part.max():
             raise _Steep
-        parts.append(np.abs(part) + 2 * EPS / _NOISE * rounding if bound else part)
+        parts.append(np.abs(part) + 2 * EPS / tol.SCAN_NOISE * rounding if bound else part)
     return np.concatenate(parts)

@@ -1,7 +1,7 @@
 """τ* and κ* for a pair of activations."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from theorycalc.core import checks
@@ -11,11 +11,13 @@ from theorycalc.core.results import Result, Row
 from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian.activation import ActivationLike, as_activation
 from theorycalc.gaussian.closed.presentation import presentable
-from theorycalc.onestep.tau import hypotheses, search
+from theorycalc.onestep.tau import hypotheses, search, tolerances as tol
 from theorycalc.onestep.tau.exact import Exact, exact_forms
 from theorycalc.onestep.tau.loss import Loss, LossPoint
-from theorycalc.onestep.tau.search import Minimum
+from theorycalc.onestep.tau.refine import is_sharp
+from theorycalc.onestep.tau.search import Search
 
+_LONGEST_EXACT = 60  # characters: a longer exact form would not fit its row
 _STATUS = {
     "unique": "one global minimiser",
     "tied": "several global minimisers",
@@ -56,7 +58,7 @@ class TauStar(Result):
     beats_kernel_proved: bool = False
 
     def title(self) -> str:
-        return f"τ* for student {self.student} and teacher {self.teacher}{', both centred' * self.center}"
+        return f"τ* for student {self.student} and teacher {self.teacher}{', both centred' if self.center else ''}"
 
     def rows(self) -> list[Row]:
         rows = _quantity("τ*", self.tau, self.tau_exact, self.tau_digits, f"± {self.error:.1e}", 13)
@@ -68,8 +70,10 @@ class TauStar(Result):
             rows.append(Row("minimisers", self.minimizers, digits=11))
         if self.kappa_near is not None:
             rows.append(Row("finite κ", self.kappa_near, f"(its loss is within {self.tolerance:g} of τ*)"))
-        claim = "learned features beat every kernel at large n/d" if not self.failed_hypotheses else ""
-        remark = ", ".join(filter(None, ["proved" * self.beats_kernel_proved, claim * self.beats_kernel]))
+        remarks = ["proved"] if self.beats_kernel_proved else []
+        if self.beats_kernel and not self.failed_hypotheses:
+            remarks.append("learned features beat every kernel at large n/d")
+        remark = ", ".join(remarks)
         return [
             *rows,
             Row("‖P>1 f*‖²", self.kernel_bound, "(the kernel lower bound)"),
@@ -78,7 +82,7 @@ class TauStar(Result):
 
 
 def _quantity(label: str, value: float, exact: Any, digits: str | None, error: str, shown: int) -> list[Row]:
-    if exact is None or len(str(exact)) > 60:
+    if exact is None or len(str(exact)) > _LONGEST_EXACT:
         return [Row(label, digits or value, "" if digits else error, shown)]
     if exact.is_Integer:
         return [Row(label, exact, "(exact)")]
@@ -121,26 +125,32 @@ def tau_star(
             named[point.kappa] = exact_forms(loss, point)
         return named[point.kappa]
 
-    minimum = search.minimise(loss, lambda points: len(points) == 1 and name(points[0]).tau is not None)
-    best = minimum.points[0]
-    exact = name(best)
-    best = _adopted(best, exact)
+    found = search.minimise(loss, lambda point: name(point).tau is not None)
+    exact = name(found.minimum.best)
+    minimum = found.minimum.with_best(_adopted(found.minimum.best, exact))
     near = None
     if minimum.status == "unattained":
-        near, tolerance = _finite_kappa(loss, minimum, best, tolerance)
+        near, tolerance = _finite_kappa(loss, found, minimum.best, tolerance)
+    notes = () if is_sharp(minimum.best) else (_shortfall(loss, minimum.best),)
     kernel_bound = loss.moments.mu2**2
-    notes = () if search.is_sharp(best) else (_shortfall(loss, best),)
-    others = [-best.kappa if point.kappa == -minimum.points[0].kappa else point.kappa for point in minimum.points[1:]]
-    result = TauStar(
+    fields: dict[str, Any] = {"beats_kernel": 10 * minimum.best.value < kernel_bound}
+    if digits is not None or certify:
+        from theorycalc.onestep.tau.high_precision import high_precision
+
+        precise_fields, corrected = high_precision(loss, minimum, exact, digits, certify)
+        fields |= precise_fields
+        if corrected is not None:
+            minimum, exact, near = corrected, Exact(), None
+    return TauStar(
         student=pair[0].label,
         teacher=pair[1].label,
         center=center,
-        tau=best.value,
-        kappa=best.kappa + 0.0,
-        error=best.error,
-        kappa_error=best.step_error,
+        tau=minimum.best.value,
+        kappa=minimum.kappa,
+        error=minimum.best.error,
+        kappa_error=minimum.best.step_error,
         status=minimum.status,
-        minimizers=() if minimum.status == "unattained" else tuple(sorted([best.kappa + 0.0, *others])),
+        minimizers=minimum.minimizers,
         kappa_near=near,
         tolerance=tolerance,
         tau_exact=presentable(exact.tau),
@@ -148,13 +158,8 @@ def tau_star(
         kernel_bound=kernel_bound,
         failed_hypotheses=hypotheses.failed_hypotheses(loss),
         notes=notes,
-        beats_kernel=10 * best.value < kernel_bound,
+        **fields,
     )
-    if digits is None and not certify:
-        return result
-    from theorycalc.onestep.tau.high_precision import high_precision_fields
-
-    return replace(result, **high_precision_fields(loss, best, minimum.status, exact, digits, certify))
 
 
 def _adopted(best: LossPoint, exact: Exact) -> LossPoint:
@@ -174,24 +179,28 @@ def _adopted(best: LossPoint, exact: Exact) -> LossPoint:
 def _shortfall(loss: Loss, best: LossPoint) -> str:
     """What to say of errors above the promised ones. They are tolerated only slightly, and only for callables."""
     found = f"τ* = {best.value:.6g} ± {best.error:.1e} at κ = {best.kappa:.6g} ± {best.step_error:.1e}"
-    if loss.student.expr is not None and loss.teacher.expr is not None:
+    if loss.has_formulas:
         raise AccuracyError(f"for {loss.student} and {loss.teacher} the search reaches only {found}.")
-    if best.error > 1e-9 * loss.target_norm**2 + search.ABSOLUTE_TOLERANCE:
+    if best.error > tol.CALLABLE_TAU * loss.target_norm**2 + tol.TAU_ABSOLUTE:
         raise AccuracyError(f"float64 gives only {found}, and a callable allows no more. Give formulas instead.")
     return f"a callable is limited to float64, which gives only {found}; formulas get the full accuracy"
 
 
-def _finite_kappa(loss: Loss, minimum: Minimum, best: LossPoint, tolerance: float) -> tuple[float, float]:
+def _finite_kappa(loss: Loss, found: Search, best: LossPoint, tolerance: float) -> tuple[float, float]:
     """A finite κ and the tolerance that it meets: the one asked for, unless that lies beyond reach."""
-    oscillates = minimum.tails.kind == "oscillates"
-    farthest = max(3000 / max(loss.h.frequencies or [1.0]), 8.0) if oscillates else 1e90
+    oscillates = found.tails.kind == "oscillates"
+    farthest = tol.FARTHEST_FINITE
+    if oscillates:
+        farthest = max(tol.FARTHEST_FREQUENCY / max(loss.h.frequencies or [1.0]), tol.FARTHEST_AT_LEAST)
     kappa, tried = math.copysign(1.0, best.kappa), []
     while abs(kappa) <= farthest:
-        point = minimum.evaluate(kappa)
+        point = found.evaluate(kappa)
         tried.append((point.value + point.error - best.value + best.error, kappa))
         if tried[-1][0] <= tolerance or point.value - point.error <= best.value + best.error:
             break
         # A student that settles usually closes the gap like 1/κ.
-        kappa *= 2 if oscillates else 10.0 ** math.ceil(math.log10(min(max(tried[-1][0] / tolerance, 2), 1e4)))
+        kappa *= (
+            2 if oscillates else 10.0 ** math.ceil(math.log10(min(max(tried[-1][0] / tolerance, 2), tol.MOST_STRIDE)))
+        )
     gap, kappa = min(tried)
-    return kappa, tolerance if gap <= tolerance else float(f"{1.1 * gap:.2g}")
+    return kappa, tolerance if gap <= tolerance else float(f"{tol.GAP_MARGIN * gap:.2g}")

@@ -12,9 +12,10 @@ import numpy as np
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, TheoryCalcError
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
-from theorycalc.onestep.tau.closed_loss import closed_loss
+from theorycalc.onestep.tau import tolerances as tol
+from theorycalc.onestep.tau.ball_points import precise_evaluator
+from theorycalc.onestep.tau.closed_grid import closed_loss
 from theorycalc.onestep.tau.loss import Loss, LossPoint
-from theorycalc.onestep.tau.search import in_balls, precise_evaluator
 from theorycalc.onestep.tau.solve import TauStar, tau_star
 
 if TYPE_CHECKING:
@@ -75,8 +76,8 @@ def tau_curve(
     pair = as_activation(student, "student"), as_activation(teacher, "teacher")
     loss = Loss(*pair, center=checks.flag("center", center))
     kappas = default_kappas(tau_star(*pair, center=center)) if kappa is None else checks.array("kappa", kappa).ravel()
-    if np.abs(kappas).max() > 1e80:
-        raise InputError("kappa must be at most 1e80 in size.")
+    if np.abs(kappas).max() > tol.MAX_CURVE_KAPPA:
+        raise InputError(f"kappa must be at most {tol.MAX_CURVE_KAPPA:g} in size.".replace("+", ""))
     points = _points(loss, kappas.tolist())
     return pd.DataFrame({"kappa": kappas, "loss": [p.value for p in points], "error": [p.error for p in points]})
 
@@ -84,9 +85,9 @@ def tau_curve(
 def _points(loss: Loss, kappas: list[float]) -> list[LossPoint]:
     """From the closed form if there is one, and otherwise in float64, with ball arithmetic where that overflows."""
     closed = closed_loss(loss)
-    points = list(map(loss.evaluator() if closed is None else in_balls(closed.balls), kappas))
+    points = list(map(loss.evaluator() if closed is None else closed.evaluate, kappas))
     overflowing = sorted((k for k, point in enumerate(points) if math.isinf(point.value)), key=lambda k: abs(kappas[k]))
-    if overflowing and closed is None and loss.student.expr is not None and loss.teacher.expr is not None:
+    if overflowing and closed is None and loss.has_formulas:
         with suppress(TheoryCalcError):  # L diverges from here on, or is out of reach
             evaluate = precise_evaluator(loss)
             for k in overflowing:

@@ -1,12 +1,12 @@
-"""Sums of sine waves: recognising them, their Gaussian products, and the closed form of L that they give."""
+"""Sums of sine waves: recognising them, and their closed form of L on balls and boxes."""
 
 from __future__ import annotations
 
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from flint import arb
+from flint import acb, arb
 
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
@@ -16,6 +16,7 @@ from theorycalc.formula.numbers.spans import constant_ball, on_balls
 from theorycalc.formula.tree import PI, Expr, X
 from theorycalc.gaussian.closed import terms
 from theorycalc.gaussian.closed.recognition import recognise, smoothed_form
+from theorycalc.onestep.tau.closed_loss import is_polynomial_times_wave, wave_change, wave_mean
 from theorycalc.onestep.tau.precise.pair import BallPair
 
 
@@ -34,14 +35,10 @@ class Split(NamedTuple):
     rest: Expr
 
 
-def _has_exponent(shape: terms.Shape) -> bool:
-    return shape.exponent[1:] != (terms.ZERO, terms.ZERO)
-
-
 def _split_form(form: terms.Form) -> Split:
     waves, rest = [], {}
     for shape, factors in form.items():
-        if shape.wave and not shape.gate and not _has_exponent(shape) and len(factors) == 1:
+        if shape.wave and is_polynomial_times_wave(shape) and len(factors) == 1:
             kind, frequency, phase = shape.wave
             amplitude = terms.to_expr({shape._replace(wave=None): factors})
             waves.append(SineWave(amplitude, tree.number(frequency), phase + (PI / 2 if kind == "cos" else tree.ZERO)))
@@ -120,34 +117,19 @@ def _split_waves(expr: Expr) -> Split:
     return split if split and split.waves else Split([], expr)
 
 
-def _bell(frequency: Expr) -> Expr:
-    return tree.call("exp", -(frequency**2) / 2)
-
-
-def _product_mean(a: SineWave, b: SineWave, stretch: Expr = tree.ONE) -> Expr:
-    """E a(stretch·z)·b(stretch·z)."""
-    near = tree.call("cos", a.phase - b.phase)
-    if a.frequency != b.frequency:
-        near *= _bell((a.frequency - b.frequency) * stretch)
-    far = tree.call("cos", a.phase + b.phase) * _bell((a.frequency + b.frequency) * stretch)
-    return a.amplitude * b.amplitude * (near - far) / 2
-
-
-def stretched(waves: list[SineWave]) -> list[SineWave]:
-    """The waves of h(κz), where the formulas' x stands for κ."""
-    return [wave._replace(frequency=wave.frequency * X) for wave in waves]
+def _as_form(waves: list[SineWave]) -> terms.Form:
+    return terms.gather(
+        (
+            terms.Shape(amplitude, wave=terms.Wave("sin", terms.coefficient(frequency), terms.coefficient(phase))),
+            [terms.ONE],
+        )
+        for amplitude, frequency, phase in waves
+    )
 
 
 def wave_terms(student: list[SineWave], teacher: list[SineWave]) -> Expr:
     """E w(κz)² − 2·E w(κz)·v(z) for two sums of waves, where x stands for κ."""
-    own = [_product_mean(a, b, X) for a in student for b in student]
-    return tree.add(*own, *(-2 * _product_mean(a, b) for a in stretched(student) for b in teacher))
-
-
-def _polynomial_mean(wave: SineWave, coefficients: list[Expr]) -> Expr:
-    """E wave(z)·Σ cₙ·Heₙ(z), because E Heₙ(z)·exp(iξz) = (iξ)ⁿ·exp(−ξ²/2)."""
-    turns = [c * wave.frequency**n * tree.call("sin", wave.phase + n * PI / 2) for n, c in enumerate(coefficients)]
-    return wave.amplitude * tree.add(*turns) * _bell(wave.frequency)
+    return wave_change(_as_form(teacher), _as_form(student), X)
 
 
 class WaveLoss:
@@ -158,19 +140,19 @@ class WaveLoss:
     def __init__(self, pair: BallPair, level: Expr, varying: Expr, average: Expr) -> None:
         self._pair, self._level, self._varying, self._average = pair, level, varying, average
 
-    def _constants(self) -> tuple[Any, Any]:
+    def _constants(self) -> tuple[arb, arb]:
         level = constant_ball(self._level)
         return self._pair.square(level), 2 * (level + self._pair.shift())
 
-    def value(self, kappa: Any) -> Any:
+    def value(self, kappa: arb) -> arb:
         base, weight = self._constants()
-        return base + on_balls(self._varying)(kappa) + weight * on_balls(self._average)(kappa)
+        return arb(base + on_balls(self._varying)(kappa) + weight * on_balls(self._average)(kappa))
 
-    def variation(self, box: Any) -> Any:
+    def variation(self, box: acb) -> arb:
         values = on_boxes(self._varying)(box) + self._constants()[1] * on_boxes(self._average)(box)
-        return size(values - values.mid())
+        return arb(size(values - values.mid()))
 
-    def jet(self, kappa: Any) -> list[Any]:
+    def jet(self, kappa: arb) -> list[arb]:
         base, weight = self._constants()
         a, b = (taylor(expr, kappa, 3) or [arb.nan()] * 3 for expr in (self._varying, self._average))
         return [base + a[0] + weight * b[0], a[1] + weight * b[1], 2 * (a[2] + weight * b[2])]
@@ -186,13 +168,9 @@ def closed_loss(pair: BallPair) -> WaveLoss | None:
     if student is None or not student.waves:
         return None
     teacher = teacher_waves(pair)
-    form = smoothed_form(teacher.rest)
-    if form is None or any(shape.wave or shape.gate or _has_exponent(shape) for shape in form):
+    rest = recognise(teacher.rest)
+    if rest is None or any(shape.wave or not is_polynomial_times_wave(shape) for shape in rest):
         return None
-    waves, crosses = stretched(student.waves), []
-    for shape, factors in form.items():
-        # The coefficients of the smoothed polynomial are those of the polynomial in the basis Heₙ.
-        coefficients = [terms.to_expr({shape: (c,)}) for c in factors]
-        crosses += [-2 * _polynomial_mean(wave, coefficients) for wave in waves]
-    varying = tree.add(wave_terms(student.waves, teacher.waves), *crosses)
-    return WaveLoss(pair, student.rest, varying, tree.add(*(_polynomial_mean(w, [tree.ONE]) for w in waves)))
+    waves = _as_form(student.waves)
+    varying = wave_change(terms.total(_as_form(teacher.waves), rest), waves, X)
+    return WaveLoss(pair, student.rest, varying, wave_mean(terms.stretched(waves, X)))

@@ -1,0 +1,54 @@
+"""Points of L from ball arithmetic, in the form that the search takes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from theorycalc.core.floats import EPS
+from theorycalc.core.precision import working_precision
+from theorycalc.onestep.tau import tolerances as tol
+from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint
+
+if TYPE_CHECKING:
+    from flint import arb
+
+
+def precise_evaluator(loss: Loss) -> Evaluator:
+    """L in ball arithmetic, for two formulas."""
+    from flint import arb
+
+    from theorycalc.onestep.tau.precise import PreciseLoss
+
+    pair = loss.student.formula("this"), loss.teacher.formula("this")
+    precise, zero = PreciseLoss(*pair, center=loss.center, bits=tol.BITS), arb(0)
+
+    def balls(kappa: float) -> Sequence[arb]:
+        if math.isfinite(kappa):
+            return zero, *precise.at(kappa)
+        return zero, precise.limit(1 if kappa > 0 else -1), zero, zero
+
+    return lambda kappa: ball_point(balls, kappa)
+
+
+def ball_point(balls: Callable[[float], Sequence[arb]], kappa: float) -> LossPoint:
+    """The point at κ, from a function that gives a constant, and L less that constant with its two derivatives."""
+    from flint import arb
+
+    with working_precision(2 * tol.BITS):
+        constant, change, slope, bend = map(arb, balls(kappa))
+        total = constant + change
+        if not total.is_finite():
+            return LossPoint.overflowing(kappa)
+        step, step_error = (math.nan, math.inf) if math.isfinite(kappa) else (0.0, 0.0)
+        if bend > 0 and math.isfinite(kappa):
+            newton = -slope / bend
+            step, step_error = float(newton.mid()), float(newton.rad())
+            if abs(step) < tol.AT_FLOOR * abs(kappa):
+                change += slope * newton / 2  # the floor of the well, which no float κ hits exactly
+        value = 0.0 if total.contains(0) else float(total.mid())
+        error = 2 * float(total.rad()) + EPS * value + float(abs(constant + change - total).mid()) * 2
+        change += arb(0, (abs(change) * tol.TIE).abs_upper())
+        direction = 1 if slope > 0 else -1 if slope < 0 else 0
+        return LossPoint(kappa, value, error, change, 0.0, direction, step, step_error)

@@ -1,0 +1,211 @@
+"""Step 3 of the search: polish each bracket and keep the lowest, at rising precision until the answer is sharp."""
+
+import math
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import EPS
+from theorycalc.onestep.tau import tolerances as tol
+from theorycalc.onestep.tau.ball_points import precise_evaluator
+from theorycalc.onestep.tau.brackets import Bracket, Landscape, from_signs
+from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint
+from theorycalc.onestep.tau.tails import Tails
+
+
+class Precision(Enum):
+    """The ways to evaluate L, from the cheapest."""
+
+    FLOAT = auto()
+    STEADIED = auto()  # float64, with the teacher's values taken at the unrounded nodes
+    BALLS = auto()
+
+
+class _Candidate(NamedTuple):
+    """The floor of a well with its bracket, or a limit κ → ±∞ with none."""
+
+    bracket: Bracket | None
+    point: LossPoint
+
+
+class _Pass(NamedTuple):
+    """What to refine next, and how. If an ``optional`` pass fails, the last one's result stands."""
+
+    precision: Precision
+    landscape: Landscape
+    optional: bool = False
+
+
+def refine(
+    loss: Loss,
+    tails: Tails,
+    landscape: Landscape,
+    precision: Precision,
+    evaluate: Evaluator,
+    is_exact: Callable[[LossPoint], bool],
+) -> list[LossPoint]:
+    """The lowest points of the landscape. The first pass uses ``evaluate``, which works at the given precision."""
+    found = _polished(evaluate, landscape, loss.symmetric)
+    while following := _next_pass(loss, tails, precision, found, is_exact):
+        precision = following.precision
+        try:
+            found = _run(loss, following)
+        except AccuracyError:
+            if not following.optional:
+                raise
+    points = [point for _, point in _lowest(found)]
+    if not points or not math.isfinite(points[0].value):
+        raise AccuracyError(f"near its minimum, the loss of {loss.student} and {loss.teacher} is beyond float64.")
+    return points
+
+
+def is_sharp(point: LossPoint) -> bool:
+    """Whether the errors meet what is promised for τ* and κ*."""
+    tau_error = max(tol.TAU_RELATIVE * point.value, tol.TAU_ABSOLUTE)
+    kappa_error = max(tol.KAPPA_RELATIVE * abs(point.kappa), tol.KAPPA_ABSOLUTE)
+    return point.error <= tau_error and point.step_error <= kappa_error
+
+
+def _next_pass(
+    loss: Loss, tails: Tails, done: Precision, found: list[_Candidate], is_exact: Callable[[LossPoint], bool]
+) -> _Pass | None:
+    """The cheapest higher precision that could leave one sharp minimum or a true tie; None if none is needed."""
+    if done is Precision.BALLS or not loss.has_formulas:
+        return None
+    lowest = _lowest(found)
+    bracket, point = lowest[0]
+    if done is Precision.FLOAT:
+        if tails.kind == "grows" and all(_overflowed(point) for _, point in lowest):
+            # Where float64 overflows inside a well, it cannot say how deep the well is.
+            wells = [well._replace(guess=well.low) for well, point in found if well and _overflowed(point)]
+            return _Pass(Precision.BALLS, Landscape(wells, []))
+        if len(lowest) > 1 or (bracket and _hides_wells(bracket)):
+            return _Pass(Precision.BALLS, _resumed(lowest))
+        if is_exact(point):
+            return None
+        if bracket and not is_sharp(point):
+            return _Pass(Precision.STEADIED, _resumed(lowest))
+    if not is_sharp(point):
+        return _Pass(Precision.BALLS, _resumed(lowest))
+    # A tiny κ* already meets the absolute tolerance, but it deserves its own digits where they can be had.
+    slope = max(abs(loss.student_mu1), loss.target_norm, tol.SMALLEST)
+    unit = abs(point.kappa) or tol.ZERO_KAPPA_UNIT * loss.target_norm / slope
+    if point.step_error > tol.KAPPA_RELATIVE * unit > 0:
+        return _Pass(Precision.BALLS, _resumed(lowest), optional=True)
+    return None
+
+
+def _overflowed(point: LossPoint) -> bool:
+    return math.isinf(point.value) or math.isinf(point.step_error)
+
+
+def _hides_wells(bracket: Bracket) -> bool:
+    """Whether float64 could not see the slope of L over a stretch around 0 that is wide enough to matter."""
+    return bracket.low < 0 < bracket.high and bracket.high - bracket.low > tol.NEAR_ZERO
+
+
+def _resumed(found: list[_Candidate]) -> Landscape:
+    """The landscape in which each well starts from the floor that was found."""
+    wells = [bracket._replace(guess=point.kappa) for bracket, point in found if bracket]
+    return Landscape(wells, [point for bracket, point in found if not bracket])
+
+
+def _run(loss: Loss, step: _Pass) -> list[_Candidate]:
+    if step.precision is Precision.STEADIED:
+        return _polished(loss.evaluator(steady=True), step.landscape, loss.symmetric)
+    evaluate = precise_evaluator(loss)
+    wells = [inner for well in step.landscape.wells for inner in _inner_wells(evaluate, well, loss.symmetric) or [well]]
+    limits = [_limit_in_balls(evaluate, limit) for limit in step.landscape.limits]
+    return _polished(evaluate, Landscape(wells, limits), loss.symmetric)
+
+
+def _inner_wells(evaluate: Evaluator, bracket: Bracket, symmetric: bool) -> list[Bracket]:
+    """The wells around κ = 0, where float64 could not tell which way L slopes."""
+    width = max(-bracket.low, bracket.high)
+    if not bracket.low < 0 < bracket.high or width < tol.NEAR_ZERO:
+        return []
+    count = max(tol.LEAST_INNER, round(math.log(width / tol.LEAST_KAPPA, tol.INNER_RATIO)))
+    right = np.geomspace(tol.LEAST_KAPPA, width, count).tolist()
+    signs = [evaluate(kappa).direction for kappa in right]
+    mirrored = [-sign for sign in signs] if symmetric else [evaluate(-kappa).direction for kappa in right]
+    kappas = np.array([-kappa for kappa in reversed(right)] + right)
+    return from_signs(kappas, np.array(mirrored[::-1] + signs, dtype=float), symmetric)
+
+
+def _limit_in_balls(evaluate: Evaluator, limit: LossPoint) -> LossPoint:
+    try:
+        return evaluate(limit.kappa)
+    except AccuracyError:  # ball arithmetic has no argument for this student's limit
+        return limit._replace(change=limit.value, change_error=limit.error)
+
+
+def _polished(evaluate: Evaluator, landscape: Landscape, symmetric: bool) -> list[_Candidate]:
+    floors = [_Candidate(well, _floor(evaluate, well, symmetric)) for well in landscape.wells]
+    return floors + [_Candidate(None, limit) for limit in landscape.limits]
+
+
+def _lowest(found: list[_Candidate]) -> list[_Candidate]:
+    """Those that no other is certainly below, each place once."""
+    kept: list[_Candidate] = []
+    for candidate in found:
+        again = any(_same_place(candidate.point, point) for _, point in kept)
+        if not again and not any(other.below(candidate.point) for _, other in found):
+            kept.append(candidate)
+    return kept
+
+
+def _same_place(one: LossPoint, other: LossPoint) -> bool:
+    return math.isclose(one.kappa, other.kappa, rel_tol=tol.SAME_KAPPA, abs_tol=tol.SAME_KAPPA_NEAR_ZERO)
+
+
+def _floor(evaluate: Evaluator, bracket: Bracket, symmetric: bool) -> LossPoint:
+    """Newton's method on L′, kept inside the bracket. An end of the bracket that proves wrong is moved outwards."""
+    low, high, kappa = bracket
+    ends, overflowed = [low, high], False
+    for _ in range(tol.MOST_NEWTON_STEPS):
+        point = evaluate(kappa)
+        overflowed |= math.isinf(point.value)
+        if kappa == 0 and symmetric:
+            return point._replace(step_error=0.0)
+        if point.direction == 0:
+            # With no curvature to go by, the minimum can be anywhere in the bracket.
+            return point._replace(step_error=min(point.step_error, high - low))
+        low, high = (kappa, high) if point.direction < 0 else (low, kappa)
+        if abs(point.step) <= 2 * EPS * abs(kappa):
+            return point._replace(step_error=point.step_error + abs(point.step))
+        if high - low <= tol.STUCK_AT_END * (bracket.high - bracket.low):
+            if low == ends[0] and not low < kappa + point.step:
+                low = ends[0] = low - (ends[1] - ends[0])
+            if high == ends[1] and not kappa + point.step < high:
+                high = ends[1] = high + (ends[1] - ends[0])
+        if high - low <= 4 * EPS * abs(kappa):
+            return point._replace(step_error=math.inf if overflowed else high - low)
+        if (moved := _after_short_step(point, bracket)) is not None:
+            return moved
+        kappa = kappa + point.step if low < kappa + point.step < high else (low + high) / 2
+    return point._replace(step_error=high - low)
+
+
+def _after_short_step(point: LossPoint, bracket: Bracket) -> LossPoint | None:
+    """The floor of the well without a further value of L, if Newton's step is short enough for that.
+
+    L″ changes little across the scan's step, so a short step leaves only its square, and lowers L by what the parabola
+    says. Ball arithmetic records no slope, so there the iteration goes on.
+    """
+    width = bracket.high - bracket.low
+    left_open = point.step * point.step / width
+    fall = point.slope * point.step / 2
+    doubt = abs(fall * point.step) / width
+    if not (
+        bracket.low * bracket.high > 0
+        and abs(point.step) < tol.SHORT_STEP * width
+        and left_open < tol.SHORT_STEP_KAPPA * abs(point.kappa)
+        and 0 < -fall < point.value / 2
+        and doubt < tol.SHORT_STEP_LOSS * min(point.error, point.change_error)
+    ):
+        return None
+    moved = point._replace(kappa=point.kappa + point.step, step_error=point.step_error + left_open)
+    return moved._replace(value=point.value + fall, change=point.change + fall, error=point.error + doubt)

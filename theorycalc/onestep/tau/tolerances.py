@@ -1,0 +1,173 @@
+"""The tolerances, limits and grid sizes of the float64 search for τ*, each with its reason.
+
+v is the part of the smoothed student h that varies. A *share* is relative to the size that its comment names. Where a
+comment gives only the purpose of a margin, the value is empirical: it is not derived, and the tests hold it in place.
+Small multiples of EPS stay beside their formulas, where they count roundings.
+"""
+
+import numpy as np
+
+# What is promised
+
+TAU_RELATIVE = 1e-12
+TAU_ABSOLUTE = 1e-22  # a residual of 1e-11 still has five digits in float64
+KAPPA_RELATIVE = 1e-10  # a tenth of what is promised
+KAPPA_ABSOLUTE = 5e-10  # half of what is promised; a minimum without curvature can be placed no better
+CALLABLE_TAU = 1e-9  # of the target's squared norm: the most that a callable's τ* may be off, with a note
+SAME_KAPPA = 1e-9  # two minimisers this close are one, to the promised accuracy
+SAME_KAPPA_NEAR_ZERO = 1e-12  # the same where a relative distance means nothing
+TIE = 1e-36  # wells whose depths agree to this share are tied
+BITS = 160  # 48 digits, which leaves twelve below a tie
+
+# The range of float64
+
+NORMS = 1e-100, 1e100  # of the teacher: its square, and that times any error, stay normal floats
+MAX_KAPPA = 1e95  # the cube of κx, for x up to 38, is still finite
+MAX_CURVE_KAPPA = 1e80  # for a κ that the user gives: well within MAX_KAPPA
+HUGE = 1e120  # of the target's norm: a cap on v under which squares are finite, and only the size of L matters
+BELOW_HUGE = 1e110  # a scan of a growing student stops at this size, so that the cap does not flatten L
+HUGE_LOSS = 1e200  # a cap on L and L′ under which their products with κ are finite
+LARGEST, SMALLEST = 1e300, 1e-300  # stand in for ∞ and 0 where those would give NaN
+UNDERFLOWING_SLOPE = 1e-290  # a closed form's slope below this may have lost its sign
+FAR_KAPPA = 1e120  # stands for ∞ in a closed form: every Gaussian in κ has vanished there
+
+# The loss at one κ
+
+NEGLIGIBLE_MASS = 1e-21  # of the integral: a tail that is nine digits below the promised accuracy
+MODEST_STUDENT = 10  # of the target's norm: a student below this needs no more range of x than the teacher
+MOMENT_ULPS = 16  # the rounding of a moment, in units of EPS times the teacher's norm
+JITTER_SIGMAS = 3  # independent roundings add in quadrature, and this many deviations cover their sum
+CLOSED_MOMENTS_FREQUENCY = 100  # from here on a teacher's quadrature rule costs more than its closed moments
+RULE_MARGIN = 1.2  # v is tabulated this much beyond κx, so that the next κ needs no new table
+RULE_DRIFT = 0.1  # of the narrowest panel: how far v's features may move before the rule is rebuilt
+RULE_RADIUS = 1e-2  # the share by which κ may move on one rule at most
+STEEP_RULE_RADIUS = 1e-4  # the same where v grows so fast that its mass lies beyond the bulk of x
+
+# Step 1: the tails
+
+# Fourfold steps cover the scales of ordinary formulas, and the last few tell a logarithm from a limit.
+DISTANCES = np.concatenate([4.0 ** np.arange(-1, 24), [1e20, 1e30, 1e45, 1e60, 1e90, 1e135]])
+PROBE_FACTORS = 1.0, 1.2361, 1.5279, 1.9443, 2.3820, 2.8541  # around each distance, spaced so as to fit no period
+LEAST_DISTANCES = 4  # a callable must give numbers out to ±16, which covers the bulk of z
+STEADY_SPREAD = 0.1  # of v's size: probes that differ by less do not oscillate
+STEADY_GROWTH = 1.05  # between the last two distances; even log log |t| grows by 1.08
+OSCILLATING_GROWTH = 3  # the same for probes that oscillate, whose size varies by chance
+VISIBLE_GROWTH = 1e-30  # of v's size: a tail that is smaller at the last distance is taken as zero
+SETTLED = 0.05  # of v's range: how near its limit v must be to count as there
+WINDOW_DEVIATIONS = 9  # a Gaussian window is cut off where it has fallen to 3e-18
+WINDOW_CENTRES = 12, 24  # in widths: two windows that lie wholly on one side of 0
+WINDOW_BEAT = 9  # width × slowest beat: the window then damps that beat to 3e-18
+WINDOW_TONE = 12  # width × slowest frequency, where the beats are not known and may be slower
+WINDOW_ERROR = 1e-13  # of v's size: averages that agree this well need no wider window
+WINDOW_GROWTH = 4  # from one width to the next
+WIDEST_WINDOW = 25  # no window beyond this is widened: v has to be tabulated out to 33 widths
+WINDOW_PHASE = 8  # radians on a panel: 24 nodes integrate the square of such a wave to rounding
+MOST_WINDOW_PANELS = 2e4  # bounds the work at two million values of v
+WINDOW_MARGIN = 4  # the two windows' disagreement is only a sample of their error
+FASTEST_SMOOTHED = 4.0  # the highest frequency that a table of v is searched for; smoothing damps it 3,000-fold
+SAME_FREQUENCY = 1e-9  # of the highest: frequencies this close differ by rounding, and make no beat
+
+# Step 2: the range of κ
+
+LEAST_KAPPA = 1e-10  # where grids begin, for a student no steeper than the target: below KAPPA_ABSOLUTE
+MOST_STEEPNESS = 1e40  # a steeper student begins no lower, which bounds the length of the grid
+LEAST_RANGE = 1e-6  # a grid spans six decades at least
+BEYOND_SCALES = 1e7  # L − L(∞) is a series in 1/κ, so a well this far beyond every scale is shallower than 1e-14
+FINEST_POLE = 1e-12  # the panels at a teacher's pole shrink without end, and those below this carry no weight
+HOPELESS_NORM = 2  # L exceeds L(0) once ‖v‖ > 2‖target‖ + |v(0)|; this factor covers the rough rule for ‖v‖
+HOPELESS_FLOOR = 1e-3  # of v's size: keeps that bound positive when the target is zero
+HOPELESS_SIZE = 3  # |v| at a distance, over that bound, from which to start looking for the κ that meets it
+NORM_NODES, NORM_OFFSET = 77, 0.1  # the rough rule for ‖v‖: one node a deviation at least, and none at 0
+NORM_TRIALS = 0.75 ** np.arange(12)  # the multiples of κ that are tried at once: the range ends at most a third late
+NORM_STRIDE, MOST_NORM_ROUNDS = 4, 200  # κ rises by this factor, often enough to reach MAX_KAPPA
+
+# Step 2: the scans
+
+TABLE_MARGIN = 1.3  # v is tabulated this much beyond κx, to hold the stencil at the grid's end
+MAX_GRID = 12_000_000  # points: a scan holds some tens of arrays of this length
+STENCIL = 16  # points of the Lagrange interpolation by which a rough teacher's nodes reach the grid
+STENCIL_GAIN = 10  # how much that interpolation can magnify rounding
+OFF_NODE = 1e-14  # of a step: keeps a node off the grid, where the barycentric formula divides by zero
+TRAPEZOID_POINTS = 6  # for each length of a feature: the trapezoid rule's error is then about exp(−12π)
+INTERPOLATED_POINTS = 32  # the same where the student is interpolated
+WIDEST_STEP, WIDEST_INTERPOLATED_STEP = 0.1, 0.03  # in log x: the normal density itself needs these
+NO_FEATURE = 1e3  # the relative length of a function that has none: any value beyond the widest step
+INNERMOST = 1e-7  # the least |κx| on the grid: all below it is lumped into one weight
+SCAN_NOISE = 2e-13  # of the grid's sums, relative to the sums of absolute values
+DIRECT_PRODUCTS = 2e8  # multiplications in a correlation, beyond which the FFT is faster
+MOST_DIRECT_PRODUCTS = 2e10  # the same where the FFT is too inexact: some seconds
+FFT_RANGE = 1e6  # the FFT's rounding scales with the norms of its inputs, and may exceed the sums' by this much
+SPLIT_RATIO, SPLITS = 4, 3  # a growing student that also oscillates gets scans that end this far apart
+SHARPEST_SCANNED = 0.015  # a feature's length over its distance from 0: for a sharper one, single κ are cheaper
+SHARP_FEATURE = 0.05  # the same ratio, below which a feature gets κ of its own where it meets another
+MAX_POINTS = 5000  # single κ at such meetings: some seconds
+COARSE_STEP, FINE_STEP = 0.25, 0.04  # in log κ: everywhere, and while the student's features cross the bulk of x
+FINE_RANGE = 1e3  # a feature at distance t has crossed that bulk by κ = 1000·t
+
+# Step 2: a student that oscillates
+
+FIRST_FREQUENCY = 12  # κ × frequency up to which every scan goes: a smooth teacher's transform has vanished by then
+FREQUENCY_ROUNDING = 1e-9  # so that rounding in κ × frequency costs no further scan
+HIGHEST_FREQUENCY = 6000  # the same product at most: the grid grows with it, to about half a minute
+HOPELESS_FREQUENCY = 100  # where to give up if the teacher has detail beyond even the highest
+DETAIL_PHASE = 10  # frequency × length beyond which a detail of the teacher has been passed
+SWING_PHASE = 14  # frequency × gap between kinks: over two periods, so the last octave holds a whole swing of L
+SHALLOWEST_WELL = 1e-13  # of amplitude × target's norm: the depth that is lost in the scan's noise
+
+# Step 2: closed forms
+
+HIGH_DEGREE = 12  # from this degree on, orthogonality cancels too many digits of a quadrature
+MAX_WAVE_PAIRS = 400  # each pair of waves adds a term to L and a window to the grid
+# Around each meeting of two frequencies L has a Gaussian well of width 1. The offset avoids its exact floor.
+WELL_WINDOW = np.arange(-14, 14.01, 1 / 16) + 1 / 64
+POLYNOMIAL_GRID = 1e-12, 1e12, 40_000  # from, to and points: steps of 0.14% separate the wells of a high degree
+BOUNDED_GRID = 1e3, 1000  # how far beyond the last window, and in how many points; only Gaussian tails lie there
+GROWING_GRID = 1e30, 3000  # the same with polynomial factors, which can put a well far out
+CLOSED_NOISE = 1e-9  # of a closed form's value in float64, which only selects the wells to refine
+
+# Step 2: from slopes to brackets
+
+MOST_WELLS = 40  # only the deepest are refined
+MOST_UNSEEN = 1e-5  # of the activations' variation: the noise under which a slope may pass for zero
+NEAR_ZERO = 1e-7  # a stretch of κ this narrow around 0 may hide its slope, for refinement settles it
+GUESS_NEIGHBOURS = 4  # slopes on each side of a bracket that join the polynomial whose root is the first guess
+GUESS_STEPS = 3  # of Newton's method on that polynomial, from a secant's guess
+
+# Step 3: refinement
+
+MOST_NEWTON_STEPS = 200  # enough for bisection alone to reach rounding, several times over
+STUCK_AT_END = 1e-3  # of a bracket: an iteration this close to an end suggests that the minimum is beyond it
+SHORT_STEP = 1e-5  # of a bracket: L is a parabola over so short a step, which can be taken without a new value
+SHORT_STEP_KAPPA = 1e-13  # the share of κ that such a step may leave open
+SHORT_STEP_LOSS = 0.1  # the share that it may add to the error of L
+AT_FLOOR = 1e-12  # of κ: after a step this short in ball arithmetic, the parabola's floor is the well's
+INNER_RATIO, LEAST_INNER = 8, 3  # the spacing and least number of the κ at which balls look for wells around 0
+ZERO_KAPPA_UNIT = 1e-2  # of target's norm over student's slope: the size against which κ* = 0 is judged
+
+# The finite κ of an infimum that is not attained
+
+FARTHEST_FINITE = 1e90  # within MAX_KAPPA
+FARTHEST_FREQUENCY = HIGHEST_FREQUENCY / 2  # κ × frequency, for a student that oscillates
+FARTHEST_AT_LEAST = 8.0  # so that even a fast student gets a few trials
+MOST_STRIDE = 1e4  # from one trial to the next, in case the gap closes faster than 1/κ
+GAP_MARGIN = 1.1  # a gap that is printed with two digits must not be rounded down
+
+# Exact forms and correct digits
+
+PERFECT_FIT = 1e-26  # of the target's squared norm: a residual that is rounding alone
+EXACT_ERRORS = 4  # an exact form must lie within so many errors of the search's value
+EXACT_RELATIVE, EXACT_ABSOLUTE = 1e-13, 1e-28  # further slack on τ*, below what is promised
+SAME_SCALE = 1e-8  # a ratio of scales this near κ* is worth an exact comparison
+SAME_ROOT = 1e-6  # the same for a root of L′, which may be multiple and so poorly placed
+ROOT_BITS = 1000  # tells L at a root from L at the nearest offset, 2⁻³⁹⁸, where it differs by the square
+ROOT_OFFSETS = range(10, 400, 2)  # L(0) is compared with L(±2⁻ᵏ), closer than the search can see
+IDENTITY_BITS = 2000  # two formulas that agree to 600 digits at unrelated points are the same
+DECIDING_DIGITS = 12  # from so many correct digits on, they place κ* better than the search
+DECIDED_KAPPA = 1e-11  # the relative error of κ* that they leave
+
+# Hypotheses
+
+MOMENT_ERRORS = 8  # a moment of the student is told from zero beyond so many of its errors
+ZERO_MEAN = 1e-15  # of v's size: a mean that is rounding alone
+STRAIGHT = 1e-6  # of v's size: no error excuses a larger curvature
+STRAIGHT_PROBES = np.array([-2.3, -0.7, 0.4, 1.1, 3.1])  # in the bulk, and with no symmetry
