@@ -6,9 +6,10 @@ from scipy import stats
 
 from theorycalc.cli.output import Report
 from theorycalc.core.errors import AccuracyError, InputError
-from verification.montecarlo.agreement import FALSE_ALARM, compare, compare_proportion, overall
+from verification.montecarlo.agreement import FALSE_ALARM, compare, compare_proportion
 from verification.montecarlo.estimates import Estimate, mean_of
 from verification.montecarlo.intervals import binomial_interval, bootstrap_interval, fit_slope
+from verification.montecarlo.verdicts import overall
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from typing import Any
 from theorycalc.cli.layout import aligned
 from theorycalc.core.results import Record, table_rows, to_json, wrap
 from theorycalc.core.text import plain, to_ascii, to_latex
+from verification.montecarlo.verdicts import CheckRecord, exit_status
 
 FORMATS = {
     "json": "Print one JSON value.",
@@ -25,7 +26,7 @@ _NUMBER = re.compile(r"[-+]?(inf|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)", re.IGNORECASE)
 class Report:
     """What a command prints.
 
-    ``value`` is a Record or a DataFrame. ``verification`` is the Record of ``--verify``. For a DataFrame,
+    ``value`` is a Record or a DataFrame. ``verification`` is the record of ``--verify``. For a DataFrame,
     ``headings`` picks and labels the columns that people see (JSON and CSV always hold them all), and ``title``
     and ``notes`` stand above and below it. Its first ``keys`` columns are repeated when it is too wide for one block.
     ``problems`` are rows of the input that had no result, and go to standard error.
@@ -33,7 +34,7 @@ class Report:
     """
 
     value: Any
-    verification: Record | None = None
+    verification: CheckRecord | None = None
     title: str = ""
     headings: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
@@ -44,7 +45,7 @@ class Report:
 
     @property
     def status(self) -> int:
-        return self.exit_status or int(getattr(self.verification, "verdict", "") == "disagrees")
+        return self.exit_status or exit_status([self.verification.verdict] if self.verification else [])
 
 
 def emit(report: Report, style: str) -> None:

@@ -2,29 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
 from typing import Any
 
 from theorycalc.cli.progress import progress_bar
 from theorycalc.core.errors import AccuracyError
-from theorycalc.core.results import Record, Row
 from theorycalc.formula import ranges
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Unavailable(Record):
-    """A check that could not be run."""
-
-    value: None = None
-    stderr: None = None
-    verdict: str = "inconclusive"
-    reason: str
-
-    def title(self) -> str:
-        return "Monte Carlo check"
-
-    def rows(self) -> list[Row]:
-        return [Row("verdict", self.verdict, f"({self.reason})")]
+from verification.montecarlo.verdicts import CheckRecord, Unavailable
 
 
 class Verifier:
@@ -38,7 +21,9 @@ class Verifier:
         self._samples = None if samples is None else check_samples(ranges.number("samples", samples))
         self._seed, self._backend = check_seed(seed), get_backend(backend, dtype)
 
-    def run(self, check: Callable[..., Record], default_samples: int, *arguments: Any, bar: bool = True) -> Any:
+    def run(
+        self, check: Callable[..., CheckRecord], default_samples: int, *arguments: Any, bar: bool = True
+    ) -> CheckRecord:
         """The check's record. A simulation that is out of reach is inconclusive, and does not cost the result."""
         with progress_bar("simulating") if bar else nullcontext() as progress:
             samples = self._samples or default_samples

@@ -12,6 +12,7 @@ from theorycalc.core.errors import InputError, TheoryCalcError
 from theorycalc.onestep.tau.pair_lists import Pairs
 from theorycalc.onestep.tau.solve import tau_star
 from theorycalc.onestep.tau.tables import table_row
+from verification.montecarlo.verdicts import exit_status
 
 _HEADINGS = {
     "tau": "τ*",
@@ -53,7 +54,7 @@ def report(pairs: Pairs, settings: dict[str, Any], verifier: Verifier | None, pl
         draw_table(plot, table)
     flawed = sum(bool(row["failed_hypotheses"]) for row in rows)
     notes = [f"A hypothesis of Theorem 5 fails for {flawed} of these; --csv shows which."] * bool(flawed)
-    disagrees = any(row.get("verdict") == "disagrees" for row in rows)
+    verdicts = [row["verdict"] for row in rows if verifier]
     return Report(
         table,
         title="τ* of each pair" + ", centred" * settings["center"],
@@ -61,7 +62,7 @@ def report(pairs: Pairs, settings: dict[str, Any], verifier: Verifier | None, pl
         keys=2,
         notes=notes,
         problems=problems,
-        exit_status=2 if invalid else 3 if failures else int(disagrees),
+        exit_status=2 if invalid else 3 if failures else exit_status(verdicts),
     )
 
 

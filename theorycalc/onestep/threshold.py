@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.progress import Progress
@@ -36,7 +36,7 @@ class KernelThreshold(Result):
     or, for "never", None too.
     """
 
-    status: str
+    status: Literal["found", "never", "not reached"]
     psi1: float | None = None
     eta: float | None = None
     ridge: float | None = None

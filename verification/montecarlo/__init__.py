@@ -11,4 +11,5 @@ A simulation is written once, against a ``Backend``::
 
 ``blocks.py`` has the map and the sum beneath ``estimate_mean``, ``threads.py`` the limits on threads, ``streams.py``
 the random numbers, ``memory.py`` the guard on sizes, and ``intervals.py`` binomial, bootstrap and slope intervals.
+``verdicts.py`` has the base of every check's record.
 """

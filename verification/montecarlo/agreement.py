@@ -4,16 +4,15 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.core.results import Record, Row
+from theorycalc.core.results import Row
 from verification.montecarlo.estimates import Estimate, unwrapped
 from verification.montecarlo.intervals import binomial_interval
-
-Verdict = Literal["agrees", "disagrees", "inconclusive"]
+from verification.montecarlo.verdicts import CheckRecord, Verdict
 
 # How often a right value gets "disagrees", however many entries it has: the chance of four standard errors.
 FALSE_ALARM = math.erfc(4 / math.sqrt(2))
@@ -21,7 +20,7 @@ _MOST_ROWS = 12
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Agreement(Record):
+class Agreement(CheckRecord):
     """A simulation's ``value`` and ``stderr`` beside the ``expected`` value, with a ``verdict`` and its ``reason``.
 
     ``deviation`` is the largest gap, in standard errors, that is left after the allowance for bias.
@@ -36,10 +35,7 @@ class Agreement(Record):
     _quantity: str = "value"
     _labels: tuple[str, ...] = ()
 
-    def title(self) -> str:
-        return "Monte Carlo check"
-
-    def rows(self) -> list[Row]:
+    def _measurements(self) -> list[Row]:
         value, stderr, expected = (np.ravel(array) for array in (self.value, self.stderr, self.expected))
         shape = np.shape(self.value)
         shown: Iterable[int] = range(value.size)
@@ -57,7 +53,7 @@ class Agreement(Record):
         ]
         if value.size > _MOST_ROWS:
             rows.append(Row("entries", value.size, "(the three farthest off are shown)"))
-        return [*rows, Row("verdict", self.verdict, f"({self.reason})")]
+        return rows
 
 
 def compare(
@@ -162,12 +158,6 @@ def compare_proportion(
         reason=reason,
         _quantity=quantity,
     )
-
-
-def overall(verdicts: Iterable[str]) -> Verdict:
-    """The verdict of several checks: the least favourable one."""
-    found = set(verdicts)
-    return "disagrees" if "disagrees" in found else "agrees" if found == {"agrees"} else "inconclusive"
 
 
 def _threshold(entries: int, samples: Any, skew: Any) -> Any:

@@ -11,6 +11,7 @@ from theorycalc.cli.periodic import Delta, Dim, UNorm, shared_remarks, whole
 from theorycalc.cli.progress import progress_bar
 from theorycalc.core.errors import InputError
 from theorycalc.formula import ranges
+from verification.montecarlo.verdicts import exit_status
 
 _HEADINGS = {
     "eta": "η",
@@ -106,7 +107,7 @@ def command(
         },
         notes=shared_remarks(results),
         digits=4 if verify else 6,
-        exit_status=int(any(check.verdict == "disagrees" for check in checks)),
+        exit_status=exit_status(check.verdict for check in checks),
     )
 
 

@@ -13,6 +13,7 @@ from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.text import decimal_string
 from theorycalc.formula import ranges
+from verification.montecarlo.verdicts import exit_status
 
 _HEADINGS = {"T": "T", "d_max": "d_max", "f_max": "f_max", "log2_G": "log₂G", "G_rounded": "G"}
 
@@ -80,5 +81,5 @@ def command(
         headings=headings,
         notes=list(dict.fromkeys(remark for result in results for remark in result.remarks())),
         digits=10,
-        exit_status=int(any(check.verdict == "disagrees" for check in checked)),
+        exit_status=exit_status(check.verdict for check in checked),
     )

@@ -15,6 +15,7 @@ from theorycalc.core import checks
 from theorycalc.core.errors import InputError
 from theorycalc.core.results import Result
 from theorycalc.formula import ranges
+from verification.montecarlo.verdicts import exit_status
 
 _SIMULATED = {"r1_simulated": "R₁ simulated", "r1_stderr": "±", "verdict": "verdict"}
 
@@ -176,7 +177,7 @@ def _curves(
         headings=onestep.headings(varying, options["large_step"]) | {"r0": "R₀", "r1": "R₁", "delta": "δ"} | _SIMULATED,
         notes=notes,
         digits=4 if simulation or options["large_step"] else 6,
-        exit_status=_status(table),
+        exit_status=exit_status(table.get("verdict", ())),
     )
 
 
@@ -191,10 +192,6 @@ def _remarks(students: dict[str, Any]) -> list[str]:
         f"{kind}: {text}" if len(names) == len(students) else f"{kind} ({', '.join(names)}): {text}"
         for (kind, text), names in owners.items()
     ]
-
-
-def _status(table: Any) -> int:
-    return int("verdict" in table and (table.verdict == "disagrees").any())
 
 
 def _threshold(
@@ -251,7 +248,7 @@ def _threshold(
         headings=labels | _SIMULATED,
         notes=notes,
         digits=4,
-        exit_status=_status(table),
+        exit_status=exit_status(table.get("verdict", ())),
     )
 
 

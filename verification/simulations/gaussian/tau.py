@@ -34,9 +34,9 @@ class TauAgreement(Agreement):
     slope: float
     slope_stderr: float
 
-    def rows(self) -> list[Row]:
-        *values, verdict = super().rows()
-        return [*values, Row("L′(κ)", self.slope, f"± {self.slope_stderr:.2g}  (at κ = {self.kappa:.6g})", 2), verdict]
+    def _measurements(self) -> list[Row]:
+        slope = Row("L′(κ)", self.slope, f"± {self.slope_stderr:.2g}  (at κ = {self.kappa:.6g})", 2)
+        return [*super()._measurements(), slope]
 
 
 def verify_tau(

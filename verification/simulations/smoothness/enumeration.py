@@ -10,12 +10,12 @@ from flint import arb
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.precision import working_precision
-from theorycalc.core.results import Record, Row
+from theorycalc.core.results import Row
 from theorycalc.formula.exact import reals
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness.complexities import Complexity, complexity
 from theorycalc.smoothness.sequences import KINDS, Smoothness, as_sequence
-from verification.montecarlo.agreement import Verdict
+from verification.montecarlo.verdicts import CheckRecord, Verdict
 from verification.simulations.smoothness.basis import Ints, axis_frequencies, require_size
 
 MAX_BLOCKS = 1_000_000
@@ -107,7 +107,7 @@ def _weights(a: Smoothness, T: Expr) -> list[int]:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Enumeration(Record):
+class Enumeration(CheckRecord):
     """The complexities by enumeration. ``value`` is ``G``; both are None if there are too many blocks to list."""
 
     value: int | None = None
@@ -121,9 +121,8 @@ class Enumeration(Record):
     def title(self) -> str:
         return "Check by enumeration"
 
-    def rows(self) -> list[Row]:
-        counts = [Row(name, getattr(self, name)) for name in ("d_max", "f_max", "G") if self.G is not None]
-        return [*counts, Row("verdict", self.verdict, f"({self.reason})")]
+    def _measurements(self) -> list[Row]:
+        return [Row(name, getattr(self, name)) for name in ("d_max", "f_max", "G") if self.G is not None]
 
 
 def verify_complexity(kind: str, a: object, T: object) -> Enumeration:

@@ -8,13 +8,13 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.progress import Progress
-from theorycalc.core.results import Record, Row
+from theorycalc.core.results import Row
 from theorycalc.smoothness.networks import NetworkSize, network_size
-from verification.montecarlo.agreement import Verdict, overall
 from verification.montecarlo.backends import Backend, get_backend
 from verification.montecarlo.blocks import check_samples
 from verification.montecarlo.estimates import Estimate, estimate_mean
 from verification.montecarlo.streams import Stream, check_seed
+from verification.montecarlo.verdicts import CheckRecord, Verdict
 from verification.simulations.smoothness import targets
 from verification.simulations.smoothness.construction import MAX_RIDGES, construct_network
 from verification.simulations.smoothness.models import DilatedCNN
@@ -28,7 +28,7 @@ _STANDARD_ERRORS = 4
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class NetworkCheck(Record):
+class NetworkCheck(CheckRecord):
     """A constructed network's L² error ``value`` and its true sizes, with the least K and K′ that they need.
 
     ``construction_error`` is its distance from the truncated target, and ``truncation_error`` the largest error of
@@ -52,10 +52,9 @@ class NetworkCheck(Record):
     def title(self) -> str:
         return "Check by a constructed network"
 
-    def rows(self) -> list[Row]:
-        verdict = Row("verdict", self.verdict, f"({self.reason})")
+    def _measurements(self) -> list[Row]:
         if self.value is None:
-            return [verdict]
+            return []
         return [
             Row("L² error", self.value, f"± {self.stderr:.2g}  (bound: {self.bound:.6g})", digits=4),
             Row("of the construction", self.construction_error, digits=2),
@@ -65,7 +64,6 @@ class NetworkCheck(Record):
             Row("sparsity S", self.sparsity),
             Row("largest weight B", self.norm_bound, digits=4),
             Row("least K, K′", f"{self.K:.3g}, {self.K_prime:.3g}"),
-            verdict,
         ]
 
 
@@ -136,7 +134,7 @@ def check_network(
     return NetworkCheck(
         value=bound * math.sqrt(total),
         stderr=bound * noise / (2 * math.sqrt(total)) if total else 0.0,
-        verdict=overall(["disagrees"] * len(found) + ["inconclusive" if doubt else "agrees"]),
+        verdict="disagrees" if found else "inconclusive" if doubt else "agrees",
         reason="; ".join(found) or doubt or "the error and the sizes are within Theorem 6",
         bound=bound,
         construction_error=bound * math.sqrt(own),

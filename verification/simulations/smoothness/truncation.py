@@ -6,10 +6,10 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
-from theorycalc.core.results import Record, Row
+from theorycalc.core.results import Row
 from theorycalc.smoothness.networks import NetworkSize, exact_cut, network_size
-from verification.montecarlo.agreement import Verdict
 from verification.montecarlo.streams import check_seed, derive_seed
+from verification.montecarlo.verdicts import CheckRecord, Verdict
 from verification.simulations.smoothness import targets
 from verification.simulations.smoothness.basis import Ints
 from verification.simulations.smoothness.enumeration import Threshold, gamma
@@ -20,7 +20,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TruncationCheck(Record):
+class TruncationCheck(CheckRecord):
     """``value`` is the largest L² error found on the unit sphere, as a share of Theorem 6's ``bound``."""
 
     value: float | None = None
@@ -34,10 +34,9 @@ class TruncationCheck(Record):
     def title(self) -> str:
         return "Check of the truncation error"
 
-    def rows(self) -> list[Row]:
+    def _measurements(self) -> list[Row]:
         errors = {"worst case": self.worst_case_error, "random functions": self.random_error, "bound": self.bound}
-        rows = [Row(label, error, digits=6) for label, error in errors.items() if error is not None]
-        return [*rows, Row("verdict", self.verdict, f"({self.reason})")]
+        return [Row(label, error, digits=6) for label, error in errors.items() if error is not None]
 
 
 class TargetSpace:
