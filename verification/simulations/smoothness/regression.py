@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,19 @@ import numpy as np
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.progress import Progress
-from theorycalc.core.results import Record, Row
+from theorycalc.core.results import Row
 from theorycalc.smoothness.rates import Rate, bound_curve, rate
-from verification.montecarlo.agreement import Verdict, compare
+from theorycalc.smoothness.sequences import as_sequence
+from verification.montecarlo.agreement import compare
 from verification.montecarlo.backends import Backend, get_backend
 from verification.montecarlo.blocks import map_ordered, sum_blocks
 from verification.montecarlo.estimates import Estimate, mean_of
 from verification.montecarlo.intervals import fit_slope
 from verification.montecarlo.streams import Stream, check_seed, derive_seed
+from verification.montecarlo.verdicts import CheckRecord, Verdict
 from verification.simulations.smoothness import basis, targets
 from verification.simulations.smoothness.enumeration import Threshold
+from verification.simulations.smoothness.limits import Limits, limits
 from verification.simulations.smoothness.space import on_backend
 
 MAX_FUNCTIONS = 3_000
@@ -30,6 +33,7 @@ _LEAST_SIZES = 5
 _MOST_DRIFT = 0.05
 _DESIGN_BIAS = 0.01  # the expected risk is exact for a Gaussian design, and this one is only near it
 _RESOLUTION = 0.2
+_SAME_SCHEDULE = 0.01  # T(n) that differ by a smaller share keep nearly the same functions
 
 
 class Regression:
@@ -71,7 +75,7 @@ class Regression:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class RateCheck(Record):
+class RateCheck(CheckRecord):
     """The fitted exponent ``value``, with its 95% interval from ``low`` to ``high``, beside the ``expected`` one.
 
     ``drift`` is how far the estimator's own slope over these ``sizes`` n is from its limit. The interval includes the
@@ -90,18 +94,13 @@ class RateCheck(Record):
     risks: tuple[float, ...] = ()
     risk_stderrs: tuple[float, ...] = ()
 
-    def title(self) -> str:
-        return "Monte Carlo check"
-
-    def rows(self) -> list[Row]:
-        verdict = Row("verdict", self.verdict, f"({self.reason})")
+    def _measurements(self) -> list[Row]:
         if self.value is None:
-            return [verdict]
+            return []
         return [
             Row("fitted exponent", self.value, f"± {self.stderr:.2g}  (calculated: {self.expected:.6g})", digits=4),
             Row("95% interval", f"[{self.low:.4g}, {self.high:.4g}]"),
             Row("n", f"{self.sizes[0]:,} to {self.sizes[-1]:,}"),
-            verdict,
         ]
 
     def remarks(self) -> list[str]:
@@ -157,21 +156,43 @@ def check_rate(
         raise AccuracyError(f"a simulated regression may have at most {MAX_SAMPLES:,} samples. Ask for fewer.")
     if claimed.exponent is None:
         return RateCheck(verdict="inconclusive", reason="a hypothesis fails, so there is no rate to test")
-    factor = stretch * schedule(claimed)
-    limit = min(2 * (1 - claimed.v * claimed.alpha) * factor, 1 - claimed.alpha * factor)
+    exponent, own = claimed.exponent, limits(claimed.kind, as_sequence(a), claimed.p)
+
+    def simulated(factor: float) -> RateCheck:
+        design = _design(claimed, a, own, factor, largest)
+        if design is None:
+            reason = f"fewer than {_LEAST_SIZES} sizes n are within reach with G ≤ n/4 and G ≤ {MAX_FUNCTIONS:,}"
+            return RateCheck(verdict="inconclusive", reason=reason, expected=exponent)
+        drift, problems = design
+        return _judged(exponent, drift, problems, _risks(problems, repeats, seed, backend, progress))
+
+    factor, (low, high) = stretch * schedule(claimed), own.best_factors()
+    check = simulated(factor)
+    # A rate that is too slow is met at its own T(n), so only the best T(n) can show it up.
+    best = min(max(factor, low), high)
+    if check.verdict != "disagrees" and abs(best - factor) > _SAME_SCHEDULE * factor:
+        rival = simulated(best)
+        if rival.verdict == "disagrees":
+            return replace(rival, reason=f"at T = {best:.3g}·log₂n, {rival.reason}")
+    return check
+
+
+def _design(
+    claimed: Rate, a: object, own: Limits, factor: float, largest: int | None
+) -> tuple[float, list[Regression]] | None:
+    """The drift and the regressions to run at T = factor·log₂n, or None if too few are within reach.
+
+    The drift is an allowance, so its limit must not come from the calculator: it would then grow by any error there.
+    """
     designs = []
     for top in (largest,) if largest else _DEFAULT_SAMPLES:
         problems = _problems(claimed, a, factor, top, math.inf if largest else _DEFAULT_WORK)
         if len(problems) >= _LEAST_SIZES:
-            logs = np.log([[problem.samples, problem.expected_risk] for problem in problems]).T
-            designs.append((abs(-fit_slope(*logs).slope - limit), problems))
+            slope = fit_slope(*np.log([[problem.samples, problem.expected_risk] for problem in problems]).T).slope
+            designs.append((max(abs(slope + limit) for limit in own.exponents(factor)), problems))
             if designs[-1][0] <= _MOST_DRIFT:
-                break
-    if not designs:
-        reason = f"fewer than {_LEAST_SIZES} sizes n are within reach with G ≤ n/4 and G ≤ {MAX_FUNCTIONS:,}"
-        return RateCheck(verdict="inconclusive", reason=reason, expected=claimed.exponent)
-    drift, problems = designs[-1] if designs[-1][0] <= _MOST_DRIFT else designs[0]
-    return _judged(claimed.exponent, drift, problems, _risks(problems, repeats, seed, backend, progress))
+                return designs[-1]
+    return designs[0] if designs else None
 
 
 def _problems(claimed: Rate, a: object, factor: float, top: int, work: float) -> list[Regression]:
