@@ -12,12 +12,19 @@ from theorycalc.gaussian.quadrature import fitted
 from verification.montecarlo.backends import Backend
 from verification.montecarlo.streams import Stream
 
+# In standard deviations: the widest cell, the reach that a bounded function needs, and where the density underflows.
+_STEP = 0.125
+_LEAST_REACH = 8.0
+_MOST_REACH = 38.0
+# Where |f|^power times the density is below this share of its peak, no sample of any size could miss it.
+_NEGLIGIBLE = 1e-13
+
 
 class Sampler:
     """Draws z, with weights that make the mean of weight·g(z) unbiased for E g(z) under the standard normal law.
 
     Half the draws follow that law. The rest go where f(mean + std·z) is large or has fine structure. The calculator's
-    mesh only says where to look: were it wrong, the estimate would still be unbiased.
+    mesh only says where to look: were it wrong, or cut off too soon, the estimate would still be unbiased.
     """
 
     def __init__(
@@ -31,8 +38,9 @@ class Sampler:
         edges: Sequence[float] = (),
     ) -> None:
         rule = fitted.fit(f, mean=mean, std=std, power=power)
-        own = fitted.normal_edges(rule.reach, rule.edges, np.array(edges))
-        cells = fitted.normal_edges(rule.reach, own, step=0.125)
+        reach = max(rule.reach, _reach(f, mean, std, power))
+        own = fitted.normal_edges(reach, rule.edges, np.array(edges))
+        cells = fitted.normal_edges(reach, own, step=_STEP)
         width = np.diff(cells)
         fine = fitted.rule_on(rule.mesh, cells, mean, std)
         normal = fine.weights.reshape(len(width), -1).sum(axis=1)
@@ -55,3 +63,12 @@ class Sampler:
         # The half step keeps a draw off a cell's edge, where the function may be singular.
         z = self._left[cell] + self._width[cell] * (backend.wide(stream.uniform(count)) + 2.0**-55)
         return z.astype(backend.dtype), (self._factor[cell] * xp.exp(-0.5 * z * z)).astype(backend.dtype)
+
+
+def _reach(f: Activation, mean: float, std: float, power: int) -> float:
+    """How many deviations carry weight, by f's own values: a tail that the calculator drops must still be drawn."""
+    z = np.arange(-_MOST_REACH, _MOST_REACH, _STEP) + _STEP / 2
+    with np.errstate(all="ignore"):
+        logs = power * np.log(np.abs(f(mean + std * z))) - z * z / 2
+    z, logs = z[np.isfinite(logs)], logs[np.isfinite(logs)]
+    return float(np.abs(z[logs > logs.max(initial=-np.inf) + math.log(_NEGLIGIBLE)]).max(initial=_LEAST_REACH))
