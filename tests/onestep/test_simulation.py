@@ -6,6 +6,7 @@ import pytest
 
 import theorycalc as tc
 import verification as vf
+from tests.spoilt.spoiling import remembered
 from theorycalc.onestep.pair import checked_pair
 from theorycalc.onestep.setting import Setting
 from verification.montecarlo.backends import get_backend
@@ -94,8 +95,8 @@ def test_the_large_step_prediction_at_dimension_400(student, teacher, psi1):
 
 @pytest.mark.parametrize("large_step", [False, True])
 def test_the_verdict_catches_an_error_of_a_fifth(large_step, monkeypatch):
-    setting, simulate, runs = {**SETTING, "psi2": 1}, verify.simulate_settings, []
-    monkeypatch.setattr(verify, "simulate_settings", lambda *given: runs or runs.extend(simulate(*given)) or runs)
+    setting, simulate = {**SETTING, "psi2": 1}, verify.sample_risks
+    monkeypatch.setattr(verify, "sample_risks", remembered(simulate))
     right = (
         tc.large_step_risk("tanh", "erf", **setting, dim=150)
         if large_step
@@ -114,8 +115,8 @@ def test_the_verdict_catches_an_error_of_a_fifth(large_step, monkeypatch):
 
 
 def test_the_effect_of_the_dimension_hides_no_error_of_a_fifth(monkeypatch):
-    setting, simulate, runs = {**SETTING, "eta": 3}, verify.simulate_settings, []
-    monkeypatch.setattr(verify, "simulate_settings", lambda *given: runs or runs.extend(simulate(*given)) or runs)
+    setting, simulate = {**SETTING, "eta": 3}, verify.sample_risks
+    monkeypatch.setattr(verify, "sample_risks", remembered(simulate))
     right = tc.one_step_risk("tanh", "x", **setting)
     predictions = [dataclasses.replace(right, r1=factor * right.r1) for factor in (0.8, 1, 1.2)]
     verdicts = [vf.onestep.verify_risk(each, "tanh", "x", **setting, dim=100).verdict for each in predictions]

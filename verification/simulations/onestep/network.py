@@ -47,15 +47,17 @@ class OneStepExperiment:
     width: int
     step: float
 
-    def repeat(self, work: Callable[["Run"], Value], repeats: int, seed: int, progress: Progress | None) -> list[Value]:
-        """The results of ``work`` on independent runs, as many at once as memory allows."""
+    def repeat(
+        self, work: Callable[["Run"], Value], repeats: int, seed: int, progress: Progress | None, *, first: int = 0
+    ) -> list[Value]:
+        """The results of ``work`` on independent runs, numbered from ``first``, as many at once as memory allows."""
         repeats, seed = checks.integer("repeats", repeats, at_least=1), check_seed(seed)
         if repeats > MAX_REPEATS:
             raise AccuracyError(f"repeats is {repeats:,}, and the limit is {MAX_REPEATS:,}. Ask for fewer.")
         at_once = max(1, int(min(free_memory() / self.memory(), repeats)))
         return map_ordered(
             lambda index: work(Run(self, seed, index)),
-            range(repeats),
+            range(first, first + repeats),
             backend=self.backend,
             progress=progress,
             threads=at_once,
@@ -98,27 +100,33 @@ class Run:
         self.readout = stream.normal(setup.width) / math.sqrt(setup.width)
         self.initial = stream.normal((setup.dim, setup.width)) / math.sqrt(setup.dim)
 
-    def trained(self) -> Any:
-        """W₁ = W₀ + η√N·G₀."""
+    def trained(self, sign: int = 1) -> Any:
+        """W₁ = W₀ + η√N·G₀, for the second layer ``sign``·a."""
         setup, slope = self.setup, self.setup.pair.student.f.derivative().on(self.xp)
+        readout = sign * self.readout
 
         def block(stream: Stream, rows: int) -> list[Any]:
-            return [gradient_sum(*self._examples(stream, rows), self.initial, self.readout, self.sigma, slope)]
+            return [gradient_sum(*self._examples(stream, rows), self.initial, readout, self.sigma, slope)]
 
         (total,) = sum_blocks(block, setup.samples, **self._data("gradient"))
         total *= setup.step * math.sqrt(setup.width) / setup.samples
         return self.initial + self.backend.asarray(total)
 
-    def risks_before_and_after(self, ridges: Sequence[float], features: str) -> list[Array]:
-        """``ridge_risks`` for W₀ and for W₁."""
-        # A fit's decomposition uses one thread, so with few cores the two fits are quicker side by side.
+    def risks_before_and_after(self, ridges: Sequence[float], features: str, *, mirrored: bool = False) -> list[Array]:
+        """``ridge_risks`` for W₀ and for W₁.
+
+        With ``mirrored``, the second is the mean over the steps from a and from −a, which are equally likely. That
+        cancels the part of R₀ − R₁ that is odd in a, which is most of its scatter after a small step.
+        """
+        # A fit's decomposition uses one thread, so with few cores two fits are quicker side by side.
         together = self.backend.threads <= 3 and free_memory() > 2 * self.setup.memory()
-        return map_ordered(
+        before, *after = map_ordered(
             lambda weights: self.ridge_risks(weights, ridges, features),
-            (self.initial, self.trained()),
+            (self.initial, *map(self.trained, (1, -1) if mirrored else (1,))),
             backend=self.backend,
             threads=2 if together else 1,
         )
+        return [before, np.mean(after, axis=0)]
 
     def ridge_risks(self, weights: Any, ridges: Sequence[float], features: str = "real") -> Array:
         """The test risk of (2.5) for each λ, fitted on data that the gradient step has not seen."""

@@ -133,21 +133,43 @@ def simulate_settings(
     features: str,
     progress: Progress | None,
 ) -> list[Estimate]:
-    """For each setting, the estimates of (R₀, R₁, δ). Settings that differ only in λ share their runs."""
+    """For each setting, the estimates of (R₀, R₁, δ)."""
+    runs = sample_risks(pair, settings, backend, dim, large_step, repeats, seed, features, progress)
+    return [averaged(each) for each in runs]
+
+
+def sample_risks(
+    pair: Pair,
+    settings: Sequence[Setting],
+    backend: Backend,
+    dim: int,
+    large_step: bool,
+    repeats: int,
+    seed: int,
+    features: str,
+    progress: Progress | None,
+    *,
+    first: int = 0,
+    mirrored: bool = False,
+) -> list[Array]:
+    """For each setting, a row (R₀, R₁, δ) for each run from ``first`` on. Settings that differ only in λ share runs.
+
+    With ``mirrored``, each run steps from both a and −a, which costs one more step and fit and steadies δ.
+    """
     features = checks.choice("features", features, FEATURES)
     paths: dict[Setting, list[float]] = {}
     for setting in settings:
         paths.setdefault(replace(setting, ridge=0.0), []).append(setting.ridge)
     setups = [experiment(pair, backend, dim, setting, large_step) for setting in paths]
-    found: dict[Setting, Estimate] = {}
+    found: dict[Setting, Array] = {}
     for k, (setup, (shared, ridges)) in enumerate(zip(setups, paths.items(), strict=True)):
 
         def risks(run: Run, ridges: list[float] = ridges) -> Array:
-            before, after = run.risks_before_and_after(ridges, features)
+            before, after = run.risks_before_and_after(ridges, features, mirrored=mirrored)
             return np.stack([before, after, before - after], axis=1)
 
-        estimate = averaged(setup.repeat(risks, repeats, seed, stage(progress, k, len(setups))))
-        found |= {replace(shared, ridge=ridge): estimate.at(j) for j, ridge in enumerate(ridges)}
+        runs = np.array(setup.repeat(risks, repeats, seed, stage(progress, k, len(setups)), first=first))
+        found |= {replace(shared, ridge=ridge): runs[:, j] for j, ridge in enumerate(ridges)}
     return [found[setting] for setting in settings]
 
 

@@ -9,27 +9,33 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from theorycalc.core import checks
-from theorycalc.core.errors import InputError, TheoryCalcError
+from theorycalc.core.errors import InputError
+from theorycalc.core.floats import Array
 from theorycalc.core.progress import Progress
-from theorycalc.core.results import Record, Row
+from theorycalc.core.results import Row
 from theorycalc.gaussian.activation import ActivationLike
 from theorycalc.onestep.pair import Pair, checked_pair
 from theorycalc.onestep.setting import SYMBOLS, Setting, checked_setting, dimension
-from theorycalc.onestep.spiked import SpikedModel
 from verification.montecarlo.agreement import Agreement, compare
-from verification.montecarlo.backends import get_backend
-from verification.montecarlo.estimates import Estimate
-from verification.simulations.onestep.risk import QUANTITIES, simulate_settings
+from verification.montecarlo.backends import Backend, get_backend
+from verification.montecarlo.estimates import Estimate, mean_of
+from verification.montecarlo.verdicts import CheckRecord, Verdict
+from verification.simulations.onestep import finite_size
+from verification.simulations.onestep.risk import QUANTITIES, sample_risks
 
 if TYPE_CHECKING:
     import pandas as pd
 
-BIAS = 0.05
-BIAS_TIMES_DIM = 5
 RESOLUTION = 0.18
 POINTS = 8
-# The share of a predicted finite-d shift that may be wrong, since it comes from the large-step heuristic.
-_DOUBT = 0.25
+# By default the runs are doubled, up to this many times, while a value is off by too much to pass over.
+_DOUBLINGS = 4
+# An allowance is itself rough, so a value that passes it by less than this share of it is not followed up.
+_MARGIN = 0.25
+# A gap is followed up only if the most runs would make it this many standard errors, which is near to a disagreement.
+_SUSPECT = 3
+# About the number of standard errors by which a value must be off to disagree.
+_DECISIVE = 4
 RULE = (
     "a prediction may differ from the simulation by noise and by a finite-d allowance: 5% of the simulated risk "
     "(more if d, n or N is small). A small step's limit is first moved by the predicted effect of d, give or take a "
@@ -38,7 +44,7 @@ RULE = (
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class RiskAgreement(Record):
+class RiskAgreement(CheckRecord):
     """The simulated R₁ as ``value`` and ``stderr``, and the checks of R₀, R₁ and δ one by one.
 
     The ``verdict`` is "disagrees" if any of the three does, and otherwise that of R₁.
@@ -46,7 +52,7 @@ class RiskAgreement(Record):
 
     value: float
     stderr: float
-    verdict: str
+    verdict: Verdict
     expected: float
     reason: str
     r0: Agreement
@@ -57,13 +63,12 @@ class RiskAgreement(Record):
     def title(self) -> str:
         return f"Monte Carlo check: {self._heading}"
 
-    def rows(self) -> list[Row]:
+    def _measurements(self) -> list[Row]:
         parts = [(label, getattr(self, name)) for name, label in QUANTITIES.items()]
-        rows = [
+        return [
             Row(label, part.value, f"± {part.stderr:.2g}  (predicted: {part.expected:.5g}; {part.verdict})", 5)
             for label, part in parts
         ]
-        return [*rows, Row("verdict", self.verdict, f"({self.reason})")]
 
     def remarks(self) -> list[str]:
         return [f"Note: {RULE}"]
@@ -90,10 +95,10 @@ def verify_risk(
 ) -> RiskAgreement:
     """Judge a prediction, which has the fields ``r0``, ``r1`` and ``delta``, by a simulation of its setting.
 
-    Beyond noise, a risk may be off by 5% of the simulated one, or more at a small size, and δ by twice that. A
-    small-step prediction is a limit, so it is first moved by the predicted effect of this dimension. The
-    verdict is "agrees" only if an error of 18% would have been caught. By default there are 10,000/d runs, and from
-    20 to 400.
+    Beyond noise, each may be off by 5% of the simulated value, or more at a small size. A small-step prediction is a
+    limit, so it is first moved by the effect of this dimension, which another model gives. The verdict is "agrees"
+    only if an error of 18% in R₁ would have been caught. By default there are 10,000/d runs, and from 20 to 400; they
+    are doubled, up to four times, while a value is off by more than its allowance and more runs could settle it.
     """
     pair, setting = checked_pair(student, teacher, noise_std, center), checked_setting(psi1, psi2, ridge, eta)
     return _verified([prediction], pair, [setting], dim, large_step, repeats, seed, dtype, backend, progress)[0]
@@ -154,39 +159,66 @@ def _verified(
 ) -> list[RiskAgreement]:
     dim = dimension(dim)
     # One run's risk scatters by about 1.4/√d of itself, so this leaves a standard error near 1.5%.
-    repeats = max(20, min(10_000 // dim, 400)) if repeats is None else checks.integer("repeats", repeats, at_least=2)
+    count = max(20, min(10_000 // dim, 400)) if repeats is None else checks.integer("repeats", repeats, at_least=2)
+    most = count << _DOUBLINGS if repeats is None else count
     for prediction in predictions:
         if not all(math.isfinite(getattr(prediction, name, math.nan)) for name in QUANTITIES):
             raise InputError("a simulation can check only finite values of r0, r1 and delta. Take a ridge above 0.")
     engine = get_backend(backend, dtype)
-    estimates = simulate_settings(pair, settings, engine, dim, large_step, repeats, seed, "real", progress)
-    # A perfect fit still shows this much risk in the working type.
-    rounding = float(100 * np.finfo(engine.dtype).eps) ** 2 * pair.label_power
-    records = []
-    for prediction, setting, estimate in zip(predictions, settings, estimates, strict=True):
-        r0, r1, delta = _bias(pair, setting, dim) * np.abs(estimate.value) + rounding
-        if large_step:
-            # δ is then the difference of two separate predictions, and inherits the bias of both.
-            shift, allowances = 0.0, (r0, r1, r0 + r1)
-        else:
-            shift = _finite_size(pair, setting, dim)
-            allowances = (r0, r1 + _DOUBT * abs(shift), 2 * delta + _DOUBT * abs(shift))
-        records.append(_judged(prediction, estimate, shift, allowances, f"d = {dim}, {repeats} runs"))
-    return records
+    runs, records = [np.empty((0, len(QUANTITIES))) for _ in settings], dict[int, RiskAgreement]()
+    shifts: dict[int, finite_size.Shift | None] = {}
+    pending, done = list(range(len(settings))), 0
+    while pending:
+        chosen, more = [settings[k] for k in pending], count - done
+        drawn = sample_risks(
+            pair, chosen, engine, dim, large_step, more, seed, "real", progress, first=done, mirrored=not large_step
+        )
+        suspects = []
+        for k, setting, new in zip(pending, chosen, drawn, strict=True):
+            runs[k] = np.vstack([runs[k], new])
+            estimate = mean_of(runs[k])
+            if k not in shifts:
+                shifts[k] = None if large_step else finite_size.small_step_shift(pair, setting, dim)
+            allowances = _rounding(pair, engine, estimate) + (
+                finite_size.large_step_allowances(pair, setting, dim, estimate.value)
+                if large_step
+                else finite_size.small_step_allowances(pair, setting, dim, estimate.value, shifts[k])
+            )
+            records[k] = _judged(predictions[k], estimate, shifts[k], allowances, f"d = {dim}, {count} runs")
+            if count < most and _is_suspect(records[k], allowances, math.sqrt(most / count)):
+                suspects.append(k)
+        pending, done, count = suspects, count, 2 * count
+    return [records[k] for k in range(len(settings))]
+
+
+def _rounding(pair: Pair, backend: Backend, estimate: Estimate) -> float:
+    """What the working type may add to each value: the risk that a perfect fit shows, and the rounding of R₀."""
+    eps = float(np.finfo(backend.dtype).eps)
+    return (100 * eps) ** 2 * pair.label_power + 8 * eps * float(estimate.value[0])
+
+
+def _is_suspect(record: RiskAgreement, allowances: Array, gain: float) -> bool:
+    """Whether more runs, which can divide the standard errors by ``gain``, might well lead to a disagreement."""
+    return record.verdict != "disagrees" and any(
+        part.deviation * part.stderr > _MARGIN * allowance
+        and part.deviation * gain > _SUSPECT
+        and _DECISIVE * part.stderr / gain < RESOLUTION * abs(part.value)
+        for part, allowance in zip((record.r0, record.r1, record.delta), allowances, strict=True)
+    )
 
 
 def _judged(
-    prediction: Any, estimate: Estimate, shift: float, allowances: tuple[float, ...], heading: str
+    prediction: Any, estimate: Estimate, shift: finite_size.Shift | None, allowances: Array, heading: str
 ) -> RiskAgreement:
-    parts = {}
-    for k, ((name, label), moved) in enumerate(zip(QUANTITIES.items(), (0.0, shift, -shift), strict=True)):
+    parts, change = {}, shift.value if shift else 0.0
+    for k, ((name, label), moved) in enumerate(zip(QUANTITIES.items(), (0.0, change, -change), strict=True)):
         simulated, expected = estimate.at(k), getattr(prediction, name)
         # A prediction that is too high must not widen the error that it is allowed to hide.
         scale = min(abs(expected), abs(simulated.value))
         part = compare(
             simulated, expected + moved, quantity=label, bias=allowances[k], resolution=RESOLUTION, scale=scale
         )
-        stated = f"; the limit was moved by {moved:+.2g} for this d" * bool(abs(moved) > simulated.stderr)
+        stated = f"; the limit was moved by {moved:+.2g} for this d" if abs(moved) > simulated.stderr else ""
         parts[name] = replace(part, expected=expected, reason=part.reason + stated)
     deciding = next((name for name in ("r1", "r0", "delta") if parts[name].verdict == "disagrees"), "r1")
     return RiskAgreement(
@@ -198,21 +230,3 @@ def _judged(
         **parts,
         _heading=heading,
     )
-
-
-def _bias(pair: Pair, setting: Setting, dim: int) -> float:
-    """The share of a simulated risk that a finite size may account for."""
-    slowness = 1 if pair.student.traits.lipschitz else 4
-    return max(BIAS, slowness * BIAS_TIMES_DIM / dim, 1 / (dim * min(setting.psi1, setting.psi2)))
-
-
-def _finite_size(pair: Pair, setting: Setting, dim: int) -> float:
-    """R₁ at this d, where a small step is the large step η/√N, less its limit."""
-    if not pair.odd:
-        return 0.0
-    limit = pair.equivalent(setting.psi1, setting.psi2, setting.eta).risks(setting.ridge).r1
-    try:
-        finite, _ = SpikedModel(pair, dim).predict(replace(setting, eta=setting.eta / math.sqrt(setting.psi2 * dim)))
-    except TheoryCalcError:
-        return 0.0
-    return finite - limit
