@@ -14,6 +14,7 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_sign
+from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed import recognition, terms
 from theorycalc.gaussian.closed.terms import PLAIN, Form, Shape, size
@@ -26,6 +27,8 @@ from theorycalc.gaussian.stable_values import Careful
 
 _OFFSETS = np.array([-12, -6, -3, -1.5, 0, 1.5, 3, 6, 12])
 _FAINTEST_EXPONENT = -230  # about 1e-100
+FASTEST_SMOOTHED = 4.0  # smoothing damps this frequency 3,000-fold, so of a faster one only slower beats can remain
+_UNKNOWN_FREQUENCY = 0.25  # taken as the slowest, if neither a formula nor a spectrum shows one
 
 
 class Smoothing(ABC):
@@ -118,23 +121,8 @@ def _closed(f: Activation, scale: float) -> Smoothing | None:
 
 def _continued(f: Activation) -> Activation:
     """A callable that levels off and then overflows into NaN, as exp(x)/(1 + exp(x)) does, kept at its level."""
-    distances = 1.37 * 2.0 ** np.arange(4, 450)
-    ends = []
-    for side in (-1, 1):
-        values = f(side * distances)
-        last = int(np.argmax(np.isnan(values))) - 1
-        level = last > 0 and abs(values[last] - values[last - 1]) <= EPS * np.abs(f(np.array([-20.0, 0.5, 20.0]))).max()
-        ends.append(side * (distances[last] if level else math.inf))
-    return replace(f, function=lambda x: f(np.clip(x, ends[0], ends[1]))) if np.isfinite(ends).any() else f
-
-
-def _slowest_tone(f: Activation) -> list[float]:
-    """The lowest clear frequency of a callable, far out on either side, rounded down."""
-    z = np.linspace(-7, 7, 2**15)
-    values, window = f(np.add.outer([-2000, 2000], 250 * z)), np.exp(-z * z / 2)
-    spectrum = np.abs(np.fft.rfft((values - (values @ window / window.sum())[:, None]) * window)).max(axis=0)
-    clear = np.flatnonzero(spectrum[16:] > 1e-3 * spectrum[16:].max())
-    return [float(clear[0] + 16) * 2 * math.pi / 3500] if len(clear) and clear[0] else []
+    ends = heuristics.level_ends(f)
+    return replace(f, function=lambda x: f(np.clip(x, *ends))) if np.isfinite(ends).any() else f
 
 
 class ClosedSmoothing(Smoothing):
@@ -278,9 +266,8 @@ class TabulatedSmoothing(Smoothing):
     def _frequencies(self) -> list[float]:
         if not self._rough:
             return []
-        found = frequencies(self.f.expr) if self.f.expr is not None else _slowest_tone(self.f)
-        # Smoothing wipes out what is faster than 4, so only slower beats of it can remain.
-        return [min(frequency, 4.0) for frequency in found] or [0.25]
+        found = frequencies(self.f.expr) if self.f.expr is not None else heuristics.slowest_tone(self.f)
+        return [min(frequency, FASTEST_SMOOTHED) for frequency in found] or [_UNKNOWN_FREQUENCY]
 
     @property
     def is_constant(self) -> bool:

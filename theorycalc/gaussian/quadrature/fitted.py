@@ -11,6 +11,7 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
+from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.mesh import Mesh, resolve
 from theorycalc.gaussian.quadrature.panels import ORDER, legendre, panel_rule
@@ -175,15 +176,10 @@ def _reach(f: Activation, edges: Array, panels: Array, problem: str) -> float:
     reach = float(distance[seen & (panels > _NEGLIGIBLE * total)].max(initial=0))
     if max(reach, BULK - 1) < horizon and math.isfinite(total):
         return min(max(2 * math.ceil(reach / 2), BULK), horizon)
-    if f.expr is None:
-        # A logarithm that bends down is on its way to a peak beyond the horizon.
-        inner, middle, outer = (
-            np.log(panels[seen & (np.abs(distance - at * horizon) <= 2)].max(initial=1e-300)) for at in (0.4, 0.65, 0.9)
-        )
-        if horizon < 1 or (outer > middle - 0.5 and inner + outer > 2 * middle - 0.1 * abs(outer - inner) - 0.5):
-            raise InputError(
-                f"{problem}: it {'is infinite near' if horizon < 1 else 'grows too fast by'} x = ±{horizon:.3g}."
-            )
+    if f.expr is None and horizon < 1:
+        raise InputError(f"{problem}: it is infinite near x = ±{horizon:.3g}.")
+    if f.expr is None and heuristics.diverges(distance[seen], panels[seen], horizon):
+        raise InputError(f"{problem}: it grows too fast by x = ±{horizon:.3g}.")
     raise AccuracyError(f"{f} is beyond float64: its values overflow, or its mass lies over {REACH:g} deviations out.")
 
 

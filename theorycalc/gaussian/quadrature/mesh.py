@@ -9,6 +9,7 @@ from numpy.polynomial import chebyshev
 
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
+from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.landmarks import Landmarks, crossings, grazes, landmarks
 from theorycalc.gaussian.quadrature.panels import ORDER
@@ -122,25 +123,18 @@ def resolve(f: Activation, low: float, high: float, *, core: tuple[float, float]
     refinement = _Refinement(careful, marks, str(f), core or (low, high), 1e-13)
     if f.expr is not None:
         return refinement.run(low, high)
-    marks.seeds += _rough_spots(careful, *refinement.core)
+    marks.seeds += heuristics.rough_spots(careful, *refinement.core)
     refinement.searches = True
     mesh = refinement.run(low, high)
-    kinks = np.union1d(mesh.kinks, _broken_edges(mesh))
+    kinks = np.union1d(mesh.kinks, _broken_edges(mesh, careful.floor))
     return replace(mesh, kinks=kinks, poles=kinks)
 
 
-def _broken_edges(mesh: Mesh) -> Array:
-    """A callable's kinks that lie on an edge, where no refinement was needed to notice them."""
-    width = np.diff(mesh.edges)
-    narrower, size = np.minimum(width[:-1], width[1:]), np.maximum(mesh.heights[:-1], mesh.heights[1:])
-    size = np.maximum(size, getattr(mesh.function, "floor", 0.0))
-    broken = np.zeros(len(narrower), dtype=bool)
-    with np.errstate(all="ignore"):
-        for order in range(3):
-            series = mesh.series(order)
-            gap = series[:-1].sum(axis=1) - series[1:] @ (-1.0) ** np.arange(ORDER)
-            broken |= np.abs(gap) > 1e-11 * size * (1000 / narrower) ** order
-    return np.asarray(mesh.edges[1:-1][broken & (narrower > 1e-5) & mesh.resolved[1:] & mesh.resolved[:-1]])
+def _broken_edges(mesh: Mesh, floor: float) -> Array:
+    """A callable's kinks that lie on an edge between two resolved panels."""
+    sizes = np.maximum(mesh.heights, floor)
+    broken = heuristics.broken_edges(mesh.edges, sizes, [mesh.series(order) for order in range(3)])
+    return np.asarray(mesh.edges[1:-1][broken & mesh.resolved[1:] & mesh.resolved[:-1]])
 
 
 def tabulate(
@@ -163,17 +157,6 @@ def tabulate(
     refinement = _Refinement(careful, Landmarks({}, list(seeds), [], []), name, (low, high), tolerance)
     refinement.finest = finest
     return refinement.run(low, high)
-
-
-def _rough_spots(f: Careful, low: float, high: float) -> list[float]:
-    """Where a callable's sixth differences on a fine grid stand out: its kinks and narrow features."""
-    x = np.linspace(low, high, 250_001)[:-1] + (high - low) * 1.52786e-6
-    values = f(x)
-    with np.errstate(all="ignore"):
-        size = np.abs(values[3:-3]) + np.median(np.abs(values))
-        rough = np.abs(np.diff(values, 6)) > 1e-11 * size
-    changes = np.flatnonzero(np.diff(rough))
-    return x[changes + 3].tolist() if len(changes) <= 2000 else []
 
 
 class _Refinement:
@@ -225,7 +208,7 @@ class _Refinement:
         if not self.searches and not len(self.kinks[0]):
             return mesh
         known = np.unique(np.concatenate(self.kinks))
-        found = _slivers(edges, self.unit)[:1000] if self.searches else edges[:0]
+        found = heuristics.slivers(edges, self.unit)[:1000] if self.searches else edges[:0]
         if len(known) and len(found):
             found = found[np.abs(found[:, None] - known[:10_000]).min(axis=1) > 1e-6 * np.maximum(np.abs(found), 1)]
         return replace(mesh, kinks=np.union1d(known, found), poles=np.union1d(np.concatenate(self.poles), found))
@@ -303,15 +286,3 @@ class _Refinement:
         parent = np.maximum(np.searchsorted(left, edges[:-1], side="right") - 1, 0)
         inside = (edges[:-1] >= left[parent]) & (edges[:-1] < right[parent])
         return edges[:-1][inside], edges[1:][inside]
-
-
-def _slivers(edges: Array, unit: float) -> Array:
-    """The narrowest panel of each cluster of very narrow ones: a kink or singularity that was found by search."""
-    width = np.diff(edges)
-    narrow = np.flatnonzero(width < 1e-5 * unit)
-    clusters = np.split(narrow, np.flatnonzero(np.diff(narrow) > 1) + 1) if len(narrow) else []
-    places = []
-    for cluster in clusters:
-        k = cluster[np.argmin(width[cluster])]
-        places.append(0.0 if edges[cluster[0]] <= 0 <= edges[cluster[-1] + 1] else edges[k] + width[k] / 2)
-    return np.array(places)

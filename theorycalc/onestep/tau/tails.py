@@ -9,7 +9,7 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.quadrature.fitted import density
 from theorycalc.gaussian.quadrature.panels import panel_rule
-from theorycalc.gaussian.smoothing import Smoothing
+from theorycalc.gaussian.smoothing import FASTEST_SMOOTHED, Smoothing
 from theorycalc.onestep.tau import tolerances as tol
 
 _PROBES = np.multiply.outer(np.outer(tol.DISTANCES, [-1, 1]), tol.PROBE_FACTORS)  # by distance, side and factor
@@ -104,12 +104,12 @@ def _oscillating(h: Smoothing, frequencies: list[float]) -> Tails:
     if h.form is not None:
         width, fastest = tol.WINDOW_BEAT / _slowest_beat(frequencies), max(frequencies)
     else:
-        width, fastest = tol.WINDOW_TONE / min(frequencies), tol.FASTEST_SMOOTHED
+        width, fastest = tol.WINDOW_TONE / min(frequencies), FASTEST_SMOOTHED
     tails = _window_averages(h, width, fastest)
     # A part that dies away may need more distance.
     while tails.error > tol.WINDOW_ERROR * h.floor and width < tol.WIDEST_WINDOW:
         width *= tol.WINDOW_GROWTH
-        tails = _window_averages(h, width, tol.FASTEST_SMOOTHED + max(frequencies))
+        tails = _window_averages(h, width, FASTEST_SMOOTHED + max(frequencies))
     return tails
 
 

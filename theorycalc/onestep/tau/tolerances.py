@@ -1,7 +1,7 @@
 """The tolerances, limits and grid sizes of the float64 search for τ*, each with its reason.
 
 v is the part of the smoothed student h that varies. A *share* is relative to the size that its comment names. Where a
-comment gives only the purpose of a margin, the value is empirical: it is not derived, and the tests hold it in place.
+comment gives only the purpose of a margin, the value is empirical, not derived.
 Small multiples of EPS stay beside their formulas, where they count roundings.
 """
 
@@ -64,7 +64,6 @@ WIDEST_WINDOW = 25  # no window beyond this is widened: v has to be tabulated ou
 WINDOW_PHASE = 8  # radians on a panel: 24 nodes integrate the square of such a wave to rounding
 MOST_WINDOW_PANELS = 2e4  # bounds the work at two million values of v
 WINDOW_MARGIN = 4  # the two windows' disagreement is only a sample of their error
-FASTEST_SMOOTHED = 4.0  # the highest frequency that a table of v is searched for; smoothing damps it 3,000-fold
 SAME_FREQUENCY = 1e-9  # of the highest: frequencies this close differ by rounding, and make no beat
 
 # Step 2: the range of κ

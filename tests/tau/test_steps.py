@@ -1,0 +1,42 @@
+"""The parts of the search, each against a route of its own."""
+
+import math
+
+import numpy as np
+import pytest
+
+import theorycalc as tc
+from theorycalc.formula.numbers.arrays import array_function
+from theorycalc.formula.tree import X
+from theorycalc.gaussian.closed.recognition import recognise
+from theorycalc.gaussian.smoothing import smoothing
+from theorycalc.onestep.tau.closed_loss import wave_change
+from theorycalc.onestep.tau.tails import classify
+
+
+@pytest.mark.parametrize(
+    ("student", "kinds", "means", "variance"),
+    [
+        ("tanh", ("settles", "settles"), (-1, 1), 0),
+        (lambda x: np.clip(x, -1, 2), ("settles", "settles"), (-1, 2), 0),
+        ("sin(2x)", ("oscillates", "oscillates"), (0, 0), math.exp(-4) / 2),
+        ("relu", ("unknown", "grows"), (math.nan, math.nan), math.nan),
+        ("asinh(x)", ("grows", "grows"), (math.nan, math.nan), math.nan),
+    ],
+)
+def test_each_tail_is_classified(student, kinds, means, variance):
+    tails = classify(smoothing(tc.activation(student)))
+    assert (tails.left.kind, tails.right.kind) == kinds
+    assert tails.means == pytest.approx(means, abs=1e-13, nan_ok=True)
+    assert tails.variances == pytest.approx([variance] * 2, abs=1e-13, nan_ok=True)
+
+
+@pytest.mark.parametrize("teacher", ["sin(3x+1)", "x^5-x^2+2", "x^3*cos(2x-1)+x^2*sin(x)"])
+@pytest.mark.parametrize("varying", ["cos(x)", "sin(pi*x+1)+cos(sqrt(2)*x)", "x*sin(x)+x^2"])
+def test_the_closed_loss_of_waves_matches_the_trapezoid_rule(varying, teacher):
+    v, target = tc.activation(varying), tc.activation(teacher)
+    change = array_function(wave_change(recognise(target.expr), recognise(v.expr), X))
+    kappas, x = np.array([-1.7, 0.0, 0.4, 3.0]), np.linspace(-14, 14, 1401)
+    values = v(np.outer(kappas, x))
+    expected = values * (values - 2 * target(x)) @ np.exp(-x * x / 2) * 0.02 / math.sqrt(2 * math.pi)
+    assert change(kappas) == pytest.approx(expected, rel=1e-12, abs=1e-12)
