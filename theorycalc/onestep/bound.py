@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from theorycalc.core import checks
 from theorycalc.core.results import Result, Row
 from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep.assumption import UNBOUNDED_STUDENT
 from theorycalc.onestep.pair import checked_pair
 from theorycalc.onestep.setting import count, dimension, ratio, size
 
@@ -74,7 +75,7 @@ def risk_bound(
     low, high = width * samples ** (eps - 1), width * samples**-eps
     failed = list(pair.failed_hypotheses)
     if not pair.student.traits.bounded:
-        failed.append("the student is not bounded")
+        failed.append(UNBOUNDED_STUDENT)
     if ridge is not None and not low < ridge < high:
         failed.append(f"λ = {ridge:g} is outside the admissible range")
     room = (pair.kernel_bound - 10 * tau) / constant

@@ -14,6 +14,8 @@ from theorycalc.gaussian.expansion import hermite
 from theorycalc.gaussian.quadrature.fitted import BULK, density, normal_edges
 from theorycalc.gaussian.quadrature.panels import panel_rule
 from theorycalc.gaussian.traits import Traits, traits
+from theorycalc.onestep import assumption
+from theorycalc.onestep.assumption import Facts
 from theorycalc.onestep.equivalent import Equivalent
 from theorycalc.onestep.setting import size
 
@@ -94,15 +96,8 @@ class Pair:
 
     @property
     def failed_hypotheses(self) -> tuple[str, ...]:
-        student, teacher = self.student, self.teacher
-        hypotheses = {
-            "the student is not smooth: its first three derivatives are not all bounded": student.traits.smooth,
-            "the student has μ₁ = 0": student.mu1,
-            "the student has μ₂ = 0: it is linear": student.mu2,
-            "the teacher is not Lipschitz": teacher.traits.lipschitz,
-            "the teacher has μ₁* = 0": teacher.mu1,
-        }
-        return tuple(failure for failure, holds in hypotheses.items() if not holds)
+        student, teacher = (Facts(one.traits, one.mu1, linear=one.mu2 == 0) for one in (self.student, self.teacher))
+        return assumption.failed_hypotheses(student, teacher, needs_bounded=False)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -114,7 +109,11 @@ class Pair:
 
     def describe(self) -> str:
         words = [f"student {quoted(self.student.f.label)[1:-1]}", f"teacher {quoted(self.teacher.f.label)[1:-1]}"]
-        return ", ".join(words + ["centred"] * self.centred + [f"noise {self.noise_std:g}"] * bool(self.noise_std))
+        if self.centred:
+            words.append("centred")
+        if self.noise_std:
+            words.append(f"noise {self.noise_std:g}")
+        return ", ".join(words)
 
     def equivalent(self, psi1: float, psi2: float, eta: float) -> Equivalent:
         """The Gaussian-equivalent model after a small step."""

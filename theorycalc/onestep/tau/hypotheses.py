@@ -1,36 +1,42 @@
-"""Which hypotheses of Assumption 10 and Lemma 4 of Ba et al. a pair of activations fails."""
+"""What the loss knows of its two activations, held against Assumption 10."""
 
 import numpy as np
 
+from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.smoothing import Smoothing
-from theorycalc.gaussian.traits import traits
+from theorycalc.gaussian.traits import Traits, traits
+from theorycalc.onestep import assumption
+from theorycalc.onestep.assumption import Facts
+from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.loss import Loss
 
 
 def failed_hypotheses(loss: Loss) -> tuple[str, ...]:
-    h, moments = loss.h, loss.moments
-    student, teacher = traits(h.f, getattr(h, "source", None)), traits(loss.teacher.split()[1], moments.mesh)
-    mean_error, slope_error = 8 * loss.student_errors
-    affine = h.is_constant or (not student.bounded and not len(student.kinks) and _is_straight(h))
-    checks = (
-        (
-            not loss.center and abs(loss.student_mean) > mean_error + 1e-15 * h.floor,
-            f"the student is not centred: μ₀ = {loss.student_mean:.4g} (--center removes it)",
-        ),
-        (
-            not loss.center and abs(loss.teacher_mean) > moments.error,
-            f"the teacher is not centred: μ₀* = {loss.teacher_mean:.4g} (--center removes it)",
-        ),
-        (not student.bounded, "the student is not bounded"),
-        (not student.smooth, "the student is not smooth: its first three derivatives are not all bounded"),
-        (abs(loss.student_mu1) <= slope_error or loss.student_parity == 1, "the student has μ₁ = 0"),
-        (affine, "the student has μ₂ = 0: it is linear"),
-        (not teacher.lipschitz, "the teacher is not Lipschitz"),
-        (abs(moments.mu1) <= moments.error, "the teacher has μ₁* = 0"),
-    )
-    return tuple(sentence for fails, sentence in checks if fails)
+    return assumption.failed_hypotheses(_student(loss), _teacher(loss), needs_bounded=True)
 
 
-def _is_straight(h: Smoothing) -> bool:
-    curvature, error = (np.abs(rows[2]) for rows in h.jets(np.array([-2.3, -0.7, 0.4, 1.1, 3.1]), 3))
-    return bool((curvature <= np.minimum(8 * error, 1e-6 * h.floor)).all())
+def _student(loss: Loss) -> Facts:
+    h = loss.h
+    found = traits(h.f, h.source)
+    mean_error, slope_error = tol.MOMENT_ERRORS * loss.student_errors
+    centred = loss.center or abs(loss.student_mean) <= mean_error + tol.ZERO_MEAN * h.floor
+    mu1 = 0.0 if loss.student_parity == 1 else loss.student_mu1
+    return Facts(found, mu1, slope_error, 0.0 if centred else loss.student_mean, _is_linear(h, found))
+
+
+def _teacher(loss: Loss) -> Facts:
+    moments = loss.moments
+    centred = loss.center or abs(loss.teacher_mean) <= moments.error
+    found = traits(loss.teacher.split()[1], moments.mesh)
+    return Facts(found, moments.mu1, moments.error, 0.0 if centred else loss.teacher_mean, moments.mu2 == 0)
+
+
+def _is_linear(h: Smoothing, student: Traits) -> bool:
+    """h shows a curvature far below σ's rounding, and σ shows a fast wave that smoothing wipes out."""
+    if h.is_constant:
+        return True
+    if student.bounded or len(student.kinks):
+        return False
+    curvature, error = (np.abs(rows[2]) for rows in h.jets(tol.STRAIGHT_PROBES, 3))
+    straight = (curvature <= np.minimum(tol.MOMENT_ERRORS * error, tol.STRAIGHT * h.floor)).all()
+    return bool(straight) and heuristics.is_straight(h.outline if h.form is None else h.f)
