@@ -50,7 +50,7 @@ class Minimum(NamedTuple):
         return self._replace(best=best, others=others)
 
 
-class Search(NamedTuple):
+class LossSearch(NamedTuple):
     """The minimum, with what found it: ``evaluate`` gives L at any κ."""
 
     minimum: Minimum
@@ -58,14 +58,14 @@ class Search(NamedTuple):
     tails: Tails
 
 
-def minimise(loss: Loss, is_exact: Callable[[LossPoint], bool]) -> Search:
+def minimise(loss: Loss, is_exact: Callable[[LossPoint], bool]) -> LossSearch:
     """``is_exact`` tells whether an exact form makes more digits of a point needless."""
     closed = closed_loss(loss)
     evaluate = loss.evaluator() if closed is None else closed.evaluate
 
     tails = classify(loss.h) if closed is None else closed.tails
     if loss.h.is_constant:
-        return Search(Minimum(evaluate(0.0)._replace(step_error=0.0), flat=True), evaluate, tails)
+        return LossSearch(Minimum(evaluate(0.0)._replace(step_error=0.0), flat=True), evaluate, tails)
 
     landscape = brackets.scanned(loss, tails) if closed is None else brackets.closed_form(loss, closed)
 
@@ -75,4 +75,4 @@ def minimise(loss: Loss, is_exact: Callable[[LossPoint], bool]) -> Search:
     # A limit counts only if no finite κ ties with it. Of a tie, the least positive κ is reported.
     points = [point for point in points if math.isfinite(point.kappa)] or points
     best, *others = sorted(points, key=lambda point: (point.kappa <= 0, abs(point.kappa)))
-    return Search(Minimum(best, tuple(point.kappa for point in others), loss.symmetric), evaluate, tails)
+    return LossSearch(Minimum(best, tuple(point.kappa for point in others), loss.symmetric), evaluate, tails)

@@ -15,7 +15,7 @@ from theorycalc.onestep.tau import hypotheses, search, tolerances as tol
 from theorycalc.onestep.tau.exact import Exact, exact_forms
 from theorycalc.onestep.tau.loss import Loss, LossPoint
 from theorycalc.onestep.tau.refine import is_sharp
-from theorycalc.onestep.tau.search import Search
+from theorycalc.onestep.tau.search import LossSearch
 
 _LONGEST_EXACT = 60  # characters: a longer exact form would not fit its row
 _STATUS = {
@@ -186,7 +186,7 @@ def _shortfall(loss: Loss, best: LossPoint) -> str:
     return f"a callable is limited to float64, which gives only {found}; formulas get the full accuracy"
 
 
-def _finite_kappa(loss: Loss, found: Search, best: LossPoint, tolerance: float) -> tuple[float, float]:
+def _finite_kappa(loss: Loss, found: LossSearch, best: LossPoint, tolerance: float) -> tuple[float, float]:
     """A finite κ and the tolerance that it meets: the one asked for, unless that lies beyond reach."""
     oscillates = found.tails.kind == "oscillates"
     farthest = tol.FARTHEST_FINITE

@@ -11,6 +11,7 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, TheoryCalcError
+from theorycalc.core.floats import Array
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.ball_points import precise_evaluator
@@ -97,15 +98,15 @@ def _points(loss: Loss, kappas: list[float]) -> list[LossPoint]:
     return [point._replace(error=math.inf) if math.isinf(point.value) else point for point in points]
 
 
-def default_kappas(result: TauStar) -> Any:
+def default_kappas(result: TauStar) -> Array:
     """A grid that shows the curve's shape, with more points around each minimiser."""
     finite = [abs(kappa) for kappa in result.minimizers if kappa]
-    top = (
-        2.5 * max(finite)
-        if finite
-        else 4.0
-        if math.isfinite(result.kappa)
-        else min(2 * abs(result.kappa_near or 4), 20)
-    )
-    close = [kappa * (1 + np.append(0, np.outer([-1, 1], np.geomspace(1e-4, 0.3, 20)))) for kappa in result.minimizers]
-    return np.unique(np.concatenate([np.linspace(-top, top, 201), *close]))
+    if finite:
+        top = tol.CURVE_MARGIN * max(finite)
+    elif math.isfinite(result.kappa):
+        top = tol.CURVE_RANGE
+    else:
+        top = min(2 * abs(result.kappa_near or tol.CURVE_RANGE), tol.WIDEST_CURVE)
+    shares = 1 + np.append(0, np.outer([-1, 1], np.geomspace(*tol.CURVE_CLOSE_UP)))
+    close = [kappa * shares for kappa in result.minimizers]
+    return np.unique(np.concatenate([np.linspace(-top, top, tol.CURVE_POINTS), *close]))

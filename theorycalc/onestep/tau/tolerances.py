@@ -164,6 +164,14 @@ IDENTITY_BITS = 2000  # two formulas that agree to 600 digits at unrelated point
 DECIDING_DIGITS = 12  # from so many correct digits on, they place κ* better than the search
 DECIDED_KAPPA = 1e-11  # the relative error of κ* that they leave
 
+# The default κ of a curve
+
+CURVE_MARGIN = 2.5  # of the farthest minimiser: shows L rising beyond it
+CURVE_RANGE = 4.0  # with no minimiser to go by: an ordinary activation has saturated by then
+WIDEST_CURVE = 20  # for an infimum that is not attained: a wider plot would show only the asymptote
+CURVE_POINTS = 201  # smooth on a plot, and odd, so that κ = 0 is among them
+CURVE_CLOSE_UP = 1e-4, 0.3, 20  # from, to and points, as shares of a minimiser: shows a narrow well on a log scale
+
 # Hypotheses
 
 MOMENT_ERRORS = 8  # a moment of the student is told from zero beyond so many of its errors
