@@ -5,7 +5,7 @@ import sys
 
 import theorycalc as tc
 from benchmarks.harness import best_time, peak_memory, report, speedup
-from theorycalc.formula.exact import reals
+from theorycalc.formula.exact import identities, signs
 from theorycalc.smoothness import sequences
 
 # The formula, its terms as one would write them by hand, the T at which recursion takes about a second, the target.
@@ -39,7 +39,8 @@ def recursion(term, T):
 def afresh(formula, T):
     """The public call, with nothing remembered from an earlier one: it parses and checks the formula again."""
     sequences._from_text.cache_clear()
-    reals._form.cache_clear()
+    for cached in (signs._sign, identities.vanishes, identities.rational_value):
+        cached.cache_clear()
     return tc.complexity("mixed", formula, T)
 
 

@@ -38,7 +38,7 @@ METHODS = _names("""
 """)
 ATTRIBUTES = ["T", "dtype", "imag", "itemsize", "nbytes", "ndim", "real", "shape", "size"]
 LINALG = ["cholesky", "eigh", "eigvalsh", "inv", "lstsq", "norm", "qr", "slogdet", "solve", "svd"]
-SPECIAL = ["erf", "erfc", "erfcx", "erfinv", "expit", "gammaln", "log_ndtr", "ndtr", "ndtri"]
+SPECIAL = _names("digamma erf erfc erfcx erfinv expit gamma gammaln log_ndtr ndtr ndtri rgamma zeta")
 # NumPy's keywords that CuPy lacks.
 MISSING_KEYWORDS = {"where", "initial", "subok", "like", "kind", "stable", "device", "mean", "correction", "upper"}
 MISSING_IN = {

@@ -10,10 +10,11 @@ from hypothesis import assume, given, settings, strategies as st
 from tests.claims.formulas import BINARY, JUMPS, UNARY, dyadics, formulas, text, value
 from theorycalc import InputError
 from theorycalc.formula.exact.identities import factored, vanishes
-from theorycalc.formula.numbers.balls import ball_function, rational_ball
-from theorycalc.formula.numbers.intervals import INF, Interval, interval_function
+from theorycalc.formula.like_terms import collected_derivative
+from theorycalc.formula.numbers.balls import INFINITY, ball_function, rational_ball
+from theorycalc.formula.numbers.interval_functions import interval_function
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.parser import parse
-from verification.claims.proof.derivatives import collected_derivative
 
 NAMES = ("x", "y")
 REFERENCE_ERROR = arb(10) ** -100
@@ -50,7 +51,7 @@ def check_interval(formula, x, y, loose):
     def interval(at, below, above):
         low, high = rational_ball(at - below), rational_ball(at + above)
         unbounded = loose and above == 10
-        return Interval(low, INF if unbounded else high, loose and below > 0, loose and above > 0)
+        return Interval(low, INFINITY if unbounded else high, loose and below > 0, loose and above > 0)
 
     with ctx.workprec(64):
         span = interval_function(parsed(text(formula)), NAMES)(interval(*x), interval(*y))

@@ -12,8 +12,9 @@ from hypothesis import given, strategies as st
 import theorycalc as tc
 from tests.formula.strategies import formulas
 from theorycalc.formula.calculus import parity
-from theorycalc.formula.functions import NAMED, PRIMITIVES
+from theorycalc.formula.functions import NAMED
 from theorycalc.formula.numbers.balls import ball_function
+from theorycalc.formula.primitives import PRIMITIVES
 from verification.montecarlo.backends import get_backend
 
 BY_HAND = {
@@ -103,7 +104,7 @@ def test_sympy_expressions(source, text):
     [
         (sympy.I * t, "not a supported"),
         (t + sympy.Symbol("y"), "variable"),
-        (sympy.gamma(t), "not a supported"),
+        (sympy.besselj(0, t), "not a supported"),
         (sympy.Piecewise((t, t > 0)), "does not cover"),
         (t > 0, "not a scalar"),
         (None, "must be a name"),

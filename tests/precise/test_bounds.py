@@ -7,10 +7,12 @@ from hypothesis import given, settings, strategies as st
 
 from tests.formula.strategies import formulas
 from theorycalc.formula.asymptotics import envelopes
+from theorycalc.formula.numbers.balls import on_balls
 from theorycalc.formula.numbers.boxes import on_boxes
+from theorycalc.formula.numbers.interval_functions import values_over
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.multiprecision import mpmath_function
 from theorycalc.formula.numbers.series import taylor
-from theorycalc.formula.numbers.spans import Span, on_balls, values_over
 from theorycalc.formula.parser import parse
 from theorycalc.gaussian.closed.recognition import smoothed
 from theorycalc.gaussian.precise.majorant import majorant
@@ -42,7 +44,7 @@ def holds(span, ball):
 @given(growing, st.floats(-6, 6), st.floats(0, 5), unit)
 def test_spans_hold_the_values(text, start, width, share):
     expr = parse(text)
-    span = values_over(expr, Span(start, start + width))
+    span = values_over(expr, Interval(start, start + width))
     assert holds(span, value(expr, start + share * width).real)
 
 
@@ -54,7 +56,7 @@ def test_growth_forms_hold_the_values(text, side, start, factor):
     assert holds(known.span, truth)
     if (form := known.form) is not None:
         power, order = (arb(u) ** (arb(p.numerator) / p.denominator) for p in (form.power, form.order))
-        shape = Span((form.rate.low * order).exp(), (form.rate.high * order).exp()) * Span(power)
+        shape = Interval((form.rate.low * order).exp(), (form.rate.high * order).exp()) * Interval(power)
         assert holds(form.factor * shape, truth)
 
 
@@ -124,7 +126,7 @@ def test_patches_hold_the_closed_form(text, precision):
                 assert ball.overlaps(exact)
                 assert ball.rad() < 2.0 ** (30 - precision) * majorant(expr).size(abs(t))
         for smoothing in (closed, patched):
-            assert holds(smoothing.between(Span(t - 0.2, t + 0.1)), truth[0])
+            assert holds(smoothing.between(Interval(t - 0.2, t + 0.1)), truth[0])
             assert holds(smoothing.beyond(1 if t > 0 else -1, abs(t) * 0.75), truth[0])
         for height in (0.5, 3):
             box = patched.over(acb(t + arb(0, 1), arb(0, height)))

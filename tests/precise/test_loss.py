@@ -7,7 +7,8 @@ from flint import arb, ctx
 from hypothesis import given, settings, strategies as st
 from mpmath import mp
 
-from theorycalc.formula.numbers.spans import INFINITY, Span
+from theorycalc.formula.numbers.balls import INFINITY
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.parser import parse
 from theorycalc.gaussian.precise import mean
 from theorycalc.onestep.tau.precise import PreciseLoss
@@ -82,7 +83,7 @@ def test_lower_bounds_at_large_kappa_are_below_the_loss(case, sign, octave, shar
     pair, start = pair_of(parse(case[0]), parse(case[1]), case[2]), 2**octave
     truth = loss(*case, bits=30).at(sign * start * (1 + share))[0]
     place = start * (1 + share)
-    for span in (Span(start, INFINITY), Span(start, 2 * start), Span(place)):
+    for span in (Interval(start, INFINITY), Interval(start, 2 * start), Interval(place)):
         assert not far_field(pair).lower_bound(sign, span, arb(1e-12)) > truth
 
 
@@ -92,7 +93,7 @@ def test_riemann_sums_are_below_the_loss_and_near_it(case):
     for kappa in (1.0, -3.3, 40.0):
         truth, bound = (
             loss(*case, bits=20).at(kappa)[0],
-            sums.lower_bound(int(math.copysign(1, kappa)), Span(abs(kappa))),
+            sums.lower_bound(int(math.copysign(1, kappa)), Interval(abs(kappa))),
         )
         assert truth / 2 < bound < truth
 
@@ -101,7 +102,7 @@ def test_riemann_sums_are_below_the_loss_and_near_it(case):
 @pytest.mark.parametrize("frequency", [3, 60])
 def test_the_fourier_transform_is_enclosed(text, frequency):
     truth = mean(parse(f"({text}-2)*sin({frequency}*x+1)"), bits=60)
-    span = Transform(parse(text), arb(2), arb(1e-12)).against_wave(Span(frequency), arb(1))
+    span = Transform(parse(text), arb(2), arb(1e-12)).against_wave(Interval(frequency), arb(1))
     assert span.ball().overlaps(truth)
     assert frequency < 60 or span.high - span.low < 2e-4
 
@@ -109,14 +110,14 @@ def test_the_fourier_transform_is_enclosed(text, frequency):
 @pytest.mark.parametrize("case", BOUNDED[5:])
 @pytest.mark.parametrize("kappa", [21.0, -29.0])
 def test_the_bent_path_gives_the_same_loss(case, kappa):
-    bent = contour_loss(pair_of(parse(case[0]), parse(case[1]), case[2]), Span(kappa), arb(1e-13))
+    bent = contour_loss(pair_of(parse(case[0]), parse(case[1]), case[2]), Interval(kappa), arb(1e-13))
     assert abs(bent.value(arb(kappa)) - loss(*case, bits=70).at(kappa)[0]) < bent.error < 1e-13
 
 
 @pytest.mark.parametrize("case", BOUNDED)
 @pytest.mark.parametrize(("low", "high", "tolerance"), [(-0.25, 0, 1e-3), (17, 17.5, 1e-8)])
 def test_models_are_within_their_error(case, low, high, tolerance):
-    fit = model(pair_of(parse(case[0]), parse(case[1]), case[2]), Span(low, high), arb(tolerance))
+    fit = model(pair_of(parse(case[0]), parse(case[1]), case[2]), Interval(low, high), arb(tolerance))
     assert fit.error < 2 * tolerance
     for s in (-0.97, 0.3):
         truth = loss(*case, bits=40).at((fit.centre + fit.radius * s).mid())[0]

@@ -11,7 +11,8 @@ from hypothesis import given, settings, strategies as st
 import theorycalc as tc
 import verification as vf
 from tests.smoothness.oracles import REFERENCE, by_definition, counts, gamma
-from theorycalc.formula.exact import reals
+from theorycalc.formula.arguments import exact_constant, positive_constant
+from theorycalc.formula.exact import signs
 from theorycalc.smoothness import brackets, meet_in_middle
 from theorycalc.smoothness.sequences import as_sequence
 
@@ -55,7 +56,7 @@ def test_ties_between_logarithms_are_those_between_products(bases, bound):
 @settings(max_examples=40)
 @given(rational_lists, st.fractions(5, 60, max_denominator=4))
 def test_meeting_in_the_middle_agrees_with_the_lattice(a, T):
-    exact, sequence, bound = tc.complexity("mixed", a, T), as_sequence(a), reals.positive("T", T)
+    exact, sequence, bound = tc.complexity("mixed", a, T), as_sequence(a), positive_constant("T", T)
     if exact.d_max:
         assert meet_in_middle.count(sequence, bound, meet_in_middle.plan(sequence, bound, exact.d_max, 1e9)) == exact.G
 
@@ -66,7 +67,7 @@ def test_meeting_in_the_middle_agrees_with_the_lattice(a, T):
 )
 def test_a_bracket_holds_the_exact_count(a, T, spread):
     exact = tc.complexity("mixed", a, T)
-    ball = brackets.mixed_bracket(as_sequence(a), reals.positive("T", T), exact.d_max)
+    ball = brackets.mixed_bracket(as_sequence(a), positive_constant("T", T), exact.d_max)
     assert ball.contains(math.log2(exact.G))
     assert ball.rad() < spread
 
@@ -217,7 +218,7 @@ def test_any_formula_gives_a_checked_count_or_a_clear_error(kind, a, T):
 
 @pytest.mark.parametrize("unit", ["1/(1+sqrt(2))", "log(6)", "1/(1+pi)", "sqrt(1+sqrt(3))"])
 def test_a_common_factor_that_is_a_sum_cancels(unit, monkeypatch):
-    monkeypatch.setattr(reals, "_simplifies_to_zero", None)
+    monkeypatch.setattr(signs, "_simplifies_to_zero", None)
     assert counts(tc.complexity("mixed", f"i*{unit}", f"300*{unit}")) == counts(tc.complexity("mixed", "i", 300))
 
 
@@ -226,7 +227,7 @@ def test_a_common_factor_that_is_a_sum_cancels(unit, monkeypatch):
     [("1/(1+sqrt(2)) - sqrt(2)", -1), ("log(1000)/log(10)", 3), ("log(12)/log(6)", None), ("1/(1+pi)+1/(2+pi)", None)],
 )
 def test_quotients_are_rational_only_where_they_are(text, value):
-    assert reals.rational(reals.constant("x", text)) == value
+    assert signs.rational(exact_constant("x", text)) == value
 
 
 @pytest.mark.parametrize(
@@ -256,7 +257,7 @@ def test_short_weights_give_the_same_bracket_by_either_route(a, monkeypatch):
     exact, ends = tc.complexity("mixed", a, 40), []
     for short in (0, 10**6):
         monkeypatch.setattr(brackets, "_SHORT", short)
-        ball = brackets.mixed_bracket(as_sequence(a), reals.positive("T", 40), exact.d_max)
+        ball = brackets.mixed_bracket(as_sequence(a), positive_constant("T", 40), exact.d_max)
         ends.append((float(ball.lower()), float(ball.upper())))
     assert ends[1] == pytest.approx(ends[0], abs=1e-9)
     assert ends[1][0] < exact.log2_G < ends[1][1]

@@ -112,7 +112,8 @@ def test_the_user_may_set_q_but_not_above_the_truth():
         assert result.exponent is None
         assert "Assumption 7" in result.failed_hypotheses[0]
     with pytest.raises(tc.AccuracyError, match="Give its order q"):
-        tc.rate("mixed", "i*(2 + sin(log(i)))")
+        tc.rate("mixed", "i^(3 + sin(log(log(i + 2))))")
+    assert tc.rate("mixed", "i*(2 + sin(log(i)))").q == 1
     assert tc.rate("mixed", "i*(2 + sin(log(i)))", q=1).exponent == 0.8
 
 

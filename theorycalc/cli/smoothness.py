@@ -40,10 +40,10 @@ def sequence(text: str, name: str = "a") -> Smoothness:
 
 def thresholds(text: str) -> tuple[list[Expr], bool]:
     """The values of T, and whether they are a list or a range. A formula such as 3*sqrt(2) is not rounded."""
-    from theorycalc.formula.exact.reals import positive
+    from theorycalc.formula.arguments import positive_constant
 
     values: list[Any] = ranges.values("T", text) if ":" in text else ranges.split_list(text)
-    return [positive("T", value) for value in values], ":" in text or len(values) > 1
+    return [positive_constant("T", value) for value in values], ":" in text or len(values) > 1
 
 
 def space_index(name: str, text: str) -> Any:

@@ -1,8 +1,8 @@
 """Derivatives and symmetries of expressions."""
 
 from theorycalc.formula import tree
-from theorycalc.formula.functions import PRIMITIVES
-from theorycalc.formula.parser import template
+from theorycalc.formula.grammar import instance
+from theorycalc.formula.primitives import facts_of, primitive
 from theorycalc.formula.tree import ONE, ZERO, Expr
 
 
@@ -39,7 +39,7 @@ def _rule(node: Expr, slopes: list[Expr]) -> Expr:
     if op in ("max", "min"):
         lead = args[0] - args[1] if op == "max" else args[1] - args[0]
         return _product(tree.call("step", lead), slopes[0]) + _product(tree.call("step", -lead), slopes[1])
-    return _product(tree.substitute(template(PRIMITIVES[op].derivative), {"x": args[0]}), slopes[0])
+    return _product(instance(facts_of(op).derivative, args[0]), slopes[0])
 
 
 def affine_parts(expr: Expr, variable: str = "x") -> tuple[Expr, Expr] | None:
@@ -93,6 +93,6 @@ def parity(expr: Expr, variable: str = "x") -> int:
         elif node.op in ("pow", "He") and node.args[1].op == "number" and node.args[1].value.denominator == 1:
             sign = inner[0] if node.args[1].value % 2 else abs(inner[0])
         else:
-            sign = PRIMITIVES[node.op].parity if node.op in PRIMITIVES and inner[0] == -1 else 0
+            sign = facts.parity if (facts := primitive(node.op)) and inner[0] == -1 else 0
         signs[node] = sign
     return signs[expr]

@@ -8,8 +8,8 @@ from functools import partial, reduce
 from typing import Any
 
 from theorycalc.core.errors import InputError
-from theorycalc.formula.functions import PRIMITIVES
-from theorycalc.formula.parser import template
+from theorycalc.formula.grammar import template
+from theorycalc.formula.primitives import facts_of, family_member
 from theorycalc.formula.tree import Expr
 
 Kernel = Callable[..., Any]
@@ -21,12 +21,15 @@ class Library:
 
     ``constant`` gives the value of a node without variables, or ``None`` to have it built from its arguments.
     ``kernel`` gives the function for a primitive, ``max``, ``min``, ``pow`` or ``sqrt``, or ``None`` to use the
-    primitive's definition. ``whole_power`` raises a value to an integer.
+    primitive's definition. ``whole_power`` raises a value to an integer, and ``divide`` is used in place of ``/``.
+    ``prepare`` may rewrite each expression into a form that suits the library.
     """
 
     constant: Callable[[Expr], Any]
     kernel: Callable[[str], Kernel | None]
     whole_power: Callable[[Any, int], Any] = operator.pow
+    divide: Callable[[Any, Any], Any] = operator.truediv
+    prepare: Callable[[Expr], Expr] = lambda expr: expr
 
 
 class Program:
@@ -46,8 +49,8 @@ class Program:
         self._slots = {node: k for k, node in enumerate(inputs)}
         self._initial: list[Any] = [None] * len(inputs)
         self._steps: list[tuple[int, Kernel, tuple[int, ...]]] = []
-        self._result = self._compile(expr)
-        self._watched = [self._compile(node) for node in watch]
+        self._result = self._compile(library.prepare(expr))
+        self._watched = [self._compile(library.prepare(node)) for node in watch]
 
     def __call__(self, *inputs: Any) -> Any:
         return self._run(inputs)[self._result]
@@ -99,8 +102,7 @@ class Program:
                 return self._step(lambda base: library.whole_power(base, int(exponent)), args[0])
             if exponent == Fraction(1, 2):
                 op, args = "sqrt", args[:1]
-        kernel = library.kernel(op) or Program(template(str(PRIMITIVES[op].definition)), ("x",), library)
-        return self._step(kernel, *args)
+        return self._step(kernel_of(op, library), *args)
 
     def _product(self, factors: tuple[Expr, ...]) -> int:
         # A true division rounds once, and does not overflow where the reciprocal would.
@@ -110,12 +112,22 @@ class Program:
             return self._step(operator.mul, *factors)
         if not above:
             above = [below.pop()]
-        count = len(above)
+        count, divide = len(above), self._library.divide
 
         def product(*values: Any) -> Any:
-            return reduce(operator.truediv, values[count:], reduce(operator.mul, values[:count]))
+            return reduce(divide, values[count:], reduce(operator.mul, values[:count]))
 
         return self._step(product, *above, *(f.args[0] for f in below))
+
+
+def kernel_of(name: str, library: Library) -> Kernel:
+    """The library's own kernel for a function, or else the function's definition in that library."""
+    if kernel := library.kernel(name):
+        return kernel
+    definition = facts_of(name).definition
+    if definition is None:
+        raise NotImplementedError(f"{name} has neither a kernel in this arithmetic nor a definition")
+    return Program(template(definition), ("x",), library)
 
 
 def hermite_polynomial(degree: int, x: Any) -> Any:
@@ -127,9 +139,15 @@ def hermite_polynomial(degree: int, x: Any) -> Any:
 
 
 def kernels(module: Any, table: Mapping[str, Kernel | str | None]) -> Callable[[str], Kernel | None]:
-    """Look a kernel up in the table, where text is another name in the module, or else in the module itself."""
+    """Look a kernel up in the table, where text is another name in the module, or else in the module itself.
+
+    The kernel of a family of functions takes the order first.
+    """
 
     def lookup(name: str) -> Kernel | None:
+        if member := family_member(name):
+            general = lookup(member[0])
+            return general and partial(general, member[1])
         entry = table.get(name, name)
         return getattr(module, entry, None) if isinstance(entry, str) else entry
 

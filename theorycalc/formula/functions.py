@@ -1,56 +1,11 @@
-"""Every function that a formula may call. Adding an activation is one entry in ``NAMED``."""
+"""The names that a formula may call. Adding an activation is one entry in ``NAMED``."""
 
-import math
 from dataclasses import dataclass
 
 from theorycalc.core.errors import InputError
+from theorycalc.formula.primitives import PRIMITIVES
 
 MAX_HERMITE_DEGREE = 100
-
-
-@dataclass(frozen=True)
-class Primitive:
-    """A function of one argument that stays a single node of the tree.
-
-    ``derivative`` is a formula in x. ``definition`` serves the libraries that have no kernel of this name.
-    ``parity`` is +1 for an even function and -1 for an odd one. Outside ``active`` the function is, to rounding,
-    constant or linear; quadrature looks for narrow features wherever the argument crosses that range.
-    """
-
-    derivative: str
-    definition: str | None = None
-    parity: int = 0
-    active: tuple[float, float] | None = None
-
-
-_EVERYWHERE = (-math.inf, math.inf)
-
-PRIMITIVES = {
-    "exp": Primitive("exp(x)", active=(-745, 710)),
-    "expm1": Primitive("exp(x)", "exp(x) - 1", active=(-40, 710)),
-    "log": Primitive("1/x"),
-    "log1p": Primitive("1/(1 + x)", "log(1 + x)"),
-    "sin": Primitive("cos(x)", parity=-1, active=_EVERYWHERE),
-    "cos": Primitive("-sin(x)", parity=1, active=_EVERYWHERE),
-    "sinh": Primitive("cosh(x)", parity=-1, active=(-711, 711)),
-    "cosh": Primitive("sinh(x)", parity=1, active=(-711, 711)),
-    "tanh": Primitive("1 - tanh(x)^2", parity=-1, active=(-20, 20)),
-    "asin": Primitive("1/sqrt(1 - x^2)", parity=-1),
-    "acos": Primitive("-1/sqrt(1 - x^2)"),
-    "atan": Primitive("1/(1 + x^2)", parity=-1, active=(-1, 1)),
-    "asinh": Primitive("1/sqrt(1 + x^2)", parity=-1, active=(-1, 1)),
-    "acosh": Primitive("1/sqrt(x^2 - 1)"),
-    "atanh": Primitive("1/(1 - x^2)", parity=-1),
-    "erf": Primitive("2/sqrt(pi)*exp(-x^2)", parity=-1, active=(-6, 6)),
-    "Phi": Primitive("exp(-x^2/2)/sqrt(2*pi)", "(1 + erf(x/sqrt(2)))/2", active=(-39, 9)),
-    "sigmoid": Primitive("sigmoid(x)*sigmoid(-x)", "1/(1 + exp(-x))", active=(-40, 40)),
-    "softplus": Primitive("sigmoid(x)", "log1p(exp(x))", active=(-40, 40)),
-    "abs": Primitive("sign(x)", parity=1),
-    "sign": Primitive("0", parity=-1),
-    "step": Primitive("0", "(1 + sign(x))/2"),
-    "floor": Primitive("0"),
-}
-# Three more nodes take two arguments: max(u, v), min(u, v) and He(u, degree).
 
 
 @dataclass(frozen=True)
@@ -82,6 +37,9 @@ NAMED = {
     "csch": Named("1/sinh(x)"),
     "coth": Named("1/tanh(x)"),
     "ceil": Named("-floor(-x)"),
+    "cot": Named("cos(x)/sin(x)"),
+    "phi": Named("exp(-x^2/2)/sqrt(2*pi)"),
+    "factorial": Named("Gamma(x + 1)"),
 }
 
 ALIASES = {
@@ -106,24 +64,57 @@ ALIASES = {
     "ndtr": "Phi",
     "normcdf": "Phi",
     "Φ": "Phi",
+    "φ": "phi",
+    "ϕ": "phi",
+    "normpdf": "phi",
+    "gamma": "Gamma",
+    "Γ": "Gamma",
+    "gammaln": "lgamma",
+    "loggamma": "lgamma",
+    "ζ": "zeta",
+    "binomial": "binom",
+    "comb": "binom",
 }
 
 # Functions of several arguments, with the least and the most that each takes.
-VARIADIC = {"max": (2, 100), "min": (2, 100), "pow": (2, 2), "clip": (3, 3)}
+VARIADIC = {"max": (2, 100), "min": (2, 100), "pow": (2, 2), "clip": (3, 3), "binom": (2, 2)}
 
 KNOWN = (*PRIMITIVES, *NAMED, *VARIADIC, *ALIASES, "He3")
+
+# These are functions wherever they are called, and their bare names stand for a function of the only variable. Every
+# other name gives way to a variable, as in gamma(1 - gamma), so that a new function never changes what a text means.
+# The list is therefore closed.
+_RESERVED = frozenset(
+    """
+    abs acos acosh arccos arccosh arcsin arcsinh arctan arctanh asin asinh atan atanh cbrt ceil clip cos cosh coth csch
+    elu erf erfc exp expit expm1 fabs floor gelu hardtanh heaviside identity leaky_relu leakyrelu linear ln log log10
+    log1p log2 logistic max maximum min minimum mish ndtr normcdf Phi pow power relu sech selu sgn sigmoid sign silu
+    sin sinh softplus softsign sqrt step swish tan tanh Φ
+    """.split()  # noqa: SIM905
+)
+_CASE_MATTERS = ("Phi", "Φ", "phi", "φ", "ϕ", "Γ", "ζ")  # Φ is the distribution function, and φ the density
+
+
+def is_reserved(name: str) -> bool:
+    """Whether the name is a function's even in a text that has a variable of that name."""
+    return name in _RESERVED or name.lower() in _RESERVED or _hermite_degree(name.lower()) is not None
 
 
 def canonical(name: str) -> str | None:
     """The table's spelling of a function's name, given in any letter case; None if there is no such function."""
-    # Phi keeps its case: in the papers a small phi is the density, not the distribution function.
-    word = name if name in ("Phi", "Φ") else name.lower()
+    word = name if name in _CASE_MATTERS else name.lower()
+    if word != name and word in _CASE_MATTERS:
+        return None
     word = ALIASES.get(word, word)
     if word in PRIMITIVES or word in NAMED or word in VARIADIC:
         return word
+    if (degree := _hermite_degree(word)) is None:
+        return None
+    if len(degree) > 9 or int(degree) > MAX_HERMITE_DEGREE:
+        raise InputError(f"Hermite polynomials go up to He{MAX_HERMITE_DEGREE}")
+    return f"He{int(degree)}"
+
+
+def _hermite_degree(word: str) -> str | None:
     degree = word.removeprefix("he").removeprefix("_")
-    if word.startswith("he") and degree.isascii() and degree.isdigit():
-        if len(degree) > 9 or int(degree) > MAX_HERMITE_DEGREE:
-            raise InputError(f"Hermite polynomials go up to He{MAX_HERMITE_DEGREE}")
-        return f"He{int(degree)}"
-    return None
+    return degree if word.startswith("he") and degree.isascii() and degree.isdigit() else None

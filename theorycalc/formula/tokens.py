@@ -20,7 +20,7 @@ _TOKEN = re.compile(
       | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
       | (?P<raised>[{_RAISED}]+)
       | (?:(?:{_MODULES})\.)*(?P<name>π|[^\W\d{_RAISED}π][^\W{_RAISED}π]*)
-      | (?P<sign>\*\*|[<>=!]=|[-+*/^(),|\[\]<>=√{"".join(key for key in _SPELLINGS if len(key) == 1)}])""",
+      | (?P<sign>\*\*|[<>=]=|!=(?!=)|[-+*/^(),|\[\]<>=!√{"".join(key for key in _SPELLINGS if len(key) == 1)}])""",
     re.VERBOSE,
 )
 

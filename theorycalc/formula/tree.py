@@ -6,7 +6,7 @@ because it simplifies as it builds: it would hide that ``log(x) - log(x)`` is un
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 
 from theorycalc.core.errors import InputError
@@ -19,7 +19,7 @@ class Expr:
     """An immutable node, compared by structure. Build one with the functions below, or with operators.
 
     ``op`` is ``number`` (with ``value``), ``symbol`` (with ``name``), ``pi``, ``add``, ``mul``, ``pow``, ``E`` (the
-    mean of its argument over a standard normal ``z``), or the name of a primitive in ``formula.functions``.
+    mean of its argument over a standard normal ``z``), or the name of a primitive in ``formula.primitives``.
     """
 
     __slots__ = ("_hash", "args", "depth", "name", "op", "size", "symbols", "value")
@@ -202,6 +202,20 @@ def nodes(*roots: Expr) -> list[Expr]:
     for root in roots:
         visit(root)
     return list(seen)
+
+
+def rewritten(expr: Expr, rule: Callable[[Expr], Expr]) -> Expr:
+    """The expression with ``rule`` applied to each node, from the leaves up, once its arguments are rewritten."""
+    done: dict[Expr, Expr] = {}
+    for node in nodes(expr):
+        args = tuple(done[arg] for arg in node.args)
+        done[node] = rule(node if args == node.args else rebuilt(node, args))
+    return done[expr]
+
+
+def replaced(expr: Expr, old: Expr, new: Expr) -> Expr:
+    """The expression with one subexpression in place of another."""
+    return rewritten(expr, lambda node: new if node == old else node)
 
 
 def substitute(expr: Expr, values: Mapping[str, Operand]) -> Expr:

@@ -147,7 +147,7 @@ def as_activation(source: object, role: str = "activation") -> Activation:
     if isinstance(source, Expr):
         return Activation(repr(source), source, role=role)
     if is_symbolic(source) and not isinstance(source, type):
-        from theorycalc.formula.numbers.symbolic import from_sympy
+        from theorycalc.formula.sympy_reader import from_sympy
 
         expr = from_sympy(source, what=role)
         return Activation(str(source), expr, role=role)

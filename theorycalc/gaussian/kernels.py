@@ -93,7 +93,7 @@ def _closed_form(pair: tuple[Activation, Activation], std: tuple[float, float]) 
 
 
 def _evaluated(form: Any, rho: Array) -> tuple[Array, Array]:
-    from theorycalc.formula.numbers.symbolic import from_sympy
+    from theorycalc.formula.sympy_reader import from_sympy
 
     expr = from_sympy(form)
     value, floor = np.zeros(len(rho)), 0.0

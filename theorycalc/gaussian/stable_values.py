@@ -15,6 +15,8 @@ from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.numbers.arrays import array_library
+from theorycalc.formula.numbers.overflow import without_overflow
+from theorycalc.formula.singularities import has_jumps, has_kinks
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
 
@@ -40,8 +42,8 @@ class Careful:
         self._program = self._nudged = None
         if f.expr is not None:
             self._program = Program(f.expr, ("x",), array_library(np), watch=watch)
-            if _may_cancel(f.expr):
-                self._nudged = _nudged_program(f.expr)
+            if _may_cancel(without_overflow(f.expr)):
+                self._nudged = _nudged_program(without_overflow(f.expr))
 
     def __call__(self, x: Array) -> Array:
         return self.trace(x)[0]
@@ -105,7 +107,8 @@ def _may_cancel(expr: Expr) -> bool:
     """Whether rounding can be amplified: not in a product of primitives of affine arguments."""
     for node in tree.nodes(expr):
         varying = [arg for arg in node.args if arg.symbols and affine_parts(arg) is None]
-        if varying and node.op not in ("mul", "max", "min", "abs"):
+        selects = has_kinks(node.op) and not has_jumps(node.op)
+        if varying and node.op != "mul" and not selects:
             return True
     return False
 
@@ -125,5 +128,5 @@ def _nudged_program(expr: Expr) -> Program:
             # An affine argument is as good as x itself, but as a term of a sum it can swamp the others.
             args = [nudged.get(arg) or (nudge(arg) if node.op == "add" else arg) for arg in node.args]
             inner = Expr(node.op, tuple(args))
-            nudged[node] = inner if node.op in ("sign", "step", "floor", "max", "min", "abs") else nudge(inner)
+            nudged[node] = inner if has_kinks(node.op) else nudge(inner)
     return Program(nudged[expr], ("x",), array_library(np))

@@ -1,35 +1,31 @@
-"""Taylor coefficients of a closed form, in ball arithmetic."""
+"""The Hermite coefficients of a function, from the Taylor series of its smoothed closed form."""
 
-from typing import Any
+from flint import arb
 
-from flint import arb, arb_series, ctx
-
-from theorycalc.core.precision import working_precision
-from theorycalc.formula.evaluate import Library, Program, kernels
-from theorycalc.formula.numbers.balls import ball_function
+from theorycalc.core.precision import raise_precision
+from theorycalc.formula.numbers.series import taylor
 from theorycalc.formula.tree import Expr
+
+_FLOAT_BITS = 60
+_NEGLIGIBLE_BITS = 300  # below the largest coefficient, a ball around zero counts as zero
+
+
+def scaled_taylor_balls(expr: Expr, order: int) -> list[arb] | None:
+    """h⁽ⁿ⁾(0)/√n! for n = 0 … order, at the precision in force."""
+    series = taylor(expr, arb(0), order + 2)
+    return series and [term * arb.fac_ui(n).sqrt() for n, term in enumerate(series[: order + 1])]
 
 
 def scaled_taylor_coefficients(expr: Expr, order: int) -> list[float] | None:
-    """h⁽ⁿ⁾(0)/√n! for n = 0 … order, each to the last bit; None if cancellation defeats the precision."""
-    cap = ctx.cap
-    ctx.cap = order + 1
-    try:
-        for bits in (128 + order, 512 + 4 * order, 2048 + 8 * order):
-            with working_precision(bits):
-                series = Program(expr, ("x",), _SERIES)(arb_series([0, 1])) + arb_series([0])
-                found = [*series.coeffs(), *[arb(0)] * (order + 1)][: order + 1]
-                balls = [c * arb.fac_ui(n).sqrt() for n, c in enumerate(found)]
-                tiny = max(ball.abs_upper() for ball in balls) * arb(2) ** -300
-                if all(ball.rel_accuracy_bits() > 60 or ball.rad() < tiny for ball in balls):
-                    return [0.0 if ball.contains(0) else float(ball.mid()) for ball in balls]
-    finally:
-        ctx.cap = cap
-    return None
+    """The same numbers, each to the last bit; None if cancellation defeats the precision."""
 
+    def attempt(_: int) -> list[float] | None:
+        balls = scaled_taylor_balls(expr, order)
+        if balls is None:
+            return None
+        tiny = max(ball.abs_upper() for ball in balls) * arb(2) ** -_NEGLIGIBLE_BITS
+        if not all(ball.rel_accuracy_bits() > _FLOAT_BITS or ball.rad() < tiny for ball in balls):
+            return None
+        return [0.0 if ball.contains(0) else float(ball.mid()) for ball in balls]
 
-def _constant(node: Expr) -> Any:
-    return ball_function(node, ())()
-
-
-_SERIES = Library(_constant, kernels(arb_series, {"Phi": lambda x: (-x / arb(2).sqrt()).erfc() / 2}))
+    return raise_precision(attempt, (128 + order, 512 + 4 * order, 2048 + 8 * order))

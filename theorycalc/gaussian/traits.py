@@ -13,7 +13,7 @@ from theorycalc.formula import calculus, tree
 from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH, survey
-from theorycalc.gaussian.quadrature.landmarks import landmarks
+from theorycalc.gaussian.quadrature.landmarks import landmarks, repeating_parts
 from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.gaussian.stable_values import Careful
 
@@ -45,8 +45,7 @@ class Traits:
 
     @cached_property
     def _waves(self) -> list[tree.Expr]:
-        nodes = tree.nodes(self.f.expr) if self.f.expr is not None else []
-        return [node for node in nodes if node.op in ("sin", "cos", "floor") and node.symbols]
+        return repeating_parts(self.f.expr)
 
     @cached_property
     def _far_sizes(self) -> Array:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
-from theorycalc.formula.functions import KNOWN
+from theorycalc.formula.functions import is_reserved
 from theorycalc.formula.parser import Parser
 from theorycalc.formula.tokens import Token, error_at, tokenize
 from theorycalc.formula.tree import Expr
@@ -99,7 +99,6 @@ def parse_relations(text: object, variables: Collection[str], *, what: str = "st
 
 def _require_ranges(text: str, variables: Collection[str], what: str) -> None:
     """Point at the first variable that has no range."""
-    reserved = {name.lower() for name in (*KNOWN, "pi", "π")}
     depth = 0
     for token, following in pairwise(tokenize(text, what)):
         name = token.text
@@ -112,7 +111,7 @@ def _require_ranges(text: str, variables: Collection[str], what: str) -> None:
             continue
         elif name in _INFINITE:
             cause = "infinity can only be the end of a range. Compare with a number"
-        elif not (name.lower() in reserved or name in ("e", *_KEYWORDS) or re.fullmatch(r"(?i)he_?\d+", name)):
+        elif not (is_reserved(name) or name.lower() in ("pi", "π") or name in ("e", *_KEYWORDS)):
             cause = f"the variable {quoted(name)} has no range. Give it one, such as {quoted(f'{name} in [0, 1]')}"
         else:
             continue

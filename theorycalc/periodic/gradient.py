@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
+from theorycalc.formula.singularities import is_wave
 from theorycalc.formula.tree import nodes
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.periodic import closed_gradient
@@ -68,8 +69,10 @@ def closed_form_terms(sigma: Activation, target: Activation) -> list[closed_grad
 
 
 def _is_entire(f: Activation) -> bool:
-    smooth = ("symbol", "add", "mul", "pow", "He", "sin", "cos")
-    return f.expr is not None and all(node.op in smooth for node in nodes(f.expr) if node.symbols)
+    varying = [node for node in nodes(f.expr) if node.symbols] if f.expr is not None else None
+    return varying is not None and all(
+        node.op in ("symbol", "add", "mul", "pow", "He") or is_wave(node) for node in varying
+    )
 
 
 def _finite(values: Array) -> Array:

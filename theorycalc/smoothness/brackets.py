@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.precision import working_precision
-from theorycalc.formula.exact import reals
+from theorycalc.formula.constants import shown
+from theorycalc.formula.exact import signs
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness.sequences import Smoothness
 
@@ -32,7 +33,7 @@ _CROWDED = "T/a₁ is too large for terms that lie so close to a₁"
 
 def mixed_bracket(a: Smoothness, T: Expr, d_max: int) -> arb:
     """A ball that holds log₂G."""
-    levels = reals.ceil(T / a.first)
+    levels = signs.ceil(T / a.first)
     kept, dropped = _kept_terms(a, d_max)
     if kept > MAX_TERMS:
         raise _beyond_reach(a, T, f"over {MAX_TERMS:,} coordinates count")
@@ -43,7 +44,7 @@ def mixed_bracket(a: Smoothness, T: Expr, d_max: int) -> arb:
         raise _beyond_reach(a, T, _CROWDED)
     unit -= unit % 60 if unit > 60 else 0
     down, up = a.on_grid(unit, range(2, kept + 1))
-    budget = reals.ceil(unit * T / a.first)
+    budget = signs.ceil(unit * T / a.first)
     cells = min(budget, reach * unit)
     with np.errstate(over="ignore", under="ignore", invalid="ignore"):
         low, _ = _weighted_mass(up, unit, cells, budget)
@@ -60,7 +61,7 @@ def mixed_bracket(a: Smoothness, T: Expr, d_max: int) -> arb:
 
 def _beyond_reach(a: Smoothness, T: Expr, cause: str) -> AccuracyError:
     return AccuracyError(
-        f"mixed G for {quoted(a.text)} at T = {reals.shown(T)} is past the limit even for a bracket: {cause}. Lower T."
+        f"mixed G for {quoted(a.text)} at T = {shown(T)} is past the limit even for a bracket: {cause}. Lower T."
     )
 
 

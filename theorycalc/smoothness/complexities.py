@@ -12,7 +12,9 @@ from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.outward import decimal_above, decimal_below, outward_floats
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Result, Row
-from theorycalc.formula.exact import reals
+from theorycalc.formula.arguments import positive_constant
+from theorycalc.formula.constants import constant_value, shown
+from theorycalc.formula.exact import signs
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness import counting, custom
 from theorycalc.smoothness.sequences import KINDS, as_sequence
@@ -81,14 +83,14 @@ def complexity(kind: str, a: object, T: object, *, dim: int | None = None) -> Co
     """
     if _is_several(T):
         raise InputError(f"T must be one number, but it is {quoted(T)}. Use smoothness.complexity_table for several.")
-    return complexities(kind, a, [reals.positive("T", T)], dim=dim)[0]
+    return complexities(kind, a, [positive_constant("T", T)], dim=dim)[0]
 
 
 def complexity_table(
     kind: str, a: object, T: Iterable[object], *, dim: int | None = None, progress: Progress | None = None
 ) -> pd.DataFrame:
     """``complexity`` for each of several T, one row each. ``G`` holds Python ints, and None beyond exact reach."""
-    thresholds = [reals.positive("T", value) for value in (T if _is_several(T) else [T])]
+    thresholds = [positive_constant("T", value) for value in (T if _is_several(T) else [T])]
     if not thresholds:
         raise InputError("T is empty. Give at least one value.")
     return as_table(complexities(kind, a, thresholds, dim=dim, progress=progress))
@@ -111,11 +113,11 @@ def complexities(
     mixed = counting.MixedCounter(sequence)
     results: dict[Expr, Complexity] = {}
     # The largest T goes first: it is the one that may be refused, and its work serves the others.
-    distinct = sorted(set(thresholds), key=reals.to_float, reverse=True)
+    distinct = sorted(set(thresholds), key=constant_value, reverse=True)
     for T in distinct:
         d_max = sequence.count_below(T)
         count = mixed(T, d_max) if kind == "mixed" else counting.anisotropic(sequence, T, d_max)
-        f_max = reals.floor(T / sequence.first)
+        f_max = signs.floor(T / sequence.first)
         results[T] = _result(kind, sequence.text, T, range(1, d_max + 1), f_max, count, sequence.notes)
         if progress:
             progress(len(results), len(distinct))
@@ -156,8 +158,8 @@ def _is_several(T: object) -> bool:
 
 
 def _custom(gamma: custom.Gamma, T: Expr, dim: int) -> Complexity:
-    exact = reals.rational(T)
-    found = custom.walk(gamma, checks.exact("T", reals.to_float(T)) if exact is None else exact, dim)
+    exact = signs.rational(T)
+    found = custom.walk(gamma, checks.exact("T", constant_value(T)) if exact is None else exact, dim)
     notes = ["that γ never decreases is checked on the blocks below T and their neighbours only."]
     if found.near_tie:
         notes.append("γ returned a float within rounding of T, so a tie may be missed. Return Fractions to be exact.")
@@ -171,7 +173,7 @@ def _result(
     if count.enclosure is not None:
         middle = float(count.enclosure.mid())
         if not math.isfinite(middle):
-            raise AccuracyError(f"log₂G is over 1e308 at T = {reals.shown(T)}, the limit. Lower T.")
+            raise AccuracyError(f"log₂G is over 1e308 at T = {shown(T)}, the limit. Lower T.")
         low, high = outward_floats(count.enclosure, count.enclosure)
         notes += ("G is beyond exact reach, so only a guaranteed bracket on log₂G is given.",)
     else:
@@ -180,7 +182,7 @@ def _result(
     return Complexity(
         kind=kind,
         a=a,
-        T=reals.to_float(T),
+        T=constant_value(T),
         index_set=index_set,
         d_max=len(index_set),
         f_max=f_max,

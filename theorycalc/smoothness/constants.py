@@ -13,8 +13,11 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula import tree
-from theorycalc.formula.asymptotics.leading import LOG, compare, leading_term
-from theorycalc.formula.exact import reals
+from theorycalc.formula.arguments import positive_constant
+from theorycalc.formula.asymptotics.leading import leading_term
+from theorycalc.formula.asymptotics.scales import Scale, compare
+from theorycalc.formula.constants import constant_value, shown
+from theorycalc.formula.exact import signs
 from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness import series
@@ -62,8 +65,8 @@ def embedding_loss(p: Fraction | float) -> Fraction:
 
 def growth_order(a: Smoothness, q: object = None) -> Order:
     """The greatest q with aᵢ = Ω(i^q), or the user's own, checked against it."""
-    given = None if q is None else reals.positive("q", q)
-    chosen = Order(math.inf, None) if given is None else Order(reals.to_float(given), given)
+    given = None if q is None else positive_constant("q", q)
+    chosen = Order(math.inf, None) if given is None else Order(constant_value(given), given)
     lead = a.lead
     if a.formula is not None and lead is None:
         if given is None:
@@ -71,25 +74,25 @@ def growth_order(a: Smoothness, q: object = None) -> Order:
         return Order(
             chosen.q, given, notes=(f"q = {chosen.q:g} is taken on trust: the formula's form does not show it.",)
         )
-    if lead is None or lead.exponent is not None:
+    if lead is None or lead.scale.beyond_powers:
         note = "every q satisfies Assumption 7, so q = ∞ stands for the limit: the bounds hold with any finite q."
         return chosen if given else Order(math.inf, None, notes=(note,))
-    own = lead.powers[0]
-    if reals.sign(own) <= 0:
+    own = lead.scale.power(0)
+    if signs.sign(own) <= 0:
         return Order(0.0, tree.ZERO, ("Assumption 7: a has no polynomial growth (aᵢ = Ω(i^q) holds for no q > 0).",))
-    attained = next((side > 0 for power in lead.powers[1:] if (side := reals.sign(power))), True)
+    attained = compare(lead.scale, Scale((own,))) >= 0
     if given is None:
-        note = f"a falls short of i^{reals.shown(own)} by logarithms, so the bounds hold with any smaller q."
-        return Order(reals.to_float(own), own, notes=() if attained else (note,))
-    if reals.sign(given - own) >= attained:
-        limit = f"{'at most' if attained else 'less than'} {reals.shown(own)}"
+        note = f"a falls short of i^{shown(own)} by logarithms, so the bounds hold with any smaller q."
+        return Order(constant_value(own), own, notes=() if attained else (note,))
+    if signs.sign(given - own) >= attained:
+        limit = f"{'at most' if attained else 'less than'} {shown(own)}"
         return Order(chosen.q, given, (f"Assumption 7: aᵢ = Ω(i^q) fails for q = {chosen.q:g}; q must be {limit}.",))
     return chosen
 
 
 def ties_at_start(a: Smoothness) -> bool:
     """Whether a₁ = a₂."""
-    return a.length != 1 and reals.sign(a.term(2) - a.first) == 0
+    return a.length != 1 and signs.sign(a.term(2) - a.first) == 0
 
 
 def failed_hypotheses(kind: str, a: Smoothness, v: Fraction, order: Order) -> list[str]:
@@ -109,7 +112,7 @@ def failed_hypotheses(kind: str, a: Smoothness, v: Fraction, order: Order) -> li
 def is_smooth_enough(kind: str, a: Smoothness, v: Fraction, order: Order | None) -> bool:
     """Whether vα < 1, where 0·∞ is 0."""
     if v == 0 or kind == "mixed":
-        return reals.sign(a.first - v) > 0
+        return signs.sign(a.first - v) > 0
 
     def attempt(precision: int) -> bool | None:
         total = alpha(kind, a, order, precision - GUARD_BITS)
@@ -129,7 +132,7 @@ def is_smooth_enough(kind: str, a: Smoothness, v: Fraction, order: Order | None)
 def _is_exactly_smooth_enough(a: Smoothness, v: Fraction) -> bool | None:
     """Whether v·Σ 1/aᵢ < 1, if the sum is finite in length or known to be rational."""
     if a.formula is None:
-        return reals.sign(1 - tree.add(*(v / term for term in a.terms))) > 0
+        return signs.sign(1 - tree.add(*(v / term for term in a.terms))) > 0
     from theorycalc.smoothness import exact_forms
 
     exact = exact_forms.reciprocal_sum(a)
@@ -140,16 +143,16 @@ def reciprocals_converge(a: Smoothness, order: Order | None) -> bool:
     """Whether Σ 1/aᵢ is finite."""
     if a.formula is None:
         return True
-    lead = leading_term(1 / a.formula)
+    lead = leading_term(1 / a.formula, "i")
     if lead is None and (order is None or order.q <= 1):
         raise AccuracyError(f"whether Σ 1/aᵢ converges cannot be told from the form of {quoted(a.text)}. Give a q > 1.")
-    return lead is None or lead.summable
+    return lead is None or lead.scale.integrable
 
 
 def alpha(kind: str, a: Smoothness, order: Order | None, bits: int) -> arb:
     """A ball around α = sup |s|/γ(s): 1/a₁, or Σ 1/aᵢ, which may be +∞."""
     if kind == "mixed":
-        reciprocal: arb = reals.accurate_ball(1 / a.first, bits)
+        reciprocal: arb = signs.accurate_ball(1 / a.first, bits)
         return reciprocal
     return _reciprocal_sum(a, bits) if reciprocals_converge(a, order) else arb.pos_inf()
 
@@ -162,11 +165,11 @@ def _reciprocal_sum(a: Smoothness, bits: int) -> arb:
 def log_product(gaps: Smoothness, start: int, bits: int) -> arb:
     """A ball around −Σ log(1 − 2^(−gᵢ)) over i ≥ start, for positive gᵢ; +∞ if it diverges."""
     if gaps.formula is not None:
-        against_log = compare(gaps.lead, LOG) if gaps.lead else None
-        lead = None if against_log else leading_term(tree.power(2, -gaps.formula))
+        against_log = compare(gaps.lead.scale, Scale.iterated_log(1)) if gaps.lead else None
+        lead = None if against_log else leading_term(tree.power(2, -gaps.formula), "i")
         if not against_log and lead is None:
             raise AccuracyError("whether the infinite product converges cannot be told from the formula's form.")
-        if not (against_log > 0 if against_log else lead and lead.summable):
+        if not (against_log > 0 if against_log else lead and lead.scale.integrable):
             return arb.pos_inf()
         # Terms below 2^(−2⁶⁰) have exponents too long to work with, and change no printed digit.
         if gaps.ball(start) > 2**60:
@@ -184,7 +187,7 @@ def log_product_constant(a: Smoothness, order: Order, bits: int) -> arb:
         return arb.pos_inf()
     gaps = a.mapped(lambda term: term / a.first - 1)
     if a.formula is not None and a.lead is None and order.exact is not None:
-        gaps.lead = leading_term(tree.symbol("i") ** order.exact)
+        gaps.lead = leading_term(tree.symbol("i") ** order.exact, "i")
     value = log_product(gaps, 2, bits)
     if value.is_finite() and not value < 1e300:
         raise AccuracyError("even the logarithm of the product constant is over 1e300.")
@@ -200,4 +203,4 @@ def sum_over(transform: Callable[[Expr], Expr], a: Smoothness, start: int, bits:
         total: arb = series.total(transform(a.formula), bits, start=start, least=least, what=what)
         return total
     with working_precision(bits + 40):
-        return sum((reals.accurate_ball(transform(term), bits + 4) for term in a.terms[start - 1 :]), arb(0))
+        return sum((signs.accurate_ball(transform(term), bits + 4) for term in a.terms[start - 1 :]), arb(0))

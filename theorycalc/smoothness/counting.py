@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.precision import working_precision
-from theorycalc.formula.exact import reals
+from theorycalc.formula.constants import shown
+from theorycalc.formula.exact import signs
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness import brackets, lattice, meet_in_middle
 from theorycalc.smoothness.sequences import Smoothness
@@ -30,14 +31,14 @@ class Count:
 
 def anisotropic(a: Smoothness, T: Expr, d_max: int) -> Count:
     """∏ (2^⌈T/aᵢ⌉ − 1), taken over runs of coordinates that share a factor."""
-    if d_max > MAX_RUNS and reals.sign(a.term(MAX_RUNS) * MAX_RUNS - T) < 0:
+    if d_max > MAX_RUNS and signs.sign(a.term(MAX_RUNS) * MAX_RUNS - T) < 0:
         raise AccuracyError(
-            f"anisotropic G for {quoted(a.text)} at T = {reals.shown(T)} is past the limit: T must be at most "
+            f"anisotropic G for {quoted(a.text)} at T = {shown(T)} is past the limit: T must be at most "
             f"{MAX_RUNS:,} times term {MAX_RUNS:,} of the sequence. Lower T."
         )
     runs, done = [], 0
     while done < d_max:
-        levels = reals.ceil(T / a.term(done + 1))
+        levels = signs.ceil(T / a.term(done + 1))
         stop = a.count_below(T / (levels - 1), known=done + 1)
         runs.append((levels, stop - done))
         done = stop
@@ -60,9 +61,9 @@ class MixedCounter:
 
     def __call__(self, T: Expr, d_max: int) -> Count:
         a = self._a
-        if self._solved and reals.sign(T - self._solved[0]) <= 0:
-            return Count(self._solved[2][reals.ceil(self._solved[1] * T / a.first) - 1])
-        levels = reals.ceil(T / a.first)
+        if self._solved and signs.sign(T - self._solved[0]) <= 0:
+            return Count(self._solved[2][signs.ceil(self._solved[1] * T / a.first) - 1])
+        levels = signs.ceil(T / a.first)
         if d_max <= 1 and levels <= MAX_BITS:
             return Count((1 << levels) - 1)
         # A coordinate with aᵢ ≥ T − a₁ can only stand alone, with sᵢ = 1.
@@ -70,7 +71,7 @@ class MixedCounter:
         alone = 2 * (d_max - shared)
         fits = shared <= meet_in_middle.MAX_TERMS and levels**2 < 14 * lattice.MAX_BYTES
         weights = a.integer_ratios(d_max if d_max < 2 * shared else shared, _MAX_UNIT // levels) if fits else None
-        length = reals.ceil(weights[0] * T / a.first) if weights else 0
+        length = signs.ceil(weights[0] * T / a.first) if weights else 0
         cost = lattice.operations(weights, length) if weights else np.inf
         may_meet = cost > _FEW_OPERATIONS and not _whole(weights)
         plan = meet_in_middle.plan(a, T, shared, min(cost, MAX_OPERATIONS)) if may_meet else None

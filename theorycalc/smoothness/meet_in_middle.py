@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theorycalc.formula import tree
-from theorycalc.formula.exact import reals
+from theorycalc.formula.exact import signs
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness import lattice
 from theorycalc.smoothness.sequences import Smoothness
@@ -87,11 +87,11 @@ class _Blocks:
 
 def plan(a: Smoothness, T: Expr, terms: int, max_operations: float) -> SplitPlan | None:
     """The cheapest split of the first ``terms`` coordinates, or None if every split is too large."""
-    levels = reals.ceil(T / a.first)
+    levels = signs.ceil(T / a.first)
     if terms > MAX_TERMS or levels > MAX_LEVELS:
         return None
     unit = _SMALL_DENOMINATORS << (61 - (levels * _SMALL_DENOMINATORS).bit_length())
-    budget = reals.ceil(unit * T / a.first)
+    budget = signs.ceil(unit * T / a.first)
     # More coordinates only add work, so the first few can show at once that there is too much of it.
     for count in sorted({min(terms, 200), min(terms, 5_000), terms}):
         down, up = (np.array(side, np.int64) for side in a.on_grid(unit, range(1, count + 1)))
@@ -136,7 +136,7 @@ def count(a: Smoothness, T: Expr, chosen: SplitPlan) -> int | None:
             for t in doubtful:
                 block = head.coordinates(int(h)) + tail.coordinates(t)
                 gamma = tree.add(n * a.first, *(block.count(i) * a.term(i) for i in set(block)))
-                if reals.sign(gamma - T) >= 0:
+                if signs.sign(gamma - T) >= 0:
                     subtotal -= 1 << len(block)
         total += weight * subtotal
     return total

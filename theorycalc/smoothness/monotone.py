@@ -1,7 +1,9 @@
 """Whether a formula in i is positive and non-decreasing: by its form if possible, otherwise by a search."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
+from fractions import Fraction
 from functools import cache
 from itertools import islice, pairwise
 
@@ -10,16 +12,15 @@ from flint import arb
 from theorycalc.core.bisection import first_integer
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.precision import working_precision
-from theorycalc.formula import tree
+from theorycalc.formula import singularities, tree
 from theorycalc.formula.calculus import derivative
-from theorycalc.formula.exact.reals import JUMPS, rational, sign
+from theorycalc.formula.exact.signs import rational, sign
+from theorycalc.formula.facts import Primitive
 from theorycalc.formula.numbers.balls import ball_function
+from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import Expr
 
 SCANNED = 100_000
-_INCREASING = frozenset(
-    "add max min exp expm1 sinh tanh atan asinh erf Phi sigmoid softplus floor sign step".split()  # noqa: SIM905
-)
 _MAX_BOXES = 3_000
 _MAX_JUMPS = 10
 _OCTAVES = tuple(pairwise(SCANNED * 2**k for k in range(48)))  # up to about 2⁶⁴
@@ -33,7 +34,7 @@ def rises_by_form(expr: Expr) -> bool:
     if op == "mul":
         scale = tree.mul(*(arg for arg in args if not arg.symbols))
         varying = [arg for arg in args if arg.symbols]
-        if len(varying) == 1 and varying[0].op == "floor" and sign(scale) < 0:  # a ceiling
+        if len(varying) == 1 and singularities.is_staircase(varying[0]) and sign(scale) < 0:  # a ceiling
             return rises_by_form(-varying[0].args[0])
         signs_allow = sign(scale) >= 0 and all(map(rises_by_form, varying))
         return signs_allow and (len(varying) == 1 or all(_first_sign(arg) >= 0 for arg in varying))
@@ -44,9 +45,19 @@ def rises_by_form(expr: Expr) -> bool:
         if not exponent.symbols:
             return sign(exponent) > 0 and _first_sign(base) >= 0
         return _first_sign(base - 1) >= 0 and (not base.symbols or _first_sign(exponent) >= 0)
-    if op in ("log", "log1p"):
-        return _first_sign(args[0] + int(op == "log1p")) > 0
-    return op in _INCREASING
+    facts = primitive(op)
+    return _rises_from(facts, args[0]) if facts else op in ("add", "max", "min")
+
+
+def _rises_from(facts: Primitive, argument: Expr) -> bool:
+    """Whether a function rises for good from the first value of its argument on."""
+    if not facts.monotony or facts.monotony[-1][1:] != (math.inf, 1):
+        return False
+    start = facts.monotony[-1].low
+    if math.isinf(start):
+        return True
+    side = _first_sign(argument - Fraction(start))
+    return side > 0 or (side == 0 and facts.total)
 
 
 def first_fault(expr: Expr) -> int | None:
@@ -92,7 +103,7 @@ def _suspects(expr: Expr) -> Iterator[int]:
     doubtful[1:] |= values[1:] < values[:-1]
     yield from (int(k) + 1 for k in np.flatnonzero(doubtful)[:20])
     for node in tree.nodes(expr):
-        if node.op in JUMPS and node.symbols:
+        if singularities.has_jumps(node.op) and node.symbols:
             yield from (i + k for i in islice(_jumps(node), _MAX_JUMPS) for k in (0, 1))
     yield from _unproved(expr)
     yield from (3**k for k in range(3, 80, 2))

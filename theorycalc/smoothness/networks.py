@@ -10,7 +10,9 @@ from theorycalc.core.bisection import first_integer
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.results import Record, Result, Row
 from theorycalc.formula import tree
-from theorycalc.formula.exact import reals
+from theorycalc.formula.arguments import positive_constant
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.exact import signs
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness import constants, tails
 from theorycalc.smoothness.bounds import from_log, power_of_ten
@@ -143,7 +145,7 @@ class ErrorBound:
 
     def at(self, T: Expr) -> tuple[float, float | None, float]:
         """The logarithms of the bound and of the sum for θ > 2, and how much too high the latter may be."""
-        plain = -(1 - self._loss) * reals.to_float(T) * _LN2
+        plain = -(1 - self._loss) * constant_value(T) * _LN2
         if self._r is None:
             return plain, None, 0.0
         log_tail, slack = tails.log_tail(self._kind, self._a, self.counted, self._gap, T, self._r)
@@ -193,7 +195,7 @@ def network_size(
     index, summation = constants.index("p", p), constants.index("theta", theta)
     if (T is None) == (eps is None):
         raise InputError("give either T, or eps for the least T that reaches that L² error.")
-    threshold = None if T is None else reals.positive("T", T)
+    threshold = None if T is None else positive_constant("T", T)
     factors = [checks.real(name, x, above=0) for name, x in (("K", K), ("K_prime", K_prime), ("constant", constant))]
     v, log_constant = constants.embedding_loss(index), math.log(factors[2])
     bound = ErrorBound(kind, sequence, v, summation, a_prime)
@@ -250,7 +252,7 @@ def exact_cut(result: NetworkSize) -> tuple[Smoothness, Expr]:
 def _sizes(counts: Complexity, T: Expr, K: Fraction, K_prime: float) -> dict[str, Any]:
     inputs, G = max(counts.d_max, 1), counts.G
     log2_G = counts.log2_G if G else counts.log2_G_bracket[1]
-    exact_T = reals.rational(T * T) or Fraction(counts.T) ** 2
+    exact_T = signs.rational(T * T) or Fraction(counts.T) ** 2
     most = max(Fraction(inputs**2), exact_T, Fraction(log2_G * _LN2) ** 2, Fraction(math.log(max(counts.f_max, 1))))
     per_function = 1764 * K * inputs**2 * most
     log2_norm = inputs / 2 + math.log2(K_prime)

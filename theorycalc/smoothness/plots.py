@@ -11,7 +11,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from theorycalc.core.errors import InputError
 from theorycalc.core.figures import COLOURS, figure, literal
-from theorycalc.formula.exact import reals
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.exact import signs
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness.complexities import Complexity, complexities
 from theorycalc.smoothness.networks import NetworkSize
@@ -27,7 +28,7 @@ def draw_complexity(
     path: Path, a: Smoothness, thresholds: Sequence[Expr], results: Sequence[Complexity], coordinates: Sequence[int]
 ) -> None:
     """log₂G against T (up to T, if there is only one), and the blocks kept at the largest T in two coordinates."""
-    kind, largest = results[0].kind, max(thresholds, key=reals.to_float)
+    kind, largest = results[0].kind, max(thresholds, key=constant_value)
     if len(results) == 1:
         count = _POINTS if results[0].G else _POINTS // 4
         results = complexities(kind, a, [largest * Fraction(k, count) for k in range(1, count + 1)])
@@ -50,7 +51,7 @@ def draw_complexity(
 def _draw_blocks(axes: Any, kind: str, a: Smoothness, T: Expr, coordinates: Sequence[int]) -> None:
     def levels(i: int, used: Expr | int = 0) -> int:
         """How many levels of coordinate i, level 0 included, fit below T."""
-        return 1 if i > (a.length or i) else reals.ceil((T - used) / a.term(i))
+        return 1 if i > (a.length or i) else signs.ceil((T - used) / a.term(i))
 
     i, j = coordinates
     width = levels(i)
@@ -69,7 +70,7 @@ def _draw_blocks(axes: Any, kind: str, a: Smoothness, T: Expr, coordinates: Sequ
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(6, integer=True))
     axes.set(
-        xlabel=f"$s_{{{i}}}$", ylabel=f"$s_{{{j}}}$", title=f"Blocks at T = {reals.to_float(T):g}, other $s_i$ = 0"
+        xlabel=f"$s_{{{i}}}$", ylabel=f"$s_{{{j}}}$", title=f"Blocks at T = {constant_value(T):g}, other $s_i$ = 0"
     )
     axes.margins(y=0.16)
     axes.legend(loc="upper right", ncols=2)

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from theorycalc.core.errors import InputError
 from theorycalc.core.tables.reader import Table, read_table
-from theorycalc.formula.exact.reals import constant
+from theorycalc.formula.arguments import exact_constant
 from theorycalc.smoothness.sequences import Smoothness, as_sequence
 
 
@@ -19,7 +19,7 @@ def read_sequence(path: str, name: str = "a") -> tuple[Smoothness, str | None]:
             raise InputError(
                 f"{table.name}, line {row.line}: i is {row.cells['i']}, but must count 1, 2, 3, … here {i}."
             )
-    terms = [constant(f"{table.name}, line {row.line}:", row.cells["a"]) for row in table.rows]
+    terms = [exact_constant(f"{table.name}, line {row.line}:", row.cells["a"]) for row in table.rows]
     return as_sequence(terms, name), _gap_warning(table)
 
 

@@ -8,17 +8,19 @@ from fractions import Fraction
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq, fmpz
 
 from theorycalc.core.bisection import first_integer
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.precision import working_precision
 from theorycalc.core.text import is_symbolic
 from theorycalc.formula import tree
+from theorycalc.formula.arguments import exact_constant
 from theorycalc.formula.asymptotics.leading import Lead, leading_term
-from theorycalc.formula.evaluate import Library, Program
-from theorycalc.formula.exact import reals
-from theorycalc.formula.numbers.balls import ball_function
+from theorycalc.formula.constants import constant_value, shown
+from theorycalc.formula.exact import signs
+from theorycalc.formula.numbers.balls import on_balls
+from theorycalc.formula.numbers.rationals import rational_function
 from theorycalc.formula.parser import Parser
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness import monotone
@@ -26,17 +28,6 @@ from theorycalc.smoothness import monotone
 KINDS = ("mixed", "anisotropic")
 MAX_COORDINATES = 10**12
 MAX_LENGTH = 100_000
-
-_RATIONAL_KERNELS: dict[str, Callable[..., Any]] = {
-    "max": max,
-    "min": min,
-    "abs": abs,
-    "floor": lambda x: fmpq(x.floor()),
-}
-_RATIONALS = Library(
-    lambda node: fmpq(node.value.numerator, node.value.denominator) if node.op == "number" else None,
-    _RATIONAL_KERNELS.get,
-)
 
 
 class Smoothness:
@@ -51,7 +42,6 @@ class Smoothness:
                 f"that {quoted(text)} never decreases is not proved, but tested up to i = {monotone.SCANNED:,} "
                 "and searched beyond.",
             )
-        self._programs: dict[int, Callable[..., Any]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The compiled evaluators are closures, which cannot be pickled.
@@ -61,20 +51,18 @@ class Smoothness:
         """aᵢ, exactly."""
         return self.terms[i - 1] if self.formula is None else tree.substitute(self.formula, {"i": i})
 
-    def ball(self, i: int) -> Any:
+    def ball(self, i: int) -> arb:
         """A ball around aᵢ, at the precision in force. It is wide where the formula jumps or cancels."""
         if self.formula is None:
-            return reals.ball(self.terms[i - 1])
-        if ctx.prec not in self._programs:
-            self._programs[ctx.prec] = ball_function(self.formula, ("i",))
-        return self._programs[ctx.prec](arb(i))
+            return signs.ball(self.terms[i - 1])
+        return on_balls(self.formula, "i")(arb(i))
 
     def floats(self, count: int) -> list[float]:
         """The first terms, rounded."""
         with working_precision(96):
             balls = [self.ball(i) for i in range(1, count + 1)]
         return [
-            float(b) if b.rel_accuracy_bits() > 60 else reals.to_float(self.term(i)) for i, b in enumerate(balls, 1)
+            float(b) if b.rel_accuracy_bits() > 60 else constant_value(self.term(i)) for i, b in enumerate(balls, 1)
         ]
 
     def mapped(self, transform: Callable[[Expr], Expr], text: str | None = None) -> Smoothness:
@@ -85,27 +73,19 @@ class Smoothness:
     @cached_property
     def first(self) -> Expr:
         """a₁, as a plain number if it is rational."""
-        exact = reals.rational(self.term(1))
+        exact = signs.rational(self.term(1))
         return self.term(1) if exact is None else tree.number(exact)
 
     @cached_property
     def lead(self) -> Lead | None:
         """The leading term of a formula as i → ∞, if it can be worked out."""
-        return None if self.formula is None else leading_term(self.formula)
+        return None if self.formula is None else leading_term(self.formula, "i")
 
     @cached_property
-    def _rational(self) -> Callable[[int], Any] | None:
+    def _rational(self) -> Callable[[int], fmpq] | None:
         """A quick exact evaluator, for a formula whose form keeps it rational."""
-        if self.formula is None:
-            return None
-        for node in tree.nodes(self.formula):
-            exponent = node.args[1] if node.op == "pow" else None
-            whole = exponent is not None and exponent.op == "number" and exponent.value.denominator == 1
-            small = whole and exponent is not None and abs(exponent.value) <= 16 and node.depth < 6
-            if not small and node.op not in ("number", "symbol", "add", "mul", *_RATIONAL_KERNELS):
-                return None
-        program = Program(self.formula, ("i",), _RATIONALS)
-        return lambda i: program(fmpq(i))
+        function = None if self.formula is None else rational_function(self.formula, "i")
+        return None if function is None else lambda i: function(fmpq(i))
 
     def count_below(self, bound: Expr, *, known: int = 0) -> int:
         """#{i : aᵢ < bound}, given that it is at least ``known``."""
@@ -120,7 +100,7 @@ class Smoothness:
         if low > MAX_COORDINATES:
             self._refuse_if_bounded(bound)
             raise AccuracyError(
-                f"over {MAX_COORDINATES:.0e} terms of {quoted(self.text)} lie below T = {reals.shown(bound)}, which is "
+                f"over {MAX_COORDINATES:.0e} terms of {quoted(self.text)} lie below T = {shown(bound)}, which is "
                 "the limit on d_max. Lower T, or give a sequence that grows faster."
             )
         return low
@@ -128,10 +108,9 @@ class Smoothness:
     def integer_ratios(self, count: int, max_unit: int) -> list[int] | None:
         """The least whole numbers proportional to a₁ … a_count, if there are such and the first is at most max_unit."""
         quick = self._rational
-        first = quick(1) if quick else None
-        ratios, unit = [], 1
+        first, ratios, unit = quick(1) if quick else fmpq(1), [], 1
         for i in range(1, count + 1):
-            ratio = quick(i) / first if quick else reals.rational(self.term(i) / self.first)
+            ratio = quick(i) / first if quick else signs.rational(self.term(i) / self.first)
             if ratio is None:
                 return None
             ratios.append((int(ratio.numerator), int(ratio.denominator)))
@@ -144,13 +123,13 @@ class Smoothness:
         """unit·aᵢ/a₁ for each index, rounded down and rounded up."""
         floors, ceilings = [], []
         with working_precision(160):
-            scale, factor = unit / reals.ball(self.first), unit / self.first
+            scale, factor = unit / signs.ball(self.first), unit / self.first
             for i in indices:
                 value = self.ball(i) * scale
                 down, up = value.floor().unique_fmpz(), value.ceil().unique_fmpz()
                 if down is None or up is None:
                     exact = factor * self.term(i) if i > 1 else tree.number(unit)
-                    down, up = reals.floor(exact), reals.ceil(exact)
+                    down, up = fmpz(signs.floor(exact)), fmpz(signs.ceil(exact))
                 floors.append(int(down))
                 ceilings.append(int(up))
         return floors, ceilings
@@ -160,12 +139,12 @@ class Smoothness:
         if quick and bound.op == "number":
             exact = fmpq(bound.value.numerator, bound.value.denominator)
             return lambda i: bool(quick(i) < exact)
-        enclosure = reals.ball(bound)
+        enclosure = signs.ball(bound)
 
         def is_below(i: int) -> bool:
             value = self.ball(i)
             try:
-                return bool(value < enclosure or (not value >= enclosure and reals.sign(self.term(i) - bound) < 0))
+                return bool(value < enclosure or (not value >= enclosure and signs.sign(self.term(i) - bound) < 0))
             except AccuracyError:
                 # Terms that creep up to the bound, as tanh(i) does to 1, soon defeat any precision.
                 self._refuse_if_bounded(bound)
@@ -175,10 +154,15 @@ class Smoothness:
 
     def _refuse_if_bounded(self, bound: Expr) -> None:
         lead = self.lead
-        if lead and lead.coefficient is not None and lead.direction == 0 and reals.sign(lead.coefficient - bound) <= 0:
+        if (
+            lead
+            and lead.coefficient is not None
+            and lead.scale.direction == 0
+            and signs.sign(lead.coefficient - bound) <= 0
+        ):
             raise InputError(
-                f"the sequence {quoted(self.text)} is bounded by {reals.shown(lead.coefficient)}, so d_max is infinite "
-                f"at T = {reals.shown(bound)}. Give one that grows, or a finite list such as [1, 1, 2]."
+                f"the sequence {quoted(self.text)} is bounded by {shown(lead.coefficient)}, so d_max is infinite "
+                f"at T = {shown(bound)}. Give one that grows, or a finite list such as [1, 1, 2]."
             ) from None
 
 
@@ -189,13 +173,13 @@ def as_sequence(source: object, name: str = "a") -> Smoothness:
     if isinstance(source, str):
         return _from_text(source.strip(), name)
     if is_symbolic(source):
-        from theorycalc.formula.numbers.symbolic import from_sympy
+        from theorycalc.formula.sympy_reader import from_sympy
 
         return _from_formula(str(source), from_sympy(source, ("i",), what=name), name)
     if not isinstance(source, Iterable) or isinstance(source, (bytes, Mapping, Set)) or getattr(source, "ndim", 1) != 1:
         raise InputError(f'{name} must be a formula in i, such as "i^2", or a list, but it is {quoted(source)}.')
     items = zip(range(1, MAX_LENGTH + 2), source, strict=False)
-    return _from_terms([reals.constant(f"{name}_{i}", item) for i, item in items], name)
+    return _from_terms([exact_constant(f"{name}_{i}", item) for i, item in items], name)
 
 
 @lru_cache(maxsize=64)
@@ -217,7 +201,7 @@ def _from_text(text: str, name: str) -> Smoothness:
 
 def _from_formula(text: str, formula: Expr, name: str) -> Smoothness:
     try:
-        proved = monotone.rises_by_form(formula) and reals.sign(tree.substitute(formula, {"i": 1})) > 0
+        proved = monotone.rises_by_form(formula) and signs.sign(tree.substitute(formula, {"i": 1})) > 0
     except (ArithmeticError, InputError):
         proved = False
     sequence = Smoothness(text, formula=formula, proved=proved)
@@ -235,14 +219,14 @@ def _from_terms(terms: list[Expr], name: str) -> Smoothness:
     spelt = [_spelt(term) for term in terms[:12]] + [f"… ({len(terms)} terms)"] * (len(terms) > 12)
     sequence = Smoothness(f"[{', '.join(spelt)}]", terms=tuple(terms))
     for i, (before, term) in enumerate(zip([tree.ZERO, *terms], terms, strict=False), 1):
-        if reals.sign(term - before) < (i == 1):
+        if signs.sign(term - before) < (i == 1):
             raise _fault(sequence, i, name)
     return sequence
 
 
 def _spelt(term: Expr) -> str:
     """A term as a decimal if that is short and exact, else as a formula if that is short, else rounded."""
-    rounded = reals.shown(term)
+    rounded = shown(term)
     if term.op == "number" and (
         max(map(abs, term.value.as_integer_ratio())) > 10**9 or Fraction(rounded) == term.value
     ):
@@ -254,13 +238,13 @@ def _fault(sequence: Smoothness, i: int, name: str) -> InputError:
     subject = f"the sequence {name} = {quoted(sequence.text)}"
     try:
         term = sequence.term(i)
-        is_positive = reals.sign(term) > 0
+        is_positive = signs.sign(term) > 0
     except (ArithmeticError, InputError):
         return InputError(f"{subject} is not a finite real number at i = {i}. Indices start at 1.")
     if not is_positive:
-        return InputError(f"{subject} must be positive, but at i = {i} it is {reals.shown(term)}.")
-    before, after = reals.shown(sequence.term(i - 1)), reals.shown(term)
-    fall = f"to {after}" if before != after else f"by {reals.shown(sequence.term(i - 1) - term)}"
+        return InputError(f"{subject} must be positive, but at i = {i} it is {shown(term)}.")
+    before, after = shown(sequence.term(i - 1)), shown(term)
+    fall = f"to {after}" if before != after else f"by {shown(sequence.term(i - 1) - term)}"
     return InputError(
         f"{subject} must not decrease, but at i = {i} it falls from {before} {fall}. Order the coordinates from the "
         "roughest to the smoothest."

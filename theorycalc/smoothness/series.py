@@ -7,21 +7,20 @@ last correction, the last halving of the step, and the gap between two different
 """
 
 import math
-from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Any
 
-from flint import arb, ctx
+from flint import arb, ctx, fmpq, fmpq_poly
 
 from theorycalc.core.errors import AccuracyError
-from theorycalc.core.precision import working_precision
+from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.leading import leading_term
 from theorycalc.formula.calculus import affine_parts
-from theorycalc.formula.exact import reals
-from theorycalc.formula.numbers.balls import ball_function
+from theorycalc.formula.exact import signs
+from theorycalc.formula.numbers.balls import on_balls
+from theorycalc.formula.singularities import is_staircase
 from theorycalc.formula.tree import ONE, Expr
 
 MAX_TERMS = 300_000
@@ -35,21 +34,18 @@ class _Function:
 
     def __init__(self, expr: Expr) -> None:
         self.expr = expr
-        self._programs: dict[int, Callable[..., Any]] = {}
 
-    def __call__(self, x: Any) -> Any:
-        if ctx.prec not in self._programs:
-            self._programs[ctx.prec] = ball_function(self.expr, ("i",))
-        return self._programs[ctx.prec](x)
+    def __call__(self, x: arb) -> arb:
+        return on_balls(self.expr, "i")(x)
 
-    def at(self, i: int, tolerance: Any) -> Any:
+    def at(self, i: int, tolerance: arb) -> arb:
         value = self(arb(i))
         if value.rad() < tolerance or not value.is_finite():
             return value
-        return reals.accurate_ball(tree.substitute(self.expr, {"i": i}), ctx.prec)
+        return signs.accurate_ball(tree.substitute(self.expr, {"i": i}), ctx.prec)
 
 
-def total(term: Expr, bits: int, *, start: int = 1, least: int | None = None, what: str = "the series") -> Any:
+def total(term: Expr, bits: int, *, start: int = 1, least: int | None = None, what: str = "the series") -> arb:
     """A ball around Σ term(i) over i ≥ start, with so many correct bits or, if that is hard, at least ``least``."""
     with working_precision(bits + 40):
         parts = [_total(_Function(part), bits + 4, (least or bits) + 2) for part in _residue_classes(term, start)]
@@ -58,7 +54,7 @@ def total(term: Expr, bits: int, *, start: int = 1, least: int | None = None, wh
                 f"{what} cannot be summed to that accuracy: its terms fall slowly, and "
                 f"are not smooth in i beyond i = {MAX_TERMS // 3:,}. Give a smooth formula, or a finite list."
             )
-        return sum(parts)
+        return sum((part for part in parts if part is not None), arb(0))
 
 
 def _residue_classes(term: Expr, start: int) -> list[Expr]:
@@ -71,46 +67,43 @@ def _residue_classes(term: Expr, start: int) -> list[Expr]:
             period = math.lcm(period, parts[0].value.denominator)
     period = period if period <= _MAX_PERIOD else 1
     shifts = range(start - period, start)
-    return [_smoothed(tree.substitute(term, {"i": period * _INDEX + shift})) for shift in shifts]
+    return [tree.rewritten(tree.substitute(term, {"i": period * _INDEX + shift}), _smoothed) for shift in shifts]
 
 
 def _stepped(node: Expr) -> Expr | None:
     """The expression whose fractional part decides the node's steps."""
     if node.op == "pow" and node.args[0] == -ONE:
         return node.args[1] / 2
-    return node.args[0] if node.op == "floor" else None
+    return node.args[0] if is_staircase(node) else None
 
 
 def _smoothed(node: Expr) -> Expr:
-    if not node.args or not node.symbols:
-        return node
-    node = tree.rebuilt(node, tuple(map(_smoothed, node.args)))
-    inner = _stepped(node)
+    inner = _stepped(node) if node.symbols else None
     parts = affine_parts(inner, "i") if inner else None
     if parts and parts[0].op == "number" and parts[0].value.denominator == 1:
-        if node.op == "floor":
-            return parts[0] * _INDEX + reals.floor(parts[1])
+        if is_staircase(node):
+            return parts[0] * _INDEX + signs.floor(parts[1])
         return tree.substitute(node, {"i": 0})
     return node
 
 
-def _total(f: _Function, bits: int, least: int) -> Any:
-    first = reals.accurate_ball(tree.substitute(f.expr, {"i": 1}), bits + 20)
+def _total(f: _Function, bits: int, least: int) -> arb | None:
+    first = signs.accurate_ball(tree.substitute(f.expr, {"i": 1}), bits + 20)
     samples = [first]
     while len(samples) < 130 and (value := f(arb(2) ** len(samples))).is_finite():
         samples.append(value)
-    masses = [abs(value).upper() * 2**k for k, value in enumerate(samples)]
+    masses: list[arb] = [abs(value).upper() * 2**k for k, value in enumerate(samples)]
     tails = list(accumulate(reversed(masses)))[::-1]
     tolerance = first.mid() * arb(2) ** -bits
     fine = tolerance / MAX_TERMS
-    running: list[Any] = [arb(0)]
+    running: list[arb] = [arb(0)]
 
-    def partial(count: int) -> Any:
+    def partial(count: int) -> arb:
         while len(running) <= count:
             running.append(running[-1] + f.at(len(running), fine))
         return running[count]
 
-    def direct(limit: int, allowed: Any) -> Any:
+    def direct(limit: int, allowed: arb) -> arb | None:
         for k, tail in enumerate(tails[: limit.bit_length()]):
             if tail < allowed and masses[-1] < fine:
                 return partial(2**k) + tail * arb(0, 1)
@@ -133,15 +126,13 @@ def _total(f: _Function, bits: int, least: int) -> Any:
     return direct(MAX_TERMS, first.mid() * arb(2) ** -least)
 
 
-def _is_accurate(ball: Any, bits: int) -> bool:
+def _is_accurate(ball: arb, bits: int) -> bool:
     return bool(ball.is_finite() and ball.rel_accuracy_bits() >= bits)
 
 
 @lru_cache(maxsize=4)
-def _gregory_coefficients(count: int) -> list[Any]:
+def _gregory_coefficients(count: int) -> list[fmpq]:
     """The coefficients of x/log(1 + x), from that of x."""
-    from flint import fmpq, fmpq_poly
-
     series = fmpq_poly([fmpq((-1) ** k, k + 1) for k in range(count + 1)])
     inverse, length = fmpq_poly([1]), 1
     while length <= count:
@@ -150,7 +141,7 @@ def _gregory_coefficients(count: int) -> list[Any]:
     return list(inverse.coeffs()[1:])
 
 
-def _gregory(f: _Function, m: int, bits: int, tolerance: Any) -> Any:
+def _gregory(f: _Function, m: int, bits: int, tolerance: arb) -> arb:
     """Σ f(i) over i ≥ m, less ∫ f from m: the corrections are added until they vanish or begin to grow."""
     order = bits // 3 + 8
     with working_precision(bits + order + 40):
@@ -168,35 +159,36 @@ def _gregory(f: _Function, m: int, bits: int, tolerance: Any) -> Any:
         return best
 
 
-def _slow_part(term: Expr, m: int) -> tuple[Expr, Any]:
+def _slow_part(term: Expr, m: int) -> tuple[Expr, arb]:
     """A leading term such as 1/(i log^r i), which no quadrature could follow to its end, and its integral from m."""
-    lead = leading_term(term)
-    if lead is not None and lead.coefficient is not None and lead.exponent is None:
-        depth = next(k for k, power in enumerate((*lead.powers, tree.ZERO)) if reals.sign(power + 1))
-        if 0 < depth < len(lead.powers) and not any(map(reals.sign, lead.powers[depth + 1 :])):
+    lead = leading_term(term, "i")
+    if lead is not None and lead.coefficient is not None and not lead.scale.exponent:
+        *inner, power = lead.scale.powers or (tree.ZERO,)
+        if (depth := len(inner)) and not any(signs.sign(p + 1) for p in inner):
             logs = list(accumulate(range(depth), lambda inner, _: tree.call("log", inner), initial=_INDEX))
-            power = lead.powers[depth]
             area = -lead.coefficient * tree.substitute(logs[-1], {"i": m}) ** (power + 1) / (power + 1)
-            return lead.coefficient * logs[-1] ** power / tree.mul(*logs[:-1]), reals.accurate_ball(area, ctx.prec)
+            return lead.coefficient * logs[-1] ** power / tree.mul(*logs[:-1]), signs.accurate_ball(area, ctx.prec)
     return tree.ZERO, arb(0)
 
 
-def _integral(f: _Function, m: int, bits: int, tolerance: Any) -> Any:
+def _integral(f: _Function, m: int, bits: int, tolerance: arb) -> arb:
     """∫ f from m to ∞, with x = m·eᵗ and t = exp(u − e⁻ᵘ)."""
     slow, area = _slow_part(f.expr, m)
     rest = f if slow == tree.ZERO else _Function(f.expr - slow)
 
-    def integrand(u: Fraction) -> Any:
-        precision = 64 * ((bits + 2 * max(0, math.ceil(u))) // 64 + 2)
-        while True:
-            with working_precision(precision):
-                point = arb(u.numerator) / u.denominator
-                t = (point - (-point).exp()).exp()
-                x = m * t.exp()
-                value = rest(x) * x * t * (1 + (-point).exp())
-            if value.rad() < tolerance / 4096 or precision >= _MAX_PRECISION or value.rel_accuracy_bits() > bits + 12:
-                return value
-            precision *= 4
+    def integrand(u: Fraction) -> arb:
+        def attempt(_: int) -> arb:
+            point = arb(u.numerator) / u.denominator
+            t = (point - (-point).exp()).exp()
+            x = m * t.exp()
+            return rest(x) * x * t * (1 + (-point).exp())
+
+        ladder = [64 * ((bits + 2 * max(0, math.ceil(u))) // 64 + 2)]
+        while ladder[-1] < _MAX_PRECISION:
+            ladder.append(4 * ladder[-1])
+        return raise_precision(
+            attempt, ladder, until=lambda value: value.rad() < tolerance / 4096 or value.rel_accuracy_bits() > bits + 12
+        )
 
     low = -math.ceil(math.log(bits + m.bit_length()))
     values = [integrand(Fraction(u)) for u in range(low, 1)]
@@ -213,7 +205,7 @@ def _integral(f: _Function, m: int, bits: int, tolerance: Any) -> Any:
     estimate, span, gaps = sum(values, arb(0)), len(values) - 1, [arb.pos_inf()] * 2
     for level in range(1, bits.bit_length() + 3):
         middles = (low + Fraction(k, 2**level) for k in range(1, span << level, 2))
-        previous, estimate = estimate, estimate / 2 + sum(map(integrand, middles)) / 2**level
+        previous, estimate = estimate, estimate / 2 + sum(map(integrand, middles), arb(0)) / (1 << level)
         gaps.append(abs(estimate.mid() - previous.mid()).upper())
         if level > 2 and gaps[-1] < tolerance.max(abs(estimate + area).mid() * arb(2) ** -bits) / 4:
             return area + estimate + (gaps[-1] + tolerance / 16) * arb(0, 1)

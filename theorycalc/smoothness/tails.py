@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.floats import Array
 from theorycalc.formula import tree
-from theorycalc.formula.asymptotics.leading import Lead, compare
-from theorycalc.formula.exact import reals
+from theorycalc.formula.asymptotics.scales import Scale, compare
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.exact import signs
 from theorycalc.formula.tree import ONE, Expr
 from theorycalc.smoothness import constants
 from theorycalc.smoothness.sequences import Smoothness
@@ -49,9 +50,9 @@ def first_excess(gap: Smoothness) -> str | None:
 
     values = array_function(gap.formula, ("i",))(np.arange(1.0, 5 * MAX_TERMS))
     for i in np.flatnonzero(values <= 0)[:20].tolist():
-        if reals.sign(gap.term(i + 1)) <= 0:
+        if signs.sign(gap.term(i + 1)) <= 0:
             return f"at i = {i + 1}"
-    return "for large i" if gap.lead and reals.sign(gap.lead.coefficient or ONE) < 0 else None
+    return "for large i" if gap.lead and gap.lead.sign < 0 else None
 
 
 def log_tail(kind: str, a: Smoothness, prime: Smoothness, gap: Smoothness, T: Expr, r: Fraction) -> tuple[float, float]:
@@ -68,7 +69,7 @@ def log_tail(kind: str, a: Smoothness, prime: Smoothness, gap: Smoothness, T: Ex
     if kind == "anisotropic":
         return _anisotropic(a, prime, T, float(r) * _LN2), 0.0
     costs = _LN2 * np.array(scaled.floats(d_max))
-    levels = reals.ceil(T / prime.first)
+    levels = signs.ceil(T / prime.first)
     room = int(min(_MAX_CELLS, _WORK / max(d_max, 1)) // levels)
     if room < 1:
         raise AccuracyError(f"for θ > 2, T/a′₁ may be at most {_MAX_CELLS:,}, and d_max times it {_WORK:.0e}. Lower T.")
@@ -78,7 +79,7 @@ def log_tail(kind: str, a: Smoothness, prime: Smoothness, gap: Smoothness, T: Ex
         grids = prime.on_grid(unit, range(1, d_max + 1))
     else:
         unit, grids = exact[0] if exact else 1, (exact, exact)
-    cells = reals.ceil(unit * T / prime.first)
+    cells = signs.ceil(unit * T / prime.first)
     with constants.float_precision():
         log_later = float(later.expm1().log()) if later > 0 else -math.inf
     low = _mixed(grids[0], costs, cells, float(later), log_later)
@@ -107,12 +108,16 @@ def _mixed(weights: list[int], costs: NDArray[np.float64], cells: int, later: fl
 
 def _anisotropic(a: Smoothness, prime: Smoothness, T: Expr, decay: float) -> float:
     if a.lead is not None and a.lead.coefficient is not None:
-        against_linear = compare(a.lead, Lead(ONE, (ONE, *(tree.ZERO for _ in a.lead.powers[1:]))))
-        slope = reals.to_float(a.lead.coefficient)
-        kept = reals.to_float(prime.lead.coefficient or ONE) if prime.lead and compare(prime.lead, a.lead) == 0 else 0
+        against_linear = compare(a.lead.scale, Scale.iterated_log(0))
+        slope = constant_value(a.lead.coefficient)
+        kept = (
+            constant_value(prime.lead.coefficient or ONE)
+            if prime.lead and compare(prime.lead.scale, a.lead.scale) == 0
+            else 0
+        )
         if against_linear < 0 or (against_linear == 0 and decay * (slope - kept) < _BLOCK_GROWTH):
             return math.inf
-    horizon = 2 * reals.to_float(T * a.first / prime.first) + 4 * a.floats(1)[0] + 32 / decay
+    horizon = 2 * constant_value(T * a.first / prime.first) + 4 * a.floats(1)[0] + 32 / decay
     while True:
         levels, terms = _steps(a, prime, T, horizon, decay)
         with np.errstate(under="ignore"):
@@ -139,7 +144,7 @@ def _steps(a: Smoothness, prime: Smoothness, T: Expr, horizon: float, decay: flo
     k = np.arange(len(owner)) - np.repeat(np.cumsum(heights) - heights, heights) + 1
     first_counted = np.ones(count)
     for i in range(min(count, prime.count_below(T))):
-        first_counted[i] = reals.ceil(T / prime.term(i + 1))
+        first_counted[i] = signs.ceil(T / prime.term(i + 1))
     # Sorted by γ′, the admitted steps up to a place multiply to the number of blocks whose γ′ is at most that.
     order = np.lexsort((k * primes[owner], k >= first_counted[owner]))
     owner, k = owner[order], k[order]

@@ -18,12 +18,12 @@ from theorycalc.core.floats import Array
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
-from theorycalc.formula.numbers.intervals import Interval, interval_function
+from theorycalc.formula.numbers.interval_functions import interval_function
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.parser import parse
-from theorycalc.formula.tree import Expr
+from theorycalc.formula.tree import Expr, replaced
 from theorycalc.language.statement import Extent, Link, extent_fault, parse_ranges, parse_relations
 from verification.claims.judge.cases import means_in
-from verification.claims.proof.goals import replaced
 from verification.claims.ranges import Integer, Real, scalar_range
 from verification.claims.search.space import Space
 

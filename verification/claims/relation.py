@@ -9,9 +9,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from theorycalc.core.floats import Array
+from theorycalc.core.floats import EPS, Array
 from theorycalc.formula.constants import constant_value
-from theorycalc.formula.numbers.rounding import EPSILON, Noisy, noisy_function
+from theorycalc.formula.numbers.rounding import Noisy, noisy_function
 from theorycalc.formula.tree import Expr
 from theorycalc.language.statement import STRICT, Link
 from verification.claims.domain import Domain
@@ -37,7 +37,7 @@ class _Gauge:
         inputs = [*map(Noisy.of, points.T), *(mean(points) for mean in self._means)]
         left, right = (side(*inputs) for side in self._sides)
         slack = slack_of(self.relation, left.value, right.value)
-        error = 2 * (left.error + right.error) + EPSILON * abs(slack)
+        error = 2 * (left.error + right.error) + EPS * abs(slack)
         return [field + np.zeros(len(points)) for field in (left.value, right.value, slack, error)]
 
 

@@ -9,15 +9,18 @@ import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
+from itertools import permutations
 
 from flint import arb
 
+from theorycalc.formula import tree
 from theorycalc.formula.evaluate import Kernel, Library, Program
-from theorycalc.formula.numbers.balls import rational_ball
-from theorycalc.formula.numbers.spans import EVERYTHING, INFINITY, KERNELS, Span, constant_ball, upper
-from theorycalc.formula.tree import Expr, X
+from theorycalc.formula.like_terms import collected
+from theorycalc.formula.numbers.balls import INFINITY, constant_ball, rational_ball, upper
+from theorycalc.formula.numbers.interval_functions import clipped
+from theorycalc.formula.numbers.intervals import EVERYTHING, Interval
+from theorycalc.formula.tree import ONE, Expr, X
 
 _NIL = Fraction(0)
 _LOG_POWER = Fraction(1, 32)  # a logarithm is bounded by this power
@@ -27,19 +30,19 @@ _LOG_POWER = Fraction(1, 32)  # a logarithm is bounded by this power
 class Form:
     """For each u ≥ start, the value is c·u^power·exp(a·u^order), for some c in ``factor`` and some a in ``rate``."""
 
-    start: Any
-    factor: Span
+    start: arb
+    factor: Interval
     power: Fraction = _NIL
-    rate: Span = Span(0)  # noqa: RUF009 (a span is never changed)
+    rate: Interval = Interval(0)  # noqa: RUF009 (a span is never changed)
     order: Fraction = _NIL
 
-    def values(self) -> Span:
+    def values(self) -> Interval:
         if not self.power and not self.order:
             return self.factor
         inverse = self._peak(-self.power, -self.rate.low)
-        return self.factor * Span(1 / inverse if inverse.is_finite() else 0, self._peak(self.power, self.rate.high))
+        return self.factor * Interval(1 / inverse if inverse.is_finite() else 0, self._peak(self.power, self.rate.high))
 
-    def _peak(self, power: Fraction, rate: Any) -> Any:
+    def _peak(self, power: Fraction, rate: arb) -> arb:
         """An upper bound of u^power·exp(rate·u^order)."""
         if rate > 0 or (rate.is_zero() and power > 0):
             return INFINITY
@@ -49,7 +52,7 @@ class Form:
             u = u if summit < u else summit
         return upper(u**p * (rate * u**q).exp())
 
-    def integral(self) -> Any:
+    def integral(self) -> arb:
         """An upper bound of the integral of the absolute value over u ≥ start."""
         if self.factor.size.is_zero():
             return arb(0)
@@ -57,10 +60,10 @@ class Form:
         peak = replace(self, power=self.power + decay).values().size
         return upper(peak * self.start ** rational_ball(1 - decay) / rational_ball(decay - 1))
 
-    def _rate_at(self, order: Fraction) -> Span:
+    def _rate_at(self, order: Fraction) -> Interval:
         if order == self.order or not self.order:
             return self.rate
-        return self.rate * Span(0, self.start ** rational_ball(self.order - order))
+        return self.rate * Interval(0, self.start ** rational_ball(self.order - order))
 
     def __mul__(self, other: Form) -> Form:
         order = max(self.order, other.order)
@@ -76,7 +79,7 @@ class Form:
             if second.factor.size.is_zero():
                 return replace(first, factor=operation(first.factor, second.factor))
         for first, second in ((self, other), (other, self)):
-            ratio = (second * replace(first, factor=Span(1)) ** -1).values()
+            ratio = (second * replace(first, factor=Interval(1)) ** -1).values()
             if ratio.finite:
                 return replace(first, factor=operation(first.factor, ratio))
         order, power = max(self.order, other.order), max(self.power, other.power)
@@ -84,14 +87,14 @@ class Form:
         if operation is operator.add and (min(a.low, b.low) >= 0 or max(a.high, b.high) <= 0):
             factor = a + b
         else:
-            factor = operation(a * Span(0, 1), b * Span(0, 1))
+            factor = operation(a * Interval(0, 1), b * Interval(0, 1))
         return Form(self.start, factor, power, self._rate_at(order).hull(other._rate_at(order)), order)
 
 
 class Growth:
     """What is known of a function of u: the span of its values, and a form if there is one."""
 
-    def __init__(self, start: Any, span: Span, form: Form | None = None) -> None:
+    def __init__(self, start: arb, span: Interval, form: Form | None = None) -> None:
         self.start = start
         self.form = form if form is not None and form.factor.finite and form.rate.finite else None
         self.span = span.meet(self.form.values()) if self.form else span
@@ -103,12 +106,12 @@ class Growth:
     def of(cls, form: Form) -> Growth:
         return cls(form.start, EVERYTHING, form)
 
-    def integral(self) -> Any:
+    def integral(self) -> arb:
         """An upper bound of the integral of the absolute value over u ≥ start; infinite if none is known."""
         return self.form.integral() if self.form else INFINITY
 
     def _like(self, other: Growth | int) -> Growth:
-        return other if isinstance(other, Growth) else Growth(self.start, Span(other))
+        return other if isinstance(other, Growth) else Growth(self.start, Interval(other))
 
     def _combined(self, operation: Kernel, other: Growth) -> Growth:
         form = self.form and other.form and self.form.combined(other.form, operation)
@@ -135,31 +138,55 @@ class Growth:
     def __abs__(self) -> Growth:
         return Growth(self.start, abs(self.span), self.form and replace(self.form, factor=abs(self.form.factor)))
 
-    def times(self, span: Span) -> Growth:
+    def times(self, span: Interval) -> Growth:
         return self * Growth(self.start, span)
 
     def exp(self) -> Growth:
         form = self.form
         if form is None or form.order or form.power <= 0:
-            return Growth(self.start, KERNELS["exp"](self.span))
-        return Growth(self.start, KERNELS["exp"](self.span), Form(self.start, Span(1), _NIL, form.factor, form.power))
+            return Growth(self.start, clipped("exp", self.span))
+        return Growth(
+            self.start, clipped("exp", self.span), Form(self.start, Interval(1), _NIL, form.factor, form.power)
+        )
 
     def log(self) -> Growth:
-        span, form = KERNELS["log"](self.span), self.form
+        span, form = clipped("log", self.span), self.form
         if form is None or span.finite:
             return Growth(self.start, span)
-        of_u = Span(0, 1 / (arb.const_e() * rational_ball(_LOG_POWER))) * Span(rational_ball(form.power))
+        of_u = Interval(0, 1 / (arb.const_e() * rational_ball(_LOG_POWER))) * Interval(rational_ball(form.power))
         rest = Growth.of(Form(self.start, of_u, _LOG_POWER)) + Growth.of(Form(self.start, form.rate, form.order))
-        factor = KERNELS["log"](form.factor)
+        factor = clipped("log", form.factor)
         if factor.finite:
             return Growth(self.start, span, (rest + Growth(self.start, factor)).form)
         # The value lies between the least of its span and the logarithm of the form's upper bound.
-        top = abs(rest + Growth(self.start, Span(factor.high))) + Growth(self.start, abs(Span(span.low)))
-        return Growth(self.start, span, top.times(Span(-1, 1)).form if span.low.is_finite() else None)
+        top = abs(rest + Growth(self.start, Interval(factor.high))) + Growth(self.start, abs(Interval(span.low)))
+        return Growth(self.start, span, top.times(Interval(-1, 1)).form if span.low.is_finite() else None)
+
+
+def _with_gamma_ratios(node: Expr) -> Expr:
+    """A product with each Γ(u + c)/Γ(u) as one factor: bounded apart, its two parts would not cancel."""
+    factors = list(node.args) if node.op == "mul" else []
+    for above, below in permutations(factors, 2):
+        reciprocal = below.op == "pow" and below.args[0].op == "Gamma" and below.args[1] == -ONE
+        if above.op == "Gamma" and above.symbols and (reciprocal or below.op == "rgamma"):
+            u = (below.args[0] if reciprocal else below).args[0]
+            if not (gap := collected(above.args[0] - u)).symbols:
+                factors.remove(above)
+                factors.remove(below)
+                return _with_gamma_ratios(tree.mul(*factors, tree.call("gamma_ratio", u, gap)))
+    return node
+
+
+def _gamma_ratio(u: Growth, gap: Growth) -> Growth:
+    """Γ(u + c)/Γ(u) = exp(c·ψ(ξ)) for some ξ between, and log(ξ − 1) < ψ(ξ) < log ξ."""
+    base = u + Growth(u.start, gap.span.hull(Interval(0)) + Interval(-1, 0))
+    return _apply("pow", base, gap) if base.span.low > 0 else _apply("Gamma", u + gap) * _apply("rgamma", u)
 
 
 def _apply(name: str, *args: Growth) -> Growth:
-    span: Span = KERNELS[name](*(arg.span for arg in args))
+    if name == "gamma_ratio":
+        return _gamma_ratio(*args)
+    span: Interval = clipped(name, *(arg.span for arg in args))
     finer = _finer(name, *args)
     return Growth(args[0].start, span.meet(finer.span) if finer else span, finer.form if finer else None)
 
@@ -167,9 +194,9 @@ def _apply(name: str, *args: Growth) -> Growth:
 def _finer(name: str, f: Growth, g: Growth | None = None) -> Growth | None:
     """A function's value in terms of others that keep track of growth and decay."""
     if g is not None:
-        return _power(f, g) if name == "pow" else f._combined(KERNELS[name], g)
+        return _power(f, g) if name == "pow" else f._combined(partial(clipped, name), g)
     if name == "sqrt":
-        return _power(f, Growth(f.start, Span(0.5)))
+        return _power(f, Growth(f.start, Interval(Fraction(1, 2))))
     if name in ("exp", "abs"):
         return f.exp() if name == "exp" else abs(f)
     if f.span.finite and name not in ("log", "log1p"):
@@ -177,18 +204,25 @@ def _finer(name: str, f: Growth, g: Growth | None = None) -> Growth | None:
     if name in ("log", "log1p"):
         return (f + int(name == "log1p")).log()
     if name in ("cosh", "sinh"):
-        return (f.exp() + (f * -1).exp() * (1 if name == "cosh" else -1)).times(Span(0.5))
+        return (f.exp() + (f * -1).exp() * (1 if name == "cosh" else -1)).times(Interval(Fraction(1, 2)))
     if name in ("sigmoid", "softplus") and f.span.high <= 0:
-        return f.exp().times(Span(0.5, 1))
+        return f.exp().times(Interval(Fraction(1, 2), 1))
     if name == "Phi" and f.span.high <= 0:
-        return (f**2).times(Span(-1, -0.5)).exp().times(Span(0.25, 0.5))  # exp(−u²)/4 ≤ Φ(−u) ≤ exp(−u²/2)/2
+        return (
+            (f**2).times(Interval(-1, Fraction(-1, 2))).exp().times(Interval(Fraction(1, 4), Fraction(1, 2)))
+        )  # exp(−u²)/4 ≤ Φ(−u) ≤ exp(−u²/2)/2
     if name == "softplus":
-        rest = Span(0, KERNELS[name](Span(-abs(f.span).low)).high)
-        return f._combined(KERNELS["max"], f * 0) + Growth(f.start, rest)
+        rest = Interval(0, clipped(name, Interval(-abs(f.span).low)).high)
+        return f._combined(partial(clipped, "max"), f * 0) + Growth(f.start, rest)
     if name == "floor":
-        return f + Growth(f.start, Span(-1, 0))
-    if name in ("asinh", "acosh"):
-        return f.times(Span(0, 1))
+        return f + Growth(f.start, Interval(-1, 0))
+    if name in ("asinh", "acosh") or (name == "digamma" and f.span.low >= 2):
+        return f.times(Interval(0, 1))
+    if name in ("Gamma", "lgamma", "rgamma") and f.span.low >= 2:
+        logarithm = (f * f.log()).times(Interval(0, 1))  # 1 ≤ Γ(u) ≤ u^u
+        return logarithm if name == "lgamma" else (logarithm * (1 if name == "Gamma" else -1)).exp()
+    if name == "rgamma" and f.span.high <= -2:
+        return _apply("Gamma", f * -1 + 1).times(Interval(-1, 1))  # by the reflection formula
     return f.exp() - 1 if name == "expm1" else None
 
 
@@ -199,31 +233,36 @@ def _power(base: Growth, exponent: Growth) -> Growth | None:
     if form is None or not span.finite or span.high - span.low > 2.0**-20:
         return (exponent * base.log()).exp()
     # The form's power is a fraction, so an inexact one is rounded up and the factor absorbs the rest.
-    power = span * Span(rational_ball(form.power))
-    rounded = Fraction(int((power.high * 1024).upper().ceil().unique_fmpz()), 1024)
-    factor = KERNELS["pow"](form.factor, span)
+    power = span * Interval(rational_ball(form.power))
+    rounded = Fraction(int((power.high * 1024).upper().ceil().fmpz()), 1024)
+    factor = clipped("pow", form.factor, span)
     if not power.low * 1024 >= int(rounded * 1024):
-        factor = factor * Span(0, 1)
+        factor = factor * Interval(0, 1)
     return Growth.of(Form(base.start, factor, rounded, form.rate * span, form.order))
 
 
-def growth(expr: Expr, start: Any, known: Mapping[Expr, Growth]) -> Growth:
+@lru_cache(maxsize=256)
+def _prepared(expr: Expr) -> Expr:
+    return tree.rewritten(expr, _with_gamma_ratios)
+
+
+def growth(expr: Expr, start: arb, known: Mapping[Expr, Growth]) -> Growth:
     """The growth of a formula, given that of x and perhaps of other subexpressions."""
-    library = Library(lambda node: Growth(start, Span(constant_ball(node))), lambda name: partial(_apply, name))
-    result: Growth = Program(expr, list(known), library)(*known.values())
+    library = Library(lambda node: Growth(start, Interval(constant_ball(node))), lambda name: partial(_apply, name))
+    result: Growth = Program(_prepared(expr) if len(known) == 1 else expr, list(known), library)(*known.values())
     return result
 
 
-def linear(slope: Span, start: Any) -> Growth:
+def linear(slope: Interval, start: arb) -> Growth:
     """The function slope·u."""
     return Growth.of(Form(start, slope, Fraction(1)))
 
 
-def tail(expr: Expr, side: int, start: Any) -> Growth:
+def tail(expr: Expr, side: int, start: arb) -> Growth:
     """The growth of f(side·u)."""
-    return growth(expr, start, {X: linear(Span(side), start)})
+    return growth(expr, start, {X: linear(Interval(side), start)})
 
 
-def density(start: Any) -> Growth:
+def density(start: arb) -> Growth:
     """The standard normal density of u."""
-    return Growth.of(Form(start, Span((2 * arb.pi()).rsqrt()), _NIL, Span(-0.5), Fraction(2)))
+    return Growth.of(Form(start, Interval((2 * arb.pi()).rsqrt()), _NIL, Interval(Fraction(-1, 2)), Fraction(2)))

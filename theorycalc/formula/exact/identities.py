@@ -12,9 +12,8 @@ import math
 from collections.abc import Callable, Collection
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
 
-from flint import fmpz
+from flint import fmpq_mpoly, fmpz
 
 from theorycalc.formula import tree
 from theorycalc.formula.evaluate import hermite_polynomial
@@ -27,25 +26,14 @@ from theorycalc.formula.exact.ratios import (
     as_fraction,
     bounded_product,
 )
-from theorycalc.formula.functions import PRIMITIVES
-from theorycalc.formula.parser import template
+from theorycalc.formula.grammar import instance, template
+from theorycalc.formula.primitives import facts_of, primitive
 from theorycalc.formula.tree import Expr
 
 _MOST_FACTORED = 200
 
-_REWRITES = {
-    "sinh": "(exp(x) - exp(-x))/2",
-    "cosh": "(exp(x) + exp(-x))/2",
-    "tanh": "(exp(2*x) - 1)/(exp(2*x) + 1)",
-    "asinh": "log(x + sqrt(x^2 + 1))",
-    "acosh": "log(x + sqrt(x^2 - 1))",
-    "atanh": "log((1 + x)/(1 - x))/2",
-    "acos": "pi/2 - asin(x)",
-    "max": "(x + a + abs(x - a))/2",
-    "min": "(x + a - abs(x - a))/2",
-    **{name: primitive.definition for name, primitive in PRIMITIVES.items() if primitive.definition},
-}
-_SPECIAL_VALUES = {("atan", 1): "pi/4", ("asin", 1): "pi/2", ("asin", Fraction(1, 2)): "pi/6"}
+_REWRITES = {"max": "(x + a + abs(x - a))/2", "min": "(x + a - abs(x - a))/2"}
+_LONGEST_SHIFT = 40  # of the argument of Γ, by its recurrence
 
 
 class _Finer(Exception):
@@ -95,7 +83,7 @@ class _Algebra:
         for index, degree, power in reversed(self._relations):
             parts = []
             for part in value:
-                scale = (Ratio(power.bottom) ** (max(part.degrees()[index], 0) // degree)).top
+                scale = (Ratio(power.bottom) ** (max(int(part.degrees()[index]), 0) // degree)).top
                 if (
                     part.degrees()[index] >= degree
                     and len(part) * len(power.top) ** min(part.degrees()[index] // degree, 4) > 10**6
@@ -118,8 +106,8 @@ class _Algebra:
             return self._generator(f"{op} {node!r}", lambda: node)
         if op in ("add", "mul"):
             return sum(args[1:], args[0]) if op == "add" else math.prod(args[1:], start=args[0])
-        if op in _REWRITES:
-            return self.convert(tree.substitute(template(_REWRITES[op]), dict(zip("xa", node.args, strict=False))))
+        if definition := (facts.definition if (facts := primitive(op)) else _REWRITES.get(op)):
+            return self.convert(instance(definition, *node.args))
         if op == "He":
             return hermite_polynomial(int(node.args[1].value), args[0])  # type: ignore[no-any-return]
         x = self.reduced(args[0])
@@ -130,22 +118,38 @@ class _Algebra:
         if op in ("sin", "cos") and not self._real:
             turn = self._exp(self._i * x)
             return (turn + turn**-1 if op == "cos" else self._i * (turn**-1 - turn)) * Fraction(1, 2)
+        if op in ("Gamma", "rgamma"):
+            return self._reciprocal_gamma(x) ** (1 if op == "rgamma" else -1)
         return self._opaque(op, x)
 
+    def _reciprocal_gamma(self, x: Ratio) -> Ratio:
+        """By 1/Γ(x) = x/Γ(x + 1), in terms of the argument whose constant term lies in (0, 1]."""
+        constant = as_fraction(x.top(*[0] * GENERATORS)) if x.bottom.is_constant() else Fraction(1)
+        shift = math.ceil(constant) - 1
+        base = x - shift
+        # A product of factors must equal the formula at every point, also where a shift would make it 0/0.
+        if abs(shift) > _LONGEST_SHIFT or (self._real and shift > 0 and not all(map(self._is_positive, base))):
+            return self._opaque("rgamma", x)
+        steps = math.prod((base + k for k in range(min(shift, 0), max(shift, 0))), start=Ratio.of(1))
+        return self._opaque("rgamma", base) * steps ** (-1 if shift > 0 else 1)
+
     def _opaque(self, op: str, x: Ratio) -> Ratio:
-        parity = PRIMITIVES[op].parity
-        if parity and x.top.leading_coefficient() < 0:
-            return self._opaque(op, x * -1) * parity
-        if x.top.is_zero() and parity:
-            return Ratio.of(int(op == "cos"))
-        if (op, x.rational) in _SPECIAL_VALUES:
-            return self.convert(template(_SPECIAL_VALUES[op, x.rational]))  # type: ignore[index]
+        facts = facts_of(op)
+        if facts.parity and x.top.leading_coefficient() < 0:
+            return self._opaque(op, x * -1) * facts.parity
+        if x.top.is_zero() and facts.parity < 0:
+            return x
+        if x.rational is not None and (value := facts.exact(x.rational)) is not None:
+            return self.convert(value)
+        if op == "abs" and x.top.is_zero():
+            return x
         if op in ("abs", "sign") and all(map(self._is_positive, x)):
             return x if op == "abs" else Ratio.of(1)
         if op == "floor" and x.rational is not None:
             return Ratio.of(math.floor(x.rational))
         power = (2, x * x) if op == "abs" else None
-        return self._generator(f"{op} {x}", lambda: tree.call(op, self.formula(x)), power=power)
+        positive = op == "rgamma" and all(map(self._is_positive, x))
+        return self._generator(f"{op} {x}", lambda: tree.call(op, self.formula(x)), positive=positive, power=power)
 
     def _power(self, node: Expr, base: Ratio, exponent: Ratio) -> Ratio:
         if exponent.rational is not None:
@@ -232,7 +236,7 @@ class _Algebra:
             self._complex.add(self._index[key])
         return generator**count
 
-    def _is_positive(self, polynomial: Any) -> bool:
+    def _is_positive(self, polynomial: fmpq_mpoly) -> bool:
         """Whether no term can be negative, and one is surely positive."""
         terms = [([(k, n) for k, n in enumerate(powers) if n], c) for powers, c in polynomial.terms()]
         signed = all(
@@ -241,7 +245,7 @@ class _Algebra:
         )
         return signed and any(all(k in self._positive for k, _ in powers) for powers, _ in terms)
 
-    def factors(self, value: Ratio) -> tuple[Fraction, list[tuple[Any, int]]]:
+    def factors(self, value: Ratio) -> tuple[Fraction, list[tuple[fmpq_mpoly, int]]]:
         """A number, and irreducible polynomials with their multiplicities, whose product is the value."""
         if value.top.is_zero() or any(len(part) > _MOST_FACTORED or part.total_degree() > 100 for part in value):
             raise TooLarge
@@ -256,11 +260,11 @@ class _Algebra:
         rest *= 1 if number > 0 else -1
         for whole, sign in ((abs(number.numerator), 1), (number.denominator, -1)):
             primes = fmpz(whole).factor() if whole < 2**64 else [(whole, 1)]
-            parts += [(Ratio.of(int(prime)), sign * n) for prime, n in primes]
+            parts += [(Ratio.of(int(prime)), sign * int(n)) for prime, n in primes]
         return parts if rest.rational == 1 else [*parts, (rest, 1)]
 
     def formula(self, value: Ratio) -> Expr:
-        def polynomial(part: Any) -> Expr:
+        def polynomial(part: fmpq_mpoly) -> Expr:
             return tree.add(
                 *(
                     tree.mul(as_fraction(c), *(self._formulas[k]() ** int(n) for k, n in enumerate(powers) if n))
@@ -289,6 +293,16 @@ def vanishes(expr: Expr, positive: frozenset[str] = frozenset()) -> bool:
         return bool(_converted(expr, positive, real=False)[1].top.is_zero())
     except (TooLarge, ValueError, RecursionError):
         return False
+
+
+@lru_cache(maxsize=4096)
+def rational_value(expr: Expr) -> Fraction | None:
+    """The fraction that algebra shows a constant to be, if any."""
+    try:
+        value = _converted(expr, (), real=False)[1]
+    except (TooLarge, ValueError, RecursionError):
+        return None
+    return Fraction(0) if value.top.is_zero() else value.rational
 
 
 @lru_cache(maxsize=256)

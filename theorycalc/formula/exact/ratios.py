@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from theorycalc.formula import tree
 
@@ -13,6 +13,7 @@ GENERATORS = 40
 HIGHEST_POWER = 240
 RING = fmpq_mpoly_ctx.get(("g", GENERATORS), "lex")
 _MOST_TERMS = 3000
+_MOST_BITS = 4 * tree.MAX_BITS
 _ONE = RING.constant(1)
 
 
@@ -23,15 +24,15 @@ class TooLarge(Exception):
 class Ratio(NamedTuple):
     """A quotient of polynomials, in lowest terms and with a monic denominator."""
 
-    top: Any
-    bottom: Any = _ONE
+    top: fmpq_mpoly
+    bottom: fmpq_mpoly = _ONE
 
     @classmethod
-    def of(cls, value: Any) -> Ratio:
+    def of(cls, value: Ratio | Fraction | int) -> Ratio:
         return value if isinstance(value, Ratio) else cls(RING.constant(fmpq(value.numerator, value.denominator)))
 
     @classmethod
-    def lowest(cls, top: Any, bottom: Any) -> Ratio:
+    def lowest(cls, top: fmpq_mpoly, bottom: fmpq_mpoly) -> Ratio:
         if bottom.is_zero() or max(len(top), len(bottom)) > _MOST_TERMS:
             raise TooLarge
         common = _ONE if bottom.is_constant() else top.gcd(bottom)
@@ -56,6 +57,10 @@ class Ratio(NamedTuple):
         return self.__mul__(other)
 
     def __pow__(self, exponent: int) -> Ratio:
+        if (number := self.rational) and abs(exponent) * max(
+            map(int.bit_length, number.as_integer_ratio())
+        ) < _MOST_BITS:
+            return Ratio.of(number**exponent)
         if abs(exponent) > HIGHEST_POWER:
             raise TooLarge
         top = bottom = _ONE
@@ -70,14 +75,14 @@ class Ratio(NamedTuple):
         return as_fraction(self.top.leading_coefficient())
 
 
-def as_fraction(value: Any) -> Fraction:
+def as_fraction(value: fmpq) -> Fraction:
     return Fraction(int(value.p), int(value.q))
 
 
-def bounded_product(a: Any, b: Any) -> Any:
+def bounded_product(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
     if len(a) * len(b) > 30 * _MOST_TERMS or a.total_degree() + b.total_degree() > 4 * HIGHEST_POWER:
         raise TooLarge
     product = a * b
-    if not product.is_zero() and product.leading_coefficient().height_bits() > tree.MAX_BITS:
+    if not product.is_zero() and product.leading_coefficient().height_bits() > _MOST_BITS:
         raise TooLarge
     return product

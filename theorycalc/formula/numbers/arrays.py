@@ -1,7 +1,8 @@
 """Formulas on NumPy and CuPy arrays."""
 
+import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Kernel, Library, Program, kernels
+from theorycalc.formula.numbers import special
+from theorycalc.formula.numbers.overflow import without_overflow
 from theorycalc.formula.tree import Expr
 
 # A minimax fit of erf(x)/x on |x| ≤ 4 by a ratio of polynomials in x², the highest power first, to a relative 3e-8.
@@ -41,10 +44,6 @@ def array_function(expr: Expr, variables: Sequence[str | Expr] = ("x",), *, xp: 
 def array_library(xp: Any) -> Library:
     """The kernels of NumPy or CuPy. Constants are Python floats, which leave a float32 array in float32."""
 
-    def special(name: str) -> Kernel:
-        home = "scipy.special" if xp is np else "cupyx.scipy.special"
-        return lambda x: getattr(import_module(home), name)(x)
-
     def whole_power(base: Any, exponent: int) -> Any:
         # The library's power is many times slower than a few multiplications.
         if not 1 <= abs(exponent) <= 8:
@@ -57,18 +56,33 @@ def array_library(xp: Any) -> Library:
         half = whole_power(base, exponent // 2)
         return half * half * base if exponent % 2 else half * half
 
+    def by_size(size: Any, plain: Any, by_logarithms: Any) -> Any:
+        # Under that size no partial product can leave the range of normal floats.
+        return xp.where(size > -math.log(np.finfo(xp.asarray(plain).dtype).tiny), by_logarithms, plain)
+
     table: dict[str, Kernel | str | None] = {
         **{name: f"arc{name[1:]}" for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
         "max": "maximum",
         "min": "minimum",
         "pow": "power",
-        "erf": _erf if xp is np else special("erf"),
-        "Phi": special("ndtr"),
+        "erf": _erf if xp is np else special.library_function(xp, "erf"),
+        "Phi": special.library_function(xp, "ndtr"),
         "sigmoid": None,
         "step": None,
         "softplus": lambda x: xp.maximum(x, 0) + xp.log1p(xp.exp(-xp.abs(x))),
+        "Gamma": special.without_poles(xp, "gamma"),
+        "rgamma": special.library_function(xp, "rgamma"),
+        "lgamma": special.without_poles(xp, "gammaln"),
+        "digamma": special.without_poles(xp, "digamma"),
+        "polygamma": lambda order, x: special.polygamma(xp, x, order),
+        "zeta": partial(special.zeta, xp),
+        "dzeta": lambda order, x: special.zeta(xp, x, order),
+        "by_size": by_size,
+        "gamma_sign": partial(special.gamma_sign, xp),
+        "log_gamma": special.library_function(xp, "gammaln"),
+        "log_gamma_gap": partial(special.log_gamma_gap, xp),
     }
-    return Library(constant_value, kernels(xp, table), whole_power)
+    return Library(constant_value, kernels(xp, table), whole_power, prepare=without_overflow)
 
 
 def _erf(x: Any) -> Any:
@@ -79,16 +93,7 @@ def _erf(x: Any) -> Any:
     for start in range(0, result.size, _CACHED_RUN):
         run = result[start : start + _CACHED_RUN]
         square = run * run
-        run *= _horner(_ERF_NUMERATOR, square)
-        run /= _horner(_ERF_DENOMINATOR, square)
+        run *= special.horner(_ERF_NUMERATOR, square)
+        run /= special.horner(_ERF_DENOMINATOR, square)
         np.clip(run, -1, 1, out=run)
     return result.reshape(x.shape)
-
-
-def _horner(coefficients: Sequence[float], x: Any) -> Any:
-    value = x * coefficients[0]
-    for coefficient in coefficients[1:-1]:
-        value += coefficient
-        value *= x
-    value += coefficients[-1]
-    return value

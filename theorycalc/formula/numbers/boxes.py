@@ -7,20 +7,21 @@ encloses it. The boxes are wide, so several functions have bounds of their own i
 from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
 
-from flint import acb, arb, ctx
+from flint import acb, acb_series, arb, ctx
 
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import derivative
-from theorycalc.formula.evaluate import Kernel, Library, Program
-from theorycalc.formula.numbers.spans import INFINITY, constant_ball, upper
+from theorycalc.formula.evaluate import Kernel, Library, Program, kernels
+from theorycalc.formula.numbers.balls import INFINITY, constant_ball, upper, zeta_by_sum
+from theorycalc.formula.singularities import has_kinks
 from theorycalc.formula.tree import Expr
 
 UNDEFINED = acb(arb.nan(), arb.nan())
 
 
-def around(centre: Any, radius: Any) -> Any:
+def around(centre: acb | arb | float, radius: arb) -> acb:
     """A box that holds the disc."""
     if not radius.is_finite():
         return UNDEFINED
@@ -28,29 +29,29 @@ def around(centre: Any, radius: Any) -> Any:
     return centre + acb(side, side)
 
 
-def size(box: Any) -> Any:
+def size(box: acb) -> arb:
     """An upper bound of the modulus; infinite if the box is undefined."""
     return box.abs_upper() if box.is_finite() else INFINITY
 
 
-def ellipse(centre: Any, radius: Any, ratio: float) -> Any:
+def ellipse(centre: arb, radius: arb, ratio: float) -> acb:
     """A box around the Bernstein ellipse of the interval centre ± radius whose semi-axes sum to ratio·radius."""
     half = arb(ratio) / 2
     return acb(centre + arb(0, upper(radius * (half + 0.25 / half))), arb(0, upper(radius * (half - 0.25 / half))))
 
 
-def density_bound(box: Any) -> Any:
+def density_bound(box: acb) -> arb:
     """An upper bound of the modulus of the standard normal density."""
     near, far = box.real.abs_lower(), box.imag.abs_upper()
     return ((far * far - near * near) / 2).exp() * 0.399
 
 
-def _square(x: Any) -> Any:
+def _square(x: arb) -> arb:
     near, far = x.abs_lower(), x.abs_upper()
     return (near * near).union(far * far)
 
 
-def _whole_power(z: Any, exponent: int) -> Any:
+def _whole_power(z: acb, exponent: int) -> acb:
     if not z.is_finite():
         return UNDEFINED
     if exponent < 0:
@@ -62,11 +63,11 @@ def _whole_power(z: Any, exponent: int) -> Any:
     return square * z if exponent % 2 else square
 
 
-def _narrowest(*boxes: Any) -> Any:
+def _narrowest(*boxes: acb) -> acb:
     return min((box for box in boxes if box.is_finite()), key=lambda box: box.rad().upper(), default=UNDEFINED)
 
 
-def _sigmoid(z: Any) -> Any:
+def _sigmoid(z: acb) -> acb:
     if z.real > 0:
         return 1 - _sigmoid(-z)
     height, bounds = z.imag.abs_upper(), [((z / 2).tanh() + 1) / 2]
@@ -79,7 +80,7 @@ def _sigmoid(z: Any) -> Any:
     return _narrowest(*bounds)
 
 
-def _softplus(z: Any) -> Any:
+def _softplus(z: acb) -> acb:
     if z.real > 0:
         return z + _softplus(-z)
     if z.real < 0:
@@ -92,17 +93,17 @@ def _softplus(z: Any) -> Any:
     return _narrowest(by_slope, _log(1 + z.exp()))
 
 
-def _sech(z: Any) -> Any:
+def _sech(z: acb) -> acb:
     if z.real.contains(0):
         return 1 / z.cosh()
     right = z if z.real > 0 else -z
     return 2 * (-right).exp() * _sigmoid(2 * right)
 
 
-def _by_slope(name: str, regular: Callable[[Any], bool], zero: Any, power: float) -> Kernel:
+def _by_slope(name: str, regular: Callable[[acb], bool], zero: complex, power: float) -> Kernel:
     """A function whose derivative has the modulus |z² − zero²|^(−power), on a box that avoids its branch cuts."""
 
-    def kernel(z: Any) -> Any:
+    def kernel(z: acb) -> acb:
         if not regular(z):
             return UNDEFINED
         least = (z - zero).abs_lower() * (z + zero).abs_lower()
@@ -111,27 +112,48 @@ def _by_slope(name: str, regular: Callable[[Any], bool], zero: Any, power: float
     return kernel
 
 
-def _off_imaginary_cuts(z: Any) -> bool:
+def _off_imaginary_cuts(z: acb) -> bool:
     return bool(not z.real.contains(0) or z.imag.abs_upper() < 1)
 
 
-def _inside(z: Any) -> bool:
+def _inside(z: acb) -> bool:
     return bool(z.real.abs_upper() < 1)
 
 
-def _power(base: Any, exponent: Any) -> Any:
+def _power(base: acb, exponent: acb | float) -> acb:
     return (exponent * _log(base)).exp()
 
 
-def _log(z: Any) -> Any:
+def _log(z: acb) -> acb:
     if not z.real > 0:
         return UNDEFINED
     angle = arb(0, upper((z.imag.abs_upper() / z.real.lower()).atan()))
     return _narrowest(z.log(), acb(z.abs_lower().log().union(z.abs_upper().log()), angle))
 
 
+def _log_gamma(z: acb) -> acb:
+    if z.real > 0:
+        return z.lgamma()
+    gamma = z.gamma()
+    return _log(gamma if gamma.real > 0 else -gamma)
+
+
+def _zeta(order: int, z: acb) -> acb:
+    if (summed := zeta_by_sum(order, z)) is not None:
+        return summed
+    if z.rad() > 2:  # Arb would take long to find no useful bound
+        return UNDEFINED
+    with working_precision(ctx.prec, terms=order + 1):
+        return acb_series([z, 1]).zeta()[order] * arb.fac_ui(order)
+
+
 _KERNELS: dict[str, Kernel] = {
-    **{name: getattr(acb, name) for name in ("exp", "expm1", "sin", "cos", "sinh", "cosh", "erf")},
+    **{name: getattr(acb, name) for name in ("exp", "expm1", "sin", "cos", "sinh", "cosh", "erf", "rgamma", "digamma")},
+    "Gamma": acb.gamma,
+    "lgamma": _log_gamma,
+    "polygamma": lambda order, z: z.polygamma(order),
+    "zeta": lambda z: _zeta(0, z),
+    "dzeta": _zeta,
     "Phi": lambda z: (-z / arb(2).sqrt()).erfc() / 2,
     "sigmoid": _sigmoid,
     "sech": _sech,
@@ -150,10 +172,11 @@ _KERNELS: dict[str, Kernel] = {
 }
 
 
-def _kernel(name: str) -> Kernel:
-    # A kink or a jump has no continuation; ``pieces`` replaces each by a branch.
-    kernel: Kernel = _KERNELS.get(name) or (lambda *_: UNDEFINED)
-    return lambda *boxes: kernel(*boxes) if all(box.is_finite() for box in boxes) else UNDEFINED
+def _kernel(name: str) -> Kernel | None:
+    if has_kinks(name):  # it has no continuation; ``pieces`` replaces each by a branch
+        return lambda *_: UNDEFINED
+    kernel = kernels(None, _KERNELS)(name)
+    return kernel and (lambda *boxes: kernel(*boxes) if all(box.is_finite() for box in boxes) else UNDEFINED)
 
 
 _BOXES = Library(lambda node: acb(constant_ball(node)), _kernel, _whole_power)
@@ -162,12 +185,7 @@ _BOXES = Library(lambda node: acb(constant_ball(node)), _kernel, _whole_power)
 def _steadied(expr: Expr) -> Expr:
     """The formula with written-out sigmoids, softpluses and sechs named. A box around exp(z) holds zero once it is
     tall, though |exp(z)| may be huge, so dividing by it or taking its logarithm would fail."""
-    new: dict[Expr, Expr] = {}
-    for node in tree.nodes(expr):
-        new[node] = (
-            _named(tree.rebuilt(node, tuple(new[arg] for arg in node.args))) if node.args and node.symbols else node
-        )
-    return new[expr]
+    return tree.rewritten(expr, lambda node: _named(node) if node.args and node.symbols else node)
 
 
 def _named(node: Expr) -> Expr:
@@ -195,7 +213,7 @@ def _plain(expr: Expr, _precision: int) -> Program:
 
 
 @lru_cache(maxsize=512)
-def _careful(expr: Expr, precision: int) -> Kernel:
+def _with_centred_sums(expr: Expr, precision: int) -> Kernel:
     """Where the plain evaluation fails, the sums under roots, logarithms and fraction bars are tried again by
     Taylor's theorem, which sees that 1 + sin(z) is not zero close to its double root."""
     # Off the real axis log(1 + exp(z)) and softplus(z) may lie on different branches, so both tries use one form.
@@ -207,7 +225,7 @@ def _careful(expr: Expr, precision: int) -> Kernel:
     supplied = Program(expr, (tree.X, *sums), _BOXES)
     jets = [[_plain(f, precision) for f in (u, derivative(u), derivative(derivative(u)))] for u in sums]
 
-    def centred(jet: list[Program], z: Any) -> Any:
+    def centred(jet: list[Program], z: acb) -> acb:
         direct, offset = jet[0](z), z - z.mid()
         if not direct.is_finite():
             return UNDEFINED
@@ -215,9 +233,11 @@ def _careful(expr: Expr, precision: int) -> Kernel:
             direct, around(jet[0](z.mid()) + jet[1](z.mid()) * offset, size(jet[2](z)) * size(offset) ** 2 / 2)
         )
 
-    def function(z: Any) -> Any:
-        values = plain(z)
-        return values if values.is_finite() else supplied(z, *(centred(jet, z) for jet in jets))
+    def function(z: acb) -> acb:
+        values: acb = plain(z)
+        if not values.is_finite():
+            values = supplied(z, *(centred(jet, z) for jet in jets))
+        return values
 
     return function
 
@@ -226,6 +246,6 @@ def _is_whole(exponent: Expr) -> bool:
     return exponent.op == "number" and exponent.value.denominator == 1 and exponent.value >= 0
 
 
-def on_boxes(expr: Expr) -> Kernel:
+def on_boxes(expr: Expr) -> Callable[[acb], acb]:
     """The formula as a function of complex boxes, at the precision in force."""
-    return _careful(expr, ctx.prec)
+    return _with_centred_sums(expr, ctx.prec)

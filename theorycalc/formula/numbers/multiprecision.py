@@ -27,7 +27,15 @@ def _constant(node: Expr) -> Any:
     return +mpmath.pi if node.op == "pi" else None
 
 
-_MPMATH = Library(
-    _constant,
-    kernels(mpmath, {"abs": abs, "max": max, "min": min, "pow": "power", "Phi": "ncdf", "sigmoid": None}),
-)
+_KERNELS: dict[str, Kernel | str | None] = {
+    "abs": abs,
+    "max": max,
+    "min": min,
+    "pow": "power",
+    "Phi": "ncdf",
+    "sigmoid": None,
+    "Gamma": "gamma",
+    "lgamma": lambda x: mpmath.loggamma(x).real,
+    "dzeta": lambda order, x: mpmath.zeta(x, derivative=order),
+}
+_MPMATH = Library(_constant, kernels(mpmath, _KERNELS))

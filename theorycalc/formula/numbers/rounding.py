@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from theorycalc.core.floats import EPS
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Kernel, Library, Program
 from theorycalc.formula.numbers.arrays import array_library
+from theorycalc.formula.numbers.overflow import without_overflow
+from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import Expr
 
-EPSILON = 2.0**-52
 _UNDERFLOW = 1e-307
 
 
@@ -34,12 +36,12 @@ class Noisy:
         if isinstance(value, Noisy):
             return value
         whole = (value == np.round(value)) & (np.abs(value) < 2.0**53)
-        return cls(np.asarray(value, dtype=float), np.where(whole, 0, EPSILON * np.abs(value)))
+        return cls(np.asarray(value, dtype=float), np.where(whole, 0, EPS * np.abs(value)))
 
     def __add__(self, other: Any) -> Noisy:
         other = Noisy.of(other)
         value = self.value + other.value
-        return Noisy(value, self.error + other.error + EPSILON * abs(value))
+        return Noisy(value, self.error + other.error + EPS * abs(value))
 
     def __sub__(self, other: Any) -> Noisy:
         return self + Noisy(-other.value, other.error)
@@ -48,14 +50,14 @@ class Noisy:
         other = Noisy.of(other)
         value = self.value * other.value
         spread = self.error * (abs(other.value) + other.error) + other.error * abs(self.value)
-        return Noisy(value, spread + EPSILON * abs(value) + _UNDERFLOW)
+        return Noisy(value, spread + EPS * abs(value) + _UNDERFLOW)
 
     __rmul__ = __mul__
 
     def __truediv__(self, other: Noisy) -> Noisy:
         value = self.value / other.value
         spread = (self.error + other.error * abs(value)) / np.maximum(abs(other.value) - other.error, 0)
-        return Noisy(value, spread + EPSILON * abs(value) + _UNDERFLOW)
+        return Noisy(value, spread + EPS * abs(value) + _UNDERFLOW)
 
 
 def noisy_function(expr: Expr, variables: Sequence[str | Expr]) -> Program:
@@ -66,7 +68,7 @@ def noisy_function(expr: Expr, variables: Sequence[str | Expr]) -> Program:
 def _constant(node: Expr) -> Noisy:
     value = constant_value(node)
     exact = node.op == "number" and np.isfinite(value) and Fraction(value) == node.value
-    return Noisy(np.float64(value), 0.0 if exact else EPSILON * abs(value) + _UNDERFLOW)
+    return Noisy(np.float64(value), 0.0 if exact else EPS * abs(value) + _UNDERFLOW)
 
 
 def _perturbed(plain: Kernel, *, oscillates: bool = False) -> Kernel:
@@ -75,7 +77,7 @@ def _perturbed(plain: Kernel, *, oscillates: bool = False) -> Kernel:
     def kernel(*args: Noisy) -> Noisy:
         values = [arg.value for arg in args]
         value = plain(*values)
-        error = 4 * EPSILON * abs(value) + _UNDERFLOW
+        error = 4 * EPS * abs(value) + _UNDERFLOW
         for k, arg in enumerate(args):
             if oscillates:
                 error = error + arg.error
@@ -89,7 +91,9 @@ def _perturbed(plain: Kernel, *, oscillates: bool = False) -> Kernel:
 
 def _kernel(name: str) -> Kernel | None:
     plain = array_library(np).kernel(name)
-    return plain and _perturbed(plain, oscillates=name in ("sin", "cos"))
+    if plain and name == "by_size":
+        return lambda size, a, b: Noisy(plain(size.value, a.value, b.value), plain(size.value, a.error, b.error))
+    return plain and _perturbed(plain, oscillates=(facts := primitive(name)) is not None and facts.wave)
 
 
 def _whole_power(base: Noisy, exponent: int) -> Any:
@@ -98,4 +102,4 @@ def _whole_power(base: Noisy, exponent: int) -> Any:
     return _perturbed(lambda x: array_library(np).whole_power(x, exponent))(base)
 
 
-_NOISY = Library(_constant, _kernel, _whole_power)
+_NOISY = Library(_constant, _kernel, _whole_power, prepare=without_overflow)

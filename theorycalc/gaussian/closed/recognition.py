@@ -5,11 +5,13 @@ from fractions import Fraction
 from functools import cmp_to_key, reduce
 from itertools import pairwise
 
-from theorycalc.core.errors import InputError
-from theorycalc.formula import tree
+from theorycalc.core.errors import InputError, TheoryCalcError
+from theorycalc.formula import singularities, tree
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.closed import terms
 from theorycalc.gaussian.closed.terms import HALF, ONE, PLAIN, ZERO, Coefficient, Form, Gate, NoClosedForm, Shape, Wave
+
+_ARGUMENTS = (tree.symbol("u"), tree.symbol("v"))
 
 
 def recognise(expr: Expr | None) -> Form | None:
@@ -25,7 +27,7 @@ def recognise(expr: Expr | None) -> Form | None:
 
     try:
         return visit(expr)
-    except (NoClosedForm, InputError):  # the latter for a coefficient with too many digits
+    except (NoClosedForm, TheoryCalcError):  # the latter for a coefficient with too many digits, or no known sign
         return None
 
 
@@ -34,7 +36,7 @@ def smoothed_form(expr: Expr | None, variance: Coefficient = ONE) -> Form | None
     form = recognise(expr)
     try:
         return None if form is None else terms.smooth(form, variance)
-    except (NoClosedForm, InputError):
+    except (NoClosedForm, TheoryCalcError):
         return None
 
 
@@ -123,19 +125,13 @@ def coefficients(form: Form, degree: int) -> list[Coefficient]:
 
 def _piecewise(op: str, cell: Gate, args: list[Form]) -> list[tuple[Gate, Form]]:
     """A primitive of arguments that have no breakpoint inside the cell."""
-    if op in ("max", "min"):
-        switch = terms.total(args[0], terms.scaled(args[1], -ONE))
-        below, above = args[::-1] if op == "max" else args
-    elif op in ("abs", "sign", "step"):
-        switch = args[0]
-        above = switch if op == "abs" else terms.polynomial(ONE)
-        below = {} if op == "step" else terms.scaled(above, -ONE)
-    else:
+    parts = singularities.branches(tree.call(op, *_ARGUMENTS[: len(args)]))
+    if parts is None:
         return [(cell, _analytic(op, args[0]))]
+    switch, below, at, above = (_linear(part, args) for part in parts[:4])
     offset, slope = coefficients(switch, 1)
     if terms.sign(slope) == 0:
-        middle = terms.scaled(terms.total(below, above), HALF)
-        return [(cell, (middle, above, below)[terms.sign(offset)])]
+        return [(cell, (at, above, below)[terms.sign(offset)])]
     root = terms.over(terms.times(offset, -ONE), slope)
     left, right = (below, above)[:: terms.sign(slope)]
     if cell.low is not None and terms.sign(root - cell.low) <= 0:
@@ -143,6 +139,15 @@ def _piecewise(op: str, cell: Gate, args: list[Form]) -> list[tuple[Gate, Form]]
     if cell.high is not None and terms.sign(root - cell.high) >= 0:
         return [(cell, left)]
     return [(Gate(cell.low, root), left), (Gate(root, cell.high), right)]
+
+
+def _linear(expr: Expr, args: list[Form]) -> Form:
+    """A linear formula in the placeholders of a node's arguments, at those arguments."""
+    if expr in _ARGUMENTS:
+        return args[_ARGUMENTS.index(expr)]
+    if expr.op == "add":
+        return terms.total(*(_linear(term, args) for term in expr.args))
+    return terms.scaled(_linear(expr.args[1], args), expr.args[0].value) if expr.op == "mul" else _constant(expr)
 
 
 def _analytic(op: str, argument: Form) -> Form:

@@ -14,13 +14,15 @@ from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics import envelopes
 from theorycalc.formula.calculus import parity
+from theorycalc.formula.numbers.balls import ball, constant_ball, on_balls, upper
 from theorycalc.formula.numbers.boxes import density_bound, size
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.series import polynomial, taylor
-from theorycalc.formula.numbers.spans import Span, ball, constant_ball, on_balls, upper
 from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian.closed.recognition import smoothed
 from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.pieces import pieces
+from theorycalc.gaussian.taylor import scaled_taylor_balls
 
 _GUARD_BITS = 32
 _MAX_WORK = 30_000_000  # steps of the Hermite recurrence
@@ -33,13 +35,13 @@ class HermiteDigits(NamedTuple):
     coefficients: tuple[str, ...]
 
 
-def mean(expr: Expr, *, bits: int, mean: Fraction = Fraction(0), std: Fraction = Fraction(1)) -> Any:
+def mean(expr: Expr, *, bits: int, mean: Fraction = Fraction(0), std: Fraction = Fraction(1)) -> arb:
     """A ball around E f(mean + std·z). Its radius is about 2^−bits times E|f|, or less."""
     moved = expr if mean == 0 and std == 1 else tree.substitute(expr, {"x": mean + std * X if std else mean})
     return hermite_coefficients(moved, 0, bits=bits)[0]
 
 
-def hermite_coefficients(expr: Expr, order: int, *, bits: int) -> list[Any]:
+def hermite_coefficients(expr: Expr, order: int, *, bits: int) -> list[arb]:
     """Balls around E f(z)·Heₙ(z)/√n! for n from 0 to ``order``, with radii as for ``mean``."""
     with working_precision(bits + _GUARD_BITS):
         coefficients = _by_closed_form(expr, order) or _by_quadrature(expr, order, bits)
@@ -106,8 +108,7 @@ def _by_closed_form(expr: Expr, order: int) -> list[Any] | None:
         return None
     # The series of a closed form can cancel; the spare bits cover the usual loss, and the callers check the radii.
     with working_precision(2 * ctx.prec + 4 * order):
-        series = taylor(closed, arb(0), order + 2)
-        return series and [term * arb.fac_ui(n).sqrt() for n, term in enumerate(series[: order + 1])]
+        return scaled_taylor_balls(closed, order)
 
 
 def _by_quadrature(expr: Expr, order: int, bits: int) -> list[Any]:
@@ -141,8 +142,11 @@ def _rule(expr: Expr, order: int, tolerance: Any) -> tuple[rules.BallRule, int]:
         return size(values) * density_bound(box) * (cramer.min((size(box) + root) ** order) if order else 1)
 
     def tails(start: Any) -> Any:
-        u = envelopes.linear(Span(1), start)
-        factors = [(u + envelopes.Growth(start, Span(root))) ** order, (u**2).times(Span(0.25)).exp() * 2]
+        u = envelopes.linear(Interval(1), start)
+        factors = [
+            (u + envelopes.Growth(start, Interval(root))) ** order,
+            (u**2).times(Interval(Fraction(1, 4))).exp() * 2,
+        ]
         sides = [envelopes.tail(expr, side, start) * envelopes.density(start) for side in (1, -1)]
         return sum(min((side * factor).integral() for factor in factors) for side in sides)
 

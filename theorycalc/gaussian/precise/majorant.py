@@ -12,8 +12,8 @@ from flint import arb
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.envelopes import Form, Growth, tail
-from theorycalc.formula.numbers.balls import rational_ball
-from theorycalc.formula.numbers.spans import Span, upper
+from theorycalc.formula.numbers.balls import rational_ball, upper
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import mean
 from theorycalc.gaussian.precise.pieces import values_between
@@ -53,8 +53,8 @@ class Majorant:
         """A bound of |h|, |h′| and |h″| on |t| ≤ stretch·u."""
         power = rational_ball(self.power)
         top = self.factor * self.spill(0) * ((1 + power) / start + stretch) ** power
-        rate = Span(upper(self.rate * stretch))
-        return Growth.of(Form(start, Span(0, top), self.power, rate, Fraction(self.rate > 0)))
+        rate = Interval(upper(self.rate * stretch))
+        return Growth.of(Form(start, Interval(0, top), self.power, rate, Fraction(self.rate > 0)))
 
 
 @lru_cache(maxsize=128)

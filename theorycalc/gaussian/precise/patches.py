@@ -11,9 +11,10 @@ from flint import acb, arb, arb_poly, ctx
 
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.precision import working_precision
+from theorycalc.formula.numbers.balls import upper
 from theorycalc.formula.numbers.boxes import UNDEFINED, around, on_boxes, size
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.series import taylor
-from theorycalc.formula.numbers.spans import Span, upper
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.majorant import Majorant, density, upper_tail
@@ -176,4 +177,4 @@ def _patch(centre: Any, reach: Any, polynomial: Any, error: Any, tolerance: Any)
         terms.pop()
     error += dropped + sum(term.rad() * weight for term, weight in zip(terms, weights, strict=False))
     kept = arb_poly([term.mid() for term in terms])
-    return Patch(centre, reach, (kept, kept.derivative(), kept.derivative().derivative()), Span(error).high)
+    return Patch(centre, reach, (kept, kept.derivative(), kept.derivative().derivative()), Interval(error).high)

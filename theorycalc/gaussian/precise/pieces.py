@@ -7,17 +7,18 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb, ctx, fmpq_poly
 
 from theorycalc.core.errors import AccuracyError, InputError, quoted
-from theorycalc.formula import tree
+from theorycalc.formula import singularities, tree
+from theorycalc.formula.numbers.balls import constant_ball, lower, on_balls, upper
+from theorycalc.formula.numbers.interval_functions import values_over
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.series import polynomial
-from theorycalc.formula.numbers.spans import Span, constant_ball, on_balls, values_over
-from theorycalc.formula.tree import ONE, ZERO, Expr
+from theorycalc.formula.tree import ZERO, Expr
 from theorycalc.gaussian.precise.roots import RealPoint, exactly, zeros
 
 MAX_PIECES = 10_000
-KINKS = ("abs", "sign", "step", "floor", "max", "min")
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,10 @@ def pieces(expr: Expr, low: Any, high: Any) -> tuple[Piece, ...]:
 
 @lru_cache(maxsize=512)
 def _pieces(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[Piece, ...]:
-    whole = Span(arb(low), arb(high))
-    found: dict[Expr, tuple[list[RealPoint], list[Span]]] = {}
+    whole = Interval(arb(low), arb(high))
+    found: dict[Expr, tuple[list[RealPoint], list[Interval]]] = {}
 
-    def zeros_of(switch: Expr, span: Span) -> tuple[list[RealPoint], list[Span]]:
+    def zeros_of(switch: Expr, span: Interval) -> tuple[list[RealPoint], list[Interval]]:
         # One search serves every piece, so that a zero met twice is known to be the same point.
         if _next_node(switch, frozenset()) is not None:
             return zeros(switch, span)
@@ -59,11 +60,11 @@ def _pieces(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[Piece, ..
         if node is None:
             done.append(piece)
             continue
-        span = Span(piece.start.ball, piece.end.ball)
+        span = Interval(piece.start.ball, piece.end.ball)
         parts = [zeros_of(s, span) for s in _switches(node, span) if not values_over(s, span).sign]
         cuts = _cut(piece, [p for part in parts for p in part[0]], [d for part in parts for d in part[1]])
         # A kink is replaced rather than settled, because replacing it can give rise to the same node again.
-        settled = settled if node.op in KINKS else settled | {node}
+        settled = settled if singularities.has_kinks(node.op) else settled | {node}
         stack += [(_resolved(cut, node), settled) for cut in reversed(cuts)]
         if len(stack) + len(done) > MAX_PIECES:
             raise _too_many(node)
@@ -77,39 +78,45 @@ def _too_many(node: Expr) -> AccuracyError:
 @lru_cache(maxsize=4096)
 def _next_node(expr: Expr, settled: frozenset[Expr]) -> Expr | None:
     """The innermost node that may fail to be analytic somewhere."""
-    for node in tree.nodes(expr):
-        if node.symbols and node not in settled:
-            if node.op in (*KINKS, "log", "log1p", "asin", "acos", "atanh", "acosh"):
-                return node
-            exponent = node.args[1] if node.op == "pow" else ONE
-            if exponent.op != "number" or exponent.value.denominator > 1 or exponent.value < 0:
-                return node
-    return None
+    varying = (node for node in tree.nodes(expr) if node.symbols and node not in settled)
+    return next((node for node in varying if singularities.has_kinks(node.op) or singularities.is_partial(node)), None)
 
 
-def _switches(node: Expr, span: Span) -> list[Expr]:
+def _switches(node: Expr, span: Interval) -> list[Expr]:
     """The formulas at whose zeros the node changes its branch or is singular."""
     u = node.args[0]
-    if node.op == "floor":
-        values = values_over(u, span)
-        if not values.high - values.low < MAX_PIECES:
-            raise _too_many(node)
-        first, last = (int(end.floor().unique_fmpz()) for end in (values.low, values.high))
-        return [u - k for k in range(first, last + 1)]
-    if node.op in ("max", "min"):
-        return [ZERO if u == node.args[1] else u - node.args[1]]
-    if node.op in ("asin", "acos", "atanh"):
-        return [1 - u, 1 + u]
-    return [u + 1 if node.op == "log1p" else u - 1 if node.op == "acosh" else u]
+    if parts := singularities.branches(node):
+        return [ZERO if node.args[1:] == (u,) else parts.switch]
+    poles = singularities.poles(node)
+    if singularities.is_staircase(node):
+        return [u - k for k in _whole_values(node, values_over(u, span))]
+    if poles is None:
+        return [limit.expr for limit in singularities.domain_limits(node)]
+    if poles.first == poles.last:
+        return [u - poles.last]
+    values = values_over(u, span)
+    if values.low > poles.last:
+        return []
+    return [u - k for k in _whole_values(node, Interval(values.low, min(values.high, arb(poles.last))))]
 
 
-def _cut(piece: Piece, points: list[RealPoint], doubts: list[Span]) -> list[Piece]:
+def _whole_values(node: Expr, values: Interval) -> range:
+    if not values.high - values.low < MAX_PIECES:
+        raise _too_many(node)
+    return range(int(lower(values.low.floor()).fmpz()), int(upper(values.high.floor()).fmpz()) + 1)
+
+
+def _cut(piece: Piece, points: list[RealPoint], doubts: list[Interval]) -> list[Piece]:
     """The piece cut at the points. Where their order is unknown, or there is a doubt, a sliver is left."""
     start, end = piece.start, piece.end
-    marks: list[tuple[Span, RealPoint | None]] = [(Span(p.ball), p) for p in points] + [(d, None) for d in doubts]
+    marks: list[tuple[Interval, RealPoint | None]] = [(Interval(p.ball), p) for p in points] + [
+        (d, None) for d in doubts
+    ]
     marks = [mark for mark in marks if mark[0].high >= start.ball.lower() and mark[0].low <= end.ball.upper()]
-    groups: list[tuple[Span, list[RealPoint | None]]] = []
-    for span, point in sorted([(Span(start.ball), start), (Span(end.ball), end), *marks], key=lambda m: m[0].low):
+    groups: list[tuple[Interval, list[RealPoint | None]]] = []
+    for span, point in sorted(
+        [(Interval(start.ball), start), (Interval(end.ball), end), *marks], key=lambda m: m[0].low
+    ):
         if groups and span.low <= groups[-1][0].high:
             groups[-1] = (groups[-1][0].hull(span), [*groups[-1][1], point])
         else:
@@ -141,39 +148,35 @@ def _resolved(piece: Piece, node: Expr) -> Piece:
     doubtful = Piece(piece.start, piece.end, piece.branch, doubtful=True)
     if not piece.start.ball < inside < piece.end.ball:
         return doubtful
-    if node.op == "floor":
+    if singularities.is_staircase(node):
         whole = on_balls(node)(inside)
         if not whole.is_exact() or not whole.is_finite():
             return doubtful
-        return Piece(piece.start, piece.end, _replaced(piece.branch, node, tree.number(int(whole.unique_fmpz()))))
-    switches = _switches(node, Span(inside))
-    values = [on_balls(switch)(inside) for switch in switches]
-    if node.op not in KINKS:
+        return Piece(piece.start, piece.end, _replaced(piece.branch, node, tree.number(int(whole.fmpz()))))
+    parts = singularities.branches(node)
+    if parts is None:
         exponent = node.args[-1]
-        whole_power = node.op == "pow" and exponent.op == "number" and exponent.value.denominator == 1
-        if not whole_power and any(value < 0 for value in values):
+        if any(on_balls(limit.expr)(inside) < 0 for limit in singularities.domain_limits(node)):
             raise InputError(f"{quoted(repr(node))} is not real at x = {float(inside):.6g}.")
-        if node.op == "pow" and exponent.op == "number" and exponent.value > 0 and polynomial(node.args[0]) == 0:
+        if (
+            node.op == "pow"
+            and exponent.op == "number"
+            and exponent.value > 0
+            and polynomial(node.args[0]) == fmpq_poly()
+        ):
             return Piece(piece.start, piece.end, _replaced(piece.branch, node, ZERO))
         return piece
-    sign = 1 if values[0] > 0 else -1 if values[0] < 0 else 0
-    if not sign and not values[0].is_zero() and polynomial(switches[0]) != 0:
+    (switch,) = _switches(node, Interval(inside))
+    value = on_balls(switch)(inside)
+    sign = 1 if value > 0 else -1 if value < 0 else 0
+    if not sign and not value.is_zero() and polynomial(switch) != fmpq_poly():
         return doubtful
-    if node.op in ("max", "min"):
-        branch = node.args[(sign > 0) != (node.op == "max")]
-    else:
-        branch = {"abs": sign * node.args[0], "sign": tree.number(sign), "step": (ONE + sign) / 2}[node.op]
-    return Piece(piece.start, piece.end, _replaced(piece.branch, node, branch))
+    return Piece(piece.start, piece.end, _replaced(piece.branch, node, parts.on_side(sign)))
 
 
 @lru_cache(maxsize=4096)
 def _replaced(expr: Expr, node: Expr, branch: Expr) -> Expr:
-    new = {node: branch}
-    for part in tree.nodes(expr):
-        if part not in new:
-            args = tuple(new[arg] for arg in part.args)
-            new[part] = part if args == part.args else _folded(tree.rebuilt(part, args))
-    return new[expr]
+    return tree.rewritten(expr, lambda part: branch if part == node else _folded(part))
 
 
 def _folded(node: Expr) -> Expr:
@@ -181,10 +184,10 @@ def _folded(node: Expr) -> Expr:
     if node.symbols or not node.args:
         return node
     value = constant_ball(node)
-    return tree.number(int(value.unique_fmpz())) if value.is_integer() and abs(value) < 2**64 else node
+    return tree.number(int(value.fmpz())) if value.is_integer() and abs(value) < 2**64 else node
 
 
-def values_between(expr: Expr, low: Any, high: Any) -> Span:
+def values_between(expr: Expr, low: Any, high: Any) -> Interval:
     """An enclosure of the values strictly between two exact numbers, so a jump at an end does not count."""
-    spans = [values_over(p.branch, Span(p.start.ball, p.end.ball)) for p in pieces(expr, low, high)]
-    return Span(min(span.low for span in spans), max(span.high for span in spans))
+    spans = [values_over(p.branch, Interval(p.start.ball, p.end.ball)) for p in pieces(expr, low, high)]
+    return Interval(min(span.low for span in spans), max(span.high for span in spans))

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from flint import arb, arb_poly, ctx, fmpq_poly
 
 from theorycalc.core.errors import AccuracyError, quoted
-from theorycalc.formula.numbers.balls import real_roots
+from theorycalc.formula.numbers.balls import on_balls, real_roots
+from theorycalc.formula.numbers.interval_functions import clipped, values_over
+from theorycalc.formula.numbers.intervals import EVERYTHING, Interval
 from theorycalc.formula.numbers.series import polynomial, taylor
-from theorycalc.formula.numbers.spans import Span, on_balls, values_over
-from theorycalc.formula.tree import Expr
+from theorycalc.formula.primitives import primitive
+from theorycalc.formula.tree import Expr, X, call
 
 MAX_STEPS = 30_000
 _TERMS = 7
-_SAME_ZEROS = ("tanh", "erf", "sinh", "atan", "asinh", "asin", "atanh", "expm1", "log1p")
-_NO_ZEROS = ("exp", "cosh", "sigmoid", "softplus", "Phi")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +43,11 @@ def exactly(value: Any) -> RealPoint:
     return RealPoint(arb(value), arb(value).fmpq())
 
 
-def zeros(expr: Expr, span: Span) -> tuple[list[RealPoint], list[Span]]:
+def zeros(expr: Expr, span: Interval) -> tuple[list[RealPoint], list[Interval]]:
     """The zeros in the span, and the short stretches in which there may be more. The formula is analytic inside."""
-    if "x" not in expr.symbols or expr.op in _NO_ZEROS:
+    if "x" not in expr.symbols or _never_vanishes(expr.op):
         return [], []
-    if expr.op in ("mul", "pow", *_SAME_ZEROS):
+    if expr.op in ("mul", "pow") or _vanishes_only_at_zero(expr.op):
         parts = [zeros(arg, span) for arg in (expr.args if expr.op == "mul" else expr.args[:1])]
         return [point for part in parts for point in part[0]], [doubt for part in parts for doubt in part[1]]
     if polynomial(expr) is not None:
@@ -56,10 +56,21 @@ def zeros(expr: Expr, span: Span) -> tuple[list[RealPoint], list[Span]]:
     return _search(expr, span.low.fmpq(), span.high.fmpq(), ctx.prec)
 
 
+@cache
+def _never_vanishes(op: str) -> bool:
+    return primitive(op) is not None and clipped(op, EVERYTHING).nonzero
+
+
+@cache
+def _vanishes_only_at_zero(op: str) -> bool:
+    facts = primitive(op)
+    return facts is not None and facts.direction != 0 and not facts.jumps and on_balls(call(op, X))(arb(0)).is_zero()
+
+
 @lru_cache(maxsize=256)
 def _polynomial_zeros(expr: Expr, _precision: int) -> list[RealPoint]:
     points = []
-    for factor, count in polynomial(expr).factor()[1]:
+    for factor, count in (polynomial(expr) or fmpq_poly()).factor()[1]:
         if factor.degree() == 1:
             root = -factor[0] / factor[1]
             points.append(RealPoint(arb(root), root, {expr: count}))
@@ -90,11 +101,11 @@ def multiplicity(expr: Expr, point: RealPoint) -> int:
 
 
 @lru_cache(maxsize=256)
-def _search(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[list[RealPoint], list[Span]]:
-    span = Span(arb(low), arb(high))
+def _search(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[list[RealPoint], list[Interval]]:
+    span = Interval(arb(low), arb(high))
     function = on_balls(expr)
     points: list[RealPoint] = []
-    doubts: list[Span] = []
+    doubts: list[Interval] = []
 
     def visit(x: Any) -> tuple[Any, Any, int]:
         value = function(x)
@@ -109,7 +120,7 @@ def _search(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[list[Real
             return points, doubts
         left, right = stack.pop()
         (a, at_a, zeros_a), (b, at_b, zeros_b) = left, right
-        if values_over(expr, Span(a, b)).sign:
+        if values_over(expr, Interval(a, b)).sign:
             continue
         middle = arb(0) if a < 0 < b else ((a + b) / 2).mid()
         over, at = taylor(expr, a.union(b), _TERMS), taylor(expr, middle, _TERMS - 1)
@@ -125,8 +136,8 @@ def _search(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[list[Real
                     points.append(RealPoint(_newton(expr, a, b, at_a > 0), None, {expr: 1}))
                 continue
             lost = at[0].contains(0) and values.rad() <= 4 * at[0].rad()
-        if lost or b - a < arb(2) ** (8 - ctx.prec) * Span(a, b).size.max(1):
-            doubts.append(Span(a, b))
+        if lost or b - a < arb(2) ** (8 - ctx.prec) * Interval(a, b).size.max(1):
+            doubts.append(Interval(a, b))
         else:
             centre = visit(middle)
             stack += [(centre, right), (left, centre)]
@@ -142,7 +153,7 @@ def _newton(expr: Expr, a: Any, b: Any, falling: bool) -> Any:
         if value > 0 or value < 0:
             a, b = (middle, b) if (value > 0) == falling else (a, middle)
         if terms is not None and not terms[1].contains(0):
-            step = Span(middle - value / terms[1])
+            step = Interval(middle - value / terms[1])
             a, b = max(a, step.low), min(b, step.high)
         if not b - a < width * 0.75:
             break

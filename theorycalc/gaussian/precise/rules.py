@@ -17,9 +17,11 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.envelopes import Form, Growth, growth
+from theorycalc.formula.numbers.balls import INFINITY, on_balls, upper
 from theorycalc.formula.numbers.boxes import ellipse, on_boxes
+from theorycalc.formula.numbers.interval_functions import values_over
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.series import taylor
-from theorycalc.formula.numbers.spans import INFINITY, Span, on_balls, upper, values_over
 from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian.precise.pieces import Piece
 from theorycalc.gaussian.precise.roots import RealPoint, multiplicity
@@ -149,7 +151,7 @@ def _plan(branch: Expr, centre: Any, radius: Any, envelope: Envelope, tolerance:
 
 def _crude(piece: Piece, a: Any, b: Any, envelope: Envelope, *, thorough: bool) -> Any:
     """A bound of the integral of |G| over a panel, with no quadrature. A thorough one can bound a singular end."""
-    span = Span(a, b)
+    span = Interval(a, b)
     box, width, values = acb(span.ball()), span.high - span.low, values_over(piece.branch, span)
     if values.finite:
         return upper(envelope(acb(values.ball()), box) * width)
@@ -157,11 +159,11 @@ def _crude(piece: Piece, a: Any, b: Any, envelope: Envelope, *, thorough: bool) 
     if not side or piece.doubtful or not width < 1 or not thorough:
         return INFINITY
     beside = _beside(piece.branch, piece.start if side > 0 else piece.end, side, span)
-    mass = (beside * Growth.of(Form(beside.start, Span(1), Fraction(-2)))).integral()
+    mass = (beside * Growth.of(Form(beside.start, Interval(1), Fraction(-2)))).integral()
     return upper(envelope(acb(arb(0, 1)), box) * (width + mass))
 
 
-def _beside(branch: Expr, point: RealPoint, side: int, span: Span) -> Growth:
+def _beside(branch: Expr, point: RealPoint, side: int, span: Interval) -> Growth:
     """The growth of the branch at point + side/u, over the span."""
     start = (1 / (span.high - span.low)).lower()
     known = {X: Growth(start, span)}
@@ -169,7 +171,7 @@ def _beside(branch: Expr, point: RealPoint, side: int, span: Span) -> Growth:
         count = multiplicity(node, point) if node.symbols else 0
         terms = taylor(node, span.ball(), count + 1) if count else None
         if terms is not None:
-            known[node] = Growth.of(Form(start, Span(terms[count] * side**count), Fraction(-count)))
+            known[node] = Growth.of(Form(start, Interval(terms[count] * side**count), Fraction(-count)))
     return growth(branch, start, known)
 
 

@@ -11,9 +11,10 @@ from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.formula.asymptotics.envelopes import Growth, growth, linear, tail
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.evaluate import Kernel, Program
-from theorycalc.formula.numbers.balls import BALLS
+from theorycalc.formula.numbers.balls import BALLS, ball, on_balls
 from theorycalc.formula.numbers.boxes import around, on_boxes, size
-from theorycalc.formula.numbers.spans import EVERYTHING, Span, ball, on_balls, values_over
+from theorycalc.formula.numbers.interval_functions import values_over
+from theorycalc.formula.numbers.intervals import EVERYTHING, Interval
 from theorycalc.formula.tree import Expr, X, nodes
 from theorycalc.gaussian.closed.recognition import smoothed
 from theorycalc.gaussian.precise.majorant import Majorant, density, majorant, upper_tail
@@ -53,41 +54,41 @@ class BallSmoothing:
         """An enclosure of h on a complex box. h is entire."""
         raise NotImplementedError
 
-    def square_growth(self, stretch: Span, start: Any) -> Growth:
+    def square_growth(self, stretch: Interval, start: Any) -> Growth:
         """A bound of h², h′² and h″² at t = s·u, for every s in ``stretch``."""
         assert self.majorant is not None
         return self.majorant.growth(stretch.size, start) ** 2
 
-    def between(self, span: Span) -> Span:
+    def between(self, span: Interval) -> Interval:
         """An enclosure of h on a finite span."""
         result = EVERYTHING
         if self.majorant is not None and span.size > _WINDOW:
-            inside = values_over(self.expr, span + Span(-_WINDOW, _WINDOW))
+            inside = values_over(self.expr, span + Interval(-_WINDOW, _WINDOW))
             spill = self.majorant.size(span.size) * self.majorant.spill(_WINDOW)
-            result = inside * Span(1 - 2 * upper_tail(_WINDOW), 1) + Span(-spill, spill)
+            result = inside * Interval(1 - 2 * upper_tail(_WINDOW), 1) + Interval(-spill, spill)
             if result.high - result.low < result.size * 2.0**-30:
                 return result
         # Parts no longer than 1/4 fit in one patch.
         width = span.high - span.low
         count, function = (1 + int(float(width.min(8)) * 4) if span.size < 2 * _PATCHED else 1), self.values()
         parts = [
-            Span(function((span.low + width * k / count).union(span.low + width * (k + 1) / count)))
+            Interval(function((span.low + width * k / count).union(span.low + width * (k + 1) / count)))
             for k in range(count)
         ]
-        return result.meet(reduce(Span.hull, parts))
+        return result.meet(reduce(Interval.hull, parts))
 
-    def beyond(self, side: int, start: Any) -> Span:
+    def beyond(self, side: int, start: Any) -> Interval:
         """An enclosure of h(side·t) for all t ≥ start ≥ 0."""
         result = values_over(self.expr, EVERYTHING)
         if self.majorant is not None and not self.majorant.power and self.majorant.rate.is_zero():
-            result = result.meet(Span(-1, 1) * Span(self.majorant.size(0) * self.majorant.spill(0)))
+            result = result.meet(Interval(-1, 1) * Interval(self.majorant.size(0) * self.majorant.spill(0)))
         if self.majorant is not None and start >= 2:
             # The share of σ below start − window only falls as t moves on.
             for window in {float((start / 2).lower()), min(float((start / 2).lower()), 8.0)}:
                 edge = arb(min(window, 2.0**20))
-                inside = tail(self.expr, side, (start - edge).lower()).span * Span(1 - upper_tail(edge), 1)
+                inside = tail(self.expr, side, (start - edge).lower()).span * Interval(1 - upper_tail(edge), 1)
                 spill = self.majorant.size(start) * self.majorant.spill(edge)
-                result = result.meet(inside + Span(-spill, spill))
+                result = result.meet(inside + Interval(-spill, spill))
         return result
 
 
@@ -97,7 +98,7 @@ class ClosedBallSmoothing(BallSmoothing):
         self.closed = closed
         self._slopes = derivative(closed), derivative(derivative(closed))
         # An error function costs as much as a polynomial of degree 100.
-        self._costly = any(node.op in ("Phi", "erf") for node in nodes(closed))
+        self._costly = any(node.op == "Phi" for node in nodes(closed))
         self._patches: dict[int, dict[int, Patch | None]] = {}
 
     def values(self) -> Kernel:
@@ -126,13 +127,13 @@ class ClosedBallSmoothing(BallSmoothing):
     def over(self, box: Any) -> Any:
         return on_boxes(self.closed)(box)
 
-    def square_growth(self, stretch: Span, start: Any) -> Growth:
+    def square_growth(self, stretch: Interval, start: Any) -> Growth:
         if self.majorant is not None and self.majorant.rate.is_zero():
             return super().square_growth(stretch, start)
         a, b, c = (growth(expr, start, {X: linear(stretch, start)}) ** 2 for expr in (self.closed, *self._slopes))
         return a + b + c
 
-    def beyond(self, side: int, start: Any) -> Span:
+    def beyond(self, side: int, start: Any) -> Interval:
         result = super().beyond(side, start)
         return result.meet(tail(self.closed, side, start).span) if start >= 1 else result
 
@@ -176,7 +177,7 @@ class PatchedSmoothing(BallSmoothing):
     def over(self, box: Any) -> Any:
         """|φ(x + iy)| = φ(x)·exp(y²/2) gives one bound. Lifting the path of integration gives a better one where σ
         is analytic on a wider box."""
-        height, real = box.imag.abs_upper(), Span(box.real)
+        height, real = box.imag.abs_upper(), Interval(box.real)
         lift, scale = (height * height / 2).exp(), self._bound.size(real.size)
         best = around(0, lift * scale * self._spill)
         if height > 1.5 or abs(real).low > height + 6:

@@ -11,6 +11,7 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
+from theorycalc.formula.singularities import is_explosive, is_partial
 from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.mesh import Mesh, resolve
@@ -148,15 +149,8 @@ def steadied(rule: Rule, mean: float | Fraction = 0.0, std: float | Fraction = 1
 
 def survey(f: Activation, low: float, high: float, core: tuple[float, float]) -> Mesh:
     """A mesh that covers [low, high], and much more if the formula could be complex or singular far away."""
-    risky = f.expr is not None and any(_has_branch(node) for node in tree.nodes(f.expr))
+    risky = f.expr is not None and any(node.symbols and is_partial(node) for node in tree.nodes(f.expr))
     return resolve(f, min(low, -_FAR) if risky else low, max(high, _FAR) if risky else high, core=core)
-
-
-def _has_branch(node: tree.Expr) -> bool:
-    if node.op == "pow":
-        exponent = node.args[1]
-        return bool(node.symbols) and not (exponent.op == "number" and exponent.value >= 0 and exponent.value % 1 == 0)
-    return bool(node.symbols) and node.op in ("log", "log1p", "asin", "acos", "acosh", "atanh")
 
 
 def _tame(mesh: Mesh, nearest: Array, power: int) -> bool:
@@ -199,7 +193,7 @@ def check_poles(mesh: Mesh, power: int, problem: str) -> None:
 
 def check_growth(f: Activation, power: int, problem: str, *, mean: float = 0.0, std: float = 1.0) -> None:
     """Refuse a formula for which |f|^power outgrows the density of N(mean, std²), judged far beyond float64's range."""
-    if f.expr is None or not any(_is_exponential(node) for node in tree.nodes(f.expr)):
+    if f.expr is None or not any(is_explosive(node) for node in tree.nodes(f.expr)):
         return
     points = np.array([-1.2345e40, 1.2345e40])
     rough = f(points)
@@ -218,7 +212,3 @@ def check_growth(f: Activation, power: int, problem: str, *, mean: float = 0.0, 
             excess = power * abs(value).log() + abs(x).log() - (x - centre) ** 2 / (2 * spread**2)
             if excess > -20 or (overflows and not value.is_finite()):
                 raise InputError(f"{problem}: it grows too fast as x → {'+' if x > 0 else '−'}∞.")
-
-
-def _is_exponential(node: tree.Expr) -> bool:
-    return bool(node.args[1].symbols if node.op == "pow" else node.op in ("exp", "expm1", "sinh", "cosh"))

@@ -2,31 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from theorycalc.core.floats import EPS, Array
-from theorycalc.formula import tree
+from theorycalc.formula import singularities, tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
-from theorycalc.formula.functions import PRIMITIVES
 from theorycalc.formula.numbers.arrays import array_function
+from theorycalc.formula.primitives import PRIMITIVES, primitive
+from theorycalc.formula.singularities import Guard
 from theorycalc.formula.tree import Expr
 
 # An argument that moves by no more than this across a panel cannot hide its function's shape from the samples.
 MAX_SWING = 16.0
-
-
-class Guard(NamedTuple):
-    """An expression at whose zeros the formula is not analytic.
-
-    ``kind`` is ``kink`` (it may bend or jump), ``pole`` (it may blow up) or ``domain`` (it may blow up, and it is
-    not real where the guard is negative).
-    """
-
-    expr: Expr
-    kind: str
 
 
 @dataclass
@@ -85,7 +74,7 @@ def landmarks(expr: Expr | None) -> Landmarks:
                 found.roots[line[0]] = guard.kind
             if guard.expr.symbols and guard not in found.guards and (not line or guard.kind == "domain"):
                 found.guards.append(guard)
-        argument, active = node.args[0], PRIMITIVES[node.op].active if node.op in PRIMITIVES else None
+        argument, active = node.args[0], facts.active if (facts := primitive(node.op)) else None
         if node.op == "pow" and (node.args[1].symbols or abs(constant_value(node.args[1])) > 32):
             argument, active = node.args[1] * tree.call("log", tree.call("abs", argument)), PRIMITIVES["exp"].active
         if active:
@@ -111,23 +100,10 @@ def _line(expr: Expr) -> tuple[float, float] | None:
 
 
 def _guards(node: Expr) -> list[Guard]:
-    op, u = node.op, node.args[0]
-    if op in ("abs", "sign", "step"):
-        return [Guard(u, "kink")]
-    if op in ("max", "min"):
-        return [Guard(u - node.args[1], "kink")]
-    if op == "floor":
-        return [Guard(tree.call("sin", tree.PI * u), "kink")]
-    if op == "pow":
-        exponent = node.args[1]
-        whole = exponent.op == "number" and exponent.value.denominator == 1
-        if not u.symbols:
-            return [Guard(u + 0 * tree.X, "domain")] if constant_value(u) < 0 else []
-        return [] if whole and exponent.value >= 0 else [Guard(u, "pole" if whole else "domain")]
-    if op in ("asin", "acos", "atanh"):
-        return [Guard(1 - u, "domain"), Guard(1 + u, "domain")]
-    shift = {"log": 0, "log1p": 1, "acosh": -1}.get(op)
-    return [] if shift is None else [Guard(u + shift, "domain")]
+    u = node.args[0]
+    if node.op == "pow" and not u.symbols:
+        return [Guard(u + 0 * tree.X, "domain")] if constant_value(u) < 0 else []
+    return singularities.guards(node)
 
 
 def crossings(guard: Expr, x: Array, values: Array) -> tuple[np.ndarray, Array]:
@@ -174,6 +150,11 @@ def grazes(values: Array) -> np.ndarray:
 
 def frequencies(expr: Expr | None) -> list[float]:
     """The frequencies of the formula's periodic parts that have an affine argument."""
-    periodic = [node for node in (tree.nodes(expr) if expr else ()) if node.op in ("sin", "cos", "floor")]
-    lines = [(node.op, _line(node.args[0])) for node in periodic]
-    return [(2 * math.pi if op == "floor" else 1) / line[1] for op, line in lines if line]
+    lines = [(node, _line(node.args[0])) for node in repeating_parts(expr)]
+    return [(1 if singularities.is_wave(node) else 2 * math.pi) / line[1] for node, line in lines if line]
+
+
+def repeating_parts(expr: Expr | None) -> list[Expr]:
+    """The waves and staircases of a formula."""
+    varying = [node for node in (tree.nodes(expr) if expr else ()) if node.symbols]
+    return [node for node in varying if singularities.is_wave(node) or singularities.is_staircase(node)]

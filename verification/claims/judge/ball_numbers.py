@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from theorycalc.formula.numbers.balls import BALLS, rational_ball
+from theorycalc.formula.numbers.balls import ball_power, rational_ball
 
 # A float inside a claim, such as 0.1 or sqrt(d), is taken to be right to a few units in its last place.
 _FLOAT_ERROR = 2.0**-50
@@ -57,10 +57,6 @@ def _comparison(true: Callable[[Any, Any], bool], false: Callable[[Any, Any], bo
     return method
 
 
-def _power(base: Any, exponent: Any) -> Any:
-    return BALLS.kernel("pow")(base, exponent)  # type: ignore[misc]
-
-
 class Precise:
     """A ball with the operators of a float, and the methods that NumPy's functions look for on an object.
 
@@ -81,7 +77,7 @@ class Precise:
     __mul__ = __rmul__ = _binary(operator.mul)
     __sub__, __rsub__ = _binary(operator.sub), _binary(operator.sub, swapped=True)
     __truediv__, __rtruediv__ = _binary(operator.truediv), _binary(operator.truediv, swapped=True)
-    __pow__, __rpow__ = _binary(_power), _binary(_power, swapped=True)
+    __pow__, __rpow__ = _binary(ball_power), _binary(ball_power, swapped=True)
     __lt__, __ge__ = _comparison(operator.lt, operator.ge), _comparison(operator.ge, operator.lt)
     __gt__, __le__ = _comparison(operator.gt, operator.le), _comparison(operator.le, operator.gt)
     __eq__, __ne__ = _comparison(operator.eq, operator.ne), _comparison(operator.ne, operator.eq)

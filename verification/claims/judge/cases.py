@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Mapping, Sequence
-from fractions import Fraction
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from flint import arb
 
 from theorycalc.core.errors import InputError
-from theorycalc.core.precision import working_precision
-from theorycalc.formula import tree
-from theorycalc.formula.evaluate import Program, hermite_polynomial
+from theorycalc.core.precision import raise_precision
+from theorycalc.formula import singularities, tree
+from theorycalc.formula.evaluate import Program
 from theorycalc.formula.exact.identities import vanishes
-from theorycalc.formula.numbers.balls import BALLS, ball_function, rational_ball
+from theorycalc.formula.numbers.balls import BALLS, constant_ball, rational_ball
+from theorycalc.formula.numbers.rationals import Undefined, folded
 from theorycalc.formula.tree import Expr
 from theorycalc.language.statement import STRICT, Link
 from verification.claims.judge.expectations import enclose_mean
@@ -23,21 +21,7 @@ from verification.claims.search.problem import Case, slack_of
 _QUICK_BITS = (256, 2048)
 _THOROUGH_BITS = (256, 2048, 16384)
 _MEAN_BITS = (80, 200)
-_PARTIAL = ("log", "log1p", "asin", "acos", "acosh", "atanh", "pow")
-
-_RATIONAL: dict[str, Callable[..., Any]] = {
-    "abs": abs,
-    "max": max,
-    "min": min,
-    "floor": math.floor,
-    "sign": lambda x: (x > 0) - (x < 0),
-    "step": lambda x: Fraction(1 + (x > 0) - (x < 0), 2),
-    "He": lambda x, degree: hermite_polynomial(int(degree), x),
-}
-
-
-class Undefined(Exception):
-    """A formula has no real value at the case."""
+_GUARD_BITS = 32
 
 
 class Judge:
@@ -54,12 +38,10 @@ class Judge:
         A tie in a strict relation, or in any with ``settle_ties``, is tested for exact equality by algebra.
         """
         relation = self._link.relation
-        for bits in () if self._has_means else _QUICK_BITS:
-            with working_precision(bits):
-                if bits not in self._programs:
-                    self._programs[bits] = Program(tree.ZERO, self._names, BALLS, watch=[*self._link[0:3:2]])
-                balls = [enclose_constant(values[name]) for name in self._names]
-                case = compare(relation, *self._programs[bits].trace(*balls)[1])
+        if not self._has_means:
+            case = raise_precision(
+                lambda bits: self._at(values, bits), _QUICK_BITS, until=lambda case: _final(case, thorough)
+            )
             if _final(case, thorough):
                 return case
         try:
@@ -74,31 +56,36 @@ class Judge:
             return Case("violated" if relation in (*STRICT, "!=") else "holds", case.left, case.right, 0.0, 0.0)
         return case
 
+    def _at(self, values: Mapping[str, Expr], bits: int) -> Case:
+        if bits not in self._programs:
+            self._programs[bits] = Program(tree.ZERO, self._names, BALLS, watch=[*self._link[0:3:2]])
+        balls = [constant_ball(values[name]) for name in self._names]
+        return compare(self._link.relation, *self._programs[bits].trace(*balls)[1])
+
     def _constants(self, left: Expr, right: Expr, thorough: bool) -> Case:
         means = means_in(left, right)
         everything = [node for node in tree.nodes(left, right) if not node.symbols and not means_in(node)]
-        for bits in _MEAN_BITS if means else _THOROUGH_BITS if thorough else _QUICK_BITS:
-            with working_precision(bits + 32):
-                program = Program(tree.ZERO, means, BALLS, watch=[left, right, *everything])
-                a, b, *balls = program.trace(*(enclose_mean(mean.args[0], bits) for mean in means))[1]
-                _require_defined(dict(zip(everything, balls, strict=True)))
-                difference = left - right if left != right else tree.ZERO
-                exact = rational_ball(difference.value) if difference.op == "number" else None
-                case = compare(self._link.relation, a, b, exact)
-            if _final(case, thorough) or (means and case.status == "unresolved"):
-                break
-        return case
+
+        def attempt(bits: int) -> Case:
+            program = Program(tree.ZERO, means, BALLS, watch=[left, right, *everything])
+            a, b, *balls = program.trace(*(enclose_mean(mean.args[0], bits - _GUARD_BITS) for mean in means))[1]
+            _require_defined(dict(zip(everything, balls, strict=True)))
+            difference = left - right if left != right else tree.ZERO
+            exact = rational_ball(difference.value) if difference.op == "number" else None
+            return compare(self._link.relation, a, b, exact)
+
+        return raise_precision(
+            attempt,
+            (bits + _GUARD_BITS for bits in (_MEAN_BITS if means else _THOROUGH_BITS if thorough else _QUICK_BITS)),
+            until=lambda case: _final(case, thorough) or (bool(means) and case.status == "unresolved"),
+        )
 
 
 def means_in(*roots: Expr) -> list[Expr]:
     return [node for node in tree.nodes(*roots) if node.op == "E"]
 
 
-def enclose_constant(value: Expr) -> Any:
-    return rational_ball(value.value) if value.op == "number" else ball_function(value, ())()
-
-
-def compare(relation: str, left: Any, right: Any, difference: Any = None) -> Case:
+def compare(relation: str, left: arb, right: arb, difference: arb | None = None) -> Case:
     """The judgement of two balls. ``difference`` may give left − right more exactly than they do."""
     if not (left.is_finite() and right.is_finite()):
         return Case("unresolved")
@@ -121,41 +108,29 @@ def _final(case: Case, thorough: bool) -> bool:
     return case.status != "unresolved" and case.error <= 1e-15 * abs(case.slack)
 
 
-def _require_defined(balls: Mapping[Expr, Any]) -> None:
+def _require_defined(balls: Mapping[Expr, arb]) -> None:
     """Tell a value that does not exist from one that the precision cannot reach."""
     for node, ball in balls.items():
-        if not ball.is_finite() and node.op in _PARTIAL:
-            args = [balls[arg] for arg in node.args]
-            x = args[0]
-            if x.is_finite() and x.contains(0) and vanishes(node.args[0]):  # as cos(π/2) does
-                x = arb(0)
-            outside = {
-                "log": x <= 0,
-                "log1p": x <= -1,
-                "acosh": x < 1,
-                "atanh": abs(x) >= 1,
-                "pow": (x < 0 and not args[-1].contains_integer()) or (x.is_zero() and args[-1] < 0),
-            }
-            if all(arg.is_finite() for arg in args) and outside.get(node.op, abs(x) > 1):
-                raise Undefined
-
-
-def folded(expr: Expr, values: Mapping[str, Expr]) -> Expr:
-    """The formula at the values, with its rational parts worked out, so that floor(10·x) at 0.1 is exactly 1."""
-    done: dict[Expr, Expr] = {}
-    for node in tree.nodes(expr):
-        args = tuple(done[arg] for arg in node.args)
-        numbers = [arg.value for arg in args if arg.op == "number"]
-        if node.op == "symbol":
-            done[node] = values.get(node.name, node)
-        elif node.op in _RATIONAL and len(numbers) == len(args):
-            done[node] = tree.number(_RATIONAL[node.op](*numbers))
-        elif node.op == "pow" and len(numbers) == 2 and _no_power(*numbers):
+        if not ball.is_finite() and all(balls[arg].is_finite() for arg in node.args) and _is_outside(node):
             raise Undefined
-        else:
-            done[node] = tree.rebuilt(node, args) if args else node
-    return done[expr]
 
 
-def _no_power(base: Fraction, exponent: Fraction) -> bool:
-    return (base == 0 and exponent < 0) or (base < 0 and exponent.denominator > 1)
+def _is_outside(node: Expr) -> bool:
+    """Whether a constant's arguments surely lie outside its domain, or at a pole."""
+
+    def is_zero(expr: Expr) -> bool:
+        value = constant_ball(expr)
+        return value.is_zero() or (value.contains(0) and vanishes(expr))  # as cos(π/2) does
+
+    if not singularities.is_partial(node):
+        return False
+    u = node.args[0]
+    if node.op == "pow":
+        exponent = constant_ball(node.args[1])
+        return (constant_ball(u) < 0 and not exponent.contains_integer()) or (exponent < 0 and is_zero(u))
+    if any(constant_ball(gap) < 0 or (strict and is_zero(gap)) for gap, strict in singularities.domain_limits(node)):
+        return True
+    poles, nearest = singularities.poles(node), (constant_ball(u).mid() + 0.5).mid().floor()
+    if poles is None or not poles.first <= nearest <= poles.last or not abs(nearest) < arb(2) ** tree.MAX_BITS:
+        return False
+    return is_zero(u - int(nearest.mid().fmpz()))

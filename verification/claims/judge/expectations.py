@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
+from flint import arb
 
 from theorycalc.core.errors import TheoryCalcError
-from theorycalc.core.floats import Array
-from theorycalc.formula import tree
+from theorycalc.core.floats import EPS, Array
+from theorycalc.formula import singularities, tree
 from theorycalc.formula.calculus import affine_parts
-from theorycalc.formula.functions import PRIMITIVES
 from theorycalc.formula.numbers.arrays import array_function
-from theorycalc.formula.numbers.rounding import EPSILON, Noisy
+from theorycalc.formula.numbers.rounding import Noisy
+from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.quadrature.panels import legendre, to_legendre_series
 
@@ -77,7 +77,7 @@ class Mean:
             middle, owner = (low + width / 2)[split], np.tile(owner[split], 2)
             low, high = np.concatenate([low[split], middle]), np.concatenate([middle, high[split]])
         escapes = ~(np.abs(ends).sum(axis=1) <= 1e-18 * mass)
-        return np.array([total, np.where(escapes, np.inf, error + 16 * EPSILON * mass + 1e-300)])
+        return np.array([total, np.where(escapes, np.inf, error + 16 * EPS * mass + 1e-300)])
 
     def _integrand(self, z: Array, cases: Array) -> Array:
         return np.asarray(self._body(z, *cases.T[:, :, None]) * np.exp(-z * z / 2) / math.sqrt(2 * math.pi))
@@ -89,11 +89,11 @@ def _features(body: Expr) -> dict[tuple[Expr, Expr], tuple[float, ...]]:
     bending = [node for node in tree.nodes(body) if node.op not in ("add", "mul")]
     nested = {inner for node in bending for inner in tree.nodes(*node.args)}
     for node in bending:
-        if "z" not in node.symbols or node.op in ("symbol", "sin", "cos", "He"):
+        if "z" not in node.symbols or node.op in ("symbol", "He") or singularities.is_wave(node):
             continue
-        parts = affine_parts(node.args[0] - node.args[1] if node.op in ("max", "min") else node.args[0], "z")
+        parts = affine_parts(singularities.switch(node) or node.args[0], "z")
         if parts is not None:
-            gradual = node.op == "pow" or (node.op in PRIMITIVES and PRIMITIVES[node.op].active)
+            gradual = node.op == "pow" or ((facts := primitive(node.op)) and facts.active)
             reach: tuple[float, ...] = (2.0, 8.0, 40.0) if gradual else ()
             if node in nested and node.op in ("pow", "abs"):  # an outer function may magnify it, as in exp(-1e8*z^2)
                 reach = (1e-8, 1e-6, 1e-4, 1e-2, 2.0)
@@ -103,10 +103,8 @@ def _features(body: Expr) -> dict[tuple[Expr, Expr], tuple[float, ...]]:
 
 
 @lru_cache(maxsize=256)
-def enclose_mean(body: Expr, bits: int) -> Any:
+def enclose_mean(body: Expr, bits: int) -> arb:
     """A ball that holds E[body], a formula in z alone; not finite if no bound can be proved."""
-    from flint import arb
-
     from theorycalc.gaussian.precise.integrals import mean
 
     try:

@@ -6,20 +6,20 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal, localcontext
 from fractions import Fraction
 
 from theorycalc.core.errors import quoted
+from theorycalc.core.outward import decimal_above, decimal_below
 from theorycalc.core.precision import working_precision
-from theorycalc.formula import tree
+from theorycalc.formula import singularities, tree
 from theorycalc.formula.numbers.intervals import Interval
-from theorycalc.formula.tree import Expr
+from theorycalc.formula.tree import Expr, replaced
 from theorycalc.language.statement import STRICT, Link
 from verification.claims.domain import Domain
 from verification.claims.judge.cases import means_in
 from verification.claims.judge.expectations import enclose_mean
 from verification.claims.proof.budget import Meter
-from verification.claims.proof.goals import Edge, Goal, Sign, exact_end, replaced
+from verification.claims.proof.goals import Edge, Goal, Sign, exact_end
 from verification.claims.proof.prover import ProofOutcome, Prover
 from verification.claims.relation import Relation
 from verification.claims.verdict import Verdict
@@ -105,21 +105,22 @@ def _prove_all(prover: Prover, domain: Goal, claims: list[Sign]) -> ProofOutcome
 
 def _requirements(node: Expr, domain: Goal) -> list[list[Sign]]:
     """Alternative sets of facts, each of which makes the node defined if its arguments are."""
-    if not node.args:
+    if not singularities.is_partial(node):
         return []
     u, exponent = node.args[0], node.args[-1]
-    nonzero = [[Sign(size, strict=True)] for size in (u, -u, tree.call("abs", u))]
-    if node.op == "pow" and exponent.op == "number":
-        if exponent.value.denominator == 1:
-            return nonzero if exponent.value < 0 else []
-        return [[Sign(u, strict=exponent.value < 0)]]
-    if node.op == "pow":
-        whole = [[Sign(exponent)], *nonzero[1:]] if _is_whole(exponent, domain) else []
+    if node.op == "pow" and exponent.op != "number":
+        whole = [[Sign(exponent)], *_nonzero(u)[1:]] if _is_whole(exponent, domain) else []
         return [[Sign(u, strict=True)], [Sign(u), Sign(exponent)], *whole]
-    if node.op in ("asin", "acos", "atanh"):
-        return [[Sign(1 - u, node.op == "atanh"), Sign(1 + u, node.op == "atanh")]]
-    shifts = {"log": 0, "log1p": 1, "acosh": -1}
-    return [[Sign(u + shifts[node.op], strict=node.op != "acosh")]] if node.op in shifts else []
+    inside = [Sign(*limit) for limit in singularities.domain_limits(node)]
+    poles, guard = singularities.poles(node), singularities.pole_guard(node)
+    if poles is None or guard is None:
+        return [inside]
+    beyond = [] if poles.first == poles.last else [[Sign(u - poles.last, strict=True)]]
+    return [[*inside, *clear] for clear in (*beyond, *_nonzero(guard))]
+
+
+def _nonzero(u: Expr) -> list[list[Sign]]:
+    return [[Sign(size, strict=True)] for size in (u, -u, tree.call("abs", u))]
 
 
 def _is_whole(expr: Expr, domain: Goal) -> bool:
@@ -127,7 +128,7 @@ def _is_whole(expr: Expr, domain: Goal) -> bool:
         return all(_is_whole(arg, domain) for arg in expr.args)
     if expr.op == "number":
         return expr.value.denominator == 1
-    return expr.op == "floor" or (expr.op == "symbol" and domain.box[expr.name].integer)
+    return singularities.is_staircase(expr) or (expr.op == "symbol" and domain.box[expr.name].integer)
 
 
 def _fall_back(problem: Relation, verdict: Verdict, outcome: ProofOutcome, obstacle: str) -> Verdict:
@@ -157,11 +158,10 @@ def _outward(low: Fraction | float, high: Fraction | float) -> tuple[float, floa
     """Ends of few digits that hold the interval, and still show its width."""
     width, size = high - low, max(-low, high)
     digits = 4 + (min(math.ceil(math.log10(size / width)), 11) if 0 < width < math.inf else 11)
-    with localcontext(prec=digits) as context:
-        ends = []
-        for end, context.rounding in ((low, ROUND_FLOOR), (high, ROUND_CEILING)):
-            ends.append(float(Decimal(end.numerator) / end.denominator) if isinstance(end, Fraction) else end)
-    return ends[0], ends[1]
+    return (
+        float(decimal_below(low, digits)) if isinstance(low, Fraction) else low,
+        float(decimal_above(high, digits)) if isinstance(high, Fraction) else high,
+    )
 
 
 def _unproved(verdict: Verdict, reason: str) -> Verdict:

@@ -11,10 +11,11 @@ from flint import arb
 from theorycalc.formula import tree
 from theorycalc.formula.evaluate import Kernel
 from theorycalc.formula.exact import identities
-from theorycalc.formula.numbers.balls import ball_function, rational_ball
-from theorycalc.formula.numbers.intervals import INF, ZERO, Interval, interval_function
+from theorycalc.formula.like_terms import collected_derivative
+from theorycalc.formula.numbers.balls import INFINITY, ball_function, rational_ball
+from theorycalc.formula.numbers.interval_functions import interval_function
+from theorycalc.formula.numbers.intervals import ZERO, Interval
 from theorycalc.formula.tree import Expr
-from verification.claims.proof.derivatives import collected_derivative
 from verification.claims.proof.goals import Goal, Sign
 
 Spans = Mapping[Any, Interval]  # by a variable's name, or by a subformula
@@ -84,7 +85,7 @@ class Meter:
         """The subformulas whose sign a condition states."""
         if (expr, conditions) not in self._matches:
             self._matches[expr, conditions] = [
-                (node, Interval(ZERO, INF, strict, True) * sign)
+                (node, Interval(ZERO, INFINITY, strict, True) * sign)
                 for node in (tree.nodes(expr) if conditions else ())
                 for gap, strict in conditions
                 for sign in (1, -1)

@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from theorycalc.formula import tree
+from flint import arb
+
+from theorycalc.formula import singularities, tree
 from theorycalc.formula.calculus import affine_parts
-from theorycalc.formula.numbers.intervals import INF, Interval
+from theorycalc.formula.numbers.balls import INFINITY
+from theorycalc.formula.numbers.intervals import Interval
+from theorycalc.formula.numbers.rationals import Undefined, folded
 from theorycalc.formula.tree import Expr
-from verification.claims.judge.cases import Undefined, folded
 from verification.claims.search.simple_constants import simplest_between
 
 End = Fraction | float  # a float is an infinity
@@ -36,8 +39,8 @@ class Edge(NamedTuple):
         return isinstance(self.low, Fraction) and isinstance(self.high, Fraction)
 
     def interval(self) -> Interval:
-        low = Interval.of(self.low).low if isinstance(self.low, Fraction) else -INF
-        high = Interval.of(self.high).high if isinstance(self.high, Fraction) else INF
+        low = Interval.of(self.low).low if isinstance(self.low, Fraction) else -INFINITY
+        high = Interval.of(self.high).high if isinstance(self.high, Fraction) else INFINITY
         return Interval(low, high, self.open_low, self.open_high)
 
     def cut(self, at: Fraction, side: int, *, strictly: bool = False) -> Edge:
@@ -71,7 +74,7 @@ class Edge(NamedTuple):
         return [counted.cut(pivot, -1, strictly=self.integer and not upward), counted.cut(pivot, 1, strictly=upward)]
 
 
-def exact_end(end: Any) -> End:
+def exact_end(end: arb) -> End:
     """The end of an interval, as that of an edge."""
     if not end.is_finite():
         return float(end)
@@ -146,42 +149,18 @@ class Goal(NamedTuple):
         return goal if box == self.box else goal.tidied()
 
 
-def replaced(expr: Expr, old: Expr, new: Expr) -> Expr:
-    """The formula with one subformula in place of another."""
-    done = {old: new}
-    for node in tree.nodes(expr):
-        if node not in done:
-            args = tuple(done[arg] for arg in node.args)
-            done[node] = node if args == node.args else tree.rebuilt(node, args)
-    return done[expr]
-
-
-def switch(node: Expr) -> Expr | None:
-    """The formula whose value says which smooth piece of a kink or a jump applies."""
-    if node.op in ("max", "min"):
-        return node.args[0] - node.args[1]
-    return node.args[0] if node.op in ("abs", "sign", "step", "floor") else None
-
-
 def pieces(node: Expr, span: Interval) -> Iterator[tuple[Expr, tuple[Sign, ...]]]:
     """The smooth pieces of a kink or a jump, each with its conditions, that cover a ``span`` of the switch."""
-    u = switch(node)
-    assert u is not None
-    if node.op == "floor":
-        first, last = (int(end.floor().unique_fmpz()) for end in span[:2])
-        for k in range(first, last + 1 - span.below(last, strictly=True)):
+    parts = singularities.branches(node)
+    if parts is None:
+        u, first, last = node.args[0], int(span.low.floor().fmpz()), int(span.high.floor().fmpz())
+        for k in range(first, last if span.below(last, strictly=True) else last + 1):
             yield tree.number(k), (Sign(u - k), Sign(k + 1 - u, strict=True))
-    elif node.op in ("sign", "step"):
-        below, at, above = (-1, 0, 1) if node.op == "sign" else (0, Fraction(1, 2), 1)
-        if not span.below():
-            yield tree.number(above), (Sign(u, strict=True),)
-        if not span.above():
-            yield tree.number(below), (Sign(-u, strict=True),)
-        if not span.nonzero:
-            yield tree.number(at), (Sign(u), Sign(-u))
-    else:
-        upper, lower = (u, -u) if node.op == "abs" else node.args if node.op == "max" else node.args[::-1]
-        if span.above() or not span.below():
-            yield upper, (Sign(u),)
-        if not span.above():
-            yield lower, (Sign(-u),)
+        return
+    u = parts.switch
+    if not span.below() or (span.above() and not parts.jumps):
+        yield parts.above, (Sign(u, strict=parts.jumps),)
+    if not span.above():
+        yield parts.below, (Sign(-u, strict=parts.jumps),)
+    if parts.jumps and not span.nonzero:
+        yield parts.at, (Sign(u), Sign(-u))

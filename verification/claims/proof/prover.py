@@ -11,11 +11,13 @@ from typing import Any
 from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
 from theorycalc.formula.numbers.intervals import Interval
-from theorycalc.formula.tree import Expr
+from theorycalc.formula.numbers.rationals import Undefined
+from theorycalc.formula.singularities import is_staircase, switch
+from theorycalc.formula.tree import Expr, replaced
 from theorycalc.language.statement import Link
-from verification.claims.judge.cases import Judge, Undefined
+from verification.claims.judge.cases import Judge
 from verification.claims.proof.budget import Exhausted, Meter, pivots_of, spans_of
-from verification.claims.proof.goals import Goal, Sign, pieces, replaced, switch
+from verification.claims.proof.goals import Goal, Sign, pieces
 from verification.claims.proof.taylor import TaylorForms
 
 _DEEPEST = 6  # goals within goals
@@ -129,7 +131,7 @@ class Prover:
     def _cases(self, goal: Goal, kink: Expr, spans: dict[str, Interval]) -> list[Goal] | None:
         """One goal for each smooth piece of a kink or a jump."""
         span = self._meter.within(switch(kink) or kink, goal, spans)
-        if kink.op == "floor" and not (span.high - span.low < 3 and abs(span.low) < 2**60):
+        if is_staircase(kink) and not (span.high - span.low < 3 and abs(span.low) < 2**60):
             return self._halves(goal, {})
         cases = []
         for piece, conditions in pieces(kink, span):

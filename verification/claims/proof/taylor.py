@@ -10,8 +10,8 @@ from typing import NamedTuple
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.numbers.intervals import UNDEFINED, Interval
+from theorycalc.formula.numbers.rationals import folded
 from theorycalc.formula.tree import Expr
-from verification.claims.judge.cases import folded
 from verification.claims.proof.budget import Meter, pivots_of, spans_of
 from verification.claims.proof.goals import Edge, Goal, exact_end
 from verification.claims.search.simple_constants import closed_forms
@@ -60,7 +60,7 @@ class TaylorForms:
         edges, first = {name: self._goal.box[name] for name in self._names}, self._names[0]
         if not all(edge.bounded for edge in edges.values()) or not self._bound(first, 0, self._spans).defined:
             return False
-        middle = {name: Interval.of((edge.low + edge.high) / 2) for name, edge in edges.items()}
+        middle = {name: Interval.of(Fraction(edge.low + edge.high) / 2) for name, edge in edges.items()}
         offsets = {name: self._spans[name] - middle[name] for name in edges}
         terms = {name: self._bound(name, 1, self._spans) * offsets[name] for name in edges}
         self.spread = {name: -term.floats()[0] for name, term in terms.items()}
@@ -112,7 +112,7 @@ class TaylorForms:
         path = Interval(place.low, own.high, place.open_low, own.open_high)
         path = (path if side > 0 else Interval(own.low, place.high, own.open_low, place.open_high)).hull(place)
         closed = {**self._spans, name: path}
-        inside = {**self._spans, name: path._replace(open_low=True, open_high=True) if path.low < path.high else path}
+        inside = {**self._spans, name: path.with_ends(open_low=True, open_high=True) if path.low < path.high else path}
         foot = {**self._sample, name: meter.at(anchor.place, self._sample)}
         terms: list[Expr] = []
         touches = False
@@ -143,7 +143,9 @@ class TaylorForms:
         """Whether a remainder that intervals cannot sign has its sign by a short proof of its own."""
         if order > 1 or not self._meter.over(following, spans).defined:
             return False
-        edge = Edge(exact_end(spans[name].low), exact_end(spans[name].high), *spans[name][2:])
+        edge = Edge(
+            exact_end(spans[name].low), exact_end(spans[name].high), spans[name].open_low, spans[name].open_high
+        )
         goal = self._goal.without(name).within(name, edge).about(following * side ** (order + 1))
         if len(self._names) == 1:
             return order == 0 and self._meter.vanishes(following, goal.positive)

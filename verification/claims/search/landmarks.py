@@ -6,7 +6,6 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -15,15 +14,18 @@ from flint import arb
 
 from theorycalc.core.bisection import bisect_arrays
 from theorycalc.core.floats import Array
+from theorycalc.core.outward import decimal_above, decimal_below
 from theorycalc.core.precision import working_precision
-from theorycalc.formula import tree
+from theorycalc.formula import singularities, tree
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.numbers.arrays import array_function
-from theorycalc.formula.numbers.balls import ball_function
-from theorycalc.formula.numbers.intervals import Interval, interval_function
+from theorycalc.formula.numbers.balls import ball_function, constant_ball
+from theorycalc.formula.numbers.interval_functions import interval_function
+from theorycalc.formula.numbers.intervals import Interval
+from theorycalc.formula.singularities import switch
 from theorycalc.formula.tree import Expr
-from verification.claims.judge.cases import enclose_constant, means_in
-from verification.claims.proof.goals import exact_end, switch
+from verification.claims.judge.cases import means_in
+from verification.claims.proof.goals import exact_end
 from verification.claims.ranges import Integer
 from verification.claims.relation import Relation
 from verification.claims.verdict import Verdict
@@ -69,11 +71,15 @@ def _inner_formulas(problem: Relation) -> dict[Expr, bool]:
     """The factors of every function's argument, each with whether the function is undefined at its zeros."""
     found: dict[Expr, bool] = {}
     for node in tree.nodes(problem.link.left, problem.link.right):
-        if node.args and node.op not in ("add", "mul", "sin", "cos", "E"):
-            pole = node.op == "log" or (node.op == "pow" and node.args[1].value < 0)
-            for factor in _factors(switch(node) or node.args[0]):
+        if not node.args or node.op in ("add", "mul", "E") or singularities.is_wave(node):
+            continue
+        pole = singularities.pole_guard(node)
+        ends = [limit.expr for limit in singularities.domain_limits(node) if limit.strict]
+        inner = [(switch(node) or node.args[0], False), *((guard, True) for guard in (*ends, pole) if guard)]
+        for formula, undefined in inner:
+            for factor in _factors(formula):
                 if factor.args and factor.symbols and factor.symbols <= {*problem.space.names} and not means_in(factor):
-                    found[factor] = found.get(factor, False) or pole
+                    found[factor] = found.get(factor, False) or undefined
     return found
 
 
@@ -147,7 +153,7 @@ def settle_open_ends(problem: Relation, point: Array, verdict: Verdict) -> Verdi
         for end, is_open, inward in ends:
             if end is not None and is_open and not extent.integer and math.isclose(x, constant_value(end)):
                 with working_precision(_BITS):
-                    inside = Fraction(exact_end((enclose_constant(end) + inward * abs(x) * arb(2) ** -1300).mid()))
+                    inside = Fraction(exact_end((constant_ball(end) + inward * abs(x) * arb(2) ** -1300).mid()))
                 verdict = _closing_in(problem, verdict, problem.domain.exact(point), name, inside)
     return verdict
 
@@ -156,9 +162,8 @@ def _closing_in(problem: Relation, verdict: Verdict, values: dict[str, Expr], na
     """The verdict, overturned if the relation fails at one of the ever longer decimals on either side of the goal."""
     if verdict.verdict == "refuted" or problem.has_means:
         return verdict
-    for digits, rounding in itertools.product(_DIGITS, (ROUND_FLOOR, ROUND_CEILING)):
-        decimal = Context(prec=digits, rounding=rounding).divide(goal.numerator, goal.denominator)
-        near = {**values, name: tree.number(Fraction(decimal))}
+    for digits, rounded in itertools.product(_DIGITS, (decimal_below, decimal_above)):
+        near = {**values, name: tree.number(Fraction(rounded(goal, digits)))}
         suspect = problem.judge(near, thorough=False).status == "violated"
         if suspect and (case := problem.judge(near)).status == "violated":
             return replace(problem.refuted(verdict, near, case), constant=None)
@@ -167,11 +172,11 @@ def _closing_in(problem: Relation, verdict: Verdict, values: dict[str, Expr], na
 
 def _root(formula: Expr, name: str, values: dict[str, Expr]) -> Fraction | None:
     """The zero to hundreds of digits, by secants; None unless the formula is continuous there and changes sign."""
-    if any(node.op in ("sign", "step", "floor") for node in tree.nodes(formula)):
+    if any(singularities.has_jumps(node.op) for node in tree.nodes(formula)):
         return None
     with working_precision(_BITS):
-        others = {other: enclose_constant(value) for other, value in values.items() if other != name}
-        function, centre = ball_function(formula, [name, *others]), enclose_constant(values[name])
+        others = {other: constant_ball(value) for other, value in values.items() if other != name}
+        function, centre = ball_function(formula, [name, *others]), constant_ball(values[name])
         low, high = ((centre + side * abs(centre) * arb(2) ** -40).mid() for side in (-1, 1))
         a, b = ((x, function(x, *others.values())) for x in (low, high))
         span = interval_function(formula, [name, *others])(Interval(low, high), *map(Interval.of, others.values()))

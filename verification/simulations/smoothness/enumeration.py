@@ -11,7 +11,8 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.precision import working_precision
 from theorycalc.core.results import Row
-from theorycalc.formula.exact import reals
+from theorycalc.formula.arguments import positive_constant
+from theorycalc.formula.exact import signs
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness.complexities import Complexity, complexity
 from theorycalc.smoothness.sequences import KINDS, Smoothness, as_sequence
@@ -34,7 +35,7 @@ class Threshold:
 
     def __init__(self, kind: object, a: object, T: object) -> None:
         self.kind, self.a = checks.choice("kind", kind, KINDS), as_sequence(a)
-        self.T = reals.positive("T", T)
+        self.T = positive_constant("T", T)
         self.weights = _weights(self.a, self.T)
         self.dim = sum(weight < _T - _TIE for weight in self.weights)
 
@@ -93,12 +94,12 @@ def _weights(a: Smoothness, T: Expr) -> list[int]:
     """The terms below T and the first that is not, if there is one."""
     weights: list[int] = []
     too_many = AccuracyError(f"over {MAX_COORDINATES:,} coordinates lie below T, the limit for listing them. Lower T.")
-    if (a.length or math.inf) > MAX_COORDINATES and a.ball(MAX_COORDINATES) < reals.ball(T):
+    if (a.length or math.inf) > MAX_COORDINATES and a.ball(MAX_COORDINATES) < signs.ball(T):
         raise too_many
     with working_precision(_BITS + 64):
         while len(weights) != a.length and (not weights or weights[-1] < _T - _TIE):
-            ratio = reals.accurate_ball(a.term(len(weights) + 1) / T, _BITS + 8)
-            weights.append(int((ratio.mid().min(arb(2)) * _T).mid().floor().unique_fmpz()))
+            ratio = signs.accurate_ball(a.term(len(weights) + 1) / T, _BITS + 8)
+            weights.append(int((ratio.mid().min(arb(2)) * _T).mid().floor().fmpz()))
             if weights[0] * MAX_LEVEL < _T:
                 raise AccuracyError(f"T/a₁ is over {MAX_LEVEL:,}, the limit for listing the blocks. Lower T.")
             if len(weights) > MAX_COORDINATES:

@@ -13,7 +13,8 @@ from flint import arb
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.precision import working_precision
-from theorycalc.formula.numbers.spans import INFINITY, Span, lower, upper
+from theorycalc.formula.numbers.balls import INFINITY, lower, upper
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.onestep.tau.precise.far_field import Periodic, far_field
 from theorycalc.onestep.tau.precise.models import low_parts, model
 from theorycalc.onestep.tau.precise.pair import BallPair
@@ -34,7 +35,7 @@ class LossCell(NamedTuple):
 
     bound: Any
     rank: tuple[bool, int]
-    span: Span
+    span: Interval
     tolerance: Any
 
 
@@ -55,7 +56,7 @@ class BranchAndBound:
         signs = (1,) if pair.even else (1, -1)
         with working_precision(256 + pair.extra):
             limits = [self.far.limit(sign) for sign in signs]
-        self.limit = Span(min(map(lower, limits)), min(map(upper, limits)))
+        self.limit = Interval(min(map(lower, limits)), min(map(upper, limits)))
         at_zero = self._value(0.0)
         self.ceiling = min(self.limit.high, at_zero)
         self.best = (
@@ -67,8 +68,8 @@ class BranchAndBound:
         self._heights = dict.fromkeys(signs, at_zero)
         self.cells: list[LossCell] = []
         for sign in signs:
-            self._add(arb(0), Span(0, 1) * sign, INFINITY)
-            self._add(arb(0), Span(1, INFINITY) * sign, INFINITY)
+            self._add(arb(0), Interval(0, 1) * sign, INFINITY)
+            self._add(arb(0), Interval(1, INFINITY) * sign, INFINITY)
 
     def _value(self, kappa: float) -> Any:
         pair, point, closed = self._pair, arb(kappa), closed_loss(self._pair)
@@ -77,7 +78,7 @@ class BranchAndBound:
         with working_precision(64 + pair.extra):
             return upper(pair.loss(pair.samples(point, pair.swing * 2.0**-30), point))
 
-    def _add(self, bound: Any, span: Span, tolerance: Any) -> None:
+    def _add(self, bound: Any, span: Interval, tolerance: Any) -> None:
         if bound <= self.ceiling:
             heapq.heappush(self.cells, LossCell(bound, (not span.finite, next(self._order)), span, upper(tolerance)))
 
@@ -106,7 +107,7 @@ class BranchAndBound:
             self._width = min(self._width, 10.0**-digits)
         self._run(lambda cell: bool(self.ceiling - cell.bound <= self._goal()))
 
-    def enclose_minimiser(self) -> Span | None:
+    def enclose_minimiser(self) -> Interval | None:
         """An interval that holds every minimiser, if the infimum is attained and one well is proved the lowest."""
         finest = self._pair.swing * _TIE
         self._budget = self._work + MAX_WORK // 4
@@ -136,9 +137,9 @@ class BranchAndBound:
             return None if wells[0].sign else wells[0].hull(-wells[0])
         return wells[0]
 
-    def wells(self) -> list[Span]:
+    def wells(self) -> list[Interval]:
         """Disjoint intervals that hold every minimiser."""
-        wells: list[Span] = []
+        wells: list[Interval] = []
         for span in sorted((cell.span for cell in self.cells if cell.bound <= self.ceiling), key=lambda s: s.low):
             if wells and span.low <= wells[-1].high:
                 wells[-1] = wells[-1].hull(span)
@@ -182,8 +183,8 @@ class BranchAndBound:
         if cell.bound > self.ceiling or settled(cell):
             self._add(cell.bound, span, cell.tolerance)
         elif not span.finite:
-            self._add(cell.bound, Span(reach.low, 2 * reach.low) * sign, cell.tolerance)
-            self._add(cell.bound, Span(2 * reach.low, INFINITY) * sign, cell.tolerance)
+            self._add(cell.bound, Interval(reach.low, 2 * reach.low) * sign, cell.tolerance)
+            self._add(cell.bound, Interval(2 * reach.low, INFINITY) * sign, cell.tolerance)
         else:
             self._subdivide(cell)
 
@@ -197,8 +198,8 @@ class BranchAndBound:
         fit = model(self._pair, span, tolerance)
         if fit is None:
             middle = ((span.low + span.high) / 2).mid()
-            self._add(cell.bound, Span(span.low, middle), cell.tolerance)
-            self._add(cell.bound, Span(middle, span.high), cell.tolerance)
+            self._add(cell.bound, Interval(span.low, middle), cell.tolerance)
+            self._add(cell.bound, Interval(middle, span.high), cell.tolerance)
             return
         self._work += fit.work
         if not cell.tolerance.is_finite():
@@ -215,14 +216,14 @@ class BranchAndBound:
                 finer = (tolerance * 2.0**-10 * shrink**4).max(self._finest(part, tolerance))
                 self._add(max(bound, cell.bound), part, finer.min(tolerance / 16))
 
-    def _finest(self, part: Span, tolerance: Any) -> Any:
+    def _finest(self, part: Interval, tolerance: Any) -> Any:
         """The tolerance that should settle a cell: the goal for τ* first, then the one for κ*."""
         if tolerance > self._goal() / 16:
             return self._goal() / 32
         shrink = (_WIDTH * (part.size if part.sign else 1) / (part.high - part.low)).min(1)
         return tolerance * shrink * shrink * 2.0**-12
 
-    def _missing_step(self, span: Span) -> str:
+    def _missing_step(self, span: Interval) -> str:
         low, high = (float(end) for end in (span.low, span.high))
         if not span.finite or abs(span).low > _FARTHEST:
             return f"the bound for a {self.far.argument} student does not exclude κ from {low:.3g} to {high:.3g}."

@@ -8,7 +8,7 @@ from flint import arb
 from theorycalc.core.digits import outward
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.precision import working_precision
-from theorycalc.formula.numbers.spans import Span
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import nonlinear_variance
 from theorycalc.onestep.tau.precise.branch_and_bound import PRECISION, BranchAndBound
@@ -55,24 +55,24 @@ def certify(student: Expr, teacher: Expr, *, center: bool = False, kappa: float 
     )
 
 
-def _enclose(pair: BallPair, hint: float) -> tuple[Span, Span | None, float, str]:
+def _enclose(pair: BallPair, hint: float) -> tuple[Interval, Interval | None, float, str]:
     if pair.constant:
         value: Any = pair.square(pair.h.values()(arb(0)))
-        return Span(value).meet(Span(0, arb.pos_inf())), None, 0.0, "constant"
+        return Interval(value).meet(Interval(0, arb.pos_inf())), None, 0.0, "constant"
     search = BranchAndBound(pair, hint)
     search.enclose_value()
     minimiser = search.enclose_minimiser()
-    return Span(search.floor, search.ceiling), minimiser, search.best, search.far.argument
+    return Interval(search.floor, search.ceiling), minimiser, search.best, search.far.argument
 
 
-def _nonlinear_norm_squared(teacher: Expr) -> Span:
+def _nonlinear_norm_squared(teacher: Expr) -> Interval:
     """‖P>1 f*‖², with more bits for a nearly linear teacher, in which it is a small difference."""
     for bits in (192, 512):
         value = nonlinear_variance(teacher, bits=bits)
         if value.rel_accuracy_bits() >= 100:
             break
-    return Span(value).meet(Span(0, arb.pos_inf()))
+    return Interval(value).meet(Interval(0, arb.pos_inf()))
 
 
-def _ends(span: Span) -> tuple[str, str]:
+def _ends(span: Interval) -> tuple[str, str]:
     return outward(span.low, span.high, _DIGITS)

@@ -15,8 +15,10 @@ from flint import acb, arb, ctx
 from theorycalc.core.errors import AccuracyError
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.numbers.balls import constant_ball, on_balls, upper
 from theorycalc.formula.numbers.boxes import density_bound, on_boxes, size
-from theorycalc.formula.numbers.spans import Span, constant_ball, on_balls, upper
+from theorycalc.formula.numbers.intervals import Interval
+from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.pieces import Piece, pieces
@@ -28,7 +30,6 @@ from theorycalc.onestep.tau.precise.waves import smoothed_waves, teacher_waves, 
 _SLOPE = 0.5
 _LEAST_FREQUENCY = 6  # below this, quadrature along the real axis is cheaper
 _MAX_TENTS = 16
-_STEPS = ("tanh", "erf", "Phi", "sigmoid", "softplus", "atan", "asinh")
 
 
 class _Side(NamedTuple):
@@ -73,11 +74,11 @@ class ContourLoss:
         return upper(total)
 
 
-def contour_loss(pair: BallPair, span: Span, tolerance: Any) -> ContourLoss | None:
+def contour_loss(pair: BallPair, span: Interval, tolerance: Any) -> ContourLoss | None:
     """L on a span within one octave; None unless the student is periodic, κ is large and the paths are proved."""
     if not span.sign or smoothed_waves(pair.student) is None:
         return None
-    octave = int(abs(span).low.log_base(2).mid().floor().unique_fmpz())
+    octave = int(abs(span).low.log_base(2).mid().floor().fmpz())
     if not arb(2) ** octave <= abs(span).low or not span.size <= arb(2) ** (octave + 1):
         return None
     try:
@@ -91,7 +92,7 @@ def _on_octave(pair: BallPair, sign: int, octave: int, exponent: int, _precision
     student, teacher = smoothed_waves(pair.student), teacher_waves(pair)
     assert student is not None
     waves = [[constant_ball(part) for part in wave] for wave in student.waves]
-    octave_span = Span(arb(2) ** octave, arb(2) ** (octave + 1))
+    octave_span = Interval(arb(2) ** octave, arb(2) ** (octave + 1))
     if not waves or not all(abs(frequency) * octave_span.low > _LEAST_FREQUENCY for _, frequency, _ in waves):
         return None
     level = constant_ball(student.rest)
@@ -103,18 +104,26 @@ def _on_octave(pair: BallPair, sign: int, octave: int, exponent: int, _precision
         return None
     sums, error = [], arb(0)
     for amplitude, frequency, phase in waves:
-        turn = Span(frequency).sign * sign
+        turn = Interval(frequency).sign * sign
         factor = -2 * turn * amplitude * acb(0, turn * phase).exp()
-        parts = [_rule(side, constant, octave_span * Span(abs(frequency)), tolerance / len(sides)) for side in sides]
+        parts = [
+            _rule(side, constant, octave_span * Interval(abs(frequency)), tolerance / len(sides)) for side in sides
+        ]
         nodes = [z for part in parts for z in part.nodes]
         sums.append(_Sum(abs(frequency), nodes, [factor * w for part in parts for w in part.weights]))
         error += 2 * abs(amplitude) * (beyond + sum(part.error for part in parts))
     return ContourLoss(pair.square(level), wave_terms(student.waves, teacher.waves), sign, sums, upper(error))
 
 
+def _is_smooth_step(op: str) -> bool:
+    """Whether a function passes once, near 0, from one gentle behaviour to another, as tanh and softplus do."""
+    facts = primitive(op)
+    return facts is not None and facts.total and facts.direction != 0 and not facts.kinks and not facts.explosive
+
+
 def _sides(formula: Expr, reach: int) -> list[_Side] | None:
     """The sides of the tents, if the formula is proved analytic beneath them."""
-    lines = [affine_parts(node.args[0]) for node in tree.nodes(formula) if node.op in _STEPS and node.symbols]
+    lines = [affine_parts(node.args[0]) for node in tree.nodes(formula) if _is_smooth_step(node.op) and node.symbols]
     steps = {float(-constant_ball(line[1]) / constant_ball(line[0])) for line in lines if line}
     sides = []
     for piece in pieces(formula, -reach, reach):
@@ -139,13 +148,13 @@ def _analytic_beneath(side: _Side) -> bool:
     return False
 
 
-def _rule(side: _Side, constant: Any, frequency: Span, tolerance: Any) -> rules.BallRule:
+def _rule(side: _Side, constant: Any, frequency: Interval, tolerance: Any) -> rules.BallRule:
     """Complex nodes, and weights that hold g·φ, for the side's part of F(ξ) at every ξ in the span."""
     heading, function = acb(side.direction, _SLOPE), on_boxes(side.branch)
 
     def envelope(_: Any, box: Any) -> Any:
         z = side.foot + heading * box
-        fall = (frequency * Span(z.imag)).low
+        fall = (frequency * Interval(z.imag)).low
         return size(function(z) - constant) * density_bound(z) * (-fall).exp() * abs(heading)
 
     rule = rules.fit([Piece(exactly(0), RealPoint(side.length), X)], envelope, tolerance)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -13,8 +14,10 @@ from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.envelopes import tail
+from theorycalc.formula.numbers.balls import INFINITY, ball, constant_ball, lower
 from theorycalc.formula.numbers.boxes import size
-from theorycalc.formula.numbers.spans import INFINITY, KERNELS, Span, ball, constant_ball, lower, values_over
+from theorycalc.formula.numbers.interval_functions import clipped, values_over
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import X
 from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.integrals import mean
@@ -37,7 +40,7 @@ class FarField:
         """A ball around L(sign·∞)."""
         raise NotImplementedError
 
-    def lower_bound(self, sign: int, span: Span, slack: Any) -> Any:
+    def lower_bound(self, sign: int, span: Interval, slack: Any) -> Any:
         """A number below L(sign·k) for every k in the span, which lies in [0, ∞].
 
         Where L approaches its limit from above, the bound for a far enough span is within about ``slack`` of it.
@@ -90,7 +93,7 @@ class Growing(FarField):
     def limit(self, sign: int) -> Any:
         return INFINITY
 
-    def lower_bound(self, sign: int, span: Span, slack: Any) -> Any:
+    def lower_bound(self, sign: int, span: Interval, slack: Any) -> Any:
         best = arb(0)
         if not span.finite:
             for start in (0.5, 1, 2, 4):
@@ -140,8 +143,8 @@ class Saturating(FarField):
                 values = self._pair.h.beyond(side, arb(start))
             else:
                 with working_precision(64):
-                    values = self._pair.h.between(Span(start, end) * side)
-            bound = (values - Span(level)).size
+                    values = self._pair.h.between(Interval(arb(start), arb(end)) * side)
+            bound = (values - Interval(level)).size
             self._gaps[side, start, end] = bound if end == math.inf else min(bound, self._gap(side, level, start))
         return self._gaps[side, start, end]
 
@@ -163,7 +166,7 @@ class Saturating(FarField):
             self._integrals[side, start, end] = ball(first, rule.error), ball(second, rule.error * gap)
         return self._integrals[side, start, end]
 
-    def lower_bound(self, sign: int, span: Span, slack: Any) -> Any:
+    def lower_bound(self, sign: int, span: Interval, slack: Any) -> Any:
         if not span.low > 0:
             return arb(0)
         levels, total, beyond = self._levels(), arb(0), arb(0)
@@ -180,17 +183,17 @@ class Saturating(FarField):
                 edges += [edges[-1] * step for step in ((1.25, 1.5, 1.75, 2) if fine else (2,))]
             beyond += rest
             total += sum(self._cell(side, level, sign * side, cell, span) for cell in pairwise(edges))
-        return lower(self.limit(sign) + (Span(total * density(0)) / span).low - beyond)
+        return lower(self.limit(sign) + (Interval(total * density(0)) / span).low - beyond)
 
-    def _cell(self, side: int, level: Any, direction: int, cell: tuple[float, float], span: Span) -> Any:
+    def _cell(self, side: int, level: Any, direction: int, cell: tuple[float, float], span: Interval) -> Any:
         """One cell's part of the integral, over φ(0), for every |κ| in the span; x has the sign ``direction``."""
-        gap, extent = self._gap(side, level, *cell), Span(*cell) / span
+        gap, extent = self._gap(side, level, *cell), Interval(arb(cell[0]), arb(cell[1])) / span
         places, teacher = extent * direction, self._pair.teacher
         values = values_over(teacher, places)
         if extent.low.is_zero() and extent.high <= 1:
             values = values_between(teacher, places.low, places.high)  # a jump at 0 does not count
         excess = level + self._pair.shift() - values.ball()
-        frozen, weight = excess.mid(), KERNELS["exp"](extent**2 * Span(-0.5)).ball()
+        frozen, weight = excess.mid(), clipped("exp", extent**2 * Interval(Fraction(-1, 2))).ball()
         first, second = self._integral(side, level, *cell)
         variation = (gap + 2 * abs(frozen)) * weight.rad() + 2 * excess.rad()
         return ball((second + 2 * frozen * first) * weight.mid(), (arb(cell[1]) - cell[0]) * gap * variation)
@@ -208,12 +211,12 @@ class Periodic(FarField):
         self._transforms: dict[int, Transform] = {}
 
     def limit(self, sign: int) -> Any:
-        far = values_over(self._waves, Span(arb(2) ** 100_000, INFINITY) * sign)
+        far = values_over(self._waves, Interval(arb(2) ** 100_000, INFINITY) * sign)
         return self._pair.square(constant_ball(self._student.rest)) + far.ball()
 
-    def lower_bound(self, sign: int, span: Span, slack: Any) -> Any:
+    def lower_bound(self, sign: int, span: Interval, slack: Any) -> Any:
         level = constant_ball(self._student.rest)
-        total = Span(self._pair.square(level)) + values_over(self._waves, span * sign)
+        total = Interval(self._pair.square(level)) + values_over(self._waves, span * sign)
         waves = [[constant_ball(part) for part in wave] for wave in self._student.waves]
         strength = sum(2 * abs(amplitude) for amplitude, _, _ in waves)
         for amplitude, frequency, phase in waves:
@@ -221,9 +224,9 @@ class Periodic(FarField):
             bits = -(-max(int(rules.log2(strength) - rules.log2(slack)), 1) // 32) * 32
             if bits not in self._transforms:
                 self._transforms[bits] = Transform(self._rest, level + self._pair.shift(), arb(2) ** -bits)
-            turn = Span(frequency).sign * sign
+            turn = Interval(frequency).sign * sign
             if not turn:
                 return arb(0)
-            product = self._transforms[bits].against_wave(span * Span(abs(frequency)), turn * phase)
-            total = total + product * Span(-2 * turn * amplitude)
+            product = self._transforms[bits].against_wave(span * Interval(abs(frequency)), turn * phase)
+            total = total + product * Interval(-2 * turn * amplitude)
         return total.low

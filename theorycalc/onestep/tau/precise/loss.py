@@ -5,7 +5,7 @@ from typing import Any
 from flint import arb
 
 from theorycalc.core.precision import working_precision
-from theorycalc.formula.numbers.spans import upper
+from theorycalc.formula.numbers.balls import upper
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import within
 from theorycalc.onestep.tau.precise.far_field import far_field

@@ -8,7 +8,7 @@ from flint import arb
 from theorycalc.core.digits import all_correct_digits, bits_for, checked_digits, correct_digits
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.precision import working_precision
-from theorycalc.formula.numbers.spans import ball
+from theorycalc.formula.numbers.balls import ball
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import hermite_coefficients
 from theorycalc.gaussian.precise.rules import log2

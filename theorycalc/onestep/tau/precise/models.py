@@ -13,8 +13,9 @@ from typing import Any, NamedTuple, Protocol
 from flint import acb, arb, arb_poly, ctx, fmpq
 
 from theorycalc.core.precision import working_precision
+from theorycalc.formula.numbers.balls import INFINITY, upper
 from theorycalc.formula.numbers.boxes import density_bound, ellipse, size
-from theorycalc.formula.numbers.spans import INFINITY, Span, upper
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.gaussian.precise.rules import log2
 from theorycalc.onestep.tau.precise.contour import contour_loss
 from theorycalc.onestep.tau.precise.pair import BallPair, Samples, precision_for
@@ -48,11 +49,11 @@ class _Surrogate(Protocol):
         """A bound of the function's distance from one constant, on a complex box."""
 
 
-def model(pair: BallPair, span: Span, tolerance: Any) -> Model | None:
+def model(pair: BallPair, span: Interval, tolerance: Any) -> Model | None:
     """A model with an error near the tolerance, or None if the span is too wide for one of modest degree."""
     centre = ((span.low + span.high) / 2).mid()
     radius = max(upper(centre - span.low), upper(span.high - centre))
-    span = Span(centre - radius, centre + radius)
+    span = Interval(centre - radius, centre + radius)
     with working_precision(precision_for(pair.scale, tolerance)):
         surrogate: _Surrogate = (
             closed_loss(pair) or contour_loss(pair, span, tolerance / 16) or _Truncated(pair, span, tolerance)
@@ -103,7 +104,7 @@ def _plan(variation: Callable[[Any], Any], centre: Any, radius: Any, tolerance: 
 class _Truncated:
     """L with the part that varies with κ integrated over a finite range of x only."""
 
-    def __init__(self, pair: BallPair, span: Span, tolerance: Any) -> None:
+    def __init__(self, pair: BallPair, span: Interval, tolerance: Any) -> None:
         self._pair, self._span, self._tolerance = pair, span, tolerance
         self._samples: Samples | None = None
         with working_precision(64):
@@ -152,7 +153,7 @@ def _interpolant(values: list[Any]) -> tuple[Any, Any]:
     return total, worst * (1 + arb(n + 1).log() * 0.64)
 
 
-def low_parts(fit: Model, ceiling: Any) -> tuple[Any, list[tuple[Any, Span]]]:
+def low_parts(fit: Model, ceiling: Any) -> tuple[Any, list[tuple[Any, Interval]]]:
     """A value that L is proved to reach or undercut, and the intervals outside which L exceeds the lesser of that and
     the ceiling. Each interval comes with a lower bound of L on it."""
     order = itertools.count()
@@ -165,18 +166,18 @@ def low_parts(fit: Model, ceiling: Any) -> tuple[Any, list[tuple[Any, Span]]]:
         local = fit.polynomial(arb_poly([middle, half]))
         value, spread = local[0], sum(map(abs, local.coeffs()[1:]), arb(0))
         ceiling = min(ceiling, upper(value + fit.error))
-        bound = Span(value - spread - fit.error).low
+        bound = Interval(value - spread - fit.error).low
         if bound > ceiling:
             continue
         if spread <= fit.error + 4 * value.rad() or step > _MAX_BISECTIONS:
-            leaves.append((bound, Span(middle - half, middle + half)))
+            leaves.append((bound, Interval(middle - half, middle + half)))
         else:
             for side in (-1, 1):
                 heapq.heappush(heap, (bound, next(order), middle + side * half / 2, half / 2))
-    merged: list[tuple[Any, Span]] = []
+    merged: list[tuple[Any, Interval]] = []
     for bound, part in sorted((leaf for leaf in leaves if leaf[0] <= ceiling), key=lambda leaf: leaf[1].low):
         if merged and merged[-1][1].high >= part.low:
             merged[-1] = min(bound, merged[-1][0]), merged[-1][1].hull(part)
         else:
             merged.append((bound, part))
-    return ceiling, [(bound, part * Span(fit.radius) + Span(fit.centre)) for bound, part in merged]
+    return ceiling, [(bound, part * Interval(fit.radius) + Interval(fit.centre)) for bound, part in merged]

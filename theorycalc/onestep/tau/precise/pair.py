@@ -11,8 +11,9 @@ from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics import envelopes
 from theorycalc.formula.calculus import parity
+from theorycalc.formula.numbers.balls import INFINITY, ball, on_balls, upper
 from theorycalc.formula.numbers.boxes import around, density_bound, size
-from theorycalc.formula.numbers.spans import INFINITY, Span, ball, on_balls, upper
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.integrals import mean
@@ -104,12 +105,12 @@ class BallPair:
     def teacher_tails(self, start: int) -> Any:
         """A bound of E x²·(target² + h(0)²) over |x| > start."""
         if start not in self._tails:
-            u, shift = arb(start), Span(self.shift()) ** 2 + Span(self._origin) ** 2
+            u, shift = arb(start), Interval(self.shift()) ** 2 + Interval(self._origin) ** 2
             squares = [envelopes.tail(self.teacher, side, u) ** 2 + envelopes.Growth(u, shift) for side in (1, -1)]
             self._tails[start] = sum((square * _tail_weight(start)).integral() for square in squares) * 2
         return self._tails[start]
 
-    def reach(self, kappa: Span, tolerance: Any) -> tuple[int, Any]:
+    def reach(self, kappa: Interval, tolerance: Any) -> tuple[int, Any]:
         """How far to integrate, and a bound of what the tails add to L, L′ or L″ for every κ in the span."""
 
         def tails(start: Any) -> Any:
@@ -138,7 +139,7 @@ class BallPair:
             most = rise * (rise + 2 * size(values - offset)) * density_bound(box)
             return most * 6 * size(box).max(1) ** 2 if derivatives else most
 
-        end, beyond = reach or self.reach(Span(kappa), tolerance / 2)
+        end, beyond = reach or self.reach(Interval(kappa), tolerance / 2)
         rule = rules.fit(pieces(self.teacher, -end, end), envelope, tolerance)
         return Samples(rule.nodes, rule.gaussian_weights(), [f - offset for f in rule.values], rule.error + beyond)
 
@@ -164,4 +165,4 @@ class BallPair:
 
 @lru_cache(maxsize=256)
 def _tail_weight(start: int) -> envelopes.Growth:
-    return envelopes.linear(Span(1), arb(start)) ** 2 * envelopes.density(arb(start))
+    return envelopes.linear(Interval(1), arb(start)) ** 2 * envelopes.density(arb(start))

@@ -9,7 +9,9 @@ from typing import Any
 from flint import arb
 
 from theorycalc.core.precision import working_precision
-from theorycalc.formula.numbers.spans import Span, lower, values_over
+from theorycalc.formula.numbers.balls import lower
+from theorycalc.formula.numbers.interval_functions import values_over
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.gaussian.precise.majorant import upper_tail
 from theorycalc.onestep.tau.precise.pair import BallPair
 
@@ -17,34 +19,37 @@ _STEPS = 16  # to an octave
 _LAST = 3 * _STEPS  # x = 8
 
 
-def _cell(index: int) -> Span:
-    return Span(arb(2) ** (arb(index) / _STEPS), arb(2) ** (arb(index + 1) / _STEPS))
+def _cell(index: int) -> Interval:
+    return Interval(arb(2) ** (arb(index) / _STEPS), arb(2) ** (arb(index + 1) / _STEPS))
 
 
 class RiemannSums:
     def __init__(self, pair: BallPair) -> None:
         self._pair = pair
-        self._targets: dict[tuple[int, int], tuple[Any, Span]] = {}
-        self._students: dict[tuple[int, int], Span] = {}
+        self._targets: dict[tuple[int, int], tuple[Any, Interval]] = {}
+        self._students: dict[tuple[int, int], Interval] = {}
 
-    def _target(self, side: int, index: int) -> tuple[Any, Span]:
+    def _target(self, side: int, index: int) -> tuple[Any, Interval]:
         """The probability of a cell of x, and the target's range on it."""
         if (side, index) not in self._targets:
             cell = _cell(index)
             mass = upper_tail(arb(2) ** (arb(index) / _STEPS)) - upper_tail(arb(2) ** (arb(index + 1) / _STEPS))
-            self._targets[side, index] = mass, values_over(self._pair.teacher, cell * side) - Span(self._pair.shift())
+            self._targets[side, index] = (
+                mass,
+                values_over(self._pair.teacher, cell * side) - Interval(self._pair.shift()),
+            )
         return self._targets[side, index]
 
-    def _student(self, side: int, index: int) -> Span:
+    def _student(self, side: int, index: int) -> Interval:
         if (side, index) not in self._students:
             self._students[side, index] = self._pair.h.between(_cell(index) * side)
         return self._students[side, index]
 
-    def lower_bound(self, sign: int, span: Span) -> Any:
+    def lower_bound(self, sign: int, span: Interval) -> Any:
         """A number below L(sign·k) for every k in a finite span of positive numbers."""
         with working_precision(64):
-            first = int((span.low.log_base(2) * _STEPS).lower().floor().unique_fmpz())
-            last = int((span.high.log_base(2) * _STEPS).upper().ceil().unique_fmpz())
+            first = int((span.low.log_base(2) * _STEPS).lower().floor().fmpz())
+            last = int((span.high.log_base(2) * _STEPS).upper().ceil().fmpz())
             width, start, total = last - first + 1, -last - 4 * _STEPS, arb(0)
             for side in (1, -1):
                 ranges = [self._student(side * sign, j) for j in range(start + first, _LAST + last)]

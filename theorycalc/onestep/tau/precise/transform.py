@@ -13,9 +13,11 @@ from flint import acb, arb
 
 from theorycalc.formula.asymptotics import envelopes
 from theorycalc.formula.calculus import derivative
+from theorycalc.formula.numbers.balls import INFINITY, lower, upper
 from theorycalc.formula.numbers.boxes import around, density_bound, on_boxes, size
+from theorycalc.formula.numbers.interval_functions import clipped
+from theorycalc.formula.numbers.intervals import EVERYTHING, Interval
 from theorycalc.formula.numbers.series import taylor
-from theorycalc.formula.numbers.spans import EVERYTHING, INFINITY, KERNELS, Span, lower, upper
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.majorant import density
@@ -47,7 +49,7 @@ class _Path(NamedTuple):
 
 def absolute_tails(formula: Expr, constant: Any, start: Any) -> Any:
     """A bound of E |formula − constant| over |x| > start."""
-    sides = [envelopes.tail(formula, side, start) - envelopes.Growth(start, Span(constant)) for side in (1, -1)]
+    sides = [envelopes.tail(formula, side, start) - envelopes.Growth(start, Interval(constant)) for side in (1, -1)]
     return sum((side * envelopes.density(start)).integral() for side in sides)
 
 
@@ -101,7 +103,7 @@ class Transform:
 
     def _along(self, part: Piece, height: Any) -> Any:
         """A bound of ∫|q| along the top; finite only if the branch is analytic all the way down to the axis."""
-        span = Span(part.start.ball, part.end.ball)
+        span = Interval(part.start.ball, part.end.ball)
         count = math.ceil(float(span.high - span.low))
         width, total = (span.high - span.low) / count, arb(0)
         for k in sorted(range(count), key=lambda k: abs(float(span.low + (k + 0.5) * width))):
@@ -127,7 +129,7 @@ class Transform:
             cells += [cell(a, middle), cell(middle, b)]
         return sum(entry[0] for entry in cells)
 
-    def against_wave(self, frequency: Span, phase: Any) -> Span:
+    def against_wave(self, frequency: Interval, phase: Any) -> Interval:
         """An enclosure of E g(x)·sin(ξx + phase) for every ξ in a span of positive numbers."""
         result, least = EVERYTHING, frequency.low
         if not least > 0:
@@ -137,11 +139,11 @@ class Transform:
             fall, v = (-least * path.height).exp(), path.height
             top = min(upper(path.top), upper((path.top_slope + path.ends + path.near_kinks) / least))
             error = beyond + top * fall + path.ends / least
-            first, second = Span(0), Span(-1, 1) * Span(upper(path.near_kinks / (v * v * least)))
+            first, second = Interval(0), Interval(-1, 1) * Interval(upper(path.near_kinks / (v * v * least)))
             for kink in kinks:
-                angle = frequency * Span(kink.place) + Span(phase)
-                first = first + KERNELS["cos"](angle) * Span(kink.jump)
-                second = second - KERNELS["sin"](angle) * Span(kink.bend)
+                angle = frequency * Interval(kink.place) + Interval(phase)
+                first = first + clipped("cos", angle) * Interval(kink.jump)
+                second = second - clipped("sin", angle) * Interval(kink.bend)
                 error += fall * (abs(kink.jump) + abs(kink.bend) * (v + 1 / least)) / least
-            result = result.meet(first * inverse + second * inverse**2 + Span(-error, error))
+            result = result.meet(first * inverse + second * inverse**2 + Interval(-error, error))
         return result

@@ -10,9 +10,11 @@ from flint import acb, arb
 
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
+from theorycalc.formula.exact.identities import vanishes
+from theorycalc.formula.numbers.balls import constant_ball, on_balls
 from theorycalc.formula.numbers.boxes import on_boxes, size
 from theorycalc.formula.numbers.series import taylor
-from theorycalc.formula.numbers.spans import constant_ball, on_balls
+from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import PI, Expr, X
 from theorycalc.gaussian.closed import terms
 from theorycalc.gaussian.closed.recognition import recognise, smoothed_form
@@ -88,7 +90,12 @@ def _without_odd_terms(expr: Expr) -> Expr:
     if expr.op == "mul" and len(varying) == 1:
         inner = _without_odd_terms(varying[0])
         return inner if inner == tree.ZERO else tree.mul(*(arg for arg in expr.args if not arg.symbols), inner)
-    return tree.ONE / 2 if expr.op in ("sigmoid", "Phi", "step") and parity(expr.args[0]) == -1 else expr
+    return tree.ONE / 2 if _is_odd_about_a_half(expr.op) and parity(expr.args[0]) == -1 else expr
+
+
+def _is_odd_about_a_half(op: str) -> bool:
+    """Whether f(x) + f(−x) = 1, as for the distribution function of a symmetric law."""
+    return primitive(op) is not None and vanishes(tree.call(op, tree.X) + tree.call(op, -tree.X) - 1)
 
 
 def _is_odd_clip(expr: Expr) -> bool:

@@ -1,4 +1,7 @@
-"""Higher derivatives with their like terms collected, so that their size grows like a power of the order."""
+"""Formulas with their like terms collected, so that a derivative's size grows only like a power of its order.
+
+Collecting keeps the value wherever the formula is defined, but may widen where that is: x/x becomes 1.
+"""
 
 from __future__ import annotations
 
@@ -20,8 +23,32 @@ _MOST_TERMS = 250
 def collected_derivative(expr: Expr, variable: str, order: int) -> Expr | None:
     """The derivative of a formula that has no kink, or None if it is too long. Order 0 only collects terms."""
     terms = _derivative_terms(expr, variable, order)
-    if terms is None:
-        return None
+    return None if terms is None else _formula(terms)
+
+
+@lru_cache(maxsize=8192)
+def collected(expr: Expr, *, expand: bool = False) -> Expr:
+    """The formula with like terms added up. With ``expand``, sums are first multiplied out, unless that is long."""
+    terms = _terms(expr)
+    return _formula(_multiplied_out(terms) if expand else terms)
+
+
+def _multiplied_out(terms: Sum) -> Sum:
+    total: Sum = defaultdict(Fraction)
+    pending = list(terms.items())
+    for _ in range(8 * _MOST_TERMS):
+        if not pending:
+            return {monomial: c for monomial, c in total.items() if c}
+        monomial, c = pending.pop()
+        inner = next((base for base, n in monomial if base.op == "add" and n >= 1 and n.denominator == 1), None)
+        if inner is None:
+            total[monomial] += c
+        else:
+            pending += [(_product(monomial, ((inner, Fraction(-1)),), m), c * d) for m, d in _terms(inner).items()]
+    return terms
+
+
+def _formula(terms: Sum) -> Expr:
     return tree.add(*(tree.mul(c, *(base**n for base, n in monomial)) for monomial, c in terms.items()))
 
 
