@@ -19,7 +19,7 @@ from theorycalc.gaussian.expansion import expansion
 from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.convolution import convolve
 from theorycalc.gaussian.quadrature.mesh import tabulate
-from theorycalc.gaussian.stable_values import Careful
+from theorycalc.gaussian.stable_values import StableValues
 
 _ROUNDING_SLACK = 1e-12  # by which a computed correlation may exceed 1
 _MEHLER_ORDER = 400
@@ -99,7 +99,7 @@ def _evaluated(form: Any, rho: Array) -> tuple[Array, Array]:
     value, floor = np.zeros(len(rho)), 0.0
     # Near ±1 a kernel can be so steep that the decimal ρ and its float differ in it.
     exact = np.abs(rho) > 1 - 1e-4 if len(rho) > _FEW else np.ones(len(rho), dtype=bool)
-    careful = Careful(Activation("closed form", expr), exact_inputs=True)
+    careful = StableValues(Activation("closed form", expr), exact_inputs=True)
     if len(rho) > 20 * _MANY:
         careful.floor = floor = float(np.abs(careful(np.linspace(-1, 1, 9))).max()) / 4
     value[~exact] = careful(rho[~exact])

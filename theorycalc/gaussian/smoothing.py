@@ -23,7 +23,7 @@ from theorycalc.gaussian.quadrature.convolution import convolve
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH
 from theorycalc.gaussian.quadrature.landmarks import frequencies
 from theorycalc.gaussian.quadrature.mesh import Mesh, resolve, tabulate
-from theorycalc.gaussian.stable_values import Careful
+from theorycalc.gaussian.stable_values import StableValues
 
 _OFFSETS = np.array([-12, -6, -3, -1.5, 0, 1.5, 3, 6, 12])
 _FAINTEST_EXPONENT = -230  # about 1e-100
@@ -250,7 +250,7 @@ class TabulatedSmoothing(Smoothing):
         fitted.check_poles(self.source, 1, problem)
         if f.expr is None:
             fitted.fit(f, power=1)
-        self._values = Careful(f)
+        self._values = StableValues(f)
         self._values.floor = getattr(self.source.function, "floor", 0.0)
         self._series = np.empty((0, 0, 0))
         self._rough = not self.source.resolved[np.isfinite(self.source.heights)].all()

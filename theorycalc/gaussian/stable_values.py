@@ -25,7 +25,7 @@ _NUDGE = 2.0**-44
 _TOLERATED_ULPS = 64
 
 
-class Careful:
+class StableValues:
     """An activation that repairs its own values.
 
     Every inner result of the formula is nudged in its last bits. Where that moves the value much, or where the value

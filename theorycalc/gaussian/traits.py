@@ -15,7 +15,7 @@ from theorycalc.gaussian.activation import Activation, ActivationLike, as_activa
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH, survey
 from theorycalc.gaussian.quadrature.landmarks import landmarks, repeating_parts
 from theorycalc.gaussian.quadrature.mesh import Mesh
-from theorycalc.gaussian.stable_values import Careful
+from theorycalc.gaussian.stable_values import StableValues
 
 
 class Traits:
@@ -41,7 +41,7 @@ class Traits:
 
     @cached_property
     def _values(self) -> Callable[[Array], Array]:
-        return Careful(self.f) if self._mesh is None else self._mesh.function
+        return StableValues(self.f) if self._mesh is None else self._mesh.function
 
     @cached_property
     def _waves(self) -> list[tree.Expr]:
@@ -93,7 +93,7 @@ class Traits:
         if self.f.expr is None:
             return heuristics.callable_slope_grows(self.f.derivative()) if order else heuristics.callable_grows(self.f)
         if order and self._waves:
-            return heuristics.increases(np.abs(Careful(self.f.derivative())(heuristics.FORMULA_POINTS)))
+            return heuristics.increases(np.abs(StableValues(self.f.derivative())(heuristics.FORMULA_POINTS)))
         # Without oscillation, the slope far out behaves like the value over the distance.
         return heuristics.increases(self._far_sizes / np.abs(heuristics.FORMULA_POINTS) ** order)
 

@@ -16,7 +16,7 @@ from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.mesh import Mesh, resolve
 from theorycalc.gaussian.quadrature.panels import ORDER, legendre, panel_rule
-from theorycalc.gaussian.stable_values import Careful
+from theorycalc.gaussian.stable_values import StableValues
 
 REACH = 38.0  # standard deviations: the density underflows beyond
 BULK = 10.0  # standard deviations: a bounded function's tail is below 1e-22 beyond
@@ -135,7 +135,7 @@ def steadied(rule: Rule, mean: float | Fraction = 0.0, std: float | Fraction = 1
     function = rule.mesh.function
     jitter = rule.weights * (rule.noise - 2 * EPS * np.abs(rule.values))
     steep = np.flatnonzero(jitter > EPS * float(rule.weights @ np.abs(rule.values)) / 1e4)
-    if not isinstance(function, Careful) or function.f.expr is None or len(steep) > _MAX_STEADIED:
+    if not isinstance(function, StableValues) or function.f.expr is None or len(steep) > _MAX_STEADIED:
         return rule
     edges, nodes = list(map(Fraction, rule.edges)), list(map(Fraction, legendre()[0]))
     centre, spread = checks.exact("mean", mean), checks.exact("std", std)

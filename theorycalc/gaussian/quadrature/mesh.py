@@ -13,7 +13,7 @@ from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.landmarks import Landmarks, crossings, grazes, landmarks
 from theorycalc.gaussian.quadrature.panels import ORDER
-from theorycalc.gaussian.stable_values import Careful
+from theorycalc.gaussian.stable_values import StableValues
 
 MAX_PANELS = 300_000
 _OUTSKIRT_PANELS = 600
@@ -119,7 +119,7 @@ def resolve(f: Activation, low: float, high: float, *, core: tuple[float, float]
     """
     marks = landmarks(f.expr)
     marks.roots.update({kink: "kink" for kink in f.kinks if kink not in marks.roots})
-    careful = Careful(f, marks.watched)
+    careful = StableValues(f, marks.watched)
     refinement = _Refinement(careful, marks, str(f), core or (low, high), 1e-13)
     if f.expr is not None:
         return refinement.run(low, high)
@@ -152,7 +152,7 @@ def tabulate(
 
     No panel narrower than ``finest`` is split: what it still misses is the function's own noise.
     """
-    careful = Careful(Activation(name, None, function))
+    careful = StableValues(Activation(name, None, function))
     careful.floor = floor
     refinement = _Refinement(careful, Landmarks({}, list(seeds), [], []), name, (low, high), tolerance)
     refinement.finest = finest
@@ -162,7 +162,9 @@ def tabulate(
 class _Refinement:
     """Split panels, all at once in each round, until each passes both the samples' test and the structure's."""
 
-    def __init__(self, f: Careful, marks: Landmarks, name: str, core: tuple[float, float], tolerance: float) -> None:
+    def __init__(
+        self, f: StableValues, marks: Landmarks, name: str, core: tuple[float, float], tolerance: float
+    ) -> None:
         self.f, self.marks, self.name, self.core, self.tolerance = f, marks, name, core, tolerance
         self.kinks = [np.array(list(marks.roots))]
         self.poles = [np.array([root for root, kind in marks.roots.items() if kind != "kink" or marks.may_blow_up])]
