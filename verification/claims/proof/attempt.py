@@ -18,7 +18,7 @@ from theorycalc.language.statement import STRICT, Link
 from verification.claims.domain import Domain
 from verification.claims.judge.cases import means_in
 from verification.claims.judge.expectations import enclose_mean
-from verification.claims.proof.budget import Meter
+from verification.claims.proof.budget import MeteredEvaluator
 from verification.claims.proof.goals import Edge, Goal, Sign, exact_end
 from verification.claims.proof.prover import ProofOutcome, Prover
 from verification.claims.relation import Relation
@@ -47,7 +47,7 @@ def attempt_proof(problem: Relation, verdict: Verdict, effort: float) -> Verdict
                 return _unproved(verdict, f"no bound was found for {mean!r}")
             box[f"[mean {k}]"] = Edge(exact_end(span.low), exact_end(span.high))
             sides = [replaced(side, mean, tree.symbol(f"[mean {k}]")) for side in sides]
-        prover = Prover(Meter(round(OPERATIONS * effort)))
+        prover = Prover(MeteredEvaluator(round(OPERATIONS * effort)))
         for case in _condition_cases(conditions):
             outcome, obstacle = _prove(
                 prover, Goal(Sign(tree.ZERO), box, case), Link(sides[0], link.relation, sides[1])

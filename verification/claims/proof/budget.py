@@ -26,7 +26,7 @@ class Exhausted(Exception):
     """The budget is spent."""
 
 
-class Meter:
+class MeteredEvaluator:
     """Use it within one ``working_precision``. Work is counted, not timed, so that every machine gets one verdict."""
 
     def __init__(self, operations: int) -> None:

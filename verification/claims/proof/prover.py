@@ -16,7 +16,7 @@ from theorycalc.formula.singularities import is_staircase, switch
 from theorycalc.formula.tree import Expr, replaced
 from theorycalc.language.statement import Link
 from verification.claims.judge.cases import Judge
-from verification.claims.proof.budget import Exhausted, Meter, pivots_of, spans_of
+from verification.claims.proof.budget import Exhausted, MeteredEvaluator, pivots_of, spans_of
 from verification.claims.proof.goals import Goal, Sign, pieces
 from verification.claims.proof.taylor import TaylorForms
 
@@ -39,7 +39,7 @@ class ProofOutcome:
 
 
 class Prover:
-    def __init__(self, meter: Meter) -> None:
+    def __init__(self, meter: MeteredEvaluator) -> None:
         self._meter, self._depth = meter, 0
         self._known: dict[Any, bool] = {}
         self._factored: set[Any] = set()

@@ -12,7 +12,7 @@ from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.numbers.intervals import UNDEFINED, Interval
 from theorycalc.formula.numbers.rationals import folded
 from theorycalc.formula.tree import Expr
-from verification.claims.proof.budget import Meter, pivots_of, spans_of
+from verification.claims.proof.budget import MeteredEvaluator, pivots_of, spans_of
 from verification.claims.proof.goals import Edge, Goal, exact_end
 from verification.claims.search.simple_constants import closed_forms
 
@@ -34,7 +34,7 @@ class Anchor(NamedTuple):
 class TaylorForms:
     """The forms of one goal, whose formula f has no kink. ``prove(goal, boxes)`` attempts a subsidiary goal."""
 
-    def __init__(self, goal: Goal, meter: Meter, prove: Callable[[Goal, int], bool]) -> None:
+    def __init__(self, goal: Goal, meter: MeteredEvaluator, prove: Callable[[Goal, int], bool]) -> None:
         self._goal, self._meter, self._prove = goal, meter, prove
         self._f, self._strict = goal.claim
         self._names = [name for name in goal.box if name in self._f.symbols]
