@@ -12,7 +12,11 @@ from theorycalc.core.floats import Array
 from theorycalc.onestep.bulk import Bulk
 
 MAX_SWEEPS = 400
+# The residual at which to stop. The central difference divides it by a step that shrinks with the ridge, so below a
+# ridge of 1e-6 it shrinks too, down to a little above the rounding of one sweep.
 _TOLERANCE = 1e-11
+_TOLERANCE_PER_RIDGE = 1e-5
+_TIGHTEST = 1e-13
 _LOOSEST = 1e-7
 _MEMORY = 8
 # How far the central difference moves log w.
@@ -76,6 +80,7 @@ class System:
     def solve(self, ridge: float, t: float, state: Array) -> Sweep:
         """Iterate to the fixed point, with Anderson's mixing; a step that makes things much worse is undone."""
         scale = np.sqrt(np.concatenate([self.p, self.pi]))
+        tolerance = min(_TOLERANCE, max(_TOLERANCE_PER_RIDGE * ridge, _TIGHTEST))
         images: list[Array] = []
         residuals: list[Array] = []
         least = math.inf
@@ -87,7 +92,7 @@ class System:
                 continue
             if sweep is None or not math.isfinite(size):
                 break
-            if size < _TOLERANCE or size < sweep.rounding < _LOOSEST:
+            if size < tolerance or size < sweep.rounding < _LOOSEST:
                 return sweep
             least = min(least, size)
             images = [*images[-_MEMORY:], sweep.state]
