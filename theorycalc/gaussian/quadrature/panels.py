@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from numpy.polynomial.legendre import leggauss, legvander
+from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 
 from theorycalc.core.floats import Array
@@ -47,12 +47,6 @@ def panel_rule(edges: Array, order: int = ORDER) -> tuple[Array, Array]:
     return (edges[:-1, None] + width * nodes).ravel(), (width * weights).ravel()
 
 
-@cache
-def _reference(order: int) -> tuple[Array, Array]:
-    """NumPy's rule on [−1, 1]. The large step's fixed point at tiny ridges is sensitive to the last bits of a rule."""
-    return leggauss(order)
-
-
 @dataclass(frozen=True, eq=False)
 class Panels:
     """A composite rule with ``order`` nodes between each two edges."""
@@ -61,13 +55,16 @@ class Panels:
     order: int
 
     @cached_property
-    def nodes(self) -> Array:
-        half = np.diff(self.edges)[:, None] / 2
-        return np.ravel(self.edges[:-1, None] + half * (1 + _reference(self.order)[0]))
+    def _rule(self) -> tuple[Array, Array]:
+        return panel_rule(self.edges, self.order)
 
-    @cached_property
+    @property
+    def nodes(self) -> Array:
+        return self._rule[0]
+
+    @property
     def weights(self) -> Array:
-        return np.ravel(np.diff(self.edges)[:, None] / 2 * _reference(self.order)[1])
+        return self._rule[1]
 
     @cached_property
     def probabilities(self) -> Array:
