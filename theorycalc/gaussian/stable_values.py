@@ -1,10 +1,12 @@
 """Float64 values of an activation that are right even where its formula cancels or overflows on the way."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +21,9 @@ from theorycalc.formula.numbers.overflow import without_overflow
 from theorycalc.formula.singularities import has_jumps, has_kinks
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
+
+if TYPE_CHECKING:
+    from flint import arb
 
 MAX_REPAIRS = 400_000
 _NUDGE = 2.0**-44
@@ -38,7 +43,7 @@ class StableValues:
         self.f, self.floor = f, 0.0
         self._exact_inputs = exact_inputs
         self._repairs = 0
-        self._balls: dict[int, Callable[[Any], Any]] = {}
+        self._balls: dict[int, Callable[[arb], arb]] = {}
         self._program = self._nudged = None
         if f.expr is not None:
             self._program = Program(f.expr, ("x",), array_library(np), watch=watch)
@@ -74,7 +79,8 @@ class StableValues:
         from theorycalc.formula.numbers.balls import ball_function, rational_ball
 
         assert self.f.expr is not None
-        values, pending = rough.tolist(), [k for k, point in enumerate(points) if math.isfinite(point)]
+        values: list[float] = rough.tolist()
+        pending = [k for k, point in enumerate(points) if math.isfinite(point)]
         for bits in (128, 512, 2048):
             self._repairs += len(pending) * bits // 128
             if self._repairs > MAX_REPAIRS:
@@ -94,10 +100,10 @@ class StableValues:
                         left.append(k)
             if not (pending := left):
                 break
-        return values  # type: ignore[no-any-return]
+        return values
 
 
-def _float(ball: Any) -> float:
+def _float(ball: arb) -> float:
     if abs(ball) > 1.7e308:
         return np.inf if ball > 0 else -np.inf
     return 0.0 if ball.contains(0) else float(ball.mid())

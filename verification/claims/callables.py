@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from flint import arb
+from numpy.typing import NDArray
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
@@ -101,7 +102,15 @@ def bind_condition(given: object, names: list[str]) -> Callable[..., Any]:
 
 
 class _Claim:
-    def __init__(self, claim: Any, space: Space, relation: str, given: Any, rtol: object, atol: object) -> None:
+    def __init__(
+        self,
+        claim: Callable[..., object],
+        space: Space,
+        relation: str,
+        given: Callable[..., object] | None,
+        rtol: object,
+        atol: object,
+    ) -> None:
         self.space, self.relation = space, relation
         self._claim = bind("the claim", claim, space.names)
         self._given = bind_condition(given, space.names)
@@ -200,10 +209,10 @@ class _Claim:
 
     @cached_property
     def _copies(self) -> tuple[Callable[..., Any], Callable[..., Any]]:
-        claim, given = map(lifted, self._originals)
+        claim, given = (None if function is None else lifted(function) for function in self._originals)
         return bind("the claim", claim, self.space.names), bind_condition(given, self.space.names)
 
-    def _on_balls(self, claim: Callable[..., Any], given: Callable[..., Any], values: dict[str, Any]) -> Case:
+    def _on_balls(self, claim: Callable[..., Any], given: Callable[..., Any], values: Mapping[str, object]) -> Case:
         if not given(values):
             return Case("excluded")
         left, right, _ = self._sides(claim(values))
@@ -216,16 +225,16 @@ class _Claim:
         ranks = {"violated": 0, "unresolved": 1, "tie": 2 if self.relation in STRICT else 3, "holds": 3}
         return min(cases, key=lambda case: (ranks[case.status], case.slack))
 
-    def _precise(self, name: str, value: Any) -> Any:
+    def _precise(self, name: str, value: Any) -> int | Precise | NDArray[np.object_]:
         if name not in self.space.vectors:
             return value if isinstance(value, int) else Precise.decimal(value)
         vector = self.space.vectors[name]
-        entries = np.frompyfunc(Precise.decimal, 1, 1)(value)
+        entries: NDArray[np.object_] = np.frompyfunc(Precise.decimal, 1, 1)(value)
         length = (entries**2).sum().sqrt()
         # A unit vector in floats is not quite one, and must not refute a claim about unit vectors.
         for end, outward in ((vector.norm.low, -1), (vector.norm.high, 1)):
             if 0 < end < math.inf and not outward * (length - Precise.decimal(end)).ball <= 0:
-                return entries * (Precise.decimal(end) / length)
+                return np.asarray(entries * (Precise.decimal(end) / length), dtype=object)
         return entries
 
 

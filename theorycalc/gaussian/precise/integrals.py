@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from flint import arb, ctx, fmpq_poly
+from flint import acb, arb, ctx, fmpq, fmpq_poly
 
 from theorycalc.core.digits import all_correct_digits, checked_digits, correct_digits
 from theorycalc.core.errors import AccuracyError
@@ -66,14 +66,14 @@ def hermite_digits(expr: Expr, order: int, digits: int) -> HermiteDigits:
         lambda bits: hermite_coefficients(expr, max(order, 1), bits=bits), digits, what="the Hermite coefficients"
     )
 
-    def mu2(bits: int) -> Any:
+    def mu2(bits: int) -> arb:
         square = nonlinear_variance(expr, bits=bits)
         return square.sqrt() if square >= 0 else arb(0, square.abs_upper().sqrt().upper())
 
     return HermiteDigits(texts[0], texts[1], correct_digits(mu2, digits, what="μ₂"), tuple(texts[: order + 1]))
 
 
-def nonlinear_variance(expr: Expr, *, bits: int) -> Any:
+def nonlinear_variance(expr: Expr, *, bits: int) -> arb:
     """A ball around μ₂² = E f² − μ₀² − μ₁², which is ‖P>1 f*‖² for a teacher."""
     with working_precision(bits + _GUARD_BITS):
         exact = polynomial(expr)
@@ -87,16 +87,16 @@ def nonlinear_variance(expr: Expr, *, bits: int) -> Any:
         return mean(expr**2, bits=bits) - mu0 * mu0 - mu1 * mu1
 
 
-def _smoothed_polynomial(exact: Any) -> list[Any]:
+def _smoothed_polynomial(exact: fmpq_poly) -> list[fmpq]:
     """The coefficients of E p(t + z), which are those of p in the basis Heₙ."""
     total, term, k = fmpq_poly(), exact, 0
-    while term != 0:
+    while term.degree() >= 0:
         k += 1
         total, term = total + term, term.derivative().derivative() / (2 * k)
     return list(total.coeffs())
 
 
-def _by_closed_form(expr: Expr, order: int) -> list[Any] | None:
+def _by_closed_form(expr: Expr, order: int) -> list[arb] | None:
     """The n-th coefficient is √n! times the n-th Taylor coefficient of h(t) = E f(t + z)."""
     exact = polynomial(expr)
     if exact is not None or not expr.symbols:
@@ -111,12 +111,12 @@ def _by_closed_form(expr: Expr, order: int) -> list[Any] | None:
         return scaled_taylor_balls(closed, order)
 
 
-def _by_quadrature(expr: Expr, order: int, bits: int) -> list[Any]:
+def _by_quadrature(expr: Expr, order: int, bits: int) -> list[arb]:
     tolerance = _magnitude(expr) * arb(2) ** -bits
     return within(lambda: _quadrature(expr, order, tolerance / 4), tolerance, bits + _GUARD_BITS)
 
 
-def within(compute: Callable[[], list[Any]], tolerance: Any, precision: int) -> list[Any]:
+def within(compute: Callable[[], list[arb]], tolerance: arb, precision: int) -> list[arb]:
     """The balls of ``compute``, at a precision that is raised until rounding no longer widens them."""
     for _ in range(6):
         with working_precision(precision):
@@ -128,7 +128,7 @@ def within(compute: Callable[[], list[Any]], tolerance: Any, precision: int) -> 
     raise AccuracyError(f"the formula loses too many digits to cancellation, even at {precision // 2:,} bits.")
 
 
-def _rule(expr: Expr, order: int, tolerance: Any) -> tuple[rules.BallRule, int]:
+def _rule(expr: Expr, order: int, tolerance: arb) -> tuple[rules.BallRule, int]:
     """A rule for f·φ times each orthonormal Hermite polynomial up to the order, and how far out it goes.
 
     At x + iy each of those is at most (|x + iy| + √order)^order, and by Cramér's inequality at most
@@ -136,19 +136,19 @@ def _rule(expr: Expr, order: int, tolerance: Any) -> tuple[rules.BallRule, int]:
     """
     root = arb(order).sqrt()
 
-    def envelope(values: Any, box: Any) -> Any:
+    def envelope(values: acb, box: acb) -> arb:
         near, height = box.real.abs_lower(), box.imag.abs_upper()
         cramer = (near * near / 4 + root * height).exp() * 1.09
         return size(values) * density_bound(box) * (cramer.min((size(box) + root) ** order) if order else 1)
 
-    def tails(start: Any) -> Any:
+    def tails(start: arb) -> arb:
         u = envelopes.linear(Interval(1), start)
         factors = [
             (u + envelopes.Growth(start, Interval(root))) ** order,
             (u**2).times(Interval(Fraction(1, 4))).exp() * 2,
         ]
         sides = [envelopes.tail(expr, side, start) * envelopes.density(start) for side in (1, -1)]
-        return sum(min((side * factor).integral() for factor in factors) for side in sides)
+        return sum((min((side * factor).integral() for factor in factors) for side in sides), arb(0))
 
     reach, beyond = rules.reach(tails, tolerance)
     rule = rules.fit(pieces(expr, -reach, reach), envelope, tolerance)
@@ -156,7 +156,7 @@ def _rule(expr: Expr, order: int, tolerance: Any) -> tuple[rules.BallRule, int]:
     return rule, reach
 
 
-def _quadrature(expr: Expr, order: int, tolerance: Any) -> list[Any]:
+def _quadrature(expr: Expr, order: int, tolerance: arb) -> list[arb]:
     # Radii grow along the recurrence like the polynomials on the imaginary axis.
     lost = min(order * 6, int(2 * math.sqrt(order * max(-3 * rules.log2(tolerance), 50))))
     with working_precision(ctx.prec + lost):
@@ -177,7 +177,7 @@ def _quadrature(expr: Expr, order: int, tolerance: Any) -> list[Any]:
 
 
 @lru_cache(maxsize=256)
-def _magnitude(expr: Expr) -> Any:
+def _magnitude(expr: Expr) -> arb:
     """Roughly E|f|, however small or large, from coarse rules; or the rounding noise, if f drowns in it."""
     with working_precision(128):
         pieces(expr, -4, 4)  # refuses a formula that is not real

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
 
 from flint import arb
 
@@ -19,12 +18,12 @@ from theorycalc.gaussian.precise.integrals import mean
 from theorycalc.gaussian.precise.pieces import values_between
 
 
-def upper_tail(x: Any) -> Any:
+def upper_tail(x: arb | int) -> arb:
     """P(z > x)."""
     return (arb(x) / arb(2).sqrt()).erfc() / 2
 
 
-def density(x: Any) -> Any:
+def density(x: arb | int) -> arb:
     return (arb(x) * x / -2).exp() / (2 * arb.pi()).sqrt()
 
 
@@ -32,15 +31,15 @@ def density(x: Any) -> Any:
 class Majorant:
     """|σ(y)| ≤ factor·(1 + |y|)^power·exp(rate·|y|), but for a singular part of integral at most ``factor``."""
 
-    factor: Any
+    factor: arb
     power: Fraction
-    rate: Any
+    rate: arb
 
-    def size(self, reach: Any) -> Any:
+    def size(self, reach: arb | int) -> arb:
         power = rational_ball(self.power)
         return upper(self.factor * (1 + power + reach) ** power * (self.rate * reach).exp())
 
-    def spill(self, window: Any) -> Any:
+    def spill(self, window: arb | int) -> arb:
         """With ``size(|t|)`` as a factor, a bound of E |σ(t + z)|·(1 + z²) over |z| > window.
 
         It uses 1 + z² ≤ e^|z| and (1 + |t| + |z|)^p ≤ (1 + p + |t|)^p·e^|z|. The weight 1 + z² covers He₁ and He₂,
@@ -49,7 +48,7 @@ class Majorant:
         slope, edge = self.rate + 1 + (self.power > 0), arb(window).max(1)
         return upper(2 * (slope * slope / 2).exp() * upper_tail(window - slope) + edge.exp() * density(edge))
 
-    def growth(self, stretch: Any, start: Any) -> Growth:
+    def growth(self, stretch: arb, start: arb) -> Growth:
         """A bound of |h|, |h′| and |h″| on |t| ≤ stretch·u."""
         power = rational_ball(self.power)
         top = self.factor * self.spill(0) * ((1 + power) / start + stretch) ** power

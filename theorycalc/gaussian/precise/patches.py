@@ -5,7 +5,7 @@ Far from them σ is analytic on a large disc, and smoothing its Taylor polynomia
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flint import acb, arb, arb_poly, ctx
 
@@ -28,13 +28,13 @@ _MARGIN = 1.125  # a patch is valid a little past its radius, for a ball that st
 class Patch(NamedTuple):
     """For |t − centre| ≤ reach, each polynomial in t − centre is within ``error`` of h, h′ and h″."""
 
-    centre: Any
-    reach: Any
-    polynomials: tuple[Any, Any, Any]
-    error: Any
+    centre: arb
+    reach: arb
+    polynomials: tuple[arb_poly, arb_poly, arb_poly]
+    error: arb
 
 
-def continuation(expr: Expr, low: Any, high: Any, height: Any) -> tuple[Expr, Any]:
+def continuation(expr: Expr, low: arb, high: arb, height: arb) -> tuple[Expr, acb]:
     """The formula's one branch between two numbers, and its values on the box of that half-height, if it has both."""
     parts = pieces(expr, arb(low).lower().floor(), arb(high).upper().ceil())
     if len(parts) > 1 or parts[0].doubtful:
@@ -49,8 +49,8 @@ class Patches:
         self._expr, self._bound, self._precision = expr, bound, precision
         self._near: dict[int, Patch] = {}
         self._far: dict[tuple[int, int], Patch | None] = {}
-        self._cells: dict[int, tuple[Any, Any]] = {}
-        self._kernels: dict[int, Any] = {}
+        self._cells: dict[int, tuple[arb_poly, arb]] = {}
+        self._kernels: dict[int, arb_poly] = {}
         with working_precision(precision + 32):
             self._tolerance = arb(2) ** (8 - precision)
             self._window = int(math.sqrt(1.386 * precision))
@@ -61,12 +61,12 @@ class Patches:
             while not self._remainder() < self._tolerance / 64:
                 self._terms += 1
 
-    def _remainder(self) -> Any:
+    def _remainder(self) -> arb:
         """The error of the density's Taylor polynomial, and of two derivatives: |φ⁽ⁿ⁾| ≤ 0.44·√n! by Cramér."""
         n = self._terms
         return arb.fac_ui(n).sqrt() * arb(1 + _MARGIN) ** n / arb.fac_ui(n - 2) * 0.44
 
-    def at(self, t: Any) -> Patch:
+    def at(self, t: arb) -> Patch:
         """The patch that holds the middle of the ball."""
         place = float(t)
         if not abs(place) < 2.0**1000:
@@ -86,7 +86,7 @@ class Patches:
         with working_precision(self._precision + 32):
             return self._near.setdefault(round(place / 2), self._near_patch(round(place / 2)))
 
-    def _far_patch(self, centre: Any, reach: Any) -> Patch | None:
+    def _far_patch(self, centre: arb, reach: arb) -> Patch | None:
         disc = 2 * (reach + self._window)
         branch, values = continuation(self._expr, centre - disc, centre + disc, disc)
         if not values.is_finite():
@@ -109,7 +109,7 @@ class Patches:
 
     def _near_patch(self, index: int) -> Patch:
         count, span = self._terms, self._window // 2 + 1
-        total, error = arb_poly(), self._bound.size(abs(2 * index) + _MARGIN) * self._spill
+        total, error = arb_poly(), self._bound.size(arb(abs(2 * index)) + _MARGIN) * self._spill
         for offset in range(-span, span + 1):
             moments, cell_error = self._cell(index - offset)
             total += moments * self._kernel(2 * offset)
@@ -118,7 +118,7 @@ class Patches:
         tolerance = self._bound.size(abs(2 * index)) * self._tolerance
         return _patch(arb(2 * index), arb(_MARGIN), arb_poly(terms), error, tolerance)
 
-    def _kernel(self, distance: int) -> Any:
+    def _kernel(self, distance: int) -> arb_poly:
         """The density's derivatives at a point, as coefficients."""
         if distance not in self._kernels:
             hermite = [1, -distance]
@@ -127,7 +127,7 @@ class Patches:
             self._kernels[distance] = arb_poly(hermite) * density(distance)
         return self._kernels[distance]
 
-    def _cell(self, index: int) -> tuple[Any, Any]:
+    def _cell(self, index: int) -> tuple[arb_poly, arb]:
         """∫ σ(y)·(centre − y)^k/k! over the cell, in falling order of k, and the error that it adds to a patch."""
         if index not in self._cells:
             if len(self._cells) >= MAX_CELLS:
@@ -137,7 +137,7 @@ class Patches:
             centre = 2 * index
             scale = self._bound.size(abs(centre))
 
-            def envelope(values: Any, box: Any) -> Any:
+            def envelope(values: acb, box: acb) -> arb:
                 # Σ 0.44·√((n + 2)!)·vⁿ/n! ≤ 1.8·exp(v²), by the Cauchy–Schwarz inequality.
                 far = size(box - centre) + _MARGIN
                 return size(values) * (far * far).exp() * 1.8
@@ -153,7 +153,7 @@ class Patches:
         return self._cells[index]
 
 
-def closed_patch(closed: Expr, centre: int, tolerance: Any) -> Patch | None:
+def closed_patch(closed: Expr, centre: int, tolerance: arb) -> Patch | None:
     """A patch of radius 1 from the Taylor series of h's closed form, with Cauchy's estimate of the rest."""
     disc = max(math.isqrt(ctx.prec) * 0.75, 5.0)
     most = size(on_boxes(closed)(around(centre, arb(disc))))
@@ -168,7 +168,7 @@ def closed_patch(closed: Expr, centre: int, tolerance: Any) -> Patch | None:
         return None if terms is None else _patch(arb(centre), arb(_MARGIN), arb_poly(terms), error, tolerance)
 
 
-def _patch(centre: Any, reach: Any, polynomial: Any, error: Any, tolerance: Any) -> Patch:
+def _patch(centre: arb, reach: arb, polynomial: arb_poly, error: arb, tolerance: arb) -> Patch:
     """The patch with exact coefficients and without its negligible terms, both at the cost of its error."""
     terms, dropped = polynomial.coeffs(), arb(0)
     weights = [reach**n * (1 + n * n) for n in range(len(terms))]

@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
 
-from flint import arb, ctx, fmpq_poly
+from flint import arb, ctx, fmpq, fmpq_poly
 
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.formula import singularities, tree
@@ -34,13 +33,13 @@ class Piece:
     doubtful: bool = False
 
 
-def pieces(expr: Expr, low: Any, high: Any) -> tuple[Piece, ...]:
-    """The pieces between two exact numbers, in order."""
+def pieces(expr: Expr, low: arb | float, high: arb | float) -> tuple[Piece, ...]:
+    """The pieces between two exact numbers, in order. A float stands for its own binary value."""
     return _pieces(expr, arb(low).fmpq(), arb(high).fmpq(), ctx.prec)
 
 
 @lru_cache(maxsize=512)
-def _pieces(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[Piece, ...]:
+def _pieces(expr: Expr, low: fmpq, high: fmpq, _precision: int) -> tuple[Piece, ...]:
     whole = Interval(arb(low), arb(high))
     found: dict[Expr, tuple[list[RealPoint], list[Interval]]] = {}
 
@@ -187,7 +186,7 @@ def _folded(node: Expr) -> Expr:
     return tree.number(int(value.fmpz())) if value.is_integer() and abs(value) < 2**64 else node
 
 
-def values_between(expr: Expr, low: Any, high: Any) -> Interval:
+def values_between(expr: Expr, low: arb | int, high: arb | int) -> Interval:
     """An enclosure of the values strictly between two exact numbers, so a jump at an end does not count."""
     spans = [values_over(p.branch, Interval(p.start.ball, p.end.ball)) for p in pieces(expr, low, high)]
     return Interval(min(span.low for span in spans), max(span.high for span in spans))

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from typing import Any
 
-from flint import arb, arb_poly, ctx, fmpq_poly
+from flint import arb, arb_poly, ctx, fmpq, fmpq_poly
 
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.formula.numbers.balls import on_balls, real_roots
@@ -27,8 +26,8 @@ class RealPoint:
     ``zeros`` has the formulas that vanish there, with multiplicities.
     """
 
-    ball: Any
-    exact: Any = None
+    ball: arb
+    exact: fmpq | None = None
     zeros: dict[Expr, int] = field(default_factory=dict)
 
     def same(self, other: RealPoint) -> bool:
@@ -38,7 +37,7 @@ class RealPoint:
         return self.ball is other.ball
 
 
-def exactly(value: Any) -> RealPoint:
+def exactly(value: arb | int) -> RealPoint:
     """The point at an exact ball."""
     return RealPoint(arb(value), arb(value).fmpq())
 
@@ -81,7 +80,7 @@ def _polynomial_zeros(expr: Expr, _precision: int) -> list[RealPoint]:
 
 
 @lru_cache(maxsize=256)
-def _real_roots(coefficients: tuple[Any, ...], _precision: int) -> list[Any]:
+def _real_roots(coefficients: tuple[fmpq, ...], _precision: int) -> list[arb]:
     """The roots of an irreducible polynomial. The cache makes each the same object wherever it is met."""
     return real_roots(fmpq_poly(list(coefficients)))
 
@@ -101,13 +100,13 @@ def multiplicity(expr: Expr, point: RealPoint) -> int:
 
 
 @lru_cache(maxsize=256)
-def _search(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[list[RealPoint], list[Interval]]:
+def _search(expr: Expr, low: fmpq, high: fmpq, _precision: int) -> tuple[list[RealPoint], list[Interval]]:
     span = Interval(arb(low), arb(high))
     function = on_balls(expr)
     points: list[RealPoint] = []
     doubts: list[Interval] = []
 
-    def visit(x: Any) -> tuple[Any, Any, int]:
+    def visit(x: arb) -> tuple[arb, arb, int]:
         value = function(x)
         count = multiplicity(expr, exactly(x)) if value.is_zero() else 0
         if count:
@@ -144,7 +143,7 @@ def _search(expr: Expr, low: Any, high: Any, _precision: int) -> tuple[list[Real
     raise AccuracyError(f"the zeros of {quoted(repr(expr))}, where the formula has kinks or poles, cannot be isolated.")
 
 
-def _newton(expr: Expr, a: Any, b: Any, falling: bool) -> Any:
+def _newton(expr: Expr, a: arb, b: arb, falling: bool) -> arb:
     """A tight ball around the one zero between a and b, where the formula is monotone and changes sign."""
     function = on_balls(expr)
     for _ in range(ctx.prec):

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
 
 from flint import acb, arb, ctx
 
@@ -31,31 +30,31 @@ MAX_PANELS = 30_000
 MAX_REACH = 5_000
 _RATIOS = (3, 5.5, 12, 40, 1000)
 
-Envelope = Callable[[Any, Any], Any]
+Envelope = Callable[[acb, acb], arb]
 
 
 @dataclass
 class BallRule:
     """Nodes, weights and the formula's values, with a bound on the error of every integrand under the envelope."""
 
-    nodes: list[Any] = field(default_factory=list)
-    weights: list[Any] = field(default_factory=list)
-    values: list[Any] = field(default_factory=list)
-    error: Any = field(default_factory=arb)
+    nodes: list[arb] = field(default_factory=list)
+    weights: list[arb] = field(default_factory=list)
+    values: list[arb] = field(default_factory=list)
+    error: arb = field(default_factory=arb)
 
-    def gaussian_weights(self) -> list[Any]:
+    def gaussian_weights(self) -> list[arb]:
         scale = (2 * arb.pi()).rsqrt()
         return [w * (x * x * -0.5).exp() * scale for x, w in zip(self.nodes, self.weights, strict=True)]
 
 
-def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: Any) -> BallRule:
+def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: arb) -> BallRule:
     """A rule for integrands G(f(x), x), where f is the formula of the pieces. Its error is near the tolerance.
 
     ``envelope(values, box)`` bounds |G| for f in one complex box and x in another, and is finite only if G is
     analytic there. G is affine in f. If the precision in force is too low, the error is larger.
     """
     most = _degree(min(12 + ctx.prec // 3, 400))
-    panels: list[tuple[Expr, Any, Any, int]] = []
+    panels: list[tuple[Expr, arb, arb, int]] = []
     rule, nodes = BallRule(), 0
     stack = [(piece, piece.start.ball, piece.end.ball, 0) for piece in reversed(parts)]
     for _ in range(MAX_PANELS):
@@ -101,15 +100,15 @@ def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: Any) -> BallRule:
     return rule
 
 
-def _uncertainty(x: Any) -> Any:
+def _uncertainty(x: arb) -> arb:
     return x.rad() + abs(x) * arb(2) ** -ctx.prec
 
 
-def _singular(place: Any) -> AccuracyError:
+def _singular(place: arb) -> AccuracyError:
     return AccuracyError(f"the integrand cannot be proved integrable near x = {round(float(place), 12) + 0.0:.6g}.")
 
 
-def log2(value: Any) -> float:
+def log2(value: arb) -> float:
     """Roughly the logarithm of a positive ball's upper end, at any size."""
     if not value.is_finite():
         return 1e15
@@ -124,13 +123,13 @@ def _degree(least: int) -> int:
 
 
 @lru_cache(maxsize=256)
-def _legendre(degree: int, precision: int) -> list[tuple[Any, Any]]:
+def _legendre(degree: int, precision: int) -> list[tuple[arb, arb]]:
     with working_precision(precision + 8):
         half = [arb.legendre_p_root(degree, k, weight=True) for k in range(degree // 2)]
         return [(-x, w) for x, w in half] + half[::-1]
 
 
-def _plan(branch: Expr, centre: Any, radius: Any, envelope: Envelope, tolerance: Any) -> tuple[int, Any]:
+def _plan(branch: Expr, centre: arb, radius: arb, envelope: Envelope, tolerance: arb) -> tuple[int, arb]:
     """The fewest points that meet the tolerance on a panel, and their error; no points if there is no bound."""
     function, best = on_boxes(branch), (0, INFINITY)
     for ratio in _RATIOS:
@@ -149,7 +148,7 @@ def _plan(branch: Expr, centre: Any, radius: Any, envelope: Envelope, tolerance:
     return best
 
 
-def _crude(piece: Piece, a: Any, b: Any, envelope: Envelope, *, thorough: bool) -> Any:
+def _crude(piece: Piece, a: arb, b: arb, envelope: Envelope, *, thorough: bool) -> arb:
     """A bound of the integral of |G| over a panel, with no quadrature. A thorough one can bound a singular end."""
     span = Interval(a, b)
     box, width, values = acb(span.ball()), span.high - span.low, values_over(piece.branch, span)
@@ -175,7 +174,7 @@ def _beside(branch: Expr, point: RealPoint, side: int, span: Interval) -> Growth
     return growth(branch, start, known)
 
 
-def reach(tails: Callable[[Any], Any], tolerance: Any) -> tuple[int, Any]:
+def reach(tails: Callable[[arb], arb], tolerance: arb) -> tuple[int, arb]:
     """A whole number past which both tails together, as bounded by ``tails(start)``, are below the tolerance."""
     start = max(2, min(int(math.sqrt(max(-1.386 * log2(tolerance), 0))), 40))
     while start <= MAX_REACH:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
-from typing import Any
 
-from flint import arb, ctx
+from flint import acb, arb, ctx
 
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.formula.asymptotics.envelopes import Growth, growth, linear, tail
 from theorycalc.formula.calculus import derivative
-from theorycalc.formula.evaluate import Kernel, Program
+from theorycalc.formula.evaluate import Program
 from theorycalc.formula.numbers.balls import BALLS, ball, on_balls
 from theorycalc.formula.numbers.boxes import around, on_boxes, size
 from theorycalc.formula.numbers.interval_functions import values_over
@@ -42,19 +42,19 @@ class BallSmoothing:
     def __init__(self, expr: Expr) -> None:
         self.expr, self.majorant = expr, majorant(expr)
 
-    def values(self) -> Kernel:
+    def values(self) -> Callable[[arb], arb]:
         """h on real balls."""
         raise NotImplementedError
 
-    def jets(self) -> Kernel:
+    def jets(self) -> Callable[[arb], Sequence[arb]]:
         """h, h′ and h″ on real balls."""
         raise NotImplementedError
 
-    def over(self, box: Any) -> Any:
+    def over(self, box: acb) -> acb:
         """An enclosure of h on a complex box. h is entire."""
         raise NotImplementedError
 
-    def square_growth(self, stretch: Interval, start: Any) -> Growth:
+    def square_growth(self, stretch: Interval, start: arb) -> Growth:
         """A bound of h², h′² and h″² at t = s·u, for every s in ``stretch``."""
         assert self.majorant is not None
         return self.majorant.growth(stretch.size, start) ** 2
@@ -77,7 +77,7 @@ class BallSmoothing:
         ]
         return result.meet(reduce(Interval.hull, parts))
 
-    def beyond(self, side: int, start: Any) -> Interval:
+    def beyond(self, side: int, start: arb) -> Interval:
         """An enclosure of h(side·t) for all t ≥ start ≥ 0."""
         result = values_over(self.expr, EVERYTHING)
         if self.majorant is not None and not self.majorant.power and self.majorant.rate.is_zero():
@@ -101,13 +101,13 @@ class ClosedBallSmoothing(BallSmoothing):
         self._costly = any(node.op == "Phi" for node in nodes(closed))
         self._patches: dict[int, dict[int, Patch | None]] = {}
 
-    def values(self) -> Kernel:
+    def values(self) -> Callable[[arb], arb]:
         direct, bound = on_balls(self.closed), self.majorant
         if bound is None or not self._costly:
             return direct
         patches = self._patches.setdefault(ctx.prec, {})
 
-        def evaluate(t: Any) -> Any:
+        def evaluate(t: arb) -> arb:
             if not abs(t) < _PATCHED:
                 return direct(t)
             centre = 2 * round(float(t) / 2)
@@ -120,20 +120,20 @@ class ClosedBallSmoothing(BallSmoothing):
 
         return evaluate
 
-    def jets(self) -> Kernel:
+    def jets(self) -> Callable[[arb], Sequence[arb]]:
         program = Program(self.closed, ("x",), BALLS, watch=(self.closed, *self._slopes))
         return lambda t: program.trace(t)[1]
 
-    def over(self, box: Any) -> Any:
+    def over(self, box: acb) -> acb:
         return on_boxes(self.closed)(box)
 
-    def square_growth(self, stretch: Interval, start: Any) -> Growth:
+    def square_growth(self, stretch: Interval, start: arb) -> Growth:
         if self.majorant is not None and self.majorant.rate.is_zero():
             return super().square_growth(stretch, start)
         a, b, c = (growth(expr, start, {X: linear(stretch, start)}) ** 2 for expr in (self.closed, *self._slopes))
         return a + b + c
 
-    def beyond(self, side: int, start: Any) -> Interval:
+    def beyond(self, side: int, start: arb) -> Interval:
         result = super().beyond(side, start)
         return result.meet(tail(self.closed, side, start).span) if start >= 1 else result
 
@@ -144,7 +144,7 @@ class PatchedSmoothing(BallSmoothing):
         self._bound, self._spill = bound, bound.spill(0)
         self._patches: dict[int, Patches] = {}
 
-    def _evaluator(self, count: int) -> Kernel:
+    def _evaluator(self, count: int) -> Callable[[arb], list[arb]]:
         # Patches cost far more to build than to use, so they come in few precisions.
         precision = 64 if ctx.prec <= 64 else max(192, -(-ctx.prec // 64) * 64)
         if precision > 192:
@@ -155,7 +155,7 @@ class PatchedSmoothing(BallSmoothing):
             self._patches[precision] = Patches(self.expr, self._bound, precision)
         find = self._patches[precision].at
 
-        def evaluate(t: Any) -> list[Any]:
+        def evaluate(t: arb) -> list[arb]:
             if not t.is_finite():
                 return [arb.nan()] * count
             centre, reach, polynomials, error = find(t)
@@ -167,14 +167,14 @@ class PatchedSmoothing(BallSmoothing):
 
         return evaluate
 
-    def values(self) -> Kernel:
+    def values(self) -> Callable[[arb], arb]:
         evaluate = self._evaluator(1)
         return lambda t: evaluate(t)[0]
 
-    def jets(self) -> Kernel:
+    def jets(self) -> Callable[[arb], Sequence[arb]]:
         return self._evaluator(3)
 
-    def over(self, box: Any) -> Any:
+    def over(self, box: acb) -> acb:
         """|φ(x + iy)| = φ(x)·exp(y²/2) gives one bound. Lifting the path of integration gives a better one where σ
         is analytic on a wider box."""
         height, real = box.imag.abs_upper(), Interval(box.real)

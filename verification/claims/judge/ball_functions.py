@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import operator
 from collections.abc import Callable
-from types import CellType, FunctionType, ModuleType, SimpleNamespace
+from types import BuiltinFunctionType, CellType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,15 +14,15 @@ from flint import arb
 from verification.claims.judge.ball_numbers import FUNCTIONS, Precise, ball_of
 
 
-def _on_balls(function: Callable[..., Any]) -> Callable[..., Any]:
-    def lifted(*args: Any) -> Precise:
+def _on_balls(function: Callable[..., arb]) -> Callable[..., object]:
+    def lifted(*args: object) -> Precise:
         balls = [ball_of(arg) for arg in args]
         return Precise(function(*balls) if all(ball.is_finite() for ball in balls) else arb.nan())
 
     return lambda *args: np.frompyfunc(lifted, len(args), 1)(*args)
 
 
-_BALL_FUNCTIONS: dict[str, Callable[..., Any]] = {
+_BALL_FUNCTIONS: dict[str, Callable[..., arb]] = {
     **FUNCTIONS,
     **{name.replace("arc", "a"): function for name, function in FUNCTIONS.items()},
     **{name: operator.methodcaller(name) for name in ("erf", "erfc", "gamma")},
@@ -35,11 +34,18 @@ _BALL_FUNCTIONS: dict[str, Callable[..., Any]] = {
 _LIFTED = {name: _on_balls(function) for name, function in _BALL_FUNCTIONS.items()} | {"pow": pow, "fsum": sum}
 
 
-def _range(*ends: Any) -> Any:
+def _whole(value: object) -> int:
+    integer = ball_of(value).unique_fmpz()
+    if integer is None:
+        raise TypeError("the ends of a range must be whole numbers")
+    return int(integer)
+
+
+def _range(*ends: Any) -> range | list[Precise]:
     """A range whose members are balls if its ends are, so that a sum over it is not worked out in floats."""
     if not any(isinstance(end, Precise) for end in ends):
         return range(*ends)
-    return [Precise(arb(k)) for k in range(*(int(ball_of(end).unique_fmpz()) for end in ends))]
+    return [Precise(arb(k)) for k in range(*(_whole(end) for end in ends))]
 
 
 _BUILTINS = {"float": lambda x: x if isinstance(x, Precise) else float(x), "range": _range}
@@ -49,13 +55,13 @@ def lifted(claim: Callable[..., Any]) -> Callable[..., Any]:
     """The copy. The functions of its own module that it calls are copied too."""
     if not isinstance(claim, FunctionType):
         return claim
-    namespace: dict[str, Any] = dict(_BUILTINS)
+    namespace: dict[str, object] = dict(_BUILTINS)
     copies: dict[FunctionType, FunctionType] = {}
 
-    def lift(value: Any) -> Any:
+    def lift(value: object) -> object:
         if isinstance(value, ModuleType) and value.__name__ in ("math", "scipy.special"):
             return SimpleNamespace(**{name: lift(member) for name, member in vars(value).items() if name[0] != "_"})
-        if isinstance(value, (np.ufunc, type(math.exp))) and _is_library_function(value):
+        if isinstance(value, (np.ufunc, BuiltinFunctionType)) and _is_library_function(value):
             return _LIFTED[value.__name__]
         if not isinstance(value, FunctionType) or value.__globals__ is not claim.__globals__:
             return value
@@ -69,8 +75,8 @@ def lifted(claim: Callable[..., Any]) -> Callable[..., Any]:
         return copies[value]
 
     namespace.update({name: lift(value) for name, value in list(claim.__globals__.items())})
-    return lift(claim)  # type: ignore[no-any-return]
+    return lift(claim)  # type: ignore[return-value]
 
 
-def _is_library_function(value: Any) -> bool:
+def _is_library_function(value: np.ufunc | BuiltinFunctionType) -> bool:
     return value.__name__ in _LIFTED and (isinstance(value, np.ufunc) or value.__module__ == "math")

@@ -7,7 +7,6 @@ import operator
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from flint import arb
@@ -25,7 +24,7 @@ class Undecided(ArithmeticError):
         self.strict = strict
 
 
-def ball_of(value: Any) -> Any:
+def ball_of(value: object) -> arb:
     """The ``arb`` that holds a ``Precise``, an exact number or a rounded float."""
     if isinstance(value, Precise):
         return value.ball
@@ -37,22 +36,24 @@ def ball_of(value: Any) -> Any:
     return arb(value, 0 if short else abs(value) * _FLOAT_ERROR)
 
 
-def _binary(operation: Callable[[Any, Any], Any], *, swapped: bool = False) -> Callable[[Precise, Any], Any]:
-    def method(self: Precise, other: Any) -> Any:
+def _binary(operation: Callable[[arb, arb], arb], *, swapped: bool = False) -> Callable[[Precise, object], Precise]:
+    def method(self: Precise, other: object) -> Precise:
         if isinstance(other, np.ndarray):
-            return NotImplemented
+            return NotImplemented  # type: ignore[no-any-return]  # mypy allows it only in a method named as an operator
         return Precise(operation(ball_of(other), self.ball) if swapped else operation(self.ball, ball_of(other)))
 
     return method
 
 
-def _comparison(true: Callable[[Any, Any], bool], false: Callable[[Any, Any], bool]) -> Callable[[Any, Any], Any]:
-    def method(self: Precise, other: Any) -> Any:
+def _comparison(
+    true: Callable[[arb, arb], bool], false: Callable[[arb, arb], bool]
+) -> Callable[[Precise, object], bool]:
+    def method(self: Precise, other: object) -> bool:
         if isinstance(other, np.ndarray):
-            return NotImplemented
+            return NotImplemented  # type: ignore[no-any-return]
         if true(self.ball, ball_of(other)) or false(self.ball, ball_of(other)):
             return true(self.ball, ball_of(other))
-        raise Undecided(strict=not true(0, 0))
+        raise Undecided(strict=not true(arb(0), arb(0)))
 
     return method
 
@@ -65,7 +66,7 @@ class Precise:
 
     __slots__ = ("ball",)
 
-    def __init__(self, ball: Any) -> None:
+    def __init__(self, ball: arb) -> None:
         self.ball = ball
 
     @classmethod
@@ -103,7 +104,7 @@ class Precise:
         return lambda: Precise(FUNCTIONS[name](self.ball) if self.ball.is_finite() else arb.nan())
 
 
-FUNCTIONS: dict[str, Callable[[Any], Any]] = {
+FUNCTIONS: dict[str, Callable[[arb], arb]] = {
     **{
         name: operator.methodcaller(name)
         for name in ("exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh")

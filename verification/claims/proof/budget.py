@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Generic, Protocol, TypeVar, cast
 
 from flint import arb
 
 from theorycalc.formula import tree
-from theorycalc.formula.evaluate import Kernel
 from theorycalc.formula.exact import identities
 from theorycalc.formula.like_terms import collected_derivative
 from theorycalc.formula.numbers.balls import INFINITY, ball_function, rational_ball
@@ -18,7 +17,8 @@ from theorycalc.formula.numbers.intervals import ZERO, Interval
 from theorycalc.formula.tree import Expr
 from verification.claims.proof.goals import Goal, Sign
 
-Spans = Mapping[Any, Interval]  # by a variable's name, or by a subformula
+Value = TypeVar("Value", arb, Interval)
+Spans = Mapping[str, Interval] | Mapping[str | Expr, Interval]  # by a variable's name, or by a subformula
 _LONGEST = 30_000
 
 
@@ -26,16 +26,30 @@ class Exhausted(Exception):
     """The budget is spent."""
 
 
+class _Program(Protocol[Value]):
+    def __call__(self, *values: Value) -> Value: ...
+
+
+class _Arithmetic(Generic[Value]):
+    """The formulas compiled for one kind of number, with their inputs and sizes, and the price of an operation."""
+
+    def __init__(self, compiler: Callable[[Expr, list[str | Expr]], _Program[Value]], price: float) -> None:
+        self.compiler: Callable[[Expr, list[str | Expr]], _Program[Value]] = compiler
+        self.price = price
+        self.programs: dict[tuple[Expr, tuple[Expr, ...]], tuple[_Program[Value], list[str | Expr], int]] = {}
+
+
 class MeteredEvaluator:
     """Use it within one ``working_precision``. Work is counted, not timed, so that every machine gets one verdict."""
 
     def __init__(self, operations: int) -> None:
         self._left = operations
-        self._programs: dict[Any, tuple[Kernel, list[Any], int]] = {}
+        self._intervals = _Arithmetic[Interval](interval_function, 1)
+        self._balls = _Arithmetic[arb](ball_function, 0.3)
         self._matches: dict[tuple[Expr, tuple[Sign, ...]], list[tuple[Expr, Interval]]] = {}
-        self._paid: set[Any] = set()
+        self._paid: set[Hashable] = set()
 
-    def spend(self, operations: int, once: Any = None) -> None:
+    def spend(self, operations: int, once: Hashable = None) -> None:
         """Pay for some work; for work that is cached under the key ``once``, only the first time."""
         if once is None or once not in self._paid:
             self._paid.add(once)
@@ -54,29 +68,32 @@ class MeteredEvaluator:
         finally:
             self._left += reserve
 
-    def _run(self, compiler: Any, expr: Expr, values: Mapping[Any, Any], price: float) -> Any:
-        supplied = tuple(key for key in values if isinstance(key, Expr))
-        key = (compiler, expr, supplied)
-        if key not in self._programs:
-            inputs = [*sorted(expr.symbols), *supplied]
+    def _run(
+        self, arithmetic: _Arithmetic[Value], expr: Expr, values: Mapping[str, Value] | Mapping[str | Expr, Value]
+    ) -> Value:
+        supplied: tuple[Expr, ...] = tuple(key for key in values if isinstance(key, Expr))
+        key = (expr, supplied)
+        if key not in arithmetic.programs:
+            inputs: list[str | Expr] = [*sorted(expr.symbols), *supplied]
             size = sum(len(node.args) for node in tree.nodes(expr)) + 2
-            self._programs[key] = compiler(expr, inputs), inputs, size
+            arithmetic.programs[key] = arithmetic.compiler(expr, inputs), inputs, size
             self.spend(2 * size)
-        program, inputs, size = self._programs[key]
-        self.spend(round(price * size))
-        return program(*(values[name] for name in inputs))
+        program, inputs, size = arithmetic.programs[key]
+        self.spend(round(arithmetic.price * size))
+        given = cast("Mapping[str | Expr, Value]", values)  # a mapping by names has no subformula among its inputs
+        return program(*(given[name] for name in inputs))
 
     def over(self, expr: Expr, spans: Spans) -> Interval:
         """The values on a whole box; undefined unless the formula is surely defined all over it."""
-        return self._run(interval_function, expr, spans, 1)  # type: ignore[no-any-return]
+        return self._run(self._intervals, expr, spans)
 
-    def at(self, expr: Expr, point: Mapping[str, Any]) -> Any:
+    def at(self, expr: Expr, point: Mapping[str, arb]) -> arb:
         """The ball around the value at one point."""
-        return self._run(ball_function, expr, point, 0.3)
+        return self._run(self._balls, expr, point)
 
     def within(self, expr: Expr, goal: Goal, spans: Spans) -> Interval:
         """The values where the goal's conditions hold, for a formula that is known to be defined there."""
-        known = dict(spans)
+        known: dict[str | Expr, Interval] = dict(spans.items())
         for node, half_line in self._bounded_parts(expr, goal.conditions):
             known[node] = self.over(node, known).meet(half_line)
         return self.over(expr, known)
@@ -117,5 +134,5 @@ def spans_of(goal: Goal) -> dict[str, Interval]:
     return {name: goal.box[name].interval() for name in goal.variables}
 
 
-def pivots_of(goal: Goal) -> dict[str, Any]:
+def pivots_of(goal: Goal) -> dict[str, arb]:
     return {name: rational_ball(goal.box[name].pivot()) for name in goal.variables}

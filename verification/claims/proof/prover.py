@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
 
 from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
@@ -41,8 +41,8 @@ class ProofOutcome:
 class Prover:
     def __init__(self, meter: MeteredEvaluator) -> None:
         self._meter, self._depth = meter, 0
-        self._known: dict[Any, bool] = {}
-        self._factored: set[Any] = set()
+        self._known: dict[Hashable, bool] = {}
+        self._factored: set[Hashable] = set()
 
     def run(self, goal: Goal, boxes: int | None = None) -> ProofOutcome:
         """Work through the boxes, the widest first. A subsidiary goal gives up after so many ``boxes``."""

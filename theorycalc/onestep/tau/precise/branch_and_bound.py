@@ -7,7 +7,7 @@ import itertools
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flint import arb
 
@@ -33,10 +33,10 @@ _FARTHEST = 2.0**100
 class LossCell(NamedTuple):
     """L ≥ bound on the span. ``tolerance`` is the accuracy for its next model, and infinite before the first."""
 
-    bound: Any
+    bound: arb
     rank: tuple[bool, int]
     span: Interval
-    tolerance: Any
+    tolerance: arb
 
 
 class BranchAndBound:
@@ -71,19 +71,19 @@ class BranchAndBound:
             self._add(arb(0), Interval(0, 1) * sign, INFINITY)
             self._add(arb(0), Interval(1, INFINITY) * sign, INFINITY)
 
-    def _value(self, kappa: float) -> Any:
+    def _value(self, kappa: float) -> arb:
         pair, point, closed = self._pair, arb(kappa), closed_loss(self._pair)
         if closed is not None:
             return upper(closed.value(point))
         with working_precision(64 + pair.extra):
             return upper(pair.loss(pair.samples(point, pair.swing * 2.0**-30), point))
 
-    def _add(self, bound: Any, span: Interval, tolerance: Any) -> None:
+    def _add(self, bound: arb, span: Interval, tolerance: arb) -> None:
         if bound <= self.ceiling:
             heapq.heappush(self.cells, LossCell(bound, (not span.finite, next(self._order)), span, upper(tolerance)))
 
     @property
-    def floor(self) -> Any:
+    def floor(self) -> arb:
         """A lower bound of the infimum."""
         return min(cell.bound for cell in self.cells)
 
@@ -92,7 +92,7 @@ class BranchAndBound:
         """Whether L is proved to dip below its limits."""
         return bool(self.ceiling < self.limit.low)
 
-    def _goal(self) -> Any:
+    def _goal(self) -> arb:
         """The width that the enclosure of τ* is to have."""
         scale = self._pair.swing
         if self.limit.high <= scale * 1e-60:
@@ -216,7 +216,7 @@ class BranchAndBound:
                 finer = (tolerance * 2.0**-10 * shrink**4).max(self._finest(part, tolerance))
                 self._add(max(bound, cell.bound), part, finer.min(tolerance / 16))
 
-    def _finest(self, part: Interval, tolerance: Any) -> Any:
+    def _finest(self, part: Interval, tolerance: arb) -> arb:
         """The tolerance that should settle a cell: the goal for τ* first, then the one for κ*."""
         if tolerance > self._goal() / 16:
             return self._goal() / 32

@@ -1,7 +1,6 @@
 """Proved enclosures of τ* and κ*, and the inequality behind Corollary 6 of Ba et al."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from flint import arb
 
@@ -57,7 +56,7 @@ def certify(student: Expr, teacher: Expr, *, center: bool = False, kappa: float 
 
 def _enclose(pair: BallPair, hint: float) -> tuple[Interval, Interval | None, float, str]:
     if pair.constant:
-        value: Any = pair.square(pair.h.values()(arb(0)))
+        value: arb = pair.square(pair.h.values()(arb(0)))
         return Interval(value).meet(Interval(0, arb.pos_inf())), None, 0.0, "constant"
     search = BranchAndBound(pair, hint)
     search.enclose_value()

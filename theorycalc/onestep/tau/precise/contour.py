@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flint import acb, arb, ctx
 
@@ -36,34 +36,42 @@ class _Side(NamedTuple):
     """The path foot + s·(direction + i·slope), for s from 0 to ``length``, over one branch of g."""
 
     branch: Expr
-    foot: Any
+    foot: arb
     direction: int
-    length: Any
+    length: arb
 
 
 class _Sum(NamedTuple):
     """A wave's part of L is Im Σ weight·exp(i·frequency·|κ|·node)."""
 
-    frequency: Any
-    nodes: list[Any]
-    weights: list[Any]
+    frequency: arb
+    nodes: list[acb]
+    weights: list[acb]
+
+
+class _PathRule(NamedTuple):
+    """A quadrature rule along a path in the complex plane, and a bound of its error."""
+
+    nodes: list[acb]
+    weights: list[acb]
+    error: arb
 
 
 class ContourLoss:
     """An entire function that is within ``error`` of L on one octave of κ."""
 
-    def __init__(self, constant: Any, waves: Expr, sign: int, sums: list[_Sum], error: Any) -> None:
+    def __init__(self, constant: arb, waves: Expr, sign: int, sums: list[_Sum], error: arb) -> None:
         self._constant, self._waves, self._sign, self._sums = constant, waves, sign, sums
         self.error, self.cost = error, 10 + sum(len(part.nodes) for part in sums)
 
-    def value(self, kappa: Any) -> Any:
+    def value(self, kappa: arb) -> arb:
         total = self._constant + on_balls(self._waves)(kappa)
         for frequency, nodes, weights in self._sums:
             rate = acb(0, frequency * self._sign * kappa)
             total += sum((w * (rate * z).exp() for z, w in zip(nodes, weights, strict=True)), acb(0)).imag
         return total
 
-    def variation(self, box: Any) -> Any:
+    def variation(self, box: acb) -> arb:
         waves = on_boxes(self._waves)(box)
         total = size(waves - waves.mid())
         for frequency, nodes, weights in self._sums:
@@ -74,7 +82,7 @@ class ContourLoss:
         return upper(total)
 
 
-def contour_loss(pair: BallPair, span: Interval, tolerance: Any) -> ContourLoss | None:
+def contour_loss(pair: BallPair, span: Interval, tolerance: arb) -> ContourLoss | None:
     """L on a span within one octave; None unless the student is periodic, κ is large and the paths are proved."""
     if not span.sign or smoothed_waves(pair.student) is None:
         return None
@@ -148,11 +156,11 @@ def _analytic_beneath(side: _Side) -> bool:
     return False
 
 
-def _rule(side: _Side, constant: Any, frequency: Interval, tolerance: Any) -> rules.BallRule:
+def _rule(side: _Side, constant: arb, frequency: Interval, tolerance: arb) -> _PathRule:
     """Complex nodes, and weights that hold g·φ, for the side's part of F(ξ) at every ξ in the span."""
     heading, function = acb(side.direction, _SLOPE), on_boxes(side.branch)
 
-    def envelope(_: Any, box: Any) -> Any:
+    def envelope(_: acb, box: acb) -> arb:
         z = side.foot + heading * box
         fall = (frequency * Interval(z.imag)).low
         return size(function(z) - constant) * density_bound(z) * (-fall).exp() * abs(heading)
@@ -163,4 +171,4 @@ def _rule(side: _Side, constant: Any, frequency: Interval, tolerance: Any) -> ru
     weights = [
         w * scale * (function(z) - constant) * (z * z / -2).exp() for z, w in zip(nodes, rule.weights, strict=True)
     ]
-    return rules.BallRule(nodes, weights, error=rule.error)
+    return _PathRule(nodes, weights, rule.error)

@@ -6,9 +6,8 @@ import math
 from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
 
-from flint import arb, ctx
+from flint import acb, arb, ctx
 
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.precision import working_precision
@@ -36,11 +35,11 @@ class FarField:
 
     argument: str
 
-    def limit(self, sign: int) -> Any:
+    def limit(self, sign: int) -> arb:
         """A ball around L(sign·∞)."""
         raise NotImplementedError
 
-    def lower_bound(self, sign: int, span: Interval, slack: Any) -> Any:
+    def lower_bound(self, sign: int, span: Interval, slack: arb) -> arb:
         """A number below L(sign·k) for every k in the span, which lies in [0, ∞].
 
         Where L approaches its limit from above, the bound for a far enough span is within about ``slack`` of it.
@@ -73,7 +72,7 @@ def _grows(formula: tree.Expr, side: int) -> bool:
     return bool(form.rate.low > 0 or (form.rate.low >= 0 and form.power > 0))
 
 
-def _level(pair: BallPair, side: int) -> Any:
+def _level(pair: BallPair, side: int) -> arb | None:
     """A tight ball around the student's limit on one side, or None."""
     for start in (arb(_FAR), arb(2) ** (2 * ctx.prec)):
         span = tail(pair.student, side, start).span
@@ -90,15 +89,15 @@ class Growing(FarField):
     def __init__(self, pair: BallPair) -> None:
         self._pair = pair
 
-    def limit(self, sign: int) -> Any:
+    def limit(self, sign: int) -> arb:
         return INFINITY
 
-    def lower_bound(self, sign: int, span: Interval, slack: Any) -> Any:
+    def lower_bound(self, sign: int, span: Interval, slack: arb) -> arb:
         best = arb(0)
         if not span.finite:
             for start in (0.5, 1, 2, 4):
                 least = [abs(self._pair.h.beyond(side, span.low * start)).low for side in (1, -1)]
-                distance = (sum(m * m for m in least) * upper_tail(start)).lower().max(0).sqrt() - self._pair.norm
+                distance = (sum(m * m for m in least) * upper_tail(arb(start))).lower().max(0).sqrt() - self._pair.norm
                 best = max(best, lower(distance * distance) if distance > 0 else best)
         return best
 
@@ -115,20 +114,20 @@ class Saturating(FarField):
 
     def __init__(self, pair: BallPair) -> None:
         self._pair = pair
-        self._limits: dict[tuple[int, int], Any] = {}
-        self._known_levels: dict[int, dict[int, Any]] = {}
-        self._gaps: dict[tuple[int, float, float], Any] = {}
-        self._integrals: dict[tuple[int, float, float], tuple[Any, Any]] = {}
+        self._limits: dict[tuple[int, int], arb] = {}
+        self._known_levels: dict[int, dict[int, arb | None]] = {}
+        self._gaps: dict[tuple[int, float, float], arb] = {}
+        self._integrals: dict[tuple[int, float, float], tuple[arb, arb]] = {}
 
-    def _levels(self) -> dict[int, Any]:
+    def _levels(self) -> dict[int, arb]:
         if ctx.prec not in self._known_levels:
             self._known_levels[ctx.prec] = {side: _level(self._pair, side) for side in (1, -1)}
-        levels = self._known_levels[ctx.prec]
-        if any(level is None for level in levels.values()):
+        levels = {side: level for side, level in self._known_levels[ctx.prec].items() if level is not None}
+        if len(levels) < 2:
             raise AccuracyError(f"the student {quoted(repr(self._pair.student))} nears its limits too slowly.")
         return levels
 
-    def limit(self, sign: int) -> Any:
+    def limit(self, sign: int) -> arb:
         if (sign, ctx.prec) not in self._limits:
             levels = self._levels()
             middle, step = (levels[1] + levels[-1]) / 2, sign * (levels[1] - levels[-1]) / 2
@@ -136,7 +135,7 @@ class Saturating(FarField):
             self._limits[sign, ctx.prec] = self._pair.square(middle) + step * (step - 2 * odd)
         return self._limits[sign, ctx.prec]
 
-    def _gap(self, side: int, level: Any, start: float, end: float = math.inf) -> Any:
+    def _gap(self, side: int, level: arb, start: float, end: float = math.inf) -> arb:
         """A bound of |d| on a cell."""
         if (side, start, end) not in self._gaps:
             if end == math.inf:
@@ -148,12 +147,12 @@ class Saturating(FarField):
             self._gaps[side, start, end] = bound if end == math.inf else min(bound, self._gap(side, level, start))
         return self._gaps[side, start, end]
 
-    def _integral(self, side: int, level: Any, start: float, end: float) -> tuple[Any, Any]:
+    def _integral(self, side: int, level: arb, start: float, end: float) -> tuple[arb, arb]:
         """∫ d and ∫ d² over a cell."""
         if (side, start, end) not in self._integrals:
             h, gap = self._pair.h, self._gap(side, level, 0)
 
-            def envelope(_: Any, box: Any) -> Any:
+            def envelope(_: acb, box: acb) -> arb:
                 most = size(h.over(side * box) - level)
                 return most * most / gap + most
 
@@ -166,7 +165,7 @@ class Saturating(FarField):
             self._integrals[side, start, end] = ball(first, rule.error), ball(second, rule.error * gap)
         return self._integrals[side, start, end]
 
-    def lower_bound(self, sign: int, span: Interval, slack: Any) -> Any:
+    def lower_bound(self, sign: int, span: Interval, slack: arb) -> arb:
         if not span.low > 0:
             return arb(0)
         levels, total, beyond = self._levels(), arb(0), arb(0)
@@ -185,7 +184,7 @@ class Saturating(FarField):
             total += sum(self._cell(side, level, sign * side, cell, span) for cell in pairwise(edges))
         return lower(self.limit(sign) + (Interval(total * density(0)) / span).low - beyond)
 
-    def _cell(self, side: int, level: Any, direction: int, cell: tuple[float, float], span: Interval) -> Any:
+    def _cell(self, side: int, level: arb, direction: int, cell: tuple[float, float], span: Interval) -> arb:
         """One cell's part of the integral, over φ(0), for every |κ| in the span; x has the sign ``direction``."""
         gap, extent = self._gap(side, level, *cell), Interval(arb(cell[0]), arb(cell[1])) / span
         places, teacher = extent * direction, self._pair.teacher
@@ -210,15 +209,15 @@ class Periodic(FarField):
         self._waves = wave_terms(student.waves, teacher.waves)
         self._transforms: dict[int, Transform] = {}
 
-    def limit(self, sign: int) -> Any:
+    def limit(self, sign: int) -> arb:
         far = values_over(self._waves, Interval(arb(2) ** 100_000, INFINITY) * sign)
         return self._pair.square(constant_ball(self._student.rest)) + far.ball()
 
-    def lower_bound(self, sign: int, span: Interval, slack: Any) -> Any:
+    def lower_bound(self, sign: int, span: Interval, slack: arb) -> arb:
         level = constant_ball(self._student.rest)
         total = Interval(self._pair.square(level)) + values_over(self._waves, span * sign)
         waves = [[constant_ball(part) for part in wave] for wave in self._student.waves]
-        strength = sum(2 * abs(amplitude) for amplitude, _, _ in waves)
+        strength = sum((2 * abs(amplitude) for amplitude, _, _ in waves), arb(0))
         for amplitude, frequency, phase in waves:
             # The slack is rounded down to one of few values, for the sake of the cache.
             bits = -(-max(int(rules.log2(strength) - rules.log2(slack)), 1) // 32) * 32

@@ -1,7 +1,5 @@
 """L(κ), its first two derivatives and its limits, as balls."""
 
-from typing import Any
-
 from flint import arb
 
 from theorycalc.core.precision import working_precision
@@ -19,7 +17,7 @@ class PreciseLoss:
     def __init__(self, student: Expr, teacher: Expr, *, center: bool = False, bits: int = 128) -> None:
         self._pair, self._bits = pair_of(student, teacher, center), bits
 
-    def at(self, kappa: Any) -> tuple[Any, Any, Any]:
+    def at(self, kappa: arb | float) -> tuple[arb, arb, arb]:
         """L, L′ and L″ at a float, or over a narrow ball."""
         pair, kappa = self._pair, arb(kappa)
         with working_precision(64):
@@ -27,7 +25,7 @@ class PreciseLoss:
             tolerance = upper(pair.scale * arb(2) ** -self._bits / kappa.abs_upper().max(1) ** 3)
             precision = precision_for(pair.scale, tolerance)
 
-        def compute() -> list[Any]:
+        def compute() -> list[arb]:
             closed = closed_loss(pair)
             if closed is not None:
                 return closed.jet(kappa)
@@ -40,7 +38,7 @@ class PreciseLoss:
                 value, slope, curvature = compute()
         return value, slope, curvature
 
-    def limit(self, sign: int) -> Any:
+    def limit(self, sign: int) -> arb:
         """L(sign·∞), which is +∞ for a student that grows."""
         with working_precision(-(-(self._bits + 16) // 64) * 64):
             return far_field(self._pair).limit(sign)

@@ -1,7 +1,7 @@
 """τ* and κ* to any number of digits, by the interval Newton method on L′ from a float64 minimiser."""
 
+from collections.abc import Callable
 from functools import reduce
-from typing import Any
 
 from flint import arb
 
@@ -43,7 +43,7 @@ def tau_digits(
     if status == "flat" and not stationary:
         raise AccuracyError("L is flat to float64 but not constant, so there is no well in which to refine τ*.")
 
-    def refine(guess: list[Any], bits: int) -> list[Any]:
+    def refine(guess: list[arb], bits: int) -> list[arb]:
         if stationary and guess[0].is_zero():
             value, _, curvature = loss(bits).at(0)
             if curvature < 0 and len(guesses) == 1:
@@ -54,7 +54,7 @@ def tau_digits(
             raise AccuracyError(f"L″ cannot be proved positive at κ = {float(guess[0]):.6g}, so κ* has no digits.")
         return balls
 
-    def enclose(bits: int) -> list[Any]:
+    def enclose(bits: int) -> list[arb]:
         found = [refine(guess, bits) for guess in guesses]
         if not all(value.is_finite() for value, _ in found):
             return [arb.nan(), arb.nan()]
@@ -73,7 +73,7 @@ def _stationary_at_zero(student: Expr, teacher: Expr, center: bool) -> bool:
     return any(hermite_coefficients(expr, 1, bits=64)[1].is_zero() for expr in (student, teacher))
 
 
-def _newton(loss: Any, guess: list[Any], bits: int) -> list[Any]:
+def _newton(loss: Callable[[int], PreciseLoss], guess: list[arb], bits: int) -> list[arb]:
     """Balls around the minimum and the minimiser, undefined if this accuracy cannot tell. ``guess`` is improved."""
     accuracy = min(bits, 128)
     with working_precision(2 * bits + 64):

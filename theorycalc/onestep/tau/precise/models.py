@@ -8,7 +8,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from flint import acb, arb, arb_poly, ctx, fmpq
 
@@ -29,27 +29,27 @@ _MAX_BISECTIONS = 2_000
 class Model(NamedTuple):
     """|L(centre + radius·s) − polynomial(s)| ≤ error for |s| ≤ 1. ``work`` counts the evaluations of h."""
 
-    centre: Any
-    radius: Any
-    polynomial: Any
-    error: Any
+    centre: arb
+    radius: arb
+    polynomial: arb_poly
+    error: arb
     work: int
 
 
 class _Surrogate(Protocol):
     """An entire function within ``error`` of L on a span. One value costs ``cost`` evaluations of h."""
 
-    error: Any
+    error: arb
     cost: int
 
-    def value(self, kappa: Any) -> Any:
+    def value(self, kappa: arb) -> arb:
         """A ball around the function's value at a real κ in the span."""
 
-    def variation(self, box: Any) -> Any:
+    def variation(self, box: acb) -> arb:
         """A bound of the function's distance from one constant, on a complex box."""
 
 
-def model(pair: BallPair, span: Interval, tolerance: Any) -> Model | None:
+def model(pair: BallPair, span: Interval, tolerance: arb) -> Model | None:
     """A model with an error near the tolerance, or None if the span is too wide for one of modest degree."""
     centre = ((span.low + span.high) / 2).mid()
     radius = max(upper(centre - span.low), upper(span.high - centre))
@@ -71,9 +71,9 @@ def model(pair: BallPair, span: Interval, tolerance: Any) -> Model | None:
     return Model(centre, radius, polynomial, upper(error + rounding + surrogate.error), work)
 
 
-def _plan(variation: Callable[[Any], Any], centre: Any, radius: Any, tolerance: Any) -> tuple[int, Any, Any] | None:
+def _plan(variation: Callable[[acb], arb], centre: arb, radius: arb, tolerance: arb) -> tuple[int, arb, arb] | None:
     """The least degree over several ellipses, with its error and the variation; None if it is too high."""
-    trials: dict[float, tuple[float, Any]] = {}
+    trials: dict[float, tuple[float, arb]] = {}
 
     def degree_at(level: float) -> float:
         """The degree that the ellipse of ratio 2^level needs."""
@@ -104,20 +104,20 @@ def _plan(variation: Callable[[Any], Any], centre: Any, radius: Any, tolerance: 
 class _Truncated:
     """L with the part that varies with κ integrated over a finite range of x only."""
 
-    def __init__(self, pair: BallPair, span: Interval, tolerance: Any) -> None:
+    def __init__(self, pair: BallPair, span: Interval, tolerance: arb) -> None:
         self._pair, self._span, self._tolerance = pair, span, tolerance
         self._samples: Samples | None = None
         with working_precision(64):
             self._reach, self.error = pair.reach(span, tolerance / 16)
         self.cost = 0
 
-    def value(self, kappa: Any) -> Any:
+    def value(self, kappa: arb) -> arb:
         if self._samples is None:
-            self._samples = self._pair.samples(self._span.ball(), self._tolerance / 16, reach=(self._reach, 0))
+            self._samples = self._pair.samples(self._span.ball(), self._tolerance / 16, reach=(self._reach, arb(0)))
             self.cost = len(self._samples.nodes)
         return self._pair.loss(self._samples, kappa)
 
-    def variation(self, box: Any) -> Any:
+    def variation(self, box: acb) -> arb:
         """If h(κx) is within δ of H on a cell, the integrand is within δ·(δ + 2|H| + 2|f|) of its value for H."""
         x, edges = 1 / max(float(size(box)), 2.0), [0.0]
         while edges[-1] < self._reach:
@@ -137,7 +137,7 @@ class _Truncated:
         return upper(direct + 2 * self._pair.norm * upper(squares).sqrt())
 
 
-def _interpolant(values: list[Any]) -> tuple[Any, Any]:
+def _interpolant(values: list[arb]) -> tuple[arb_poly, arb]:
     """The polynomial through the midpoints at cos(kπ/n), and how far the one through the true values may be from it."""
     n = len(values) - 1
     cosines = [arb.cos_pi_fmpq(fmpq(k, n)) for k in range(2 * n)]
@@ -153,7 +153,7 @@ def _interpolant(values: list[Any]) -> tuple[Any, Any]:
     return total, worst * (1 + arb(n + 1).log() * 0.64)
 
 
-def low_parts(fit: Model, ceiling: Any) -> tuple[Any, list[tuple[Any, Interval]]]:
+def low_parts(fit: Model, ceiling: arb) -> tuple[arb, list[tuple[arb, Interval]]]:
     """A value that L is proved to reach or undercut, and the intervals outside which L exceeds the lesser of that and
     the ceiling. Each interval comes with a lower bound of L on it."""
     order = itertools.count()
@@ -174,7 +174,7 @@ def low_parts(fit: Model, ceiling: Any) -> tuple[Any, list[tuple[Any, Interval]]
         else:
             for side in (-1, 1):
                 heapq.heappush(heap, (bound, next(order), middle + side * half / 2, half / 2))
-    merged: list[tuple[Any, Interval]] = []
+    merged: list[tuple[arb, Interval]] = []
     for bound, part in sorted((leaf for leaf in leaves if leaf[0] <= ceiling), key=lambda leaf: leaf[1].low):
         if merged and merged[-1][1].high >= part.low:
             merged[-1] = min(bound, merged[-1][0]), merged[-1][1].hull(part)

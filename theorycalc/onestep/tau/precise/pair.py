@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flint import acb, arb, ctx
 
@@ -24,7 +24,7 @@ _MAX_EXTRA = 640
 _PROBES = [sign * t for t in (0.37, 1.1, 3.3, 10.7, 97.0, 1e4, 1e8) for sign in (1, -1)]
 
 
-def precision_for(scale: Any, tolerance: Any) -> int:
+def precision_for(scale: arb, tolerance: arb) -> int:
     """A working precision for sums of this size and this absolute error; one of few, for the sake of the caches."""
     return max(1, -(-int(rules.log2(scale) - rules.log2(tolerance) + 28) // 64)) * 64
 
@@ -32,10 +32,10 @@ def precision_for(scale: Any, tolerance: Any) -> int:
 class Samples(NamedTuple):
     """A quadrature rule under N(0, 1), with the target less h(0) at its nodes."""
 
-    nodes: list[Any]
-    weights: list[Any]
-    targets: list[Any]
-    error: Any
+    nodes: list[arb]
+    weights: list[arb]
+    targets: list[arb]
+    error: arb
 
 
 @lru_cache(maxsize=32)
@@ -60,8 +60,8 @@ class BallPair:
 
     def __init__(self, student: Expr, teacher: Expr, center: bool) -> None:
         self.student, self.teacher, self.center = student, teacher, center
-        self._moments: dict[int, tuple[int, Any]] = {}
-        self._tails: dict[int, Any] = {}
+        self._moments: dict[int, tuple[int, arb]] = {}
+        self._tails: dict[int, arb] = {}
         with working_precision(128):
             self.h = smoothing(student)
         closed = self.h.closed if isinstance(self.h, ClosedBallSmoothing) else None
@@ -87,34 +87,34 @@ class BallPair:
             if self.scale * 2.0**-_MAX_EXTRA < swing < self.scale * 2.0**-20:
                 self.swing, self.extra = swing, precision_for(self.scale, swing * 2**28)
 
-    def moment(self, order: int) -> Any:
+    def moment(self, order: int) -> arb:
         """E f^order for the teacher as it was given."""
         if self._moments.get(order, (0,))[0] < ctx.prec:
             self._moments[order] = ctx.prec, mean(self.teacher**order, bits=ctx.prec)
         return self._moments[order][1]
 
-    def shift(self) -> Any:
+    def shift(self) -> arb:
         """The teacher less the target."""
         return self.moment(1) - self.h.values()(arb(0)) if self.center else arb(0)
 
-    def square(self, constant: Any) -> Any:
+    def square(self, constant: arb) -> arb:
         """E (target − constant)²."""
         offset = self.shift() + constant
         return self.moment(2) + offset * (offset - 2 * self.moment(1))
 
-    def teacher_tails(self, start: int) -> Any:
+    def teacher_tails(self, start: int) -> arb:
         """A bound of E x²·(target² + h(0)²) over |x| > start."""
         if start not in self._tails:
             u, shift = arb(start), Interval(self.shift()) ** 2 + Interval(self._origin) ** 2
             squares = [envelopes.tail(self.teacher, side, u) ** 2 + envelopes.Growth(u, shift) for side in (1, -1)]
-            self._tails[start] = sum((square * _tail_weight(start)).integral() for square in squares) * 2
+            self._tails[start] = sum(((square * _tail_weight(start)).integral() for square in squares), arb(0)) * 2
         return self._tails[start]
 
-    def reach(self, kappa: Interval, tolerance: Any) -> tuple[int, Any]:
+    def reach(self, kappa: Interval, tolerance: arb) -> tuple[int, arb]:
         """How far to integrate, and a bound of what the tails add to L, L′ or L″ for every κ in the span."""
 
-        def tails(start: Any) -> Any:
-            whole = int(start.unique_fmpz())
+        def tails(start: arb) -> arb:
+            whole = int(start.fmpz())
             total = 6 * self.teacher_tails(whole)
             if total <= tolerance:
                 squares = [self.h.square_growth(kappa * side, start) for side in (1, -1)]
@@ -124,7 +124,7 @@ class BallPair:
         return rules.reach(tails, tolerance)
 
     def samples(
-        self, kappa: Any, tolerance: Any, *, derivatives: bool = False, reach: tuple[int, Any] | None = None
+        self, kappa: arb, tolerance: arb, *, derivatives: bool = False, reach: tuple[int, arb] | None = None
     ) -> Samples:
         """A rule whose error holds for L at every κ in the ball, and for L′ and L″ if asked.
 
@@ -133,7 +133,7 @@ class BallPair:
         origin, over, stretch = self._origin, self.h.over, acb(kappa)
         offset = self.shift() + origin
 
-        def envelope(values: Any, box: Any) -> Any:
+        def envelope(values: acb, box: acb) -> arb:
             # On a box wider by 1, Cauchy's estimates give |h′| ≤ M and |h″| ≤ 2M.
             rise = size(over(around(stretch * box, arb(int(derivatives)))) - origin)
             most = rise * (rise + 2 * size(values - offset)) * density_bound(box)
@@ -143,14 +143,14 @@ class BallPair:
         rule = rules.fit(pieces(self.teacher, -end, end), envelope, tolerance)
         return Samples(rule.nodes, rule.gaussian_weights(), [f - offset for f in rule.values], rule.error + beyond)
 
-    def loss(self, samples: Samples, kappa: Any) -> Any:
+    def loss(self, samples: Samples, kappa: arb) -> arb:
         h, origin, total = self.h.values(), self._origin, arb(0)
         for x, weight, target in zip(*samples[:3], strict=True):
             rise = h(kappa * x) - origin
             total += weight * rise * (rise - target - target)
         return ball(self.square(origin) + total, samples.error)
 
-    def jet(self, samples: Samples, kappa: Any) -> list[Any]:
+    def jet(self, samples: Samples, kappa: arb) -> list[arb]:
         """L, L′ and L″."""
         h, value, slope, curvature = self.h.jets(), self.square(self._origin), arb(0), arb(0)
         for x, weight, target in zip(*samples[:3], strict=True):

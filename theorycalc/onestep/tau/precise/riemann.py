@@ -4,8 +4,6 @@ When x and κ each lie between points 2^(j/16) of the lattice, so does κx, and 
 The bound is good to a few percent, at any scale, which excludes most of the line without any quadrature.
 """
 
-from typing import Any
-
 from flint import arb
 
 from theorycalc.core.precision import working_precision
@@ -26,10 +24,10 @@ def _cell(index: int) -> Interval:
 class RiemannSums:
     def __init__(self, pair: BallPair) -> None:
         self._pair = pair
-        self._targets: dict[tuple[int, int], tuple[Any, Interval]] = {}
+        self._targets: dict[tuple[int, int], tuple[arb, Interval]] = {}
         self._students: dict[tuple[int, int], Interval] = {}
 
-    def _target(self, side: int, index: int) -> tuple[Any, Interval]:
+    def _target(self, side: int, index: int) -> tuple[arb, Interval]:
         """The probability of a cell of x, and the target's range on it."""
         if (side, index) not in self._targets:
             cell = _cell(index)
@@ -45,7 +43,7 @@ class RiemannSums:
             self._students[side, index] = self._pair.h.between(_cell(index) * side)
         return self._students[side, index]
 
-    def lower_bound(self, sign: int, span: Interval) -> Any:
+    def lower_bound(self, sign: int, span: Interval) -> arb:
         """A number below L(sign·k) for every k in a finite span of positive numbers."""
         with working_precision(64):
             first = int((span.low.log_base(2) * _STEPS).lower().floor().fmpz())

@@ -1,7 +1,6 @@
 """The wells that may be the lowest, where the float64 search cannot tell them apart. Each is only a place to refine."""
 
 import math
-from typing import Any
 
 from flint import arb, fmpq_poly
 
@@ -19,7 +18,7 @@ _NEAR = 2.0**-6
 _MAX_ORDER = 128
 
 
-def rivals(pair: BallPair, kappa: float, status: str, digits: int) -> list[Any]:
+def rivals(pair: BallPair, kappa: float, status: str, digits: int) -> list[arb]:
     """Exact balls at the candidates for κ*, the preferred one first. An infinite one stands for a limit."""
     places = [arb(kappa)]
     if status == "tied" or (status == "unattained" and digits > _FLOAT_DIGITS):
@@ -30,7 +29,7 @@ def rivals(pair: BallPair, kappa: float, status: str, digits: int) -> list[Any]:
     return places
 
 
-def _searched(pair: BallPair, kappa: float, digits: int) -> list[Any]:
+def _searched(pair: BallPair, kappa: float, digits: int) -> list[arb]:
     """The wells that branch and bound leaves, nearest to ``kappa`` first; none if it finds none below L's limits."""
     search = None
     try:
@@ -51,7 +50,7 @@ def _searched(pair: BallPair, kappa: float, digits: int) -> list[Any]:
     return sorted(places, key=lambda place: abs(float(place) - kappa) if math.isfinite(kappa) else -float(place))
 
 
-def _beside_zero(pair: BallPair, digits: int) -> list[Any]:
+def _beside_zero(pair: BallPair, digits: int) -> list[arb]:
     """0, after the lowest point of L's Taylor polynomial close by, if that is another.
 
     A term such as −1e-50·κ³ moves a flat minimum off zero, and changes neither L′(0) nor L″(0).
@@ -65,7 +64,7 @@ def _beside_zero(pair: BallPair, digits: int) -> list[Any]:
     return [abs(lowest) if pair.even else lowest, arb(0)] if change(lowest.fmpq()) < 0 else [arb(0)]
 
 
-def _series(pair: BallPair, bits: int) -> list[Any]:
+def _series(pair: BallPair, bits: int) -> list[arb]:
     """The coefficients of κ, κ², ... in L, to just past the first one that the square of h − h(0) adds to."""
     order = 4
     while True:
@@ -82,7 +81,7 @@ def _series(pair: BallPair, bits: int) -> list[Any]:
     ]
 
 
-def _moment(n: int, k: int) -> Any:
+def _moment(n: int, k: int) -> arb:
     """E xⁿ·Heₖ(x)/√k!."""
     pairs, odd = divmod(n - k, 2)
     return arb(0) if odd else arb(math.factorial(n) // (math.factorial(pairs) << pairs)) / arb.fac_ui(k).sqrt()

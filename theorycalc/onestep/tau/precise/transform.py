@@ -7,7 +7,7 @@ of q less the left one, and two Taylor terms of Δ give the sign of F's algebrai
 
 import math
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flint import acb, arb
 
@@ -31,42 +31,42 @@ _MAX_KINKS = 64
 class _Kink(NamedTuple):
     """Δ(place + s) = jump + bend·s + ..., where Δ/φ is the formula ``difference``."""
 
-    place: Any
-    jump: Any
-    bend: Any
+    place: arb
+    jump: arb
+    bend: arb
     difference: Expr
 
 
 class _Path(NamedTuple):
     """Bounds of ∫|q| and ∫|q′| along the top, of |q| on the two outer legs, and of Σ|Δ| within 2v of the kinks."""
 
-    height: Any
-    top: Any
-    top_slope: Any
-    ends: Any
-    near_kinks: Any
+    height: arb
+    top: arb
+    top_slope: arb
+    ends: arb
+    near_kinks: arb
 
 
-def absolute_tails(formula: Expr, constant: Any, start: Any) -> Any:
+def absolute_tails(formula: Expr, constant: arb, start: arb) -> arb:
     """A bound of E |formula − constant| over |x| > start."""
     sides = [envelopes.tail(formula, side, start) - envelopes.Growth(start, Interval(constant)) for side in (1, -1)]
-    return sum((side * envelopes.density(start)).integral() for side in sides)
+    return sum(((side * envelopes.density(start)).integral() for side in sides), arb(0))
 
 
 class Transform:
     """The transform of g = formula − constant, less tails that add at most about ``slack``."""
 
-    def __init__(self, formula: Expr, constant: Any, slack: Any) -> None:
+    def __init__(self, formula: Expr, constant: arb, slack: arb) -> None:
         self._formula, self._constant = formula, constant
 
         self._reach = rules.reach(lambda start: absolute_tails(formula, constant, start), slack / 4)[0]
-        self._paths: list[tuple[_Path, list[_Kink], Any]] = []
+        self._paths: list[tuple[_Path, list[_Kink], arb]] = []
         for step in range(120):
             self._add_path(arb(16 * 2 ** (-step / 2)))
             if len(self._paths) == _HEIGHTS or (len(self._paths) >= 5 and self._paths[-1][0].height < 0.25):
                 break
 
-    def _add_path(self, height: Any) -> None:
+    def _add_path(self, height: arb) -> None:
         reach = math.ceil(math.hypot(self._reach, float(height)))
         parts = pieces(self._formula, -reach, reach)
         if len(parts) > _MAX_KINKS or any(part.doubtful for part in parts):
@@ -88,7 +88,7 @@ class Transform:
                 _Kink(place, terms[0] * density(place), (terms[1] - place * terms[0]) * density(place), difference)
             )
             near += size(on_boxes(difference)(disc)) * density_bound(disc)
-        slope = sum(self._slope_along(part, height) for part in parts) if height < _STEEP else INFINITY
+        slope = sum((self._slope_along(part, height) for part in parts), arb(0)) if height < _STEEP else INFINITY
         if near.is_finite() and ends.is_finite():
             self._paths.append(
                 (
@@ -98,10 +98,10 @@ class Transform:
                 )
             )
 
-    def _bound(self, branch: Expr, box: Any) -> Any:
+    def _bound(self, branch: Expr, box: acb) -> arb:
         return size(on_boxes(branch)(box) - self._constant) * density_bound(box)
 
-    def _along(self, part: Piece, height: Any) -> Any:
+    def _along(self, part: Piece, height: arb) -> arb:
         """A bound of ∫|q| along the top; finite only if the branch is analytic all the way down to the axis."""
         span = Interval(part.start.ball, part.end.ball)
         count = math.ceil(float(span.high - span.low))
@@ -113,11 +113,11 @@ class Transform:
                 return INFINITY
         return total
 
-    def _slope_along(self, part: Piece, height: Any) -> Any:
+    def _slope_along(self, part: Piece, height: arb) -> arb:
         """A bound of ∫|q′| along the top. The cells that weigh most are halved, to close in on a steep step."""
         value, slope = on_boxes(part.branch), on_boxes(derivative(part.branch))
 
-        def cell(a: Any, b: Any) -> tuple[Any, Any, Any]:
+        def cell(a: arb, b: arb) -> tuple[arb, arb, arb]:
             box = acb(a.union(b), height)
             return upper(size(slope(box) - box * (value(box) - self._constant)) * density_bound(box) * (b - a)), a, b
 
@@ -127,9 +127,9 @@ class Transform:
             _, a, b = cells.pop()
             middle = ((a + b) / 2).mid()
             cells += [cell(a, middle), cell(middle, b)]
-        return sum(entry[0] for entry in cells)
+        return sum((entry[0] for entry in cells), arb(0))
 
-    def against_wave(self, frequency: Interval, phase: Any) -> Interval:
+    def against_wave(self, frequency: Interval, phase: arb) -> Interval:
         """An enclosure of E g(x)·sin(ξx + phase) for every ξ in a span of positive numbers."""
         result, least = EVERYTHING, frequency.low
         if not least > 0:
