@@ -12,7 +12,7 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
-from theorycalc.core.precision import working_precision
+from theorycalc.core.precision import raise_precision
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.evaluate import Program
@@ -78,28 +78,33 @@ class StableValues:
 
         from theorycalc.formula.numbers.balls import ball_function, rational_ball
 
-        assert self.f.expr is not None
+        expr = self.f.expr
+        assert expr is not None
         values: list[float] = rough.tolist()
         pending = [k for k, point in enumerate(points) if math.isfinite(point)]
-        for bits in (128, 512, 2048):
+
+        def settle(bits: int) -> list[int]:
+            """Fill in the values that this precision settles, and give the places of the rest."""
+            nonlocal pending
             self._repairs += len(pending) * bits // 128
             if self._repairs > MAX_REPAIRS:
                 raise AccuracyError(
                     f"{self.f} cancels or overflows in float64 at too many points. Write it in a stabler form."
                 )
-            with working_precision(bits):
-                if bits not in self._balls:
-                    self._balls[bits] = ball_function(self.f.expr, ("x",))
-                left = []
-                for k in pending:
-                    ball = self._balls[bits](rational_ball(Fraction(points[k])))
-                    settled = ball.rel_accuracy_bits() > 54 or ball.rad() <= max(EPS / 4 * self.floor, 1e-300)
-                    if ball.is_finite() and settled:
-                        values[k] = _float(ball)
-                    elif ball.is_finite() or bits < 512:
-                        left.append(k)
-            if not (pending := left):
-                break
+            if bits not in self._balls:
+                self._balls[bits] = ball_function(expr, ("x",))
+            left = []
+            for k in pending:
+                ball = self._balls[bits](rational_ball(Fraction(points[k])))
+                settled = ball.rel_accuracy_bits() > 54 or ball.rad() <= max(EPS / 4 * self.floor, 1e-300)
+                if ball.is_finite() and settled:
+                    values[k] = _float(ball)
+                elif ball.is_finite() or bits < 512:
+                    left.append(k)
+            pending = left
+            return left
+
+        raise_precision(settle, (128, 512, 2048), until=lambda left: not left)
         return values
 
 

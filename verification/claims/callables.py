@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
-from theorycalc.core.precision import working_precision
+from theorycalc.core.precision import raise_precision
 from theorycalc.language.statement import RELATIONS, STRICT
 from verification.claims.judge.ball_functions import lifted
 from verification.claims.judge.ball_numbers import Precise, Undecided, ball_of
@@ -174,19 +174,19 @@ class _Claim:
         rough = self._read(point)
         if self._stated or rough.status == "excluded":
             return rough
-        case = Case("unresolved")
-        for bits in _BITS:
+
+        def attempt(_bits: int) -> Case:
             try:
-                with working_precision(bits):
-                    case = self._enclosed(point)
+                return self._enclosed(point)
             except Undecided as fault:
                 doubtful = fault.strict and self.boolean and rough.status == "violated"
-                case = rough._replace(status="unresolved" if doubtful else "tie")
-            except TypeError:
-                self.imprecise = True
-                return rough._replace(status="unresolved") if rough.status == "violated" else rough
-            if case.status in ("holds", "violated", "excluded"):
-                break
+                return rough._replace(status="unresolved" if doubtful else "tie")
+
+        try:
+            case = raise_precision(attempt, _BITS, until=lambda case: case.status in ("holds", "violated", "excluded"))
+        except TypeError:
+            self.imprecise = True
+            return rough._replace(status="unresolved") if rough.status == "violated" else rough
         return rough if rough.status == "undefined" and case.status == "unresolved" else case
 
     def _enclosed(self, point: Array) -> Case:

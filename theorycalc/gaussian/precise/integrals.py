@@ -10,11 +10,11 @@ from flint import acb, arb, ctx, fmpq, fmpq_poly
 
 from theorycalc.core.digits import all_correct_digits, checked_digits, correct_digits
 from theorycalc.core.errors import AccuracyError
-from theorycalc.core.precision import working_precision
+from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics import envelopes
 from theorycalc.formula.calculus import parity
-from theorycalc.formula.numbers.balls import ball, constant_ball, on_balls, upper
+from theorycalc.formula.numbers.balls import ball, constant_ball, on_balls
 from theorycalc.formula.numbers.boxes import density_bound, size
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.series import polynomial, taylor
@@ -118,14 +118,16 @@ def _by_quadrature(expr: Expr, order: int, bits: int) -> list[arb]:
 
 def within(compute: Callable[[], list[arb]], tolerance: arb, precision: int) -> list[arb]:
     """The balls of ``compute``, at a precision that is raised until rounding no longer widens them."""
-    for _ in range(6):
-        with working_precision(precision):
-            balls = compute()
-        worst = max(upper(value.rad()) if value.is_finite() else upper(arb.nan()) for value in balls)
-        if worst <= tolerance:
-            return balls
-        precision *= 2
-    raise AccuracyError(f"the formula loses too many digits to cancellation, even at {precision // 2:,} bits.")
+
+    def attempt(_bits: int) -> list[arb] | None:
+        balls = compute()
+        return balls if all(value.is_finite() and value.rad() <= tolerance for value in balls) else None
+
+    ladder = [precision << doublings for doublings in range(6)]
+    balls = raise_precision(attempt, ladder)
+    if balls is None:
+        raise AccuracyError(f"the formula loses too many digits to cancellation, even at {ladder[-1]:,} bits.")
+    return balls
 
 
 def _rule(expr: Expr, order: int, tolerance: arb) -> tuple[rules.BallRule, int]:

@@ -6,7 +6,7 @@ from flint import arb
 
 from theorycalc.core.digits import outward
 from theorycalc.core.errors import AccuracyError
-from theorycalc.core.precision import working_precision
+from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import nonlinear_variance
@@ -66,10 +66,11 @@ def _enclose(pair: BallPair, hint: float) -> tuple[Interval, Interval | None, fl
 
 def _nonlinear_norm_squared(teacher: Expr) -> Interval:
     """‖P>1 f*‖², with more bits for a nearly linear teacher, in which it is a small difference."""
-    for bits in (192, 512):
-        value = nonlinear_variance(teacher, bits=bits)
-        if value.rel_accuracy_bits() >= 100:
-            break
+    value = raise_precision(
+        lambda bits: nonlinear_variance(teacher, bits=bits),
+        (192, 512),
+        until=lambda ball: ball.rel_accuracy_bits() >= 100,
+    )
     return Interval(value).meet(Interval(0, arb.pos_inf()))
 
 
