@@ -29,7 +29,7 @@ _MAX_TERMS = 20_000
 _Wave = tuple[arb, arb, arb]
 
 
-class Term(NamedTuple):
+class ProductTerm(NamedTuple):
     """weight·cos(j⟨w,x⟩)·sin(k⟨u,x⟩), or with sin and cos exchanged. The other products add nothing, by parity."""
 
     weight: arb
@@ -38,17 +38,17 @@ class Term(NamedTuple):
     exchanged: bool
 
 
-def product_terms(slope: Harmonics, target: Harmonics) -> list[Term]:
+def product_terms(slope: Harmonics, target: Harmonics) -> list[ProductTerm]:
     """The terms of σ′(⟨w,x⟩)·f*(⟨u,x⟩) that are odd in x."""
     if len(slope.cosines) * len(target.sines) + len(slope.sines) * len(target.cosines) > _MAX_TERMS:
         raise AccuracyError(f"the activation and the target have over {_MAX_TERMS:,} pairs of harmonics, the limit.")
     with working_precision(MAX_BITS):
-        return [Term(b * c, j, k, False) for j, b in slope.cosines for k, c in target.sines] + [
-            Term(b * c, j, k, True) for j, b in slope.sines for k, c in target.cosines
+        return [ProductTerm(b * c, j, k, False) for j, b in slope.cosines for k, c in target.sines] + [
+            ProductTerm(b * c, j, k, True) for j, b in slope.sines for k, c in target.cosines
         ]
 
 
-def closed_gradient(neurons: Array, indices: Array, terms: Sequence[Term]) -> Array:
+def closed_gradient(neurons: Array, indices: Array, terms: Sequence[ProductTerm]) -> Array:
     """g(w) for each row of ``neurons``, each to a relative 1e-12 in norm."""
     gradients = np.zeros_like(neurons)
     if not terms:
@@ -68,7 +68,7 @@ def closed_gradient(neurons: Array, indices: Array, terms: Sequence[Term]) -> Ar
     return gradients
 
 
-def _float_gradient(w: Array, indices: Array, terms: Sequence[Term]) -> tuple[Array, NDArray[np.bool_]]:
+def _float_gradient(w: Array, indices: Array, terms: Sequence[ProductTerm]) -> tuple[Array, NDArray[np.bool_]]:
     """The gradients, and which of them meet the tolerance.
 
     With p = ⟨a,b⟩, q = exp(−2|p|) and the gap D = b − sign(p)·a, a term is ½·exp(−‖D‖²/2)·[(1 − q)D + 2qb]. Unlike
@@ -115,7 +115,7 @@ def _scaling_error(frequency: Fraction) -> float:
     return 0.0 if exact else 2 * _ROUNDING * float(frequency)
 
 
-def _waves(terms: Sequence[Term]) -> list[_Wave]:
+def _waves(terms: Sequence[ProductTerm]) -> list[_Wave]:
     """The balls (γ, j, k) for which the gradient is Σ γ·φ(jw + ku)."""
     with working_precision(MAX_BITS):
         waves = []
@@ -153,7 +153,7 @@ def is_sharp(error: arb, size: arb) -> bool:
     return error * 2**56 < size or error * 2**1080 < 1
 
 
-def closed_jacobians(neurons: Array, indices: Array, terms: Sequence[Term]) -> Array:
+def closed_jacobians(neurons: Array, indices: Array, terms: Sequence[ProductTerm]) -> Array:
     """∂g/∂w for each row of ``neurons``: Σ γj·(I − vvᵀ)·exp(−‖v‖²/2) over the waves v = jw + ku."""
     waves = _waves(terms)
     return np.array([sum(_ball_jacobian(w, u, waves) for u in indices) for w in neurons])

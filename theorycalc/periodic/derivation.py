@@ -11,7 +11,7 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.results import Result, Row, wrap
 from theorycalc.formula.numbers.symbolic import to_sympy
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
-from theorycalc.periodic.harmonics import Expander, harmonics
+from theorycalc.periodic.harmonics import HarmonicExpander, harmonics
 
 MAX_HARMONICS = 24
 W_NORM, U_NORM = sympy.symbols("W U", positive=True)
@@ -77,7 +77,7 @@ def _sines(target: ActivationLike) -> list[tuple[Any, Any]]:
         raise InputError(f"{f} is not a trigonometric polynomial, so its gradient has no closed form to derive.")
     if len(waves.sines) + len(waves.cosines) > MAX_HARMONICS:
         raise AccuracyError(f"{f} has over {MAX_HARMONICS} harmonics, the limit for a symbolic derivation.")
-    spectrum = Expander(to_sympy, lambda node: sympy.expand(to_sympy(node)), sympy.I, sympy.expand).expand(
+    spectrum = HarmonicExpander(to_sympy, lambda node: sympy.expand(to_sympy(node)), sympy.I, sympy.expand).expand(
         f.formula("a derivation")
     )
     return [(k, sympy.expand(-2 * sympy.im(c))) for k, c in (spectrum or {}).items() if k > 0]

@@ -60,7 +60,7 @@ def gradient_jacobian(
         return _finite(closed_gradient.closed_jacobians(rows, indices, terms)).reshape(shape)
 
 
-def closed_form_terms(sigma: Activation, target: Activation) -> list[closed_gradient.Term] | None:
+def closed_form_terms(sigma: Activation, target: Activation) -> list[closed_gradient.ProductTerm] | None:
     """The closed form's terms, or None where quadrature is needed."""
     waves = harmonics(target)
     # The derivative alone may be periodic, as for x + sin²x, but it must not have lost a jump on the way.

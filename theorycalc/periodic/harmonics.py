@@ -51,7 +51,7 @@ def past_cancellation(attempt: Callable[[int], T | None], owner: str) -> T:
 @lru_cache(maxsize=64)
 def _harmonics(expr: Expr) -> Harmonics | None:
     with working_precision(MAX_BITS):
-        spectrum = Expander(lambda node: acb(ball_function(node, ())()), _frequency, acb(0, 1)).expand(expr)
+        spectrum = HarmonicExpander(lambda node: acb(ball_function(node, ())()), _frequency, acb(0, 1)).expand(expr)
         if spectrum is None:
             return None
         half: list[tuple[Fraction, acb]] = sorted((Fraction(k), c) for k, c in spectrum.items() if k >= 0)
@@ -73,7 +73,7 @@ class _NoHarmonicsError(Exception):
 
 
 @dataclass(frozen=True)
-class Expander:
+class HarmonicExpander:
     """Expands formulas into complex exponentials, over the numbers of Arb or of SymPy.
 
     ``coefficient`` and ``frequency`` convert a constant node, and ``tidy`` normalises a sum of products.

@@ -20,7 +20,7 @@ from theorycalc.core.floats import Array
 from theorycalc.core.precision import raise_precision
 from theorycalc.language.statement import RELATIONS, STRICT
 from verification.claims.judge.ball_functions import lifted
-from verification.claims.judge.ball_numbers import Precise, Undecided, ball_of
+from verification.claims.judge.ball_numbers import OverlappingBalls, Precise, ball_of
 from verification.claims.judge.cases import compare
 from verification.claims.search.counterexamples import Search
 from verification.claims.search.problem import Budget, Case, Readings, random_stream, slack_of
@@ -178,7 +178,7 @@ class _Claim:
         def attempt(_bits: int) -> Case:
             try:
                 return self._enclosed(point)
-            except Undecided as fault:
+            except OverlappingBalls as fault:
                 doubtful = fault.strict and self.boolean and rough.status == "violated"
                 return rough._replace(status="unresolved" if doubtful else "tie")
 
@@ -197,7 +197,7 @@ class _Claim:
         for copied, values in [(False, balls), (True, balls), *[(True, balls | whole)] * bool(whole)]:
             try:
                 case = self._on_balls(*(self._copies if copied else (self._claim, self._given)), values)
-            except Undecided:
+            except OverlappingBalls:
                 raise
             except Exception:  # whatever the user's code raises when it meets a ball
                 continue

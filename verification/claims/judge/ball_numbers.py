@@ -17,7 +17,7 @@ from theorycalc.formula.numbers.balls import ball_power, rational_ball
 _FLOAT_ERROR = 2.0**-50
 
 
-class Undecided(ArithmeticError):
+class OverlappingBalls(ArithmeticError):
     """A comparison of balls that overlap. It is ``strict`` if equal numbers would fail it."""
 
     def __init__(self, strict: bool) -> None:
@@ -53,7 +53,7 @@ def _comparison(
             return NotImplemented  # type: ignore[no-any-return]
         if true(self.ball, ball_of(other)) or false(self.ball, ball_of(other)):
             return true(self.ball, ball_of(other))
-        raise Undecided(strict=not true(arb(0), arb(0)))
+        raise OverlappingBalls(strict=not true(arb(0), arb(0)))
 
     return method
 
