@@ -33,7 +33,7 @@ class Form:
     start: arb
     factor: Interval
     power: Fraction = _NIL
-    rate: Interval = Interval(0)  # noqa: RUF009 (a span is never changed)
+    rate: Interval = Interval(0)  # noqa: RUF009 (an interval is never changed)
     order: Fraction = _NIL
 
     def values(self) -> Interval:
@@ -92,7 +92,7 @@ class Form:
 
 
 class Growth:
-    """What is known of a function of u: the span of its values, and a form if there is one."""
+    """What is known of a function of u: an interval of its values, and a form if there is one."""
 
     def __init__(self, start: arb, span: Interval, form: Form | None = None) -> None:
         self.start = start

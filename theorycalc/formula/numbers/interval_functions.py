@@ -216,5 +216,5 @@ def _clipping_program(expr: Expr, _precision: int) -> IntervalKernel:
 
 
 def values_over(expr: Expr, span: Interval) -> Interval:
-    """An enclosure of the formula's values for x in the span, by the clipping table."""
+    """An enclosure of the formula's values for x in the interval, by the clipping table."""
     return _clipping_program(expr, ctx.prec)(span)

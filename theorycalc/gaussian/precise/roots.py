@@ -43,7 +43,7 @@ def exactly(value: arb | int) -> RealPoint:
 
 
 def zeros(expr: Expr, span: Interval) -> tuple[list[RealPoint], list[Interval]]:
-    """The zeros in the span, and the short stretches in which there may be more. The formula is analytic inside."""
+    """The zeros in the interval, and the short stretches in which there may be more. The formula is analytic inside."""
     if "x" not in expr.symbols or _never_vanishes(expr.op):
         return [], []
     if expr.op in ("mul", "pow") or _vanishes_only_at_zero(expr.op):

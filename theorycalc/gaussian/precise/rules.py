@@ -163,7 +163,7 @@ def _crude(piece: Piece, a: arb, b: arb, envelope: Envelope, *, thorough: bool) 
 
 
 def _beside(branch: Expr, point: RealPoint, side: int, span: Interval) -> Growth:
-    """The growth of the branch at point + side/u, over the span."""
+    """The growth of the branch at point + side/u, over the interval."""
     start = (1 / (span.high - span.low)).lower()
     known = {X: Growth(start, span)}
     for node in tree.nodes(branch):

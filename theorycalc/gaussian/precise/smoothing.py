@@ -60,7 +60,7 @@ class BallSmoothing:
         return self.majorant.growth(stretch.size, start) ** 2
 
     def between(self, span: Interval) -> Interval:
-        """An enclosure of h on a finite span."""
+        """An enclosure of h on a finite interval."""
         result = EVERYTHING
         if self.majorant is not None and span.size > _WINDOW:
             inside = values_over(self.expr, span + Interval(-_WINDOW, _WINDOW))

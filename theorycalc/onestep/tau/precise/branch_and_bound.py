@@ -31,7 +31,7 @@ _FARTHEST = 2.0**100
 
 
 class LossCell(NamedTuple):
-    """L ≥ bound on the span. ``tolerance`` is the accuracy for its next model, and infinite before the first."""
+    """L ≥ bound on the interval. ``tolerance`` is the accuracy for its next model, and infinite before the first."""
 
     bound: arb
     rank: tuple[bool, int]
@@ -212,7 +212,7 @@ class BranchAndBound:
             if wide.high > span.low and wide.low < span.high:
                 part = wide.meet(span)
                 shrink = (part.high - part.low) / width
-                # A well narrows like the square root of the tolerance, and a narrow span makes accuracy cheap.
+                # A well narrows like the square root of the tolerance, and a narrow interval makes accuracy cheap.
                 finer = (tolerance * 2.0**-10 * shrink**4).max(self._finest(part, tolerance))
                 self._add(max(bound, cell.bound), part, finer.min(tolerance / 16))
 

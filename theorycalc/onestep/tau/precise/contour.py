@@ -83,7 +83,7 @@ class ContourLoss:
 
 
 def contour_loss(pair: BallPair, span: Interval, tolerance: arb) -> ContourLoss | None:
-    """L on a span within one octave; None unless the student is periodic, κ is large and the paths are proved."""
+    """L on an interval within one octave; None unless the student is periodic, κ is large and the paths are proved."""
     if not span.sign or smoothed_waves(pair.student) is None:
         return None
     octave = int(abs(span).low.log_base(2).mid().floor().fmpz())
@@ -157,7 +157,7 @@ def _analytic_beneath(side: _Side) -> bool:
 
 
 def _rule(side: _Side, constant: arb, frequency: Interval, tolerance: arb) -> _PathRule:
-    """Complex nodes, and weights that hold g·φ, for the side's part of F(ξ) at every ξ in the span."""
+    """Complex nodes, and weights that hold g·φ, for the side's part of F(ξ) at every ξ in the interval."""
     heading, function = acb(side.direction, _SLOPE), on_boxes(side.branch)
 
     def envelope(_: acb, box: acb) -> arb:

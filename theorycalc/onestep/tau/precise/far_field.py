@@ -40,7 +40,7 @@ class FarField:
         raise NotImplementedError
 
     def lower_bound(self, sign: int, span: Interval, slack: arb) -> arb:
-        """A number below L(sign·k) for every k in the span, which lies in [0, ∞].
+        """A number below L(sign·k) for every k in the interval, which lies in [0, ∞].
 
         Where L approaches its limit from above, the bound for a far enough span is within about ``slack`` of it.
         """
@@ -185,7 +185,7 @@ class Saturating(FarField):
         return lower(self.limit(sign) + (Interval(total * density(0)) / span).low - beyond)
 
     def _cell(self, side: int, level: arb, direction: int, cell: tuple[float, float], span: Interval) -> arb:
-        """One cell's part of the integral, over φ(0), for every |κ| in the span; x has the sign ``direction``."""
+        """One cell's part of the integral, over φ(0), for every |κ| in the interval; x has the sign ``direction``."""
         gap, extent = self._gap(side, level, *cell), Interval(arb(cell[0]), arb(cell[1])) / span
         places, teacher = extent * direction, self._pair.teacher
         values = values_over(teacher, places)

@@ -37,20 +37,20 @@ class Model(NamedTuple):
 
 
 class _Surrogate(Protocol):
-    """An entire function within ``error`` of L on a span. One value costs ``cost`` evaluations of h."""
+    """An entire function within ``error`` of L on an interval. One value costs ``cost`` evaluations of h."""
 
     error: arb
     cost: int
 
     def value(self, kappa: arb) -> arb:
-        """A ball around the function's value at a real κ in the span."""
+        """A ball around the function's value at a real κ in the interval."""
 
     def variation(self, box: acb) -> arb:
         """A bound of the function's distance from one constant, on a complex box."""
 
 
 def model(pair: BallPair, span: Interval, tolerance: arb) -> Model | None:
-    """A model with an error near the tolerance, or None if the span is too wide for one of modest degree."""
+    """A model with an error near the tolerance, or None if the interval is too wide for one of modest degree."""
     centre = ((span.low + span.high) / 2).mid()
     radius = max(upper(centre - span.low), upper(span.high - centre))
     span = Interval(centre - radius, centre + radius)

@@ -111,7 +111,7 @@ class BallPair:
         return self._tails[start]
 
     def reach(self, kappa: Interval, tolerance: arb) -> tuple[int, arb]:
-        """How far to integrate, and a bound of what the tails add to L, L′ or L″ for every κ in the span."""
+        """How far to integrate, and a bound of what the tails add to L, L′ or L″ for every κ in the interval."""
 
         def tails(start: arb) -> arb:
             whole = int(start.fmpz())

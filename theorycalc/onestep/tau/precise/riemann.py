@@ -44,7 +44,7 @@ class RiemannSums:
         return self._students[side, index]
 
     def lower_bound(self, sign: int, span: Interval) -> arb:
-        """A number below L(sign·k) for every k in a finite span of positive numbers."""
+        """A number below L(sign·k) for every k in a finite interval of positive numbers."""
         with working_precision(64):
             first = int((span.low.log_base(2) * _STEPS).lower().floor().fmpz())
             last = int((span.high.log_base(2) * _STEPS).upper().ceil().fmpz())

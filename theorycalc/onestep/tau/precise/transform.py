@@ -130,7 +130,7 @@ class Transform:
         return sum((entry[0] for entry in cells), arb(0))
 
     def against_wave(self, frequency: Interval, phase: arb) -> Interval:
-        """An enclosure of E g(x)·sin(ξx + phase) for every ξ in a span of positive numbers."""
+        """An enclosure of E g(x)·sin(ξx + phase) for every ξ in an interval of positive numbers."""
         result, least = EVERYTHING, frequency.low
         if not least > 0:
             return result
