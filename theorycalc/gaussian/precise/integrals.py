@@ -14,7 +14,7 @@ from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics import envelopes
 from theorycalc.formula.calculus import parity
-from theorycalc.formula.numbers.balls import ball, constant_ball, on_balls
+from theorycalc.formula.numbers.balls import INFINITY, ball, constant_ball, on_balls, upper
 from theorycalc.formula.numbers.boxes import density_bound, size
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.series import polynomial, taylor
@@ -121,7 +121,8 @@ def within(compute: Callable[[], list[arb]], tolerance: arb, precision: int) -> 
 
     def attempt(_bits: int) -> list[arb] | None:
         balls = compute()
-        return balls if all(value.is_finite() and value.rad() <= tolerance for value in balls) else None
+        worst = max(upper(value.rad()) if value.is_finite() else INFINITY for value in balls)
+        return balls if worst <= tolerance else None
 
     ladder = [precision << doublings for doublings in range(6)]
     balls = raise_precision(attempt, ladder)
