@@ -263,6 +263,7 @@ MAY_LIST = (
     "formula/asymptotics/expansions.py",
     "gaussian/closed/",
     "claims/judge/ball_",
+    "experiments/figures/onestep.py",  # the activations that a figure shows
     "papers/catalogue/second_layer.py",  # its examples of Lipschitz functions are NumPy's
 )
 

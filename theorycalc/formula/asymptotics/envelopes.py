@@ -9,18 +9,16 @@ import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import lru_cache, partial
-from itertools import permutations
+from functools import partial
 
 from flint import arb
 
-from theorycalc.formula import tree
 from theorycalc.formula.evaluate import Kernel, Library, Program
-from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import INFINITY, constant_ball, rational_ball, upper
+from theorycalc.formula.numbers.gamma_ratios import with_gamma_ratios
 from theorycalc.formula.numbers.interval_functions import clipped
 from theorycalc.formula.numbers.intervals import EVERYTHING, Interval
-from theorycalc.formula.tree import ONE, Expr, X
+from theorycalc.formula.tree import Expr, X
 
 _NIL = Fraction(0)
 _LOG_POWER = Fraction(1, 32)  # a logarithm is bounded by this power
@@ -163,20 +161,6 @@ class Growth:
         return Growth(self.start, span, top.times(Interval(-1, 1)).form if span.low.is_finite() else None)
 
 
-def _with_gamma_ratios(node: Expr) -> Expr:
-    """A product with each Γ(u + c)/Γ(u) as one factor: bounded apart, its two parts would not cancel."""
-    factors = list(node.args) if node.op == "mul" else []
-    for above, below in permutations(factors, 2):
-        reciprocal = below.op == "pow" and below.args[0].op == "Gamma" and below.args[1] == -ONE
-        if above.op == "Gamma" and above.symbols and (reciprocal or below.op == "rgamma"):
-            u = (below.args[0] if reciprocal else below).args[0]
-            if not (gap := collected(above.args[0] - u)).symbols:
-                factors.remove(above)
-                factors.remove(below)
-                return _with_gamma_ratios(tree.mul(*factors, tree.call("gamma_ratio", u, gap)))
-    return node
-
-
 def _gamma_ratio(u: Growth, gap: Growth) -> Growth:
     """Γ(u + c)/Γ(u) = exp(c·ψ(ξ)) for some ξ between, and log(ξ − 1) < ψ(ξ) < log ξ."""
     base = u + Growth(u.start, gap.span.hull(Interval(0)) + Interval(-1, 0))
@@ -241,15 +225,12 @@ def _power(base: Growth, exponent: Growth) -> Growth | None:
     return Growth.of(Form(base.start, factor, rounded, form.rate * span, form.order))
 
 
-@lru_cache(maxsize=256)
-def _prepared(expr: Expr) -> Expr:
-    return tree.rewritten(expr, _with_gamma_ratios)
-
-
 def growth(expr: Expr, start: arb, known: Mapping[Expr, Growth]) -> Growth:
     """The growth of a formula, given that of x and perhaps of other subexpressions."""
     library = Library(lambda node: Growth(start, Interval(constant_ball(node))), lambda name: partial(_apply, name))
-    result: Growth = Program(_prepared(expr) if len(known) == 1 else expr, list(known), library)(*known.values())
+    result: Growth = Program(with_gamma_ratios(expr) if len(known) == 1 else expr, list(known), library)(
+        *known.values()
+    )
     return result
 
 

@@ -15,6 +15,7 @@ from theorycalc.formula import tree
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.evaluate import Kernel, Library, Program, kernels
 from theorycalc.formula.numbers.balls import INFINITY, constant_ball, upper, zeta_by_sum
+from theorycalc.formula.numbers.gamma_ratios import with_gamma_ratios
 from theorycalc.formula.singularities import has_kinks
 from theorycalc.formula.tree import Expr
 
@@ -131,9 +132,22 @@ def _log(z: acb) -> acb:
     return _narrowest(z.log(), acb(z.abs_lower().log().union(z.abs_upper().log()), angle))
 
 
+def _digamma(z: acb) -> acb:
+    # By Binet's integral, |ψ(z) − log z| ≤ 1/Re z.
+    return _narrowest(z.digamma(), around(_log(z), 1 / z.real.lower()) if z.real > 0 else UNDEFINED)
+
+
+def _gamma(z: acb) -> acb:
+    return _narrowest(z.gamma(), _log_gamma(z).exp() if z.real > 0 else UNDEFINED)
+
+
+def _gamma_ratio(z: acb, gap: acb) -> acb:
+    return _narrowest((z + gap).gamma() * z.rgamma(), (gap * _digamma(z + gap.real.union(arb(0)))).exp())
+
+
 def _log_gamma(z: acb) -> acb:
     if z.real > 0:
-        return z.lgamma()
+        return _narrowest(z.lgamma(), z.mid().lgamma() + (z - z.mid()) * _digamma(z))
     gamma = z.gamma()
     return _log(gamma if gamma.real > 0 else -gamma)
 
@@ -148,8 +162,10 @@ def _zeta(order: int, z: acb) -> acb:
 
 
 _KERNELS: dict[str, Kernel] = {
-    **{name: getattr(acb, name) for name in ("exp", "expm1", "sin", "cos", "sinh", "cosh", "erf", "rgamma", "digamma")},
-    "Gamma": acb.gamma,
+    **{name: getattr(acb, name) for name in ("exp", "expm1", "sin", "cos", "sinh", "cosh", "erf", "rgamma")},
+    "Gamma": _gamma,
+    "gamma_ratio": _gamma_ratio,
+    "digamma": _digamma,
     "lgamma": _log_gamma,
     "polygamma": lambda order, z: z.polygamma(order),
     "zeta": lambda z: _zeta(0, z),
@@ -209,7 +225,7 @@ def _named(node: Expr) -> Expr:
 
 @lru_cache(maxsize=512)
 def _plain(expr: Expr, _precision: int) -> Program:
-    return Program(_steadied(expr), ("x",), _BOXES)
+    return Program(with_gamma_ratios(_steadied(expr)), ("x",), _BOXES)
 
 
 @lru_cache(maxsize=512)
@@ -223,7 +239,7 @@ def _with_centred_sums(expr: Expr, precision: int) -> Kernel:
     if not sums:
         return plain
     supplied = Program(expr, (tree.X, *sums), _BOXES)
-    jets = [[_plain(f, precision) for f in (u, derivative(u), derivative(derivative(u)))] for u in sums]
+    jets = [[_plain(f, precision) for f in (u, _slope(u), _slope(_slope(u)))] for u in sums]
 
     def centred(jet: list[Program], z: acb) -> acb:
         direct, offset = jet[0](z), z - z.mid()
@@ -240,6 +256,11 @@ def _with_centred_sums(expr: Expr, precision: int) -> Kernel:
         return values
 
     return function
+
+
+def _slope(expr: Expr) -> Expr:
+    """The derivative of a steadied formula, whose sech is no primitive."""
+    return derivative(tree.rewritten(expr, lambda n: 1 / tree.call("cosh", n.args[0]) if n.op == "sech" else n))
 
 
 def _is_whole(exponent: Expr) -> bool:
