@@ -1,6 +1,5 @@
 """Formulas on NumPy and CuPy arrays."""
 
-import math
 from collections.abc import Sequence
 from functools import cache, partial
 from importlib import import_module
@@ -56,10 +55,6 @@ def array_library(xp: Any) -> Library:
         half = whole_power(base, exponent // 2)
         return half * half * base if exponent % 2 else half * half
 
-    def by_size(size: Any, plain: Any, by_logarithms: Any) -> Any:
-        # Under that size no partial product can leave the range of normal floats.
-        return xp.where(size > -math.log(np.finfo(xp.asarray(plain).dtype).tiny), by_logarithms, plain)
-
     table: dict[str, Kernel | str | None] = {
         **{name: f"arc{name[1:]}" for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
         "max": "maximum",
@@ -77,7 +72,8 @@ def array_library(xp: Any) -> Library:
         "polygamma": lambda order, x: special.polygamma(xp, x, order),
         "zeta": partial(special.zeta, xp),
         "dzeta": lambda order, x: special.zeta(xp, x, order),
-        "by_size": by_size,
+        "by_size": lambda size, plain, by_logs: xp.where(special.leaves_floats(xp, size, plain), by_logs, plain),
+        "exp_of_sum": partial(special.exp_of_sum, xp),
         "gamma_sign": partial(special.gamma_sign, xp),
         "log_gamma": special.library_function(xp, "gammaln"),
         "log_gamma_gap": partial(special.log_gamma_gap, xp),

@@ -2,7 +2,7 @@
 
 Γ(x + 1/2)/Γ(x) is near √x, but both its parts overflow from x = 172. Such a product is computed a second time as a sign
 and a sum of logarithms, which is used where the factors are large. The rewritten tree has nodes that only float arrays
-know: ``by_size``, ``gamma_sign``, ``log_gamma`` (+∞ at a pole) and ``log_gamma_gap``.
+know: ``by_size``, ``exp_of_sum``, ``gamma_sign``, ``log_gamma`` (+∞ at a pole) and ``log_gamma_gap``.
 """
 
 from functools import lru_cache
@@ -61,11 +61,15 @@ def _two_ways(product: Expr, *, logarithm: bool) -> Expr:
             gammas.append((base.args[0], exponent * _POWER_OF_GAMMA[base.op]))
         else:
             logs.append(exponent * (base.args[0] if base.op == "exp" else tree.call("log", tree.call("abs", base))))
-    sizes = [*logs, *(power * tree.call("log_gamma", u) for u, power in gammas)]
-    size, total = tree.add(*(tree.call("abs", term) for term in sizes)), tree.add(*logs, *_paired(gammas))
+    size = _size([*logs, *(power * tree.call("log_gamma", u) for u, power in gammas)])
+    terms = [*logs, *_paired(gammas)]
     if logarithm:
-        return tree.call("by_size", size, tree.call("log", product), total + tree.call("log", _sign(product)))
-    return tree.call("by_size", size, product, _sign(product) * tree.call("exp", total))
+        return tree.call("by_size", size, tree.call("log", product), tree.add(*terms, tree.call("log", _sign(product))))
+    return tree.call("by_size", size, product, _sign(product) * tree.call("exp_of_sum", tree.add(*terms), _size(terms)))
+
+
+def _size(terms: list[Expr]) -> Expr:
+    return tree.add(*(tree.call("abs", term) for term in terms))
 
 
 def _paired(gammas: list[tuple[Expr, Expr]]) -> list[Expr]:

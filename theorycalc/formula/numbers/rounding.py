@@ -16,6 +16,7 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Kernel, Library, Program
 from theorycalc.formula.numbers.arrays import array_library
 from theorycalc.formula.numbers.overflow import without_overflow
+from theorycalc.formula.numbers.special import leaves_floats
 from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import Expr
 
@@ -89,10 +90,15 @@ def _perturbed(plain: Kernel, *, oscillates: bool = False) -> Kernel:
     return kernel
 
 
+def _by_size(size: Noisy, plain: Noisy, by_logs: Noisy) -> Noisy:
+    large = leaves_floats(np, size.value, plain.value)
+    return Noisy(np.where(large, by_logs.value, plain.value), np.where(large, by_logs.error, plain.error))
+
+
 def _kernel(name: str) -> Kernel | None:
     plain = array_library(np).kernel(name)
-    if plain and name == "by_size":
-        return lambda size, a, b: Noisy(plain(size.value, a.value, b.value), plain(size.value, a.error, b.error))
+    if name == "by_size":
+        return _by_size
     return plain and _perturbed(plain, oscillates=(facts := primitive(name)) is not None and facts.wave)
 
 

@@ -65,6 +65,22 @@ def gamma_sign(xp: Any, x: Any) -> Any:
     return xp.where(x > 0, ones, xp.where(x == xp.floor(x), 0 * ones, 1 - 2 * xp.remainder(xp.floor(x), 2)))
 
 
+def _largest_log(xp: Any, like: Any) -> float:
+    return -math.log(np.finfo(xp.asarray(like).dtype).tiny)
+
+
+def leaves_floats(xp: Any, size: Any, product: Any) -> Any:
+    """Where a product may have overflowed or underflowed on its way, given the ``size`` of its factors' logarithms."""
+    return xp.logical_or(size > _largest_log(xp, product), xp.logical_not(xp.isfinite(xp.log(xp.abs(product)))))
+
+
+def exp_of_sum(xp: Any, total: Any, size: Any) -> Any:
+    """exp(total), for a sum of terms of that ``size``; NaN where their rounding leaves under two digits of it."""
+    error = size * float(np.finfo(xp.asarray(total).dtype).eps)
+    lost = xp.logical_and(error > 0.01, xp.abs(total) < _largest_log(xp, total) + 8 * error)
+    return xp.where(lost, math.nan, xp.exp(total))
+
+
 def log_gamma_gap(xp: Any, x: Any, gap: Any) -> Any:
     """log|Γ(x + gap)| − log|Γ(x)|. Far out Stirling's series is subtracted term by term, so that nothing cancels."""
     gammaln, y = library_function(xp, "gammaln"), x + gap

@@ -115,10 +115,14 @@ def rule_on(mesh: Mesh, edges: Array, mean: float = 0.0, std: float = 1.0) -> Ru
     """The rule on given standardised edges, which include the mesh's."""
     z, plain = panel_rule(edges)
     nodes = mean + std * z
-    if mean and len(mesh.poles):
-        # Beside a singularity a node can round onto it. Such a node has next to no weight.
-        nodes = np.where(np.isin(nodes, mesh.poles), nodes + EPS * abs(mean), nodes)
     values = mesh.function(nodes)
+    if len(mesh.poles):
+        # Beside a singularity a node can round onto it. Such a node has next to no weight.
+        spacing = EPS * np.maximum(np.abs(nodes), abs(mean))
+        stray = np.isin(nodes, mesh.poles) | (np.isnan(values) & (std * plain < 64 * spacing))
+        if stray.any():
+            nodes, values = np.where(stray, nodes + 2 * spacing, nodes), values.copy()
+            values[stray] = mesh.function(nodes[stray])
     with np.errstate(all="ignore"):
         # A node is rounded too, which moves a steep function by its slope times that rounding.
         rows = values.reshape(-1, ORDER)
