@@ -12,6 +12,7 @@ from flint import arb
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula import singularities, tree
+from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import ball_function, constant_ball
 from theorycalc.formula.tree import Expr
 
@@ -107,11 +108,12 @@ def ceil(expr: Expr) -> int:
 
 def rational(expr: Expr) -> Fraction | None:
     """The constant as a fraction, if algebra shows it to be one."""
+    expr = expr if expr.op == "number" else collected(_settled(expr))
     if expr.op == "number":
         return expr.value
     from theorycalc.formula.exact import identities
 
-    return identities.rational_value(_settled(expr))
+    return identities.rational_value(expr)
 
 
 def _vanishes(expr: Expr) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections import deque
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ _DEEPEST = 6  # goals within goals
 _MOST_CUTS = 160
 _MOST_CUTS_UNBOUNDED = 12
 _MOST_ODD_FACTORS = 4
+_MOST_LISTED = 1000  # whole cases that cost less to try one by one than to bound by Taylor forms
 
 
 class _Counterexample(Exception):
@@ -95,6 +97,8 @@ class Prover:
         kink = next((node for node in tree.nodes(f) if node.symbols and switch(node)), None)
         if kink is not None:
             return self._cases(goal, kink, spans)
+        if _is_a_short_list(goal):
+            return self._halves(goal, {})
         forms = TaylorForms(goal, self._meter, self._prove)
         if forms.succeed() or self._by_factors(goal):
             return []
@@ -189,3 +193,10 @@ class Prover:
             widest = max(spread, key=lambda name: (spread[name], -edges[name].cuts))
             name = widest if edges[widest].cuts < 2 * edges[name].cuts + 4 else name
         return [goal.within(name, half) for half in edges[name].halves()]
+
+
+def _is_a_short_list(goal: Goal) -> bool:
+    """Whether the box holds only a few cases, all whole, and is part of one that the Taylor forms have failed on."""
+    edges = [goal.box[name] for name in goal.variables]
+    listed = all(edge.integer for edge in edges) and math.prod(e.high - e.low + 1 for e in edges) <= _MOST_LISTED
+    return listed and any(edge.cuts for edge in edges)
