@@ -42,6 +42,27 @@ def test_a_ratio_keeps_its_digits_far_out_and_a_product_that_loses_them_says_so(
     assert np.isinf(tc.activation("2*Gamma(x)")(np.array([1e18])))
 
 
+def test_zero_to_the_zero_and_slopes_at_the_poles(backend):
+    device = get_backend(backend, "float64")
+
+    def at(f, places):
+        return device.to_host(f.on(device.xp)(device.asarray(np.array(places, dtype=float))))
+
+    assert at(tc.activation("binom(200, x)*(x/200)^x*(1 - x/200)^(200 - x)"), [0, 200]) == pytest.approx([1, 1])
+    assert at(tc.activation("rgamma(x)").derivative(), [0, -1, -2]) == pytest.approx([1, -1, 2])
+    assert at(tc.activation("binom(3, x)").derivative(), [4, -1, 1.5]) == pytest.approx([-1 / 4, 1 / 4, 0])
+
+
+def test_the_recurrence_is_not_used_where_it_divides_by_zero():
+    statement = "relu(x/1e400 - 1)*Gamma(1 + relu(1 - x/1e400)) == 0"
+    assert vf.check_lemma(statement, "x >= 0", prove=True).verdict != "proved"
+    assert vf.check_lemma(statement.replace("Gamma", ""), "x >= 0", prove=True).verdict == "refuted"
+
+
+def test_a_term_that_is_too_near_a_pole_to_tell_is_not_called_undefined():
+    assert tc.rate("mixed", "1/(zeta(i + 1) - 1)").q == math.inf
+
+
 def test_binomial_coefficients():
     k = np.arange(-3.0, 9)
     expected = [math.comb(5, int(j)) if j >= 0 else 0 for j in k]
@@ -178,7 +199,7 @@ def test_nothing_is_proved_across_a_pole(statement, domain, monkeypatch):
         ("cot(x) <= 1/x", "cot(x) <= 1/x - x/2", "x in [0.1, 3]"),
         ("1 - Phi(x) <= phi(x)/x", "1 - Phi(x) <= 0.96*phi(x)/x", "x in (0, 5]"),
         ("n! >= (n/e)^n", "n! >= (n/e)^n*sqrt(2*pi*n)*1.001", "n in 1..300"),
-        ("binom(n, k) <= (e*n/k)^k", "binom(n, k) <= (2*n/k)^k", ["n in 1..14", "k in 1..n"]),
+        ("binom(n, k) <= (e*n/k)^k", "binom(n, k) <= (1.5*n/k)^k", ["n in 1..14", "k in 1..n"]),
     ],
 )
 def test_lemmas(true, false, domain):

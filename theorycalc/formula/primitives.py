@@ -176,7 +176,7 @@ PRIMITIVES = {
         domain=_REALS, poles=_NONPOSITIVE_INTEGERS, kinks=None, range=_REALS, monotony=_GAMMA_VALLEY, explosive=True,
         limits=(None, Asymptote("inf", f"exp({_STIRLING})", f"exp({_STIRLING})/x^7")),
     ),
-    # 1/Γ, which is 0 at the poles of Γ, as a binomial coefficient needs. Its derivative has no formula at those points.
+    # 1/Γ, which is 0 at the poles of Γ, as a binomial coefficient needs.
     "rgamma": Primitive(
         derivative="-rgamma(x)*digamma(x)", active=_GAMMA_ACTIVE, exact=_reciprocal_gamma_value,
         domain=_REALS, poles=None, kinks=None, range=_REALS, explosive=True,

@@ -86,7 +86,8 @@ class Domain:
 
     def shown(self, case: Mapping[str, Any]) -> dict[str, float]:
         """A case in the user's own variables."""
-        exact = {name: checks.exact(name, value) for name, value in case.items()}
+        needed = frozenset().union(*(formula.symbols for formula in self.solved.values()))
+        exact = {name: checks.exact(name, case[name]) for name in needed}
         solved = {name: constant_value(tree.substitute(formula, exact)) for name, formula in self.solved.items()}
         return {name: float({**case, **solved}[name]) for name in self.names}
 

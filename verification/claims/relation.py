@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Context
@@ -83,7 +84,10 @@ class Relation:
     def refuted(self, verdict: Verdict, values: Mapping[str, Expr], case: Case) -> Verdict:
         """The verdict overturned by a violation at exact values, which floats may only come near."""
         witness = {name: constant_value(value) for name, value in values.items()}
-        decimal = all(value.op == "number" and value.value == Fraction(repr(witness[n])) for n, value in values.items())
+        decimal = all(
+            value.op == "number" and math.isfinite(witness[n]) and value.value == Fraction(repr(witness[n]))
+            for n, value in values.items()
+        )
         exactly = ", ".join(
             f"{name} = {_in_full(value)}" for name, value in values.items() if name in self.domain.names
         )

@@ -127,8 +127,10 @@ class _Algebra:
         constant = as_fraction(x.top(*[0] * GENERATORS)) if x.bottom.is_constant() else Fraction(1)
         shift = math.ceil(constant) - 1
         base = x - shift
-        # A product of factors must equal the formula at every point, also where a shift would make it 0/0.
-        if abs(shift) > _LONGEST_SHIFT or (self._real and shift > 0 and not all(map(self._is_positive, base))):
+        # A shift divides by base + k. That may vanish on a half-line if it holds a root or an absolute value, and a
+        # product of factors must be right even at the one point where it does.
+        may_vanish = self._real or any(part.degrees()[index] > 0 for part in base for index, _, _ in self._relations)
+        if abs(shift) > _LONGEST_SHIFT or (shift > 0 and may_vanish and not all(map(self._is_positive, base))):
             return self._opaque("rgamma", x)
         steps = math.prod((base + k for k in range(min(shift, 0), max(shift, 0))), start=Ratio.of(1))
         return self._opaque("rgamma", base) * steps ** (-1 if shift > 0 else 1)

@@ -68,7 +68,7 @@ def _sign(expr: Expr) -> int:
                 return 0
             value = value if bits == _LADDER[0] else ball(_as_product(settled))
         if not value.is_finite() and bits == _LADDER[-1]:
-            raise NotReal(f"{expr!r} is not a real number")
+            raise _no_value(settled)
         return None if value.contains(0) else 1 if value > 0 else -1
 
     if (side := raise_precision(attempt, _LADDER)) is not None:
@@ -114,6 +114,36 @@ def rational(expr: Expr) -> Fraction | None:
     from theorycalc.formula.exact import identities
 
     return identities.rational_value(expr)
+
+
+def is_outside(node: Expr) -> bool:
+    """Whether a constant's arguments surely lie outside its domain, or at a pole."""
+
+    def is_zero(expr: Expr) -> bool:
+        value = constant_ball(expr)
+        return value.is_zero() or (value.contains(0) and _vanishes(expr))  # as cos(π/2) does
+
+    if not singularities.is_partial(node):
+        return False
+    u = node.args[0]
+    if node.op == "pow":
+        exponent = constant_ball(node.args[1])
+        return (constant_ball(u) < 0 and not exponent.contains_integer()) or (exponent < 0 and is_zero(u))
+    if any(constant_ball(gap) < 0 or (strict and is_zero(gap)) for gap, strict in singularities.domain_limits(node)):
+        return True
+    poles, nearest = singularities.poles(node), (constant_ball(u).mid() + 0.5).mid().floor()
+    if poles is None or not poles.first <= nearest <= poles.last or not abs(nearest) < arb(2) ** tree.MAX_BITS:
+        return False
+    return is_zero(u - int(nearest.mid().fmpz()))
+
+
+def _no_value(expr: Expr) -> Exception:
+    """Why a constant's ball is not finite: it has no value, or a part of it is too near a pole to tell."""
+    node = next(node for node in tree.nodes(expr) if not constant_ball(node).is_finite())
+    edges = [guard.expr for guard in singularities.guards(node)]
+    if not is_outside(node) and any(constant_ball(edge).contains(0) for edge in edges):
+        return AccuracyError(f"{quoted(repr(node))} cannot be told from a singularity, even with 9,000 digits.")
+    return NotReal(f"{expr!r} is not a real number")
 
 
 def _vanishes(expr: Expr) -> bool:

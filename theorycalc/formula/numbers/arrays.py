@@ -74,6 +74,9 @@ def array_library(xp: Any) -> Library:
         "dzeta": lambda order, x: special.zeta(xp, x, order),
         "by_size": lambda size, plain, by_logs: xp.where(special.leaves_floats(xp, size, plain), by_logs, plain),
         "exp_of_sum": partial(special.exp_of_sum, xp),
+        "log_of_power": lambda log, exponent: xp.where(exponent == 0, exponent, exponent * log),  # 0⁰ is 1
+        "one_at_poles": partial(special.one_at_poles, xp),
+        "digamma_or_limit": partial(special.digamma_or_limit, xp),
         "gamma_sign": partial(special.gamma_sign, xp),
         "log_gamma": special.library_function(xp, "gammaln"),
         "log_gamma_gap": partial(special.log_gamma_gap, xp),

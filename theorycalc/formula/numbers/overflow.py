@@ -2,7 +2,7 @@
 
 Γ(x + 1/2)/Γ(x) is near √x, but both its parts overflow from x = 172. Such a product is computed a second time as a sign
 and a sum of logarithms, which is used where the factors are large. The rewritten tree has nodes that only float arrays
-know: ``by_size``, ``exp_of_sum``, ``gamma_sign``, ``log_gamma`` (+∞ at a pole) and ``log_gamma_gap``.
+know, whose kernels are in ``arrays``.
 """
 
 from functools import lru_cache
@@ -39,7 +39,17 @@ def without_overflow(expr: Expr) -> Expr:
             return Expr("pow", (skeleton(node.args[0]), visit(node.args[1])))
         return Expr("mul", tuple(map(skeleton, node.args))) if node.op == "mul" else visit(node)
 
-    return visit(expr)
+    return visit(tree.rewritten(expr, _finite_at_poles))
+
+
+def _finite_at_poles(node: Expr) -> Expr:
+    """A product with ψ(u)/Γ(u), the slope of −1/Γ, in two factors that have values where Γ has poles."""
+    factors = list(node.args) if node.op == "mul" else []
+    for k, factor in enumerate(factors):
+        if factor.op == "digamma" and factor.symbols and (partner := tree.call("rgamma", *factor.args)) in factors:
+            factors[factors.index(partner)] = tree.call("rgamma", tree.call("one_at_poles", *factor.args))
+            factors[k] = tree.call("digamma_or_limit", *factor.args)
+    return tree.mul(*factors) if factors else node
 
 
 def _factors(node: Expr, exponent: Expr = ONE) -> list[tuple[Expr, Expr]]:
@@ -60,7 +70,8 @@ def _two_ways(product: Expr, *, logarithm: bool) -> Expr:
         if base.op in _POWER_OF_GAMMA and base.symbols:
             gammas.append((base.args[0], exponent * _POWER_OF_GAMMA[base.op]))
         else:
-            logs.append(exponent * (base.args[0] if base.op == "exp" else tree.call("log", tree.call("abs", base))))
+            log = base.args[0] if base.op == "exp" else tree.call("log", tree.call("abs", base))
+            logs.append(tree.call("log_of_power", log, exponent) if exponent.symbols else exponent * log)
     size = _size([*logs, *(power * tree.call("log_gamma", u) for u, power in gammas)])
     terms = [*logs, *_paired(gammas)]
     if logarithm:

@@ -59,6 +59,16 @@ def without_poles(xp: Any, name: str) -> Callable[[Any], Any]:
     return lambda x: xp.where(_is_pole(xp, x), math.nan, function(x))
 
 
+def one_at_poles(xp: Any, x: Any) -> Any:
+    return xp.where(_is_pole(xp, x), 1.0, x)
+
+
+def digamma_or_limit(xp: Any, x: Any) -> Any:
+    """ψ(x), and at its poles the limit of ψ(x)/Γ(x)."""
+    limit = (2 * xp.remainder(x, 2) - 1) * library_function(xp, "gamma")(1 - x)
+    return xp.where(_is_pole(xp, x), limit, library_function(xp, "digamma")(x))
+
+
 def gamma_sign(xp: Any, x: Any) -> Any:
     """The sign of Γ(x), and 0 at its poles."""
     ones = xp.sign(xp.abs(x) + 1)
@@ -142,7 +152,7 @@ def _zeta_reflected(xp: Any, s: Any, order: int) -> Any:
         return sum(math.comb(n, j) * a[j] * b[n - j] for j in range(n + 1))
 
     t = xp.maximum(1 - s, 1 - _REFLECTED_BELOW)
-    log_slopes = [math.log(2 * math.pi) - library_function(xp, "digamma")(t)]
+    log_slopes = [math.log(2 * math.pi) - library_function(xp, "digamma")(t)] if order else []
     log_slopes += [(-1) ** (n + 1) * polygamma(xp, t, n) for n in range(1, order)]
     g = [xp.ones_like(t)]
     for n in range(order):

@@ -8,9 +8,10 @@ from flint import arb
 
 from theorycalc.core.errors import InputError
 from theorycalc.core.precision import raise_precision
-from theorycalc.formula import singularities, tree
+from theorycalc.formula import tree
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.exact.identities import vanishes
+from theorycalc.formula.exact.signs import is_outside
 from theorycalc.formula.numbers.balls import BALLS, constant_ball, rational_ball
 from theorycalc.formula.numbers.rationals import Undefined, folded
 from theorycalc.formula.tree import Expr
@@ -111,26 +112,5 @@ def _final(case: Case, thorough: bool) -> bool:
 def _require_defined(balls: Mapping[Expr, arb]) -> None:
     """Tell a value that does not exist from one that the precision cannot reach."""
     for node, ball in balls.items():
-        if not ball.is_finite() and all(balls[arg].is_finite() for arg in node.args) and _is_outside(node):
+        if not ball.is_finite() and all(balls[arg].is_finite() for arg in node.args) and is_outside(node):
             raise Undefined
-
-
-def _is_outside(node: Expr) -> bool:
-    """Whether a constant's arguments surely lie outside its domain, or at a pole."""
-
-    def is_zero(expr: Expr) -> bool:
-        value = constant_ball(expr)
-        return value.is_zero() or (value.contains(0) and vanishes(expr))  # as cos(π/2) does
-
-    if not singularities.is_partial(node):
-        return False
-    u = node.args[0]
-    if node.op == "pow":
-        exponent = constant_ball(node.args[1])
-        return (constant_ball(u) < 0 and not exponent.contains_integer()) or (exponent < 0 and is_zero(u))
-    if any(constant_ball(gap) < 0 or (strict and is_zero(gap)) for gap, strict in singularities.domain_limits(node)):
-        return True
-    poles, nearest = singularities.poles(node), (constant_ball(u).mid() + 0.5).mid().floor()
-    if poles is None or not poles.first <= nearest <= poles.last or not abs(nearest) < arb(2) ** tree.MAX_BITS:
-        return False
-    return is_zero(u - int(nearest.mid().fmpz()))
