@@ -8,6 +8,7 @@ from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted, suggestion
 from theorycalc.formula import tree
 from theorycalc.formula.functions import KNOWN, NAMED, VARIADIC, canonical, is_reserved
+from theorycalc.formula.libraries import library_reading
 from theorycalc.formula.primitives import family_member
 from theorycalc.formula.tokens import Token, error_at, tokenize
 from theorycalc.formula.tree import Expr
@@ -20,13 +21,13 @@ _MOST_FALLING_FACTORS = 100
 
 @cache
 def template(text: str) -> Expr:
-    """One of the package's own formulas, in x and a."""
-    return Grammar(text, ("x", "a"), what="formula").expression()
+    """One of the package's own formulas, in x, a and b."""
+    return Grammar(text, ("x", "a", "b"), what="formula").expression()
 
 
 def instance(text: str, *args: tree.Operand) -> Expr:
-    """One of the package's own formulas, with the arguments in place of x and a."""
-    return tree.substitute(template(text), dict(zip("xa", args, strict=False)))
+    """One of the package's own formulas, with the arguments in place of x, a and b."""
+    return tree.substitute(template(text), dict(zip("xab", args, strict=False)))
 
 
 def apply(name: str, *args: Expr) -> Expr:
@@ -49,6 +50,12 @@ def apply(name: str, *args: Expr) -> Expr:
     if len(args) > 2:
         return tree.call(name, args[0], apply(name, *args[1:]))
     return tree.call(name, *args)
+
+
+def _as_written(token: Token, function: str, args: list[Expr]) -> Expr:
+    """The call as the library in the token's prefix means it."""
+    reading = library_reading(token.prefix, token.text, function, args) if token.prefix else None
+    return apply(function, *args) if reading is None else instance(reading, *args)
 
 
 def _binomial(n: Expr, k: Expr) -> Expr:
@@ -208,17 +215,18 @@ class Grammar:
             return self._expectation(token, following)
         called = following.text == "("
         declared = name in (self.variables or ()) or (self._averaging and name == "z")
+        declared = declared and not token.prefix
         try:
             function = name if self.own_formulas and family_member(name) else canonical(name)
         except InputError as error:
             raise self.error(str(error), token) from None
-        if function and self._means_function(name, called=called, declared=declared):
+        if function and (token.prefix or self._means_function(name, called=called, declared=declared)):
             return self._call(token, function)
         if not declared and name.lower() in ("pi", "π"):
             return tree.PI
         if not declared and name == "e":
             return tree.call("exp", 1)
-        if declared or (self.variables is None and not called):
+        if declared or (self.variables is None and not called and not token.prefix):
             return tree.symbol(name)
         if name.lower() in ("nan", "inf", "infinity"):
             raise self.error(f"{name} is not a finite number", token)
@@ -260,7 +268,7 @@ class Grammar:
             args = [tree.symbol(name) for name in self.variables or ()]
         else:
             raise self.error(f"{token.text} needs its argument in parentheses, as in {token.text}(x)", token)
-        return self._checked(token, lambda: tree.power(apply(function, *args), exponent))
+        return self._checked(token, lambda: tree.power(_as_written(token, function, args), exponent))
 
     def _expectation(self, token: Token, opening: Token) -> Expr:
         if self._averaging:

@@ -30,6 +30,7 @@ class Token(NamedTuple):
     text: str
     start: int
     end: int
+    prefix: str = ""  # the modules before a name, as in "jax.nn."
 
 
 def error_at(what: str, text: str, position: int, cause: str) -> InputError:
@@ -65,6 +66,7 @@ def tokenize(text: str, what: str) -> list[Token]:
             ]
             tokens.append(Token("sign", ")", *place))
         elif kind != "space":
-            tokens.append(Token(kind, _SPELLINGS.get(match[kind], match[kind]), *place))
+            prefix = text[position : match.start(kind)]
+            tokens.append(Token(kind, _SPELLINGS.get(match[kind], match[kind]), *place, prefix))
         position = match.end()
     return [*tokens, Token("end", "", len(text), len(text))]
