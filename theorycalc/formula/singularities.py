@@ -144,3 +144,11 @@ def guards(node: Expr) -> list[Guard]:
     if (kink := switch(node)) is not None:
         found.append(Guard(tree.call("sin", tree.PI * kink) if is_staircase(node) else kink, "kink"))
     return found
+
+
+def vanishing_factors(expr: Expr) -> list[Expr]:
+    """Simpler formulas, one of which is 0 wherever this one is."""
+    if expr.op == "mul":
+        return [factor for arg in expr.args for factor in vanishing_factors(arg)]
+    inside = expr.op == "abs" or (expr.op == "pow" and expr.args[1].value > 0)
+    return vanishing_factors(expr.args[0]) if inside else [expr]

@@ -77,16 +77,10 @@ def _inner_formulas(problem: Relation) -> dict[Expr, bool]:
         ends = [limit.expr for limit in singularities.domain_limits(node) if limit.strict]
         inner = [(switch(node) or node.args[0], False), *((guard, True) for guard in (*ends, pole) if guard)]
         for formula, undefined in inner:
-            for factor in _factors(formula):
+            for factor in singularities.vanishing_factors(formula):
                 if factor.args and factor.symbols and factor.symbols <= {*problem.space.names} and not means_in(factor):
                     found[factor] = found.get(factor, False) or undefined
     return found
-
-
-def _factors(expr: Expr) -> list[Expr]:
-    if expr.op == "mul":
-        return [factor for arg in expr.args for factor in _factors(arg)]
-    return _factors(expr.args[0]) if expr.op == "abs" or (expr.op == "pow" and expr.args[1].value > 0) else [expr]
 
 
 def _crossings(formula: Expr, names: list[str], line: Array) -> Array:

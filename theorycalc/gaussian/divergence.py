@@ -1,0 +1,173 @@
+"""Whether E f(z) is finite, decided from the formula's growth and poles and never from samples.
+
+No quadrature sees that exp(z³/100) overtakes the normal density at z = 50, or that 1/|z − 0.3| has no integral. The
+mean can fail to exist only in a tail or beside a point where f is not analytic. Each such place is moved to +∞ by a
+change of variable, and Bertrand's test is applied to the leading term there.
+"""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from flint import arb
+
+from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.precision import working_precision
+from theorycalc.formula import singularities, tree
+from theorycalc.formula.asymptotics.expansions import Expansion
+from theorycalc.formula.asymptotics.leading import expand
+from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.constants import constant_sign, constant_value
+from theorycalc.formula.exact.ratios import as_fraction
+from theorycalc.formula.numbers.balls import INFINITY
+from theorycalc.formula.numbers.interval_functions import interval_function, values_over
+from theorycalc.formula.numbers.intervals import EVERYTHING, Interval
+from theorycalc.formula.numbers.series import polynomial, taylor
+from theorycalc.formula.tree import Expr, X
+from theorycalc.gaussian.precise.roots import RealPoint, zeros
+
+_BITS = 96
+_SPAN = 16  # zeros of a formula that is no polynomial are sought this far out, and must be ruled out beyond
+_MOST_POINTS = 12
+
+
+class Convergence(NamedTuple):
+    """What is shown of E f(z), and for a mean that is not finite, ``where`` it fails, as in "as z → +∞".
+
+    An ``infinite`` mean is +∞ or −∞, as ``sign`` says. A ``divergent`` one has E|f| = ∞ but no side that is shown,
+    as 1/z has none. Nothing is shown of an ``unknown`` one.
+    """
+
+    kind: Literal["finite", "infinite", "divergent", "unknown"]
+    sign: int = 0
+    where: str = ""
+
+    @property
+    def diverges(self) -> bool:
+        """Whether E|f| is shown to be infinite."""
+        return self.kind in ("infinite", "divergent")
+
+
+class _Place(NamedTuple):
+    """The mean's part at one place is, up to a positive factor, the integral of ``integrand`` as x → +∞."""
+
+    where: str
+    integrand: Expr
+
+
+@lru_cache(maxsize=1024)
+def convergence(f: Expr) -> Convergence:
+    """Whether the mean of a formula in x over a standard normal is finite. All but ``unknown`` is proved."""
+    with working_precision(_BITS):
+        if interval_function(f, ["x"])(EVERYTHING).finite:
+            return Convergence("finite")
+        guards = _guards(f)
+        places, complete = _places(f, guards)
+        sides = [_side(place.integrand) for place in places]
+        complete &= None not in sides
+        failing = {side: place.where for place, side in zip(places[::-1], sides[::-1], strict=True) if side}
+        if not failing:
+            return Convergence("finite" if complete else "unknown")
+        sign, where = max(failing.items())
+        if len(failing) == 1 and (complete or _is_bounded_below(sign * f, guards)):
+            return Convergence("infinite", sign, where)
+        return Convergence("divergent", 0, where)
+
+
+def _side(integrand: Expr) -> int | None:
+    """0 if the integral to +∞ converges absolutely, and otherwise its sign; None if neither is shown."""
+
+    def converges(expansion: Expansion) -> bool:
+        return expansion.size is None or expansion.size.integrable
+
+    expansion = expand(integrand, "x", until=lambda found: converges(found) or bool(found.sign))
+    if expansion is None:
+        return None
+    return 0 if converges(expansion) else expansion.sign
+
+
+def _guards(f: Expr) -> list[Expr]:
+    """Formulas whose zeros include every point beside which f is unbounded or stops being real."""
+    guards = [guard.expr for node in tree.nodes(f) for guard in singularities.guards(node) if guard.kind != "kink"]
+    factors = dict.fromkeys(factor for guard in guards for factor in singularities.vanishing_factors(guard))
+    return [factor for factor in factors if factor.symbols and not values_over(factor, EVERYTHING).nonzero]
+
+
+def _places(f: Expr, guards: list[Expr]) -> tuple[list[_Place], bool]:
+    """The tails and both sides of the guards' zeros, and whether those are shown to be all."""
+    density = tree.call("exp", -(X**2) / 2)
+    places, complete = [], True
+    try:
+        for side, name in ((1, "+∞"), (-1, "−∞")):
+            places.append(_Place(f"as z → {name}", tree.substitute(f, {"x": side * X}) * density))
+        for guard in guards:
+            found, all_found = _beside_zeros(f, guard)
+            places, complete = places + found, complete and all_found
+    except (AccuracyError, InputError, ArithmeticError):
+        return places, False
+    return places, complete
+
+
+def _beside_zeros(f: Expr, guard: Expr) -> tuple[list[_Place], bool]:
+    if parts := affine_parts(guard):
+        slope, offset = parts
+        return (_beside(f, -offset / slope), True) if constant_sign(slope) else ([], bool(constant_sign(offset)))
+    if polynomial(guard) is not None:
+        (points, doubts), complete = zeros(guard, EVERYTHING), True
+    elif any(singularities.has_kinks(node.op) or singularities.is_partial(node) for node in _varying(guard)):
+        # Zeros are isolated for analytic formulas only. Those of others tend to lie where an inner argument is 0.
+        inner = dict.fromkeys(affine_parts(node.args[0]) for node in _varying(guard) if node.args)
+        roots = dict.fromkeys(-line[1] / line[0] for line in inner if line and constant_sign(line[0]))
+        return [place for root in list(roots)[:_MOST_POINTS] for place in _beside(f, root)], False
+    else:
+        points, doubts = zeros(guard, Interval(-_SPAN, _SPAN))
+        outside = Interval(_SPAN, INFINITY), Interval(-INFINITY, -_SPAN)
+        complete = all(values_over(guard, tail).nonzero for tail in outside)
+    nearest = sorted(points, key=lambda point: abs(float(point.ball)))[:_MOST_POINTS]
+    places = [place for point in nearest for place in _beside_point(f, guard, point)]
+    return places, complete and not doubts and len(points) <= _MOST_POINTS
+
+
+def _varying(expr: Expr) -> list[Expr]:
+    return [node for node in tree.nodes(expr) if node.symbols]
+
+
+def _beside(f: Expr, point: Expr) -> list[_Place]:
+    where = f"at z = {constant_value(point) + 0.0:.6g}"
+    return [_Place(where, tree.substitute(f, {"x": point + side / X}) / X**2) for side in (1, -1)]
+
+
+def _beside_point(f: Expr, guard: Expr, point: RealPoint) -> list[_Place]:
+    """Both sides of a zero of order m. If it has no exact value, the variable becomes u, with guard = ±uᵐ."""
+    if point.exact is not None:
+        return _beside(f, tree.number(as_fraction(point.exact)))
+    order = point.zeros.get(guard, 0)
+    terms = taylor(guard, point.ball, order + 1)
+    if not order or terms is None or terms[order].contains(0):
+        raise AccuracyError("the order of a zero is not shown.")
+    # An expansion knows only the range of a sine, so this stands for any z in a neighbourhood of the zero.
+    nearby = _exact(point.ball.mid()) + (2 * _exact(point.ball.rad()) + Fraction(1, 2**_BITS)) * tree.call("sin", X)
+    marked, sign = tree.replaced(f, guard, tree.symbol("guard")), 1 if terms[order] > 0 else -1
+    return [
+        _Place(
+            f"at z = {float(point.ball):.6g}",
+            tree.substitute(marked, {"x": nearby, "guard": sign * (side / X) ** order}) / X**2,
+        )
+        for side in (1, -1)
+    ]
+
+
+def _exact(value: arb) -> Fraction:
+    return as_fraction(value.fmpq())
+
+
+def _is_bounded_below(f: Expr, guards: list[Expr]) -> bool:
+    """Whether f is real but for isolated points, and has a lower bound."""
+    limits = [limit.expr for node in _varying(f) for limit in singularities.domain_limits(node)]
+    return (
+        values_over(f, EVERYTHING).low.is_finite()
+        and all(values_over(limit, EVERYTHING).above() for limit in limits)
+        and not any(singularities.has_kinks(node.op) for guard in guards for node in _varying(guard))
+    )
