@@ -1,0 +1,79 @@
+"""τ* on generated pairs of activations, against an independent oracle. Times are CPU times, on one thread."""
+
+import argparse
+import statistics
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+import theorycalc as tc
+from benchmarks.harness import report
+from tests.tau import generator, oracle
+
+USUAL_SECONDS, MOST_SECONDS = 2, 5
+
+
+class Outcome(NamedTuple):
+    seconds: float
+    refusal: str | None
+    objection: str | None
+
+
+@cache
+def warm_up():
+    """Imports are no part of a pair's time."""
+    import scipy.signal  # noqa: F401
+
+    tc.tau_star("erf", "erf")
+    threadpool_limits(1)
+
+
+def attempt(seed, index):
+    warm_up()
+    student, teacher = generator.pair(seed, index)
+    start = time.process_time()
+    try:
+        result = tc.tau_star(student.text, teacher.text)
+    except (tc.AccuracyError, tc.InputError) as error:
+        outcome = Outcome(time.process_time() - start, str(error), None)
+    else:
+        outcome = Outcome(time.process_time() - start, None, oracle.verdict(student, teacher, result))
+    if outcome.refusal or outcome.objection or outcome.seconds > USUAL_SECONDS:
+        word = "WRONG" if outcome.objection else "refused" if outcome.refusal else "slow"
+        reason = outcome.objection or outcome.refusal or ""
+        print(f"{word} {index}, {outcome.seconds:.1f} s: {student.text} / {teacher.text}  {reason}", flush=True)
+    return outcome
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=2000)
+    parser.add_argument("--workers", type=int, default=1)
+    options = parser.parse_args()
+    count, work = options.count, partial(attempt, options.seed)
+    if options.workers == 1:
+        outcomes = list(map(work, range(count)))
+    else:
+        with ProcessPoolExecutor(options.workers) as pool:
+            outcomes = list(pool.map(work, range(count), chunksize=10))
+    seconds = [outcome.seconds for outcome in outcomes]
+    wrong = sum(outcome.objection is not None for outcome in outcomes)
+    refused = sum(outcome.refusal is not None for outcome in outcomes)
+    quick = sum(time <= USUAL_SECONDS for time in seconds)
+    print(f"{count} pairs of seed {options.seed}: median {1000 * statistics.median(seconds):.0f} ms")
+    met = [
+        report("wrong", wrong, "0", not wrong),
+        report("refused", f"{refused / count:.2%}", "at most 0.5%", refused <= 0.005 * count),
+        report(f"within {USUAL_SECONDS} s", f"{quick / count:.2%}", "99%", quick >= 0.99 * count),
+        report("slowest", f"{max(seconds):.1f} s", f"{MOST_SECONDS} s", max(seconds) <= MOST_SECONDS),
+    ]
+    return all(met)
+
+
+if __name__ == "__main__":
+    sys.exit(not main())

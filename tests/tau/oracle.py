@@ -1,0 +1,149 @@
+"""L(κ) for generated functions by plain composite quadrature, and a verdict on a claimed τ*.
+
+Nothing here imports the product. The student is reduced to masses at the Gauss nodes of unit cells, on which the
+normal density is a polynomial to rounding, so that h on each cell is a sum of small matrix products.
+"""
+
+import math
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
+from numpy.polynomial.legendre import leggauss, legval, legvander
+
+ORDER = 16
+NODES, WEIGHTS = leggauss(ORDER)
+TO_SERIES = (legvander(NODES, ORDER - 1) * WEIGHTS[:, None]) * (np.arange(ORDER) + 0.5)
+WINDOW = 16  # cells on each side of t: room for the normal density, even when exp(5x) shifts its peak
+REACH = 14  # deviations of x
+MOST_PANELS = 100_000
+GRID = np.concatenate([np.geomspace(1e-5, 0.1, 25), np.geomspace(0.11, 30, 100), np.geomspace(35, 1e5, 25)])
+RELATIVE, ABSOLUTE = 1e-9, 1e-12  # the oracle's own accuracy; the second is a share of ‖teacher‖·√L
+
+
+def density(x):
+    return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+
+
+def kinks(f, low, high):
+    """Where a switch changes its value: each change on a fine grid, and any beside it, bisected to rounding."""
+    grid, found = np.linspace(low, high, min(int(200 * (high - low)), 200_000) + 2), [np.empty(0)]
+    for switch in f.switches:
+        states = switch(grid)
+        changes = np.flatnonzero(states[1:] != states[:-1])
+        left, right = grid[changes], grid[changes + 1]
+        for _ in range(16):
+            if not 0 < len(left) < MOST_PANELS:
+                break
+            points = np.linspace(left, right, 9, axis=1)
+            states = switch(points)
+            rows, columns = np.nonzero(states[:, 1:] != states[:, :-1])
+            left, right = points[rows, columns], points[rows, columns + 1]
+        found.append(right)
+    return np.concatenate(found)
+
+
+def rule(left, right):
+    half = (right - left)[:, None] / 2
+    return left[:, None] + half * (1 + NODES), half * WEIGHTS
+
+
+def adaptive(f, edges, tolerance):
+    """Nodes, weights and values, a row a panel. A panel is halved while its last Legendre coefficients matter."""
+    edges = np.unique(edges)
+    left, right, kept = edges[:-1], edges[1:], []
+    for depth in range(31):
+        x, weights = rule(left, right)
+        values = f(x)
+        errors = np.abs(values @ TO_SERIES[:, -2:]).sum(axis=1)
+        rough = errors > np.maximum(1e-9 * np.abs(values).max(axis=1), tolerance / (right - left))
+        rough &= depth < 30 and rough.sum() < MOST_PANELS
+        kept.append((x[~rough], weights[~rough], values[~rough]))
+        if not rough.any():
+            break
+        middle = (left + right)[rough] / 2
+        left, right = np.append(left[rough], middle), np.append(middle, right[rough])
+    return tuple(np.concatenate(column) for column in zip(*kept, strict=True))
+
+
+class Smoothed:
+    """h(t) = E f(t + z): from the cells for |t| < extent, and by Gauss–Hermite beyond."""
+
+    def __init__(self, f, extent):
+        self.f, self.extent = f, extent
+        end = extent + WINDOW
+        edges = np.concatenate([np.arange(-end, end + 1.0), np.arange(-8, 8, 1 / 8), kinks(f, -end, end)])
+        size = np.abs(f.values(np.linspace(-3, 3, 61))).mean()
+        y, weights, values = adaptive(f.values, edges, 1e-13 * size)
+        cells = np.floor(y.mean(axis=1))
+        moments = np.zeros((2 * end, ORDER))
+        basis = legvander(2 * (y - cells[:, None]) - 1, ORDER - 1)
+        np.add.at(
+            moments, (cells + end).astype(int).clip(0, 2 * end - 1), np.einsum("pn,pnk->pk", weights * values, basis)
+        )
+        masses, gaps = moments @ TO_SERIES.T, (NODES[:, None] - NODES) / 2
+        table = sum(masses[k : k + 2 * extent] @ density(k - WINDOW + gaps) for k in range(2 * WINDOW + 1))
+        self.series = np.ascontiguousarray((table @ TO_SERIES).T)
+
+    def __call__(self, t, far_nodes=24):
+        near, result = np.abs(t) < self.extent, np.empty(t.shape)
+        cells = np.floor(t[near])
+        series = self.series[:, (cells + self.extent).astype(int)]
+        result[near] = legval(2 * (t[near] - cells) - 1, series, tensor=False)
+        if not near.all():
+            z, weights = hermegauss(far_nodes)
+            result[~near] = self.f.values(t[~near][:, None] + z) @ (weights / weights.sum())
+        return result
+
+
+class Loss:
+    def __init__(self, student, teacher):
+        self.student, self.teacher = student, teacher
+        self.h = Smoothed(student, 128)
+        self.edges = np.concatenate([np.arange(-REACH, REACH + 0.1, 0.5), kinks(teacher, -REACH, REACH)])
+        x, weights = rule(*(np.arange(-REACH, REACH, 0.25) + shift for shift in (0, 0.25)))
+        self.norm = math.sqrt((weights * density(x) * teacher.values(x) ** 2).sum())
+
+    def __call__(self, kappa):
+        if self.student.repeats and self.h.extent < (needed := min(8 * abs(kappa), 4096)):
+            self.h = Smoothed(self.student, math.ceil(needed))
+        own = np.concatenate([np.arange(0, 32, 2.0), np.geomspace(32, 1e15, 100)]) / (abs(kappa) or 1e-9)
+        edges = np.concatenate([self.edges, own[own < REACH], -own[own < REACH]])
+
+        def residual(x):
+            return (self.teacher.values(x) - self.h(kappa * x)) * np.sqrt(density(x))
+
+        _, weights, values = adaptive(residual, edges, 1e-13 * self.norm)
+        return float(np.nan_to_num((weights * values**2).sum(), nan=np.inf, posinf=np.inf))
+
+    def roughly(self, kappas):
+        """L on one short rule. It only picks the κ that deserve an accurate value."""
+        edges = np.unique(np.concatenate([[-6, -4, -0.1, -0.01, 0.01, 0.1, 4, 6], np.arange(-3, 3.1, 0.5)]))
+        inner = np.sort(self.edges[4 * REACH + 1 :])
+        edges = np.union1d(edges, inner[np.argsort(np.abs(inner))[:8]])
+        x, weights = (part.ravel() for part in rule(edges[:-1], edges[1:]))
+        residuals = self.teacher.values(x) - self.h(np.outer(kappas, x), far_nodes=2)
+        return np.nan_to_num(residuals**2 @ (weights * density(x)), nan=np.inf, posinf=np.inf)
+
+
+def objection(student, teacher, tau, kappa, slack=0.0):
+    """Why τ* is wrong, or None: L(κ) must be τ* (plus at most ``slack``), and no other κ may give less."""
+    with np.errstate(all="ignore"):
+        loss = Loss(student, teacher)
+        margin = RELATIVE * tau + ABSOLUTE * loss.norm * (math.sqrt(tau) + ABSOLUTE * loss.norm) + 1e-22
+        if not -margin <= (value := loss(kappa)) - tau <= slack + margin:
+            return f"L({kappa!r}) is {value!r}, but τ* is given as {tau!r}"
+        grid = np.concatenate([-GRID[::-1], [0], GRID])
+        rough = np.concatenate([[np.inf], loss.roughly(grid), [np.inf]])
+        wells = np.flatnonzero((rough[1:-1] <= rough[:-2]) & (rough[1:-1] <= rough[2:]))
+        for other in [*grid[wells[np.argsort(rough[wells + 1])[:3]]], 0.999 * kappa, 1.001 * kappa]:
+            # Far out, a short rule cannot follow a student that repeats, and its wells there are noise.
+            if (not student.repeats or abs(other) <= max(30, 2 * abs(kappa))) and (value := loss(other)) < tau - margin:
+                return f"L({other!r}) is {value!r}, below the τ* of {tau!r}"
+    return None
+
+
+def verdict(student, teacher, result):
+    """The objection to a result of ``tau_star``, or None."""
+    if result.status == "unattained":
+        return objection(student, teacher, result.tau, result.kappa_near, result.tolerance)
+    return objection(student, teacher, result.tau, result.kappa)
