@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.files import atomic, writable
+from theorycalc.core.precision import exclusively
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,7 +34,10 @@ def literal(text: str) -> str:
 
 @contextmanager
 def styled(size: tuple[float, float] = (6.4, 4.2)) -> Iterator[Figure]:
-    """Yield an empty figure in the house style, without touching pyplot or the caller's settings."""
+    """Yield an empty figure in the house style, without touching pyplot or the caller's settings.
+
+    Matplotlib's settings and fonts belong to the process, so one thread draws at a time.
+    """
     import matplotlib
     from cycler import cycler
     from matplotlib.figure import Figure
@@ -48,7 +52,7 @@ def styled(size: tuple[float, float] = (6.4, 4.2)) -> Iterator[Figure]:
         "legend.fontsize": 9,
         "text.usetex": False,
     }
-    with matplotlib.rc_context(style):
+    with exclusively(matplotlib.rc_context(style)):
         yield Figure(figsize=size, dpi=130, layout="constrained")
 
 

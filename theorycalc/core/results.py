@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from theorycalc.core.text import decimal_string, is_symbolic, plain
+from theorycalc.core.text import decimal_string, is_symbolic, plain, symbolic_text
 
 WIDTH = 80
 # Counts that can pass 2⁵³, which a JSON reader would round, are always written as decimal strings.
@@ -108,7 +108,7 @@ def to_json(value: Any, key: str = "") -> Any:
     if isinstance(value, Record):
         return value.to_dict()
     if is_symbolic(value):
-        return str(value)
+        return symbolic_text(value)
     if isinstance(value, numbers.Integral):
         number = int(value)
         return decimal_string(number) if key in _COUNT_KEYS or abs(number) > 2**53 else number

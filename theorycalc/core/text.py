@@ -8,6 +8,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from theorycalc.core.precision import symbolic_work
+
 _GREEK = dict(
     zip(
         "αβγδεζηθκλμξπρστφχψωΓΔΘΣΦΩ",
@@ -75,6 +77,12 @@ def is_symbolic(value: object) -> bool:
     return hasattr(value, "free_symbols") and type(value).__module__.startswith("sympy")
 
 
+@symbolic_work()
+def symbolic_text(value: object) -> str:
+    """A SymPy object as text. SymPy orders the terms by their values, which it takes from mpmath."""
+    return str(value)
+
+
 def decimal_string(number: int) -> str:
     """All the digits of an integer; ``str`` refuses more than 4,300."""
     if number.bit_length() < 10_000:
@@ -89,7 +97,7 @@ def plain(value: Any, digits: int = 12) -> str:
     if value is None:
         return "none"
     if is_symbolic(value):
-        text = re.sub(r"sqrt\((\d+|pi)\)", r"√\1", str(value)).replace("**", "^")
+        text = re.sub(r"sqrt\((\d+|pi)\)", r"√\1", symbolic_text(value)).replace("**", "^")
         return re.sub(r"\brho\b", "ρ", re.sub(r"\bpi\b", "π", text))
     if isinstance(value, bool) or type(value).__name__ in ("bool", "bool_"):
         return "yes" if value else "no"
@@ -125,7 +133,8 @@ def to_latex(value: Any, digits: int = 12) -> str:
     if is_symbolic(value):
         import sympy
 
-        return f"${sympy.latex(value)}$"
+        with symbolic_work():
+            return f"${sympy.latex(value)}$"
     text = plain(value, digits)
     if isinstance(value, numbers.Real) and re.fullmatch(r"-?(inf|[\d.]+(e[-+]\d+)?)", text):
         text = re.sub(r"e([-+]\d+)", lambda power: rf"\times 10^{{{int(power[1])}}}", text)

@@ -7,6 +7,7 @@ from typing import Any
 import sympy
 
 from theorycalc.core.errors import InputError, quoted
+from theorycalc.core.precision import symbolic_work
 from theorycalc.formula import tree
 from theorycalc.formula.constants import check_constant, constant_value
 from theorycalc.formula.functions import canonical
@@ -15,6 +16,7 @@ from theorycalc.formula.singularities import is_partial
 from theorycalc.formula.tree import Expr
 
 
+@symbolic_work()
 def from_sympy(source: Any, variables: Collection[str] = ("x",), *, what: str = "formula") -> Expr:
     """The checked expression for a SymPy one. With one variable, the only symbol may have any name."""
     if isinstance(source, sympy.Lambda):

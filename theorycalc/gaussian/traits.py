@@ -4,10 +4,10 @@ These are judged from samples near each kink and far out on the line, by ``heuri
 """
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
+from theorycalc.core.caching import cached_property
 from theorycalc.core.floats import Array
 from theorycalc.formula import calculus, tree
 from theorycalc.gaussian import heuristics

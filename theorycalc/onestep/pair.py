@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from theorycalc.core import checks
+from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation

@@ -8,6 +8,7 @@ from typing import Any
 import sympy
 
 from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.precision import symbolic_work
 from theorycalc.core.results import Result, Row, wrap
 from theorycalc.formula.numbers.symbolic import to_sympy
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
@@ -48,6 +49,7 @@ class Derivation(Result):
         return f"$${self.latex}$$"
 
 
+@symbolic_work()
 def derive_gradient(*, target: ActivationLike = "sin") -> Derivation:
     """Derive g(w) = E[cos⟨w,x⟩·f*(⟨u,x⟩)·x] for a trigonometric polynomial f*, with exact coefficients.
 

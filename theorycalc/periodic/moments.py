@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 from flint import arb, arb_mat
 
+from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.formula.numbers.balls import rational_ball

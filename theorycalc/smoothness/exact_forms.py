@@ -6,6 +6,7 @@ from typing import Any
 import sympy
 
 from theorycalc.core import checks
+from theorycalc.core.precision import symbolic_work
 from theorycalc.core.results import Result, Row
 from theorycalc.formula.numbers.symbolic import to_sympy
 from theorycalc.smoothness.sequences import KINDS, Smoothness
@@ -39,6 +40,7 @@ class SymbolicRate(Result):
         ]
 
 
+@symbolic_work()
 def symbolic_rate(kind: str) -> SymbolicRate:
     """Theorem 9's exponent, power of log n and T(n) in the symbols a_1, p and q. Anisotropic a is a₁·i^q.
 

@@ -11,7 +11,7 @@ from flint import arb
 from theorycalc.core import checks
 from theorycalc.core.digits import checked_digits, correct_digits
 from theorycalc.core.errors import AccuracyError, InputError
-from theorycalc.core.precision import raise_precision
+from theorycalc.core.precision import raise_precision, symbolic_work
 from theorycalc.core.results import Result, Row
 from theorycalc.core.text import plain
 from theorycalc.formula import tree
@@ -216,6 +216,7 @@ def _fits_a_float(ball: arb) -> bool:
     return ball.rel_accuracy_bits() >= PROMISED_BITS and 1e-300 < ball < 1e300
 
 
+@symbolic_work()
 def _with_forms(result: Rate, a: Smoothness, v: Fraction, order: Order) -> Rate:
     import sympy
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Set
 from fractions import Fraction
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 from flint import arb, fmpq, fmpz
 
 from theorycalc.core.bisection import first_integer
+from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import AccuracyError, InputError, quoted
 from theorycalc.core.precision import working_precision
 from theorycalc.core.text import is_symbolic

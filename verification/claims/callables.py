@@ -7,7 +7,6 @@ import math
 import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from flint import arb
 from numpy.typing import NDArray
 
 from theorycalc.core import checks
+from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
 from theorycalc.core.precision import raise_precision

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from theorycalc.core.errors import InputError, TheoryCalcError
 from theorycalc.core.results import Record, table_rows
-from theorycalc.core.text import is_symbolic
+from theorycalc.core.text import is_symbolic, symbolic_text
 from verification.experiments import registry
 from verification.experiments.plans import Cell
 from verification.montecarlo.threads import serial_blas, use_threads
@@ -79,7 +79,7 @@ def _plain(value: Any) -> Any:
     if value is None or isinstance(value, (str, bool)):
         return value
     if is_symbolic(value):
-        return str(value)
+        return symbolic_text(value)
     if isinstance(value, numbers.Integral):
         # Python refuses to convert more than 4,300 decimal digits.
         return int(value) if int(value).bit_length() < 10_000 else {"$hex": hex(int(value))}

@@ -10,7 +10,7 @@ from functools import lru_cache
 from flint import arb
 
 from theorycalc.core.errors import AccuracyError, quoted
-from theorycalc.core.precision import raise_precision, working_precision
+from theorycalc.core.precision import raise_precision, symbolic_work, working_precision
 from theorycalc.formula import singularities, tree
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import ball_function, constant_ball
@@ -171,7 +171,8 @@ def _simplifies_to_zero(expr: Expr) -> bool:
 
     from theorycalc.formula.numbers.symbolic import to_sympy
 
-    return bool(sympy.simplify(to_sympy(expr)) == 0)
+    with symbolic_work():
+        return bool(sympy.simplify(to_sympy(expr)) == 0)
 
 
 def _settled(expr: Expr) -> Expr:

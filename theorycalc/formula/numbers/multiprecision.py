@@ -5,6 +5,7 @@ from typing import Any
 
 import mpmath
 
+from theorycalc.core.precision import exclusively
 from theorycalc.formula.evaluate import Kernel, Library, Program, kernels
 from theorycalc.formula.tree import Expr
 
@@ -13,6 +14,7 @@ def mpmath_function(expr: Expr, variables: Sequence[str | Expr] = ("x",)) -> Ker
     """The expression as a function of ``mpf`` numbers, at the precision in force when it is called."""
     programs: dict[int, Program] = {}
 
+    @exclusively()
     def function(*values: Any) -> Any:
         if mpmath.mp.prec not in programs:
             programs[mpmath.mp.prec] = Program(expr, variables, _MPMATH)

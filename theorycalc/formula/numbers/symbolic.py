@@ -7,6 +7,7 @@ from typing import Any
 import mpmath
 import sympy
 
+from theorycalc.core.precision import symbolic_work
 from theorycalc.formula.evaluate import Kernel, Library, Program, kernels
 from theorycalc.formula.tree import Expr
 
@@ -14,6 +15,7 @@ _MAX_EXPANDED_POWER = 10_000
 _MAX_EXPANDED_ARGUMENT = 200
 
 
+@symbolic_work()
 def to_sympy(expr: Expr, symbols: Mapping[str, Any] | None = None) -> Any:
     """The SymPy expression. A variable becomes its entry in ``symbols``, or else a real symbol of its name."""
     names = sorted(expr.symbols)

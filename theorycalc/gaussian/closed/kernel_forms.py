@@ -7,6 +7,7 @@ from typing import Any
 import sympy
 
 from theorycalc.core.errors import InputError
+from theorycalc.core.precision import symbolic_work
 from theorycalc.formula import tree
 from theorycalc.formula.numbers.symbolic import to_sympy
 from theorycalc.gaussian.closed import terms
@@ -18,6 +19,7 @@ _MAX_GATED_DEGREE = 8
 _MAX_NODES = 3000
 
 
+@symbolic_work()
 def kernel_form(left: Form, right: Form, std: tuple[Fraction, Fraction]) -> Any:
     """E left(s₁x)·right(s₂y) for standard normals of correlation ρ, or None if no rule gives it."""
     try:

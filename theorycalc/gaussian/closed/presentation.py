@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from theorycalc.core.precision import symbolic_work
 from theorycalc.formula.tree import Expr
 
 METHODS = ("auto", "quadrature")
@@ -17,6 +18,7 @@ def presentable(expr: Expr | None) -> Any:
     return tidy(to_sympy(expr))
 
 
+@symbolic_work()
 def tidy(expr: Any) -> Any:
     import sympy
 

@@ -1,12 +1,13 @@
 """Gauss–Legendre panels, and the projection that lets their few nodes stand in for a much finer rule."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 
+from theorycalc.core.caching import cached_property
 from theorycalc.core.floats import Array
 
 ORDER = 24  # nodes on a panel, unless a caller asks for another number; a mesh takes as many samples

@@ -7,10 +7,10 @@ much as three values of L.
 
 import math
 from contextlib import suppress
-from functools import cached_property
 
 import numpy as np
 
+from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.quadrature import fitted

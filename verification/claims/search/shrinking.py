@@ -12,6 +12,7 @@ import numpy as np
 
 from theorycalc.core.floats import Array
 from verification.claims.ranges import Integer
+from verification.claims.search.global_random import keeping_global_generators
 from verification.claims.search.space import Space, complexity
 
 _ROUND = (0.0, 1.0, -1.0, 2.0, 0.5, 3.0, -2.0, 10.0, 0.1, 4.0, 5.0, -0.5, 100.0, 0.01)
@@ -60,7 +61,7 @@ def generate(space: Space, near: Array, fails: Callable[[Array], bool], *, examp
             backend="hypothesis",
         )
         strategy = st.tuples(*[st.tuples(*[st.booleans()] * 5)] * len(columns))
-        with contextlib.suppress(hypothesis.errors.NoSuchExample):
+        with keeping_global_generators(), contextlib.suppress(hypothesis.errors.NoSuchExample):
             return build(hypothesis.find(strategy, condition, settings=settings, random=random.Random(seed)))
         return None
 

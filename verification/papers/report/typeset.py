@@ -10,6 +10,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
 from matplotlib.textpath import TextToPath
 
+from theorycalc.core.precision import exclusively
+
 _EM = 100  # mathtext's units to the em
 _SIZE = 1.25  # Computer Modern looks small beside the text at the same size
 _MARGIN = 6
@@ -28,7 +30,7 @@ class Typesetter:
     def display(self, formula: str) -> str:
         """One image for each line of the formula. They run on, and wrap where the page is narrow."""
         style: Any = {"mathtext.fontset": "cm", "mathtext.default": matplotlib.rcParamsDefault["mathtext.default"]}
-        with matplotlib.rc_context(style):
+        with exclusively(matplotlib.rc_context(style)):
             return "".join(self._line(line) for line in formula.split("\n"))
 
     def definitions(self) -> str:

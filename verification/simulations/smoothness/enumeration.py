@@ -94,9 +94,9 @@ def _weights(a: Smoothness, T: Expr) -> list[int]:
     """The terms below T and the first that is not, if there is one."""
     weights: list[int] = []
     too_many = AccuracyError(f"over {MAX_COORDINATES:,} coordinates lie below T, the limit for listing them. Lower T.")
-    if (a.length or math.inf) > MAX_COORDINATES and a.ball(MAX_COORDINATES) < signs.ball(T):
-        raise too_many
     with working_precision(_BITS + 64):
+        if (a.length or math.inf) > MAX_COORDINATES and a.ball(MAX_COORDINATES) < signs.ball(T):
+            raise too_many
         while len(weights) != a.length and (not weights or weights[-1] < _T - _TIE):
             ratio = signs.accurate_ball(a.term(len(weights) + 1) / T, _BITS + 8)
             weights.append(int((ratio.mid().min(arb(2)) * _T).mid().floor().fmpz()))
