@@ -10,6 +10,7 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.precision import holds_lock
 from theorycalc.core.progress import Progress
 from verification.montecarlo.backends import Backend
 from verification.montecarlo.streams import Key, Stream, check_seed
@@ -47,14 +48,15 @@ def for_each(
     An error or Ctrl-C ends the run once the items in work are finished.
     """
     total = len(items)
-    count = min(backend.threads, total, threads or total)
+    # Under the lock, as in a claim's function when it is judged, a thread that needed it would wait for ever.
+    count = 1 if holds_lock() else min(backend.threads, total, threads or total)
 
     def run(item: Item) -> Value:
         with np.errstate(all="ignore"):
             return work(item)
 
     def run_alone(item: Item) -> Value:
-        with use_threads(1):
+        with use_threads(1), serial_blas():
             return run(item)
 
     def deliver(index: int, value: Value) -> None:

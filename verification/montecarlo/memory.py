@@ -1,12 +1,14 @@
 """A guard that refuses work too large for memory before any of it is done."""
 
-import math
+import ctypes
 import os
+import sys
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
 from theorycalc.core.errors import AccuracyError
+from verification.montecarlo import cgroups
 
 
 def require_memory(size: float, what: str, cure: str, *, available: float | None = None) -> None:
@@ -18,20 +20,30 @@ def require_memory(size: float, what: str, cure: str, *, available: float | None
 
 def free_memory() -> float:
     """The bytes of main memory that this process could still take; infinite where the system does not say."""
-    limits = [math.inf]
+    limits = [cgroups.spare_memory()]
     with suppress(AttributeError, OSError, ValueError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     with suppress(OSError, ValueError, KeyError):
-        limits.append(1024 * _entries("/proc/meminfo")["MemAvailable:"])
-    with suppress(OSError, ValueError, KeyError):
-        limits.append(
-            int(Path("/sys/fs/cgroup/memory.max").read_text()) - _entries("/sys/fs/cgroup/memory.stat")["anon"]
-        )
+        limits.append(1024 * cgroups.counters(Path("/proc/meminfo"))["MemAvailable:"])
+    if sys.platform == "win32":
+        status = _MemoryStatus(length=ctypes.sizeof(_MemoryStatus))
+        if ctypes.windll.kernel32.GlobalMemoryStatusEx(ctypes.pointer(status)):
+            limits += [status.free_physical, status.free_to_commit]
     return min(limits)
 
 
-def _entries(path: str) -> dict[str, int]:
-    return {words[0]: int(words[1]) for words in map(str.split, Path(path).read_text().splitlines())}
+class _MemoryStatus(ctypes.Structure):
+    """Windows's MEMORYSTATUSEX."""
+
+    _fields_ = (
+        ("length", ctypes.c_uint32),
+        ("load", ctypes.c_uint32),
+        ("physical", ctypes.c_uint64),
+        ("free_physical", ctypes.c_uint64),
+        ("commit_limit", ctypes.c_uint64),
+        ("free_to_commit", ctypes.c_uint64),
+        ("virtual", ctypes.c_uint64 * 3),
+    )
 
 
 def _gigabytes(size: float) -> str:
