@@ -1,6 +1,8 @@
 """Functions for the sweeps under test, which workers import by name."""
 
 import os
+import stat
+import sys
 import time
 from pathlib import Path
 
@@ -34,6 +36,10 @@ def gated(level, folder, *, seed=0):
         while not Path(folder, "open").exists() and time.monotonic() < deadline:
             time.sleep(0.01)
     return noisy(level, seed=seed)
+
+
+def reads_input(level):
+    return "a pipe" if stat.S_ISFIFO(os.fstat(0).st_mode) else sys.stdin.read()
 
 
 def bulky(level):

@@ -59,6 +59,27 @@ def test_a_real_cluster_survives_a_killed_worker_and_a_sweep_survives_a_killed_s
     assert_frame_equal(sweep(second, out=tmp_path / "results", workers=1), sweep(second, workers=1))
 
 
+@pytest.mark.slow
+def test_a_cell_that_kills_its_workers_costs_no_other(tmp_path, monkeypatch):
+    pytest.importorskip("distributed")
+    # The first death is then enough for Dask to give up every cell that waits at the one worker.
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__WORKER_SATURATION", "inf")
+    with ThreadPoolExecutor() as threads, ExitStack() as stack:
+        file = tmp_path / "scheduler.json"
+        start = ("-m", "distributed.cli.dask_scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", file)
+        stack.enter_context(python(*start, **QUIET))
+        address = wait_for(lambda: address_in(file))
+        running = threads.submit(vf.sweep, cells.fatal, grid={"level": range(8)}, scheduler=address)
+        start = ("-m", "distributed.cli.dask_worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny")
+        while not running.done():
+            with python(*start, "--local-directory", tmp_path, **QUIET) as worker:
+                wait_for(lambda worker=worker: running.done() or worker.poll() is not None)
+    table = running.result()
+    assert table.value.dropna().tolist() == [0, 2, 3, 4, 5, 6, 7]
+    assert "even when it ran alone" in table.failure[1]
+
+
 def test_an_address_with_no_scheduler_is_refused(monkeypatch):
     pytest.importorskip("distributed")
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)

@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from inspect import ismodule
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,7 @@ from tests.experiments.processes import python, wait_for, waiting_workers
 from verification.experiments import registry
 from verification.experiments.cells import Outcome
 from verification.experiments.plans import Cell
-from verification.experiments.store import open_store
+from verification.experiments.store import APPLICATION_ID, _header, open_store, release
 
 FIRST_FORMAT = Path(__file__).with_name("format-1.sqlite")
 GRADIENT = {"fixed": {"w": [0.5], "u": [1.0]}, "grid": {"samples": [100, 1000]}, "repeats": 2, "seed": 7, "workers": 1}
@@ -75,6 +76,58 @@ def test_older_cells_are_computed_again_after_a_correction_or_on_request(
         vf.sweep("estimate_gradient", **GRADIENT, out=stored, refresh=refresh).attrs["computed"] for _ in range(2)
     ]
     assert counts == [computed, 0]
+
+
+def public_functions():
+    for package in (tc, vf):
+        for word in set(dir(package)) - {"activation", "experiments", "sweep"}:
+            found = getattr(package, word)
+            members = (
+                {f"{word}.{name}": getattr(found, name) for name in dir(found)} if ismodule(found) else {word: found}
+            )
+            yield from ((name, f) for name, f in members.items() if callable(f) and not isinstance(f, type))
+
+
+def test_a_correction_reaches_a_function_however_it_is_named(monkeypatch):
+    functions = dict(public_functions())
+    assert {"tau_star", "onestep.risk_bound", "periodic.risk_bound", "periodic.needed_samples"} < set(functions)
+    for name, function in functions.items():
+        monkeypatch.setattr(registry, "CORRECTED_IN", {name: "0.2.0"})
+        for alias in (function, name, f"tc.{name}", f"vf.{name}", f" {name.upper().replace('_', '-')}"):
+            assert registry.function_name(alias) == name
+        assert [other for other in functions if registry.corrections(other)] == [name]
+
+
+def test_each_correction_names_a_public_function_and_a_release_that_exists():
+    # A mistyped name would retire nothing, and a later release would retire every cell on every run.
+    assert set(registry.CORRECTED_IN) <= set(dict(public_functions()))
+    assert all([0] < release(version) <= release(tc.__version__) for version in registry.CORRECTED_IN.values())
+
+
+@pytest.mark.parametrize("run", ["Estimate-Gradient", "vf.estimate_gradient", vf.estimate_gradient])
+def test_a_later_release_computes_a_corrected_function_again_in_a_file_of_the_first(stored, monkeypatch, run):
+    monkeypatch.setattr(tc, "__version__", "99.0.0")
+    counts = []
+    for corrected in ("tau_star", "estimate_gradient", "estimate_gradient"):
+        monkeypatch.setattr(registry, "CORRECTED_IN", {corrected: "99.0.0"})
+        counts.append(vf.sweep(run, **GRADIENT, out=stored).attrs["computed"])
+    assert counts == [0, 4, 0]
+    assert query(stored, "SELECT package_version FROM cells") == [("99.0.0",)] * 4
+
+
+@posix
+def test_opening_a_store_leaves_this_process_its_locks(stored):
+    write = f"import sqlite3; sqlite3.connect({str(stored)!r}, timeout=0).execute('BEGIN EXCLUSIVE')"
+    with open_store(stored) as store, store.reading():
+        store.has_result("any", since=[])
+        with open_store(stored), python("-c", write, stderr=subprocess.PIPE) as process:
+            assert b"database is locked" in process.communicate(timeout=60)[1]
+
+
+def test_a_store_is_known_by_its_header_in_the_middle_of_a_write_and_under_any_name(stored):
+    odd = stored.rename(stored.with_name("a #b %20 é.sqlite"))
+    odd.write_bytes(odd.read_bytes()[:4096])
+    assert _header(odd) == (APPLICATION_ID, 1)
 
 
 def test_a_failure_replaces_only_the_result_of_an_older_version(tmp_path):

@@ -1,3 +1,4 @@
+import itertools
 import math
 import sys
 from decimal import Decimal
@@ -109,6 +110,10 @@ def test_a_failing_cell_is_recorded_and_tried_again(tmp_path, workers):
     assert (table.value[2], table["count"][2]) == (0.5, 2**62 + 1)
 
 
+def test_a_workers_standard_input_is_empty_and_not_the_pipe_that_it_listens_to():
+    assert vf.sweep(cells.reads_input, grid={"level": range(2)}, workers=2).value.tolist() == ["", ""]
+
+
 def test_a_cell_that_kills_its_worker_costs_no_other():
     table = vf.sweep(cells.fatal, grid={"level": range(5)}, workers=2)
     assert table.value.dropna().tolist() == [0, 2, 3, 4]
@@ -146,6 +151,20 @@ def test_bad_settings_are_refused_before_any_work(tmp_path, options, cause):
 def test_a_vast_grid_is_refused_at_once():
     with pytest.raises(tc.AccuracyError, match="past the limit"):
         noisy(repeats=10**30)
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        lambda: {"level": range(2_000_000)},
+        lambda: {"level": itertools.count()},
+        lambda: {"level": range(2000), "spread": range(2000)},
+    ],
+)
+def test_a_vast_grid_is_refused_before_any_value_is_read(monkeypatch, grid):
+    monkeypatch.delattr("verification.experiments.plans._setting")
+    with pytest.raises(tc.AccuracyError, match="limit of 1,000,000"):
+        noisy(grid=grid())
 
 
 def test_a_summary_has_each_cells_mean_and_interval():

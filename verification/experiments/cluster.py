@@ -4,7 +4,7 @@ import logging
 import queue
 import threading
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from itertools import islice
@@ -21,38 +21,52 @@ CONNECT_SECONDS = 10.0
 # Enough cells wait at the scheduler to keep a large cluster busy; the rest wait here, as a count.
 _MOST_SUBMITTED = 2048
 _PATIENCE_SECONDS = 5.0
+_KILLS_WORKERS = "its workers died, even when it ran alone, perhaps for lack of memory. Give each worker more."
 
-# The precision of mpmath and of python-flint belongs to the process, so cells must not share one.
+# A cell uses all of its worker's threads, and a function of the caller's own need not be safe beside another.
 _ONE_AT_A_TIME = threading.Lock()
 
 
 def run_on_cluster(cells: Iterable[Cell], deliver: Deliver, *, address: str, revision: str) -> None:
     """Run the cells on the workers of a scheduler, which moves the cells of a lost worker to the others."""
+    with _connect(address) as client:
+        # Dask counts a worker's death against every cell that it had been sent, even those that were only waiting.
+        # So a cell that it gives up is sent again alone, and fails only if it is the cause.
+        suspects: list[Cell] = []
+        for finished, given_up in _submit(client, cells, address, revision):
+            deliver(finished)
+            suspects += given_up
+        for suspect in suspects:
+            for finished, given_up in _submit(client, [suspect], address, revision):
+                deliver(finished + [(cell, Outcome(None, _KILLS_WORKERS)) for cell in given_up])
+
+
+def _submit(client: Any, cells: Iterable[Cell], address: str, revision: str) -> Iterator[tuple[Finished, list[Cell]]]:
+    """Run the cells, and yield from time to time those that have finished and those whose workers died too often."""
     source, run = iter(cells), uuid.uuid4().hex
     done: queue.SimpleQueue[Any] = queue.SimpleQueue()
     submitted: dict[str, tuple[Cell, Any]] = {}
-    with _connect(address) as client:
-        warned = False
-        while True:
-            if len(submitted) <= _MOST_SUBMITTED // 2 and (batch := list(islice(source, _MOST_SUBMITTED // 2))):
-                keys = [f"cell-{run}{cell.key}" for cell in batch]
-                tasks = [_Task(cell, theorycalc.__version__, revision) for cell in batch]
-                _require_running(client, address)
-                for cell, future in zip(batch, client.map(_run, tasks, key=keys), strict=True):
-                    submitted[future.key] = cell, future
-                    future.add_done_callback(done.put)
-            if not submitted:
-                return
-            ready = []
-            with suppress(queue.Empty):
-                ready.append(done.get(timeout=_PATIENCE_SECONDS))
-                while True:
-                    ready.append(done.get_nowait())
-            deliver(_collect(client, [submitted.pop(future.key) for future in ready if future.status != "cancelled"]))
-            _require_running(client, address, lost=any(future.status == "cancelled" for future in ready))
-            if not ready and not warned and _has_no_workers(client):
-                logging.getLogger(__name__).warning("The scheduler has no workers; waiting for one.")
-                warned = True
+    warned = False
+    while True:
+        if len(submitted) <= _MOST_SUBMITTED // 2 and (batch := list(islice(source, _MOST_SUBMITTED // 2))):
+            keys = [f"cell-{run}{cell.key}" for cell in batch]
+            tasks = [_Task(cell, theorycalc.__version__, revision) for cell in batch]
+            _require_running(client, address)
+            for cell, future in zip(batch, client.map(_run, tasks, key=keys), strict=True):
+                submitted[future.key] = cell, future
+                future.add_done_callback(done.put)
+        if not submitted:
+            return
+        ready = []
+        with suppress(queue.Empty):
+            ready.append(done.get(timeout=_PATIENCE_SECONDS))
+            while True:
+                ready.append(done.get_nowait())
+        yield _collect(client, [submitted.pop(future.key) for future in ready if future.status != "cancelled"])
+        _require_running(client, address, lost=any(future.status == "cancelled" for future in ready))
+        if not ready and not warned and _has_no_workers(client):
+            logging.getLogger(__name__).warning("The scheduler has no workers; waiting for one.")
+            warned = True
 
 
 class _Task:
@@ -73,18 +87,22 @@ def _run(task: _Task) -> Outcome:
         return run_cell(task.cell, get_worker().state.nthreads)
 
 
-def _collect(client: Any, ready: list[tuple[Cell, Any]]) -> Finished:
+def _collect(client: Any, ready: list[tuple[Cell, Any]]) -> tuple[Finished, list[Cell]]:
+    from distributed import KilledWorker
+
     with suppress(Exception, CancelledError):
-        return list(zip((cell for cell, _ in ready), client.gather([future for _, future in ready]), strict=True))
-    finished = []
+        return list(zip((cell for cell, _ in ready), client.gather([future for _, future in ready]), strict=True)), []
+    finished, given_up = [], []
     for cell, future in ready:
         try:
             finished.append((cell, future.result()))
+        except KilledWorker:
+            given_up.append(cell)
         except (Exception, CancelledError) as error:
             finished.append(
                 (cell, Outcome(None, f"Dask could not run it ({type(error).__name__}: {quoted(error, 200)})."))
             )
-    return finished
+    return finished, given_up
 
 
 def _has_no_workers(client: Any) -> bool:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from itertools import islice
 from typing import Any, NamedTuple
 
 from theorycalc.core import checks
@@ -75,19 +76,20 @@ def make_plan(run: object, *, grid: object, fixed: object, repeats: object, seed
     if missing := [key for key in known if named[key].default is named[key].empty and key not in axes | constants]:
         raise InputError(f"{name} needs {', '.join(missing)}. Add {'them' if missing[1:] else 'it'} to fixed or grid.")
     count = checks.integer("repeats", repeats, at_least=1)
-    plan = Plan(
+    listed = {key: _listed(key, values) for key, values in axes.items()}
+    count = count if "seed" in named else 1
+    if (cells := count * math.prod(map(len, listed.values()))) > MAX_CELLS:
+        raise AccuracyError(f"the sweep has {quoted(cells)} cells, past the limit of {MAX_CELLS:,}. Split the grid.")
+    return Plan(
         function=name,
         revision=registry.revision(name),
-        grid={key: _axis(key, values) for key, values in axes.items()},
+        grid={key: _axis(key, values) for key, values in listed.items()},
         fixed={key: _setting(key, value) for key, value in constants.items()},
         defaults={key: text for key in known if (text := _default(named[key].default))},
-        repeats=count if "seed" in named else 1,
+        repeats=count,
         seed=checks.integer("seed", seed, at_most=2**128),
         simulates="seed" in named,
     )
-    if (cells := plan.__len__()) > MAX_CELLS:
-        raise AccuracyError(f"the sweep has {quoted(cells)} cells, past the limit of {MAX_CELLS:,}. Split the grid.")
-    return plan
 
 
 def _section(section: str, given: object, function: str, known: list[str]) -> dict[str, Any]:
@@ -111,23 +113,29 @@ def _section(section: str, given: object, function: str, known: list[str]) -> di
     return settings
 
 
-def _axis(name: str, given: object) -> list[Any]:
+def _listed(name: str, given: object) -> list[Any]:
+    """An axis as a list. Its values are not looked at, so that a grid that is too large is refused at once."""
     if (
         isinstance(given, (str, bytes, Mapping, Set))
         or not isinstance(given, Iterable)
         or getattr(given, "ndim", 1) == 0
     ):
         raise InputError(f"{name} in grid must be a list, but it is {quoted(given)}. One value belongs in fixed.")
+    items = list(islice(given, MAX_CELLS + 1))
+    if len(items) > MAX_CELLS:
+        raise AccuracyError(f"{name} in grid has more values than the limit of {MAX_CELLS:,}. Split the grid.")
+    if not items:
+        raise InputError(f"{name} in grid is an empty list.")
+    return items
+
+
+def _axis(name: str, items: list[Any]) -> list[Any]:
     values: dict[str, Any] = {}
-    for item in given:
+    for item in items:
         value = _setting(name, item)
         if _spelling(value) in values:
             raise InputError(f"{name} in grid lists {quoted(value)} twice. For independent runs, use repeats.")
-        if len(values) == MAX_CELLS:
-            raise AccuracyError(f"{name} in grid has more values than the limit of {MAX_CELLS:,}. Split the grid.")
         values[_spelling(value)] = value
-    if not values:
-        raise InputError(f"{name} in grid is an empty list.")
     return list(values.values())
 
 

@@ -17,7 +17,8 @@ from theorycalc.core.errors import InputError, quoted, suggestion
 Function = Callable[..., Any]
 
 # The latest release that corrected a function's results or changed one of its defaults, as in {"tau_star": "1.2.0"}.
-# Cells stored before that release are computed again.
+# Cells stored before that release are computed again. A key is the name that ``function_name`` gives, such as
+# "onestep.learning_curve", and a function whose results rest on a corrected one needs an entry of its own.
 CORRECTED_IN: dict[str, str] = {}
 
 _NOT_CALCULATIONS = ("activation", "experiments", "sweep")
@@ -37,8 +38,11 @@ def function_name(run: object) -> str:
             raise InputError(f"run is {quoted(run)}, which is no calculator or simulation.{hint}")
         return name
     name, module = getattr(run, "__name__", ""), getattr(run, "__module__", "")
-    if run is not None and _public(name) is run:
-        return name
+    if str(module).partition(".")[0] in (theorycalc.__name__, verification.__name__):
+        # One that lives a level down is exported by a package on its module's path.
+        for public in (name, *(f"{package}.{name}" for package in module.split("."))):
+            if _public(public) is run:
+                return public
     if not inspect.isfunction(run) or module == "__main__" or getattr(sys.modules.get(module), name, None) is not run:
         raise InputError(
             f"run is {quoted(run)}, but it must be the name of a calculator or simulation, or a function at the top "

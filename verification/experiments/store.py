@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 import theorycalc
 from theorycalc.core.errors import InputError, quoted
@@ -38,9 +39,11 @@ CREATE TABLE IF NOT EXISTS cells (
 COMMIT;
 """
 # Two sweeps may run one cell at once, and a failure in one must not erase the other's result.
-_ADD = f"""
-INSERT OR REPLACE INTO cells SELECT {", ".join(f"?{k}" for k in range(1, 12))}
-WHERE ?8 IS NOT NULL OR NOT EXISTS (SELECT 1 FROM cells WHERE key = ?1 AND package_version = ?7 AND result IS NOT NULL)
+_ADD = """
+INSERT OR REPLACE INTO cells
+SELECT :key, :function, :parameters, :sweep_seed, :repeat, :seed, :version, :result, :failure, :bad_input, :seconds
+WHERE :result IS NOT NULL
+    OR NOT EXISTS (SELECT 1 FROM cells WHERE key = :key AND package_version = :version AND result IS NOT NULL)
 """
 
 
@@ -65,17 +68,14 @@ class Store:
     def add(self, finished: Iterable[tuple[Cell, Outcome]]) -> None:
         """Store the cells, all or none, before returning."""
         rows = (
-            (
-                c.key,
-                c.function,
-                json.dumps(c.parameters),
-                str(c.sweep_seed),
-                c.repeat,
-                c.seed,
-                theorycalc.__version__,
-                *o,
-            )
-            for c, o in finished
+            {
+                **cell._asdict(),
+                **outcome._asdict(),
+                "parameters": json.dumps(cell.parameters),
+                "sweep_seed": str(cell.sweep_seed),
+                "version": theorycalc.__version__,
+            }
+            for cell, outcome in finished
         )
         with self._connection:
             self._connection.executemany(_ADD, rows)
@@ -125,15 +125,37 @@ def _checked(path: str | os.PathLike[str], name: str) -> Path:
             raise InputError(f"cannot store results in {name}: it is not an ordinary file.")
         return target.absolute()
     try:
-        with target.open("rb") as file:
-            header = file.read(100)
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}.") from None
-    if header and not (header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:72]) == APPLICATION_ID):
+        if target.stat().st_size == 0:
+            return target.absolute()
+        application, version = _header(target)
+    except (OSError, sqlite3.OperationalError) as error:
+        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', error)}.") from None
+    if application != APPLICATION_ID:
         raise InputError(f"{name} is not a file of sweep results, and is left as it is. Give another name.")
-    if (version := int.from_bytes(header[60:64])) > FORMAT_VERSION:
+    if version > FORMAT_VERSION:
         raise InputError(_too_new(name, f"format {version}"))
     return target.absolute()
+
+
+def _header(path: Path) -> tuple[int, int]:
+    """A database's application id and format, read without a lock or a write; zeros for any other file.
+
+    SQLite must do the reading: on POSIX, closing the file in any other way drops every lock that this process has on
+    it, such as that of a sweep in another thread.
+    """
+    address = quote(os.fsencode(path.absolute().as_posix()))
+    uri = f"file:///{address.removeprefix('/')}?mode=ro&immutable=1"
+    try:
+        with closing(sqlite3.connect(uri, uri=True)) as connection:
+            # This accepts a file that is shorter than its header says, as it is in the middle of a write.
+            connection.execute("PRAGMA writable_schema = ON")
+            (application,) = connection.execute("PRAGMA application_id").fetchone()
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname != "SQLITE_NOTADB":
+            raise
+        return 0, 0
+    return application, version
 
 
 def _too_new(name: str, origin: str) -> str:

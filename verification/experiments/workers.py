@@ -108,12 +108,16 @@ def run_on_workers(cells: Iterable[Cell], deliver: Deliver, *, workers: int, thr
 
 def serve() -> None:
     """A worker's life: answer each line of JSON on standard input with one on standard output."""
-    answers = os.fdopen(os.dup(1), "w")
+    # Both pipes leave the standard streams, which a cell may use. On Windows, loading NumPy or SciPy also inspects
+    # standard input, and would wait for ever behind the thread that is reading it.
+    questions, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
     requests: queue.SimpleQueue[str] = queue.SimpleQueue()
 
     def listen() -> None:
-        for line in sys.stdin:
+        for line in questions:
             requests.put(line)
         # The parent is gone, however it ended, so even a cell in work is of no use.
         os._exit(0)
