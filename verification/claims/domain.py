@@ -15,6 +15,7 @@ import numpy as np
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
@@ -114,8 +115,9 @@ class Domain:
     def _beyond(self, end: Expr, side: int) -> Expr | None:
         names = sorted(end.symbols)
         ends = [(self.extents[name].low, self.extents[name].high) for name in names]
-        box = [Interval.between(*(None if e is None or e.symbols else e for e in pair)) for pair in ends]
-        bound = interval_function(end, names)(*box).floats()[side > 0]
+        with working_precision(64):
+            box = [Interval.between(*(None if e is None or e.symbols else e for e in pair)) for pair in ends]
+            bound = interval_function(end, names)(*box).floats()[side > 0]
         return tree.number(Fraction(bound)) if not bound or 1e-300 < abs(bound) < 1e300 else None
 
     def _needs_solving(self, link: Link) -> bool:

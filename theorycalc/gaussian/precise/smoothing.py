@@ -8,6 +8,7 @@ from functools import lru_cache, reduce
 from flint import acb, arb, ctx
 
 from theorycalc.core.errors import AccuracyError, quoted
+from theorycalc.core.precision import working_precision
 from theorycalc.formula.asymptotics.envelopes import Growth, growth, linear, tail
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.evaluate import Program
@@ -141,7 +142,8 @@ class ClosedBallSmoothing(BallSmoothing):
 class PatchedSmoothing(BallSmoothing):
     def __init__(self, expr: Expr, bound: Majorant) -> None:
         super().__init__(expr)
-        self._bound, self._spill = bound, bound.spill(0)
+        with working_precision(128):
+            self._bound, self._spill = bound, bound.spill(0)
         self._patches: dict[int, Patches] = {}
 
     def _evaluator(self, count: int) -> Callable[[arb], list[arb]]:

@@ -165,4 +165,5 @@ class BallPair:
 
 @lru_cache(maxsize=256)
 def _tail_weight(start: int) -> envelopes.Growth:
-    return envelopes.linear(Interval(1), arb(start)) ** 2 * envelopes.density(arb(start))
+    with working_precision(128):
+        return envelopes.linear(Interval(1), arb(start)) ** 2 * envelopes.density(arb(start))
