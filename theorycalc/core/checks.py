@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeGuard, cast
 
 from theorycalc.core.errors import InputError, quoted, suggestion
 
@@ -16,10 +17,38 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 MAX_DECIMAL_EXPONENT = 4000
+MAX_ITEMS = 10**6
+
+
+def is_list(value: object) -> TypeGuard[Iterable[Any]]:
+    """Whether the value holds several. Text, bytes and an array of no dimensions are each one value."""
+    return isinstance(value, Iterable) and not isinstance(value, (str, bytes)) and getattr(value, "ndim", 1) != 0
+
+
+def items(name: str, value: object, kind: str = "a list") -> list[Any]:
+    """The items of a list or of any other iterable, which must end."""
+    if not is_list(value):
+        raise InputError(f"{name} must be {kind}, but it is {quoted(value)}.")
+    found = list(islice(value, MAX_ITEMS + 1))
+    if len(found) > MAX_ITEMS:
+        raise InputError(f"{name} has over {MAX_ITEMS:,} items, the limit.")
+    return found
+
+
+def unboxed(value: object) -> object:
+    """The scalar in an array of no dimensions, and any other value as it is."""
+    return cast("Any", value)[()] if type(value).__name__ == "ndarray" and not getattr(value, "ndim", 1) else value
+
+
+def callback(name: str, value: object) -> None:
+    """Refuse anything but None or a callable."""
+    if value is not None and not callable(value):
+        raise InputError(f"{name} must be a callable, but it is {quoted(value)}.")
 
 
 def exact(name: str, value: object) -> Fraction:
     """A finite number as a fraction. A decimal is exact: 0.1, as text or as a float, is 1/10."""
+    value = unboxed(value)
     if isinstance(value, numbers.Rational) and not isinstance(value, bool):
         return Fraction(int(value.numerator), int(value.denominator))
     if isinstance(value, (numbers.Real, Decimal, str)) and not isinstance(value, bool):
@@ -42,8 +71,9 @@ def real(
     at_most: float | None = None,
 ) -> float:
     """A finite float within the given strict (``above``, ``below``) and weak bounds."""
-    number = math.nan
-    if not isinstance(value, (bool, complex)) and not getattr(value, "ndim", 0):
+    number, value = math.nan, unboxed(value)
+    kind = getattr(getattr(value, "dtype", None), "kind", "")
+    if not isinstance(value, (bool, complex, bytes)) and kind not in ("b", "c") and not getattr(value, "ndim", 0):
         try:
             number = float(exact(name, value) if isinstance(value, str) else value)  # type: ignore[arg-type]
         except (TypeError, ValueError, OverflowError):
@@ -76,7 +106,7 @@ def integer(name: str, value: object, *, at_least: int = 0, at_most: int | None 
 
 def choice(name: str, value: object, options: Sequence[str]) -> str:
     """One of the options, which are in lower case; the value may be in any."""
-    word = str(value).strip().lower()
+    word = (value if isinstance(value, str) else quoted(value)).strip().lower()
     if word not in options:
         raise InputError(
             f"{name} must be one of {', '.join(options)}, but it is {quoted(value)}.{suggestion(word, options)}"
@@ -86,6 +116,7 @@ def choice(name: str, value: object, options: Sequence[str]) -> str:
 
 def flag(name: str, value: object) -> bool:
     """True or False. Text is refused, because "no" would count as true."""
+    value = unboxed(value)
     if value is True or value is False or type(value).__name__ in ("bool", "bool_"):
         return bool(value)
     raise InputError(f"{name} must be True or False, but it is {quoted(value)}.")

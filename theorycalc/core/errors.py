@@ -28,7 +28,11 @@ def quoted(value: object, limit: int = 70) -> str:
     """A value as a message shows it: text in double quotes, on one line, cut short, free of control codes."""
     if isinstance(value, int) and value.bit_length() > 3 * limit:
         return f"an integer of about {round(value.bit_length() * 0.30103)} digits"
-    text = "".join(c if c.isprintable() else " " for c in str(value)[: limit + 1])
+    try:
+        whole = str(value)
+    except ValueError:  # Python refuses to write out an integer of over 4,300 digits
+        return f"a {type(value).__name__} that holds a huge integer"
+    text = "".join(c if c.isprintable() else " " for c in whole[: limit + 1])
     if len(text) > limit:
         text = text[: limit - 3] + "..."
     return f'"{text}"' if isinstance(value, str) else text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -130,16 +131,17 @@ def activation(
     the places of its kinks, jumps and narrow features, and ``derivative`` replaces a finite difference.
     """
     result = as_activation(source)
-    if isinstance(kinks, str) or not isinstance(kinks, Iterable):
-        raise InputError(f"kinks must be a list of numbers, but it is {quoted(kinks)}.")
-    if derivative is not None and not callable(derivative):
-        raise InputError(f"derivative must be a callable, but it is {quoted(derivative)}.")
+    kinks = checks.items("kinks", kinks, "a list of numbers")
+    checks.callback("derivative", derivative)
+    if label is not None and not isinstance(label, str):
+        raise InputError(f"label must be text, but it is {quoted(label)}.")
     places = tuple(sorted({*result.kinks, *(checks.real("a kink", kink) for kink in kinks)}))
     return replace(result, kinks=places, slope=derivative or result.slope, label=label or result.label)
 
 
 def as_activation(source: object, role: str = "activation") -> Activation:
     """The activation for an argument, which error messages call ``role``."""
+    source = checks.unboxed(source)
     if isinstance(source, Activation):
         return replace(source, role=role)
     if isinstance(source, str):
@@ -155,8 +157,9 @@ def as_activation(source: object, role: str = "activation") -> Activation:
         return as_activation(source.__name__, role)
     if callable(source):
         return Activation(getattr(source, "__name__", type(source).__name__), None, source, role=role)
-    if isinstance(source, (int, float)) and not isinstance(source, bool):
-        return Activation(str(source), tree.number(checks.exact(role, source)), role=role)
+    if isinstance(source, numbers.Real) and not isinstance(source, bool):
+        checks.real(role, source)
+        return Activation(quoted(source), tree.number(checks.exact(role, source)), role=role)
     raise InputError(
         f"{role} must be a name, a formula in x, a SymPy expression or a callable, but it is {quoted(source)}."
     )

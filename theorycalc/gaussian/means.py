@@ -57,7 +57,7 @@ def gaussian_mean(
     centre, spread = checks.real("mean", mean), checks.real("std", std, at_least=0)
     exact_mean, exact_std = checks.exact("mean", mean), checks.exact("std", std)
     form = None
-    if function.expr is not None and checks.choice("method", method, METHODS) == "auto":
+    if checks.choice("method", method, METHODS) == "auto" and function.expr is not None:
         form = recognition.smoothed(function.expr, exact_std**2, at=exact_mean) if spread else None
     if form is not None:
         value = constant_value(form)

@@ -154,7 +154,7 @@ def bracket_text(bracket: tuple[float, float]) -> str:
 
 
 def _is_several(T: object) -> bool:
-    return isinstance(T, Iterable) and not isinstance(T, (str, bytes)) and getattr(T, "ndim", 1) > 0
+    return checks.is_list(T)
 
 
 def _custom(gamma: custom.Gamma, T: Expr, dim: int) -> Complexity:

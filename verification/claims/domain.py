@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -162,9 +162,7 @@ class Domain:
 def _texts(what: str, source: object) -> list[Any]:
     if source is None or isinstance(source, str):
         return [] if source is None else [source]
-    if not isinstance(source, Iterable):
-        raise InputError(f"{what} must be text or a list of texts, but it is {quoted(source)}.")
-    return list(source)
+    return checks.items(what, source, "text or a list of texts")
 
 
 def _extents(ranges: object) -> dict[str, Extent]:

@@ -57,7 +57,7 @@ def tau_table(
 
 
 def _activations(sources: Any, role: str) -> list[Activation]:
-    several = isinstance(sources, Iterable) and not isinstance(sources, str)
+    several = checks.is_list(sources)
     found = [as_activation(source, role) for source in (sources if several else [sources])]
     if not found:
         raise InputError(f"there is no {role}: give at least one.")
