@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from theorycalc.core import checks
 from theorycalc.core.results import Result, Row
 from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep import regime
 from theorycalc.onestep.assumption import UNBOUNDED_STUDENT
 from theorycalc.onestep.pair import checked_pair
 from theorycalc.onestep.setting import count, dimension, ratio, size
@@ -16,6 +17,7 @@ class RiskBound(Result):
     """Theorem 5's bound for a stated C, and the range ``ridge_min`` < λ < ``ridge_max`` in which it holds.
 
     ``psi1_to_beat_kernel`` is the ψ₁ past which the bound is below the kernel bound; it is infinite if 10τ* is not.
+    The bound is ``vacuous`` from the zero predictor's risk on, and ``kernel_bound_holds`` while n is proportional to d.
     """
 
     bound: float
@@ -26,15 +28,17 @@ class RiskBound(Result):
     eps: float
     ridge_min: float
     ridge_max: float
+    vacuous: bool
+    kernel_bound_holds: bool
     _heading: str
 
     def title(self) -> str:
         return f"Theorem 5's bound: {self._heading}"
 
     def rows(self) -> list[Row]:
-        never = "never: 10τ* is not below it" if math.isinf(self.psi1_to_beat_kernel) else ""
+        never = "never: 10τ* is not below it" if math.isinf(self.psi1_to_beat_kernel) else "as d → ∞"
         return [
-            Row("R₁ ≤", self.bound, "10τ* + C(√(τ*/ψ₁) + 1/ψ₁)", 6),
+            Row("R₁ ≤", self.bound, "10τ* + C(√(τ*/ψ₁) + 1/ψ₁)" + (", vacuous" if self.vacuous else ""), 6),
             Row("C", self.constant, "as given", 6),
             Row("τ*", self.tau, digits=6),
             Row("kernel bound", self.kernel_bound, "‖P>1 f*‖²", 6),
@@ -79,16 +83,29 @@ def risk_bound(
     if ridge is not None and not low < ridge < high:
         failed.append(f"λ = {ridge:g} is outside the admissible range")
     room = (pair.kernel_bound - 10 * tau) / constant
+    crossing = ((math.sqrt(tau) + math.sqrt(tau + 4 * room)) / (2 * room)) ** 2 if room > 0 else math.inf
+    bound, limit = 10 * tau + constant * (math.sqrt(tau / psi1) + 1 / psi1), regime.largest_ratio(pair, dim)
+    vacuous = bound >= pair.teacher.variance
+    notes = ["the theorem specifies neither C nor the ψ₁ from which it holds; only the scaling is proved."]
+    if vacuous:
+        notes.append(f"a bound of {pair.teacher.variance:.4g} or more is vacuous: that is the zero predictor's risk.")
+    if limit < crossing < math.inf:
+        notes.append(
+            f"the bound passes the kernel bound only at ψ₁ = {crossing:.4g}, where n is no longer proportional to "
+            f"d = {dim}. That beats kernels only at a larger d."
+        )
     return RiskBound(
-        bound=10 * tau + constant * (math.sqrt(tau / psi1) + 1 / psi1),
+        bound=bound,
+        vacuous=vacuous,
+        kernel_bound_holds=psi1 <= limit,
         constant=constant,
         tau=tau,
         kernel_bound=pair.kernel_bound,
-        psi1_to_beat_kernel=((math.sqrt(tau) + math.sqrt(tau + 4 * room)) / (2 * room)) ** 2 if room > 0 else math.inf,
+        psi1_to_beat_kernel=crossing,
         eps=eps,
         ridge_min=low,
         ridge_max=high,
-        failed_hypotheses=tuple(failed),
-        notes=("the theorem specifies neither C nor the ψ₁ from which it holds; only the scaling is proved.",),
+        failed_hypotheses=(*failed, *regime.kernel_failures(pair, [psi1], dim)),
+        notes=tuple(notes),
         _heading=f"{pair.describe()}, d = {dim}, ψ₁ = {psi1:g}, ψ₂ = {psi2:g}",
     )

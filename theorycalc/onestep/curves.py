@@ -12,6 +12,7 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.progress import Progress
 from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep import regime
 from theorycalc.onestep.pair import checked_pair
 from theorycalc.onestep.setting import SYMBOLS, Setting, ratio, size
 from theorycalc.onestep.small_step import small_step_failures
@@ -41,7 +42,8 @@ def learning_curve(
 
     The columns are those four, then ``r0``, ``r1``, ``delta`` and ``kernel_bound``. ``ridge="best"`` takes at each
     point the λ that minimises R₁. With ``large_step``, the step is ``eta``·√N and R₁ is the heuristic prediction at
-    ``dim``. The frame's ``attrs`` hold ``failed_hypotheses`` and ``notes``.
+    ``dim``, and the column ``kernel_bound_holds`` is false where n is no longer proportional to d. The frame's
+    ``attrs`` hold ``failed_hypotheses`` and ``notes``.
     """
     import pandas as pd
 
@@ -55,9 +57,10 @@ def learning_curve(
         spiked = spiked_model(student, teacher, dim, noise_std, center)
         pair = spiked.pair
         failed, notes = pair.failed_hypotheses, large_step_notes(pair, settings, spiked.dim)
+        failed += regime.kernel_failures(pair, (point.psi1 for point in settings), spiked.dim)
     else:
         pair = checked_pair(student, teacher, noise_std, center)
-        failed, notes = small_step_failures(pair), pair.notes
+        failed, notes = small_step_failures(pair), pair.notes + regime.step_notes(pair, settings, regime.DEFAULT_DIM)
 
     rows = []
     for done, point in enumerate(settings, 1):
@@ -69,6 +72,8 @@ def learning_curve(
         if progress:
             progress(done, len(settings))
     frame = pd.DataFrame(rows, columns=[*SYMBOLS, "r0", "r1", "delta", "kernel_bound"])
+    if large_step:
+        frame["kernel_bound_holds"] = frame.psi1 <= regime.largest_ratio(pair, spiked.dim)
     frame.attrs.update(failed_hypotheses=failed, notes=notes)
     return frame
 
@@ -87,9 +92,7 @@ def grid(psi1: object, psi2: object, ridge: object, eta: object) -> list[Setting
 
 def listed(name: str, given: object) -> list[object]:
     """The items of a list, or a lone value as a list of one."""
-    if isinstance(given, str) or not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0:
-        return [given]
-    items = list(given)
+    items = checks.items(name, given) if checks.is_list(given) else [given]
     if not items:
         raise InputError(f"{name} is empty. Give a value or a list of values.")
     return items

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from theorycalc.core.results import Result, Row
 from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep import regime
 from theorycalc.onestep.pair import Pair, checked_pair
 from theorycalc.onestep.setting import Setting, checked_setting, dimension
 from theorycalc.onestep.small_step import divergence_note
@@ -20,6 +21,7 @@ class LargeStepRisk(Result):
     """The predicted R₁, beside the limit R₀ of random features and the kernel bound.
 
     ``error`` estimates the error of the grids alone. The model's own bias is larger, and ``notes`` describes it.
+    ``beats_kernel`` is None where R₁ is below the bound, but n is so large beside d that a kernel may be too.
     """
 
     r0: float
@@ -27,7 +29,7 @@ class LargeStepRisk(Result):
     delta: float
     error: float
     kernel_bound: float
-    beats_kernel: bool
+    beats_kernel: bool | None
     heuristic: bool = True
     _heading: str
 
@@ -40,7 +42,7 @@ class LargeStepRisk(Result):
             Row("R₁", self.r1, "after the step (heuristic prediction)", 5),
             Row("δ", self.delta, "R₀ − R₁", 4),
             Row("kernel bound", self.kernel_bound, "‖P>1 f*‖²", 5),
-            Row("beats kernels", self.beats_kernel),
+            Row("beats kernels", "not known" if self.beats_kernel is None else self.beats_kernel),
         ]
 
 
@@ -66,15 +68,19 @@ def large_step_risk(
     model = spiked_model(student, teacher, dim, noise_std, center)
     (r0, r1, delta), error = model.risks(setting)
     pair = model.pair
+    outside = regime.kernel_failures(pair, [setting.psi1], model.dim)
+    floor = regime.kernel_floor(pair, setting.psi1, model.dim)
+    unknown = r1 < model.to_beat(0) and (bool(outside) or r1 >= floor)
+    doubt = (f"at this n and d, a kernel's risk may be as low as about {floor:.3g}.",) if unknown else ()
     return LargeStepRisk(
         r0=r0,
         r1=r1,
         delta=delta,
         error=error,
         kernel_bound=pair.kernel_bound,
-        beats_kernel=r1 < model.to_beat,
-        failed_hypotheses=pair.failed_hypotheses,
-        notes=large_step_notes(pair, [setting], model.dim) + divergence_note(r1),
+        beats_kernel=None if unknown else r1 < model.to_beat(setting.psi1),
+        failed_hypotheses=pair.failed_hypotheses + outside,
+        notes=large_step_notes(pair, [setting], model.dim) + doubt + divergence_note(r1),
         _heading=f"{pair.describe()}, d = {model.dim}, {setting.describe(large_step=True)}",
     )
 

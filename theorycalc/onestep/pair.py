@@ -23,6 +23,7 @@ from theorycalc.onestep.setting import size
 # A mean below this share of the norm counts as zero, so that a constant typed to nine digits centres an activation.
 _CENTRED = 1e-8
 _NORMS = (1e-20, 1e20)
+_LAST_DEGREE = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,19 @@ class Member:
             return self.f.derivative()(z), weights * density(z), widths
         # A callable's own polynomials give a far better slope than differences do. The thinnest panels hold its jumps.
         return np.where(widths < 1e-11, 0, mesh.interpolate(z, mesh.series(1)[None])[0]), weights * density(z), widths
+
+    @cached_property
+    def nonlinear_powers(self) -> dict[int, float]:
+        """The squared Hermite coefficients from degree 2 on, which sum to μ₂². The last holds all higher ones."""
+        z, weights = panel_rule(normal_edges(BULK, self.traits.mesh.edges))
+        weighted = weights * density(z) * (self.f(z) - self.mu1 * z)
+        powers, left = {}, self.mu2**2
+        previous, current = np.ones_like(z), z
+        for degree in range(2, _LAST_DEGREE):
+            previous, current = current, (z * current - math.sqrt(degree - 1) * previous) / math.sqrt(degree)
+            powers[degree] = min(float(weighted @ current) ** 2, left)
+            left -= powers[degree]
+        return powers | {_LAST_DEGREE: left}
 
     def odd_nonlinearity(self) -> float:
         """The norm of what the odd part has beyond its linear term."""

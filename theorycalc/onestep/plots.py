@@ -55,25 +55,38 @@ def draw_curves(path: Path, table: Any, x: str, by: Sequence[str], title: str, *
                     )
         if "r1_simulated" in table and "r1" in table:
             axes.plot([], [], "o", color="0.3", ms=4, label="simulated, ± 2 s.e.")
-        finish_risk_axes(canvas, axes, table[x], names[x], title, table.kernel_bound.iloc[0])
+        finish_risk_axes(canvas, axes, table, x, names[x], title)
 
 
 def draw_bound(path: Path, table: Any, title: str) -> None:
     with figure(path, (7.6, 4.4)) as canvas:
         axes = canvas.add_subplot()
         axes.plot(table.psi1, table.bound, label=f"Theorem 5, C = {table.constant.iloc[0]:g}")
-        finish_risk_axes(canvas, axes, table.psi1, _AXES["psi1"], title, table.kernel_bound.iloc[0])
+        finish_risk_axes(canvas, axes, table, "psi1", _AXES["psi1"], title)
 
 
 def draw_points(axes: Any, x: Any, y: Any, stderr: Any, **style: Any) -> None:
     axes.errorbar(x, y, 2 * stderr.replace(np.inf, np.nan), ms=4, capsize=2, **style)
 
 
-def finish_risk_axes(canvas: Any, axes: Any, x: Any, xlabel: str, title: str, kernel_bound: float) -> None:
+def _draw_kernel_bound(axes: Any, table: Any, along: str) -> None:
+    """The bound, over that part of the x axis where it holds for every curve."""
+    bound, style = table.kernel_bound.iloc[0], {"color": "black", "linestyle": ":"}
+    if "kernel_bound_holds" not in table or table.kernel_bound_holds.all():
+        axes.axhline(bound, label=_BOUND, **style)
+        return
+    holds = table.groupby(along).kernel_bound_holds.all()
+    places = holds.index[holds]
+    label = f"{_BOUND},\nonly while n is of order d" if len(places) else "no kernel bound:\nn is not of order d"
+    axes.plot(places, np.full(len(places), bound), marker="|", markevery=[0, -1][: len(places)], label=label, **style)
+
+
+def finish_risk_axes(canvas: Any, axes: Any, table: Any, along: str, xlabel: str, title: str) -> None:
     from matplotlib.ticker import LogLocator, NullFormatter
 
-    if kernel_bound > 0:
-        axes.axhline(kernel_bound, color="black", linestyle=":", label=_BOUND)
+    x = table[along]
+    if table.kernel_bound.iloc[0] > 0:
+        _draw_kernel_bound(axes, table, along)
     axes.set(xlabel=xlabel, ylabel="risk", title=title.replace("$", r"\$").replace(": ", "\n", 1))
     axes.title.set_wrap(True)
     for axis, scale, low, high in (

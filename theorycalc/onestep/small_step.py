@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from theorycalc.core.results import Result, Row
 from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep import regime
 from theorycalc.onestep.pair import Pair, checked_pair
 from theorycalc.onestep.setting import checked_setting
 
@@ -83,7 +84,7 @@ def one_step_risk(
         spike_singular_value=singular_value,
         spike_alignment=alignment,
         failed_hypotheses=small_step_failures(pair),
-        notes=pair.notes + divergence_note(risks.r1),
+        notes=pair.notes + divergence_note(risks.r1) + regime.step_notes(pair, [setting], regime.DEFAULT_DIM),
         _heading=f"{pair.describe()}, {setting.describe()}",
     )
 

@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.quadrature.panels import Panels
+from theorycalc.onestep import regime
 from theorycalc.onestep.bulk import Bulk, label_law
 from theorycalc.onestep.conditional import WINDOW, Smoother
 from theorycalc.onestep.equivalent import Risks
@@ -36,8 +37,6 @@ class SpikedModel:
         self.pair, self.dim = pair, dim
         self.slope_variance = pair.student.slope_variance()
         self.labels = label_law(pair.teacher.f, pair.noise_std, pair.label_power)
-        # A risk counts as below the kernel bound only by more than the grids could account for.
-        self.to_beat = pair.kernel_bound * (1 - 2 * TOLERANCE)
         if self.labels.reach > _MAX_REACH:
             raise AccuracyError(
                 f"{pair.teacher.f} has weight out to |x| = {self.labels.reach:.3g}, and the large-step prediction "
@@ -45,6 +44,10 @@ class SpikedModel:
             )
         self._smoothers: dict[float, Smoother] = {}
         self._blas = ThreadpoolController()
+
+    def to_beat(self, psi1: float) -> float:
+        """A risk below this beats kernels at this n and d, and the bound by more than the grids could account for."""
+        return min(self.pair.kernel_bound * (1 - 2 * TOLERANCE), regime.kernel_floor(self.pair, psi1, self.dim))
 
     def predict(self, setting: Setting) -> tuple[float, float]:
         """R₁, and the change that the last refinement of the grids made to it."""

@@ -12,6 +12,7 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Result, Row
 from theorycalc.gaussian.activation import ActivationLike, as_activation
+from theorycalc.onestep import regime
 from theorycalc.onestep.curves import listed
 from theorycalc.onestep.large_step import HEURISTIC, large_step_notes, spiked_model
 from theorycalc.onestep.pair import checked_pair
@@ -70,12 +71,13 @@ def kernel_threshold(
 
     A small step never does (Fact 2). The step ``eta``·√N and the ridge are tuned unless they are given. They are
     rounded to two digits, and n/d is rounded up to three, so that ``large_step_risk`` confirms the answer as
-    printed. The search stops at n = d², where kernels begin to pass the bound themselves, or at n/d = 1024.
+    printed. The risk must also be below the little less that a kernel may reach at this n and d. The search stops
+    where a kernel could learn a tenth of the bound, at n = d², or at n/d = 1024.
     """
     psi2, eta, ridge = _checked(psi2, eta, ridge)
     model = spiked_model(student, teacher, dim, noise_std, center)
     count("psi2", psi2, model.dim)
-    pair, top = model.pair, float(min(model.dim, MAX_PSI1))
+    pair, top = model.pair, min(regime.largest_ratio(model.pair, model.dim), float(MAX_PSI1))
     answer = KernelThreshold(
         status="never",
         kernel_bound=pair.kernel_bound,
@@ -94,12 +96,14 @@ def kernel_threshold(
     search = _Search(model, psi2, eta, ridge)
     for psi1 in sorted({min(start, top) for start in (16.0, 128.0, top)}):
         setting, r1 = search.tuned(psi1)
-        if r1 < model.to_beat:
+        if r1 < model.to_beat(psi1):
             setting = search.descend(setting)
             answer, r1 = replace(answer, status="found", psi1=setting.psi1), model.predict(setting)[0]
             break
     else:
-        answer = replace(answer, status="not reached", reason=f"R₁ is still above the bound at ψ₁ = {top:g}")
+        rival = "the bound" if r1 >= model.to_beat(0) else "what a kernel may reach"
+        end = f", past which n is no longer proportional to d = {model.dim}" if top < MAX_PSI1 else ""
+        answer = replace(answer, status="not reached", reason=f"R₁ is still above {rival} at ψ₁ = {top:g}{end}")
     notes = large_step_notes(pair, [setting], model.dim) + search.remarks(setting)
     return replace(answer, eta=setting.eta, ridge=setting.ridge, r1=r1, notes=notes)
 
@@ -201,7 +205,7 @@ class _Search:
         """Where the risk passes the bound again, and where a tuned value has reached the upper end of its range."""
         peak = replace(setting, psi1=setting.psi2)
         relapses = setting.psi1 < peak.psi1 <= MAX_PSI1 and (
-            self.model.predict(setting)[0] < self.model.to_beat <= self.model.predict(peak)[0]
+            self.model.predict(setting)[0] < self.model.to_beat(0) <= self.model.predict(peak)[0]
         )
         return relapses * ("at this λ the risk is above the bound again near n = N; a larger λ avoids that.",) + tuple(
             f"{name} is at the end of the range searched, and a larger one may do a little better."
@@ -246,7 +250,7 @@ class _Search:
 
         def margin(log_psi1: float) -> float:
             risk = self.model.predict(replace(setting, psi1=math.exp(log_psi1)))[0]
-            return math.log(min(risk / self.model.to_beat, 1e3))
+            return math.log(min(risk / self.model.to_beat(math.exp(log_psi1)), 1e3))
 
         least = math.log(1.001 / self.model.dim)
         high = math.log(setting.psi1)

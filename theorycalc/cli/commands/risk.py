@@ -62,6 +62,8 @@ def command(
     options = {"noise_std": float(ranges.number("--noise-std", noise_std)), "center": center}
     size = checks.integer("--dim", ranges.number("--dim", onestep.DIM if dim is None else dim), at_least=2)
     simulation = {"repeats": repeats, "seed": seed, "dtype": dtype, "backend": backend} if verify else None
+    if not verify:
+        refuse({"repeats": repeats}, "without --verify")
     if bound:
         unused = {"threshold": threshold, "verify": verify, "eta": eta, "noise_std": options["noise_std"] or None}
         refuse(unused, "with --bound")
@@ -162,6 +164,7 @@ def _curves(
     if simulation:
         from verification.simulations.onestep.verify import RULE, verify_curve
 
+        notes += [note for note in _run_notes(students, teacher, values, options) if note not in notes]
         notes.append(f"Note: at d = {options['dim']}, {RULE}")
         for k, student in enumerate(students):
             with progress_bar(f"Simulating {student}") as progress:
@@ -179,6 +182,20 @@ def _curves(
         digits=4 if simulation or options["large_step"] else 6,
         exit_status=exit_status(table.get("verdict", ())),
     )
+
+
+def _run_notes(students: list[str], teacher: str, values: dict[str, Any], options: dict[str, Any]) -> list[str]:
+    """Where the simulation's dimension is outside the regime of a small step's limit. A large step says so itself."""
+    from theorycalc.onestep.curves import grid
+    from theorycalc.onestep.pair import checked_pair
+    from theorycalc.onestep.regime import run_notes
+
+    if options["large_step"]:
+        return []
+    settings = grid(values["psi1"], values["psi2"], 0, values["eta"])
+    pairs = {name: checked_pair(name, teacher, options["noise_std"], options["center"]) for name in students}
+    notes = {name: run_notes(pair, settings, options["dim"], False) for name, pair in pairs.items()}
+    return _remarks({name: {"failed_hypotheses": (), "notes": texts} for name, texts in notes.items()})
 
 
 def _remarks(students: dict[str, Any]) -> list[str]:
@@ -283,9 +300,9 @@ def _bound(students: list[str], teacher: str, psi1: str | None, options: dict[st
     if len(results) == 1:
         return Report(results[0])
     table = pd.DataFrame({"psi1": ratio, **result.fields()} for ratio, result in zip(ratios, results, strict=True))
-    title = (
-        f"Theorem 5's bound: student {students[0]}, teacher {teacher}, d = {options['dim']}, C = {table.constant[0]:g}"
-    )
+    words = [f"student {students[0]}", f"teacher {teacher}", f"d = {options['dim']}", f"ψ₂ = {options['psi2']:g}"]
+    words += [f"C = {table.constant[0]:g}", f"ε = {table.eps[0]:g}", *(["centred"] if options["center"] else [])]
+    title = "Theorem 5's bound: " + ", ".join(words)
     if plot:
         draw_bound(plot, table, title)
     labels = {

@@ -94,7 +94,12 @@ def _risk(student: str, teacher: str, values: dict[str, Any], options: dict[str,
         draw_curves(plot, _as_points(table), x, by, title, large_step=large_step)
     labels = onestep.headings([name for name, count in counts.items() if count > 1], large_step)
     labels |= {"r0": "R₀", "r0_stderr": "±", "r1": "R₁", "r1_stderr": "±", "delta": "δ", "delta_stderr": "±"}
-    return Report(table, title=f"{title}; kernel bound {table.kernel_bound[0]:.5g}", headings=labels, digits=4)
+    title += f"; kernel bound {table.kernel_bound[0]:.5g}"
+    return Report(table, title=title, headings=labels, notes=_notes(table), digits=4)
+
+
+def _notes(table: Any) -> list[str]:
+    return [f"Note: {text}" for text in table.attrs["notes"]]
 
 
 def _as_points(table: Any) -> Any:
@@ -118,7 +123,7 @@ def _equivalence(
     labels = {"dim": "d"}
     for name, label in (("real", "real"), ("gaussian", "Gaussian"), ("gap", "mean |gap|")):
         labels |= {name: label, f"{name}_stderr": "±"}
-    return Report(table, title=title, headings=labels, digits=4)
+    return Report(table, title=title, headings=labels, notes=_notes(table), digits=4)
 
 
 def _measurement(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from theorycalc.core.progress import Progress
 from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep import regime
 from theorycalc.onestep.curves import listed
 from theorycalc.onestep.pair import checked_pair
 from theorycalc.onestep.setting import checked_setting
@@ -40,7 +41,7 @@ def measure_equivalence(
 
     The columns are ``dim``, then ``real``, ``gaussian`` and ``gap``, each with its ``_stderr``, and ``kernel_bound``.
     ``gap`` is the mean over the runs of |R_CK − R_GE|. It vanishes as d grows after a small step, and not after a
-    large one.
+    large one. ``kernel_bound_holds`` while n is proportional to d, and the frame's ``attrs`` hold ``notes``.
     """
     import pandas as pd
 
@@ -59,5 +60,8 @@ def measure_equivalence(
         row: dict[str, float] = {"dim": setup.dim}
         for name, value, stderr in zip((*FEATURES, "gap"), estimate.value, estimate.stderr, strict=True):
             row |= {name: value, f"{name}_stderr": stderr}
-        rows.append(row | {"kernel_bound": pair.kernel_bound})
-    return pd.DataFrame(rows)
+        holds = setting.psi1 <= regime.largest_ratio(pair, setup.dim)
+        rows.append(row | {"kernel_bound": pair.kernel_bound, "kernel_bound_holds": holds})
+    frame = pd.DataFrame(rows)
+    frame.attrs["notes"] = regime.run_notes(pair, [setting], min(setup.dim for setup in setups), large_step)
+    return frame

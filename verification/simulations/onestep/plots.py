@@ -12,7 +12,7 @@ def draw_equivalence(path: Path, table: Any, title: str) -> None:
         axes = canvas.add_subplot()
         for name, label in (("real", "real features"), ("gaussian", "Gaussian features"), ("gap", "mean |gap|")):
             draw_points(axes, table.dim, table[name], table[f"{name}_stderr"], fmt="o-", label=label)
-        finish_risk_axes(canvas, axes, table.dim, "d", title, table.kernel_bound.iloc[0])
+        finish_risk_axes(canvas, axes, table, "dim", "d", title)
 
 
 def draw_spectrum(path: Path, spike: Any) -> None:

@@ -13,9 +13,10 @@ from theorycalc.core.floats import Array
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Record, Row
 from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep import regime
 from theorycalc.onestep.curves import Values, grid, listed
 from theorycalc.onestep.pair import Pair, checked_pair
-from theorycalc.onestep.setting import SYMBOLS, Setting, checked_setting
+from theorycalc.onestep.setting import SYMBOLS, Setting, checked_setting, dimension
 from verification.montecarlo.backends import Backend, get_backend
 from verification.montecarlo.estimates import Estimate, stack
 from verification.simulations.onestep.network import FEATURES, Run, averaged, experiment
@@ -27,7 +28,17 @@ QUANTITIES = {"r0": "R₀", "r1": "R₁", "delta": "δ"}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class OneStepSimulation(Record):
+class StepMeasurement(Record):
+    """A simulated result, with ``notes`` where the run lies outside the regime of the numbers set beside it."""
+
+    notes: tuple[str, ...] = ()
+
+    def remarks(self) -> list[str]:
+        return [f"Note: {text}" for text in self.notes]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class OneStepSimulation(StepMeasurement):
     """The mean risks over the runs. ``delta`` is paired run by run, so its standard error is much the smallest."""
 
     r0: Estimate
@@ -83,7 +94,8 @@ def simulate_one_step(
     return OneStepSimulation(
         **{name: table.at((path, k)) for k, name in enumerate(QUANTITIES)},
         kernel_bound=pair.kernel_bound,
-        _heading=f"{pair.describe()}, d = {dim}, {where}",
+        notes=regime.run_notes(pair, settings, dimension(dim), large_step),
+        _heading=f"{pair.describe()}, d = {dim}, {where}" + ("" if features == "real" else f", {features} features"),
     )
 
 
@@ -109,7 +121,7 @@ def simulate_curve(
     """``simulate_one_step`` at every combination of the four lists, one to a row.
 
     The columns are those of ``learning_curve``, and ``r0_stderr``, ``r1_stderr`` and ``delta_stderr``. Every row
-    uses the same seed, so neighbouring rows are correlated.
+    uses the same seed, so neighbouring rows are correlated. The frame's ``attrs`` hold ``notes``.
     """
     import pandas as pd
 
@@ -119,7 +131,10 @@ def simulate_curve(
     frame = pd.DataFrame(map(astuple, settings), columns=list(SYMBOLS))
     for k, name in enumerate(QUANTITIES):
         frame[name], frame[f"{name}_stderr"] = table.value[:, k], table.stderr[:, k]
-    return frame.assign(kernel_bound=pair.kernel_bound)
+    holds = frame.psi1 <= regime.largest_ratio(pair, dimension(dim))
+    frame = frame.assign(kernel_bound=pair.kernel_bound, kernel_bound_holds=holds)
+    frame.attrs["notes"] = regime.run_notes(pair, settings, dimension(dim), large_step)
+    return frame
 
 
 def simulate_settings(

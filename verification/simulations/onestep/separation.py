@@ -12,23 +12,24 @@ import numpy as np
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError
 from theorycalc.core.progress import Progress
-from theorycalc.core.results import Record, Row
+from theorycalc.core.results import Row
 from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep import regime
 from theorycalc.onestep.curves import listed
 from theorycalc.onestep.pair import checked_pair
-from theorycalc.onestep.setting import checked_setting, ratio, size
+from theorycalc.onestep.setting import checked_setting, dimension, ratio, size
 from verification.montecarlo.backends import get_backend
 from verification.montecarlo.estimates import Estimate
 from verification.montecarlo.intervals import fit_slope
 from verification.simulations.onestep.network import Run, averaged, experiment
-from verification.simulations.onestep.risk import estimate_row, simulate_curve
+from verification.simulations.onestep.risk import StepMeasurement, estimate_row, simulate_curve
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class AveragedLayer(Record):
+class AveragedLayer(StepMeasurement):
     """The ``risk`` of Lemma 4's second layer, and the ``neurons`` that it averages, beside τ* and κ*."""
 
     risk: Estimate
@@ -101,16 +102,18 @@ def measure_second_layer(
         neurons=estimate.at(1),
         tau=float(optimum.tau),
         kappa=kappa,
+        notes=regime.kernel_failures(pair, [setting.psi1], setup.dim),
         kernel_bound=pair.kernel_bound,
         _heading=f"{pair.describe()}, d = {setup.dim}, {setting.describe(large_step=True, ridge=False)}",
     )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Corollary(Record):
+class Corollary(StepMeasurement):
     """R₁ against ψ₁ after a large step: the ``curve``, its log-log ``slope``, and where it passes the kernel bound.
 
-    ``beats_kernel_from`` is the least simulated ψ₁ from which R₁ stays three standard errors below the bound.
+    ``beats_kernel_from`` is the least simulated ψ₁ from which R₁ stays three standard errors below the bound, and
+    below what a kernel may reach at that n and d. Only those ψ₁ count at which n is proportional to d.
     """
 
     slope: float
@@ -178,14 +181,16 @@ def measure_corollary(
         progress=progress,
     )
     line = fit_slope(np.log(curve.psi1), np.log(curve.r1), stderr=curve.r1_stderr / curve.r1)
-    stays_below = (curve.r1 + 3 * curve.r1_stderr < curve.kernel_bound)[::-1].cummin()[::-1]
-    pair = checked_pair(student, teacher, noise_std, center)
+    pair, within = checked_pair(student, teacher, noise_std, center), curve[curve.kernel_bound_holds]
+    floors = np.array([regime.kernel_floor(pair, value, dimension(dim)) for value in within.psi1])
+    stays_below = (within.r1 + 3 * within.r1_stderr < floors)[::-1].cummin()[::-1]
     return Corollary(
         slope=line.slope,
         slope_low=line.low,
         slope_high=line.high,
-        beats_kernel_from=float(curve.psi1[stays_below].min()) if stays_below.any() else None,
+        beats_kernel_from=float(within.psi1[stays_below].min()) if stays_below.any() else None,
         kernel_bound=pair.kernel_bound,
         curve=curve,
+        notes=curve.attrs["notes"],
         _heading=f"{pair.describe()}, d = {dim}, ψ₂ = {psi2:g}, λ = {ridge:g}, η = {eta:g}·√N",
     )

@@ -7,18 +7,19 @@ import numpy as np
 
 from theorycalc.core.floats import Array
 from theorycalc.core.progress import Progress
-from theorycalc.core.results import Record, Row
+from theorycalc.core.results import Row
 from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep import regime
 from theorycalc.onestep.pair import checked_pair
 from theorycalc.onestep.setting import checked_setting
 from verification.montecarlo.backends import get_backend
 from verification.montecarlo.estimates import Estimate
 from verification.simulations.onestep.network import Run, averaged, experiment
-from verification.simulations.onestep.risk import estimate_row
+from verification.simulations.onestep.risk import StepMeasurement, estimate_row
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class SpikeMeasurement(Record):
+class SpikeMeasurement(StepMeasurement):
     """The three ``spike_`` fields of ``one_step_risk``, measured, and the second singular value of W₁.
 
     ``spectrum`` holds every singular value of the first run's W₁, the largest first.
@@ -84,5 +85,6 @@ def measure_spike(
         second_singular_value=estimate.at(3),
         bulk_edge=1 + math.sqrt(setup.width / setup.dim),
         spectrum=runs[0, 2 : 2 + setup.width],
+        notes=() if large_step else regime.step_notes(pair, [setting], setup.dim),
         _heading=f"{pair.describe()}, d = {setup.dim}, {setting.describe(large_step=large_step, ridge=False)}",
     )

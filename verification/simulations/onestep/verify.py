@@ -14,6 +14,7 @@ from theorycalc.core.floats import Array
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Row
 from theorycalc.gaussian.activation import ActivationLike
+from theorycalc.onestep import regime
 from theorycalc.onestep.pair import Pair, checked_pair
 from theorycalc.onestep.setting import SYMBOLS, Setting, checked_setting, dimension
 from verification.montecarlo.agreement import Agreement, compare
@@ -58,6 +59,7 @@ class RiskAgreement(CheckRecord):
     r0: Agreement
     r1: Agreement
     delta: Agreement
+    notes: tuple[str, ...]
     _heading: str
 
     def title(self) -> str:
@@ -71,7 +73,7 @@ class RiskAgreement(CheckRecord):
         ]
 
     def remarks(self) -> list[str]:
-        return [f"Note: {RULE}"]
+        return [f"Note: {text}" for text in (*self.notes, RULE)]
 
 
 def verify_risk(
@@ -101,7 +103,10 @@ def verify_risk(
     are doubled, up to four times, while a value is off by more than its allowance and more runs could settle it.
     """
     pair, setting = checked_pair(student, teacher, noise_std, center), checked_setting(psi1, psi2, ridge, eta)
-    return _verified([prediction], pair, [setting], dim, large_step, repeats, seed, dtype, backend, progress)[0]
+    (check,) = _verified([prediction], pair, [setting], dim, large_step, repeats, seed, dtype, backend, progress)
+    known = (*getattr(prediction, "failed_hypotheses", ()), *getattr(prediction, "notes", ()))
+    notes = regime.run_notes(pair, [setting], dimension(dim), large_step)
+    return replace(check, notes=tuple(note for note in notes if note not in known))
 
 
 def verify_curve(
@@ -227,6 +232,7 @@ def _judged(
         verdict=parts[deciding].verdict,
         expected=parts["r1"].expected,
         reason=f"{QUANTITIES[deciding]}: {parts[deciding].reason}",
+        notes=(),
         **parts,
         _heading=heading,
     )

@@ -1,0 +1,77 @@
+"""Whether a run at a finite dimension is still in the regime that a limit speaks of.
+
+Fact 2 needs n proportional to d, and Theorem 3 a step that is small beside √N.
+"""
+
+import math
+from collections.abc import Iterable
+
+from theorycalc.core.bisection import first_float
+from theorycalc.onestep.pair import Pair
+from theorycalc.onestep.setting import Setting
+
+DEFAULT_DIM = 400
+# The kernel bound counts as holding while a kernel could learn at most this share of it.
+_LEARNT_SHARE = 0.1
+# A step is small while it moves a neuron by less than this share of its length. The limit's error grows about as the
+# square of that share, and for tanh it is 30% at 0.26.
+_SMALL_MOVE = 0.1
+# From this multiple of √N on, a step is large even if it has no spike, through the noise in the gradient.
+_LARGE_STEP = 0.5
+
+
+def kernel_floor(pair: Pair, psi1: float, dim: int) -> float:
+    """About the least risk of a kernel at this n and d. As d grows at a fixed n/d, it is the kernel bound.
+
+    A kernel's fit lies in a space of n functions, so it holds at most n/D of the teacher's part of degree k, where
+    D ≈ dᵏ/k! counts the polynomials of that degree.
+    """
+    return sum(
+        power * max(0.0, 1 - psi1 * dim / math.comb(dim + degree - 1, degree))
+        for degree, power in pair.teacher.nonlinear_powers.items()
+    )
+
+
+def largest_ratio(pair: Pair, dim: int) -> float:
+    """The ψ₁ up to which the kernel bound holds at this dimension, to three digits. It is at most d."""
+
+    def learnt(psi1: float) -> bool:
+        return kernel_floor(pair, psi1, dim) < (1 - _LEARNT_SHARE) * pair.kernel_bound
+
+    return float(f"{first_float(learnt, 0.0, float(dim)):.3g}") if learnt(dim) else float(dim)
+
+
+def kernel_failures(pair: Pair, ratios: Iterable[float], dim: int) -> tuple[str, ...]:
+    """A sentence if any of the ψ₁ is past the reach of Fact 2."""
+    limit = largest_ratio(pair, dim)
+    if not pair.kernel_bound or max(ratios) <= limit:
+        return ()
+    return (
+        f"n is no longer proportional to d past ψ₁ = {limit:g} at d = {dim}, so the kernel bound does not hold "
+        "there: as n nears d^k/k!, kernels learn the teacher's part of degree k.",
+    )
+
+
+def step_notes(pair: Pair, settings: Iterable[Setting], dim: int) -> tuple[str, ...]:
+    """A sentence if any of the steps, given as small, is of order √N at this dimension."""
+    setting = max(settings, key=lambda each: _least_dimension(pair, each))
+    least = _least_dimension(pair, setting)
+    if least <= dim:
+        return ()
+    scaled = setting.eta / math.sqrt(setting.psi2 * dim)
+    return (
+        f"at d = {dim}, η = {setting.eta:.4g} is {scaled:.3g}·√N, which acts as a large step. What holds for a small "
+        f"step, the kernel bound included, needs d above about {least:.3g}. See --large-step --eta {scaled:.3g}.",
+    )
+
+
+def run_notes(pair: Pair, settings: list[Setting], dim: int, large_step: bool) -> tuple[str, ...]:
+    """Both caveats, for runs at this dimension."""
+    step = () if large_step else step_notes(pair, settings, dim)
+    return kernel_failures(pair, (setting.psi1 for setting in settings), dim) + step
+
+
+def _least_dimension(pair: Pair, setting: Setting) -> float:
+    """The d from which the step is small. The spike θ₁ is shared out among the N neurons."""
+    model = pair.equivalent(setting.psi1, setting.psi2, setting.eta)
+    return max((model.aligned + model.stray) / _SMALL_MOVE**2, (setting.eta / _LARGE_STEP) ** 2) / setting.psi2
