@@ -9,12 +9,14 @@ from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.precision import working_precision
 from theorycalc.core.results import Result, Row
+from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.periodic.alignment_integral import Landing
 from theorycalc.periodic.arguments import failure_probability, small_step
 from theorycalc.periodic.conditions import lemma5_bound
 
 ACCURACY = 1e-8
 MAX_DIM, MAX_ETA = 10**12, 1e100
+_WIDTH_BITS = 2048  # within the limits below, the bound's width has fewer than 1,500
 U_NORMS = (1e-100, 20.0)
 MIN_RELATIVE_EPS = 1e-11
 
@@ -78,14 +80,22 @@ def alignment_probability(
     failed = small_step(log_eta, event.u_norm)
     if event.eps > 2 * event.u_norm:
         failed += (f"ε ≤ 2‖u‖, as ε = {event.eps:.6g} and ‖u‖ = {event.u_norm:.6g}.",)
-    with working_precision(128):
-        bound = lemma5_bound(arb(event.eps), arb(log_eta)) if log_eta > 0 else None
+    with working_precision(_WIDTH_BITS):
+        radius, norm, step = (rational_ball(checks.exact("", x)) for x in (event.eps, event.u_norm, event.eta))
+        bound = lemma5_bound(radius, norm * norm / 2 if eta is None else step.log()) if log_eta > 0 else None
+        if bound is not None and bound > 1:
+            notes.append("Lemma 5's bound is above 1 here, which no probability is, so it says nothing.")
+        # A probability that is mostly error has its own note, and no lower end worth using.
+        slack = max(pair_error, math.ulp(pair)) if 2 * pair_error < pair < 1 else 0.0
+        width = _least_width(arb(pair - slack), miss)
+        if width != _least_width(arb(pair + slack), miss):
+            notes.append("The width needed is rounded up, to allow for the error of the probability.")
         return Alignment(
             probability=probability,
             error=error,
             bound=None if bound is None else float(bound),
             pair_probability=pair,
-            width=_least_width(arb(pair), miss),
+            width=width,
             bound_width=None if bound is None else _least_width(bound, miss),
             eta=event.eta,
             delta=miss,
@@ -115,4 +125,4 @@ def _least_width(chance: arb, delta: float) -> int | None:
     """Twice the fewest pairs that all miss with probability at most δ."""
     if not 0 < chance < 1:
         return 2 if chance > 0 else None
-    return 2 * max(1, int((arb(delta).log() / (-chance).log1p()).mid().ceil().fmpz()))
+    return 2 * max(1, int((rational_ball(checks.exact("delta", delta)).log() / (-chance).log1p()).mid().ceil().fmpz()))

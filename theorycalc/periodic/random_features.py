@@ -66,6 +66,7 @@ def random_feature_probability(*, dim: int, eps: float, width: int = 1, delta: f
         bound_width=most,
         holds=some <= miss,
         failed_hypotheses=tuple(failed),
+        notes=("Lemma 15 is vacuous here: its bound is above δ, so it covers no width.",) if most < 1 else (),
     )
 
 

@@ -8,7 +8,7 @@ from theorycalc.core.bisection import first_float
 from theorycalc.core.outward import decimal_above
 
 MAX_SAMPLE_DIGITS = 4_000
-_WHOLE_BELOW = 1e10
+WHOLE_BELOW = 1e10
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def whole_samples(log_n: float) -> int | None:
     """n rounded up: to a whole number, or to the digits that its logarithm fixes. None if it is too long to write."""
     if log_n > MAX_SAMPLE_DIGITS * math.log(10):
         return None
-    if log_n < math.log(_WHOLE_BELOW):
+    if log_n < math.log(WHOLE_BELOW):
         return max(2, math.ceil(math.exp(log_n) * (1 - 1e-15)))
     return int(decimal_above(Context(prec=20).exp(Decimal(log_n * (1 + 1e-14))), 9))
 

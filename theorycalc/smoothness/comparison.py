@@ -43,6 +43,7 @@ def side_by_side(rates: Sequence[Rate], a: object, p: object, *, sized: bool) ->
         if result.T is not None:
             try:
                 network = network_size(result.kind, a, result.T, p=p)
+                notes += tuple(note for note in network.notes if "rounded up" in note)
             except AccuracyError as error:
                 notes += (f"the {result.kind} network is left out: {error}",)
         row |= {name: getattr(network, name, None) for name in _OF_NETWORK * sized}

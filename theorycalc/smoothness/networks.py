@@ -1,18 +1,23 @@
 """The sizes and error bounds of the networks of Theorems 6 and 8 of Okumoto and Suzuki."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+from flint import arb
+
 from theorycalc.core import checks
 from theorycalc.core.bisection import first_integer
 from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.precision import working_precision
 from theorycalc.core.results import Record, Result, Row
 from theorycalc.formula import tree
 from theorycalc.formula.arguments import positive_constant
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.exact import signs
+from theorycalc.formula.numbers.balls import ball_function, rational_ball
 from theorycalc.formula.tree import Expr
 from theorycalc.smoothness import constants, tails
 from theorycalc.smoothness.bounds import from_log, power_of_ten
@@ -21,6 +26,8 @@ from theorycalc.smoothness.constants import FLOAT_BITS
 from theorycalc.smoothness.sequences import KINDS, Smoothness, as_sequence
 
 _LN2, _LOG10_2 = math.log(2), math.log10(2)
+_GUARD_BITS = 256
+_MOST_BITS = 100_000  # a logarithm to more bits than this would take longer than counting G does
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -218,6 +225,8 @@ def network_size(
         f"factor is {factors[2]:g}, so only W is absolute; log is natural."
     )
     applies = not failures
+    if applies and log_error + log_constant >= 0:
+        notes.append("an error bound of 1 or more is vacuous: that is the radius of the ball that is approximated.")
     printed = _printed(kind, sequence, counts.T, v, q, failures, notes)
     inputs = max(counts.d_max, 1)
     return NetworkSize(
@@ -229,7 +238,7 @@ def network_size(
         K=factors[0],
         K_prime=factors[1],
         **{name: getattr(counts, name) for name in ("T", "d_max", "f_max", "G", "log2_G", "log2_G_bracket")},
-        **_sizes(counts, threshold, checks.exact("K", K), factors[1]),
+        **_sizes(counts, threshold, checks.exact("K", K), factors[1], notes),
         tail_sum=log_tail if log_tail in (None, math.inf) else from_log(log_tail or 0.0),
         error_bound=from_log(log_error + log_constant) if applies else None,
         log2_error_bound=(log_error + log_constant) / _LN2 if applies else None,
@@ -249,22 +258,47 @@ def exact_cut(result: NetworkSize) -> tuple[Smoothness, Expr]:
     return result._counted, result._threshold
 
 
-def _sizes(counts: Complexity, T: Expr, K: Fraction, K_prime: float) -> dict[str, Any]:
+def _sizes(counts: Complexity, T: Expr, K: Fraction, K_prime: float, notes: list[str]) -> dict[str, Any]:
+    """Theorem 6's sizes. Where one is more than the least whole number that will do, a note says so."""
     inputs, G = max(counts.d_max, 1), counts.G
     log2_G = counts.log2_G if G else counts.log2_G_bracket[1]
-    exact_T = signs.rational(T * T) or Fraction(counts.T) ** 2
-    most = max(Fraction(inputs**2), exact_T, Fraction(log2_G * _LN2) ** 2, Fraction(math.log(max(counts.f_max, 1))))
-    per_function = 1764 * K * inputs**2 * most
+    rational_term = max(Fraction(inputs**2), signs.rational(T * T) or Fraction(0))
+    terms: list[Callable[[], arb]] = [
+        lambda: (arb(G).log() if G else log2_G * arb.const_log2()) ** 2,
+        lambda: arb(max(counts.f_max, 1)).log(),
+        *([] if signs.rational(T * T) else [lambda: ball_function(T * T, ())()]),
+    ]
+    with working_precision(_GUARD_BITS):
+        terms = [term for term in terms if not term() < rational_ball(rational_term)]
+        log2_most = max(float(term.log()) for term in (rational_ball(rational_term), *(t() for t in terms))) / _LN2
+    depth, exact = _ceiling(2 * K, rational_term, terms)
+    if not exact or (terms and not G):
+        notes.append("L is rounded up past the least whole number that will do.")
+    sparsity = None
+    if G:
+        sparsity, exact = _ceiling(1764 * K * inputs**2 * G, rational_term, terms)
+        if not exact:
+            notes.append("S is rounded up past the least whole number that will do, so its last digits are too high.")
     log2_norm = inputs / 2 + math.log2(K_prime)
     return {
-        "depth": math.ceil(2 * K * most),
+        "depth": depth,
         "width": G and 21 * inputs * G,
-        "sparsity": G and -(-per_function.numerator * G // per_function.denominator),
+        "sparsity": sparsity,
         "norm_bound": 2.0 ** (inputs / 2) * K_prime if inputs < 2040 and log2_norm < 1020 else None,
         "log2_width": math.log2(21 * inputs) + log2_G,
-        "log2_sparsity": math.log2(per_function.numerator) - math.log2(per_function.denominator) + log2_G,
+        "log2_sparsity": math.log2(1764 * inputs**2) + math.log2(K) + log2_most + log2_G,
         "log2_norm_bound": log2_norm,
     }
+
+
+def _ceiling(factor: Fraction, rational_term: Fraction, terms: list[Callable[[], arb]]) -> tuple[int, bool]:
+    """A whole number at least the factor times the largest term, and whether it is known to be the least one."""
+    low = high = -(-factor.numerator * rational_term.numerator // (factor.denominator * rational_term.denominator))
+    with working_precision(min(high.bit_length(), _MOST_BITS) + _GUARD_BITS):
+        for term in terms:
+            ball = rational_ball(factor) * term()
+            low, high = max(low, int(ball.lower().ceil().fmpz())), max(high, int(ball.upper().ceil().fmpz()))
+    return high, low == high
 
 
 def _printed(

@@ -110,6 +110,7 @@ def _mark_bounds(axes: Any, results: Sequence[Rate], decades: Any) -> None:
     if len(results) == 1 and first.isotropic_exponent is not None:
         line = math.log10(first.constant) - first.isotropic_exponent * decades
         axes.plot(decades, line, "--", color=COLOURS[2], label=f"isotropic, d = {first.dim:,} (no logarithms)")
+    axes.axhline(0, color="0.5", linestyle=":", label="vacuous above")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(7, integer=True))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"$10^{{{value:g}}}$"))

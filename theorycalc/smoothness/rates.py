@@ -17,11 +17,12 @@ from theorycalc.core.text import plain
 from theorycalc.formula import tree
 from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.smoothness import constants
-from theorycalc.smoothness.bounds import RateBound, from_log, power_of_ten, whole_samples
+from theorycalc.smoothness.bounds import WHOLE_BELOW, RateBound, from_log, power_of_ten, whole_samples
 from theorycalc.smoothness.constants import FLOAT_BITS, GUARD_BITS, PROMISED_BITS, Order
 from theorycalc.smoothness.sequences import KINDS, Smoothness, as_sequence
 
 _LN10 = math.log(10)
+_NO_LOGARITHMS = "(with no power of log n, unlike the bound)"
 _LABELS = {"v": "v", "alpha": "α", "a_tilde": "ã", "product_constant": "product constant", "exponent": "rate exponent"}
 
 
@@ -30,7 +31,8 @@ class Rate(Result):
     """Theorem 9: the mean squared error is at most a constant times n^(−exponent) · (log n)^log_power.
 
     ``exponent`` and all that follows from it are None where a hypothesis fails. A number outside the range of floats
-    is None too, and its ``log10_`` field holds it. ``*_exact`` are SymPy expressions, where there is one.
+    is None too, and its ``log10_`` field holds it. ``*_exact`` are SymPy expressions, where there is one. The
+    bound at n is ``vacuous`` from 1 on, the squared radius of the ball of targets.
     """
 
     kind: str
@@ -61,6 +63,7 @@ class Rate(Result):
     T: float | None = None
     bound: float | None = None
     log10_bound: float | None = None
+    vacuous: bool | None = None
     dim: int | None = None
     isotropic_exponent: float | None = None
     isotropic_bound: float | None = None
@@ -89,15 +92,18 @@ class Rate(Result):
         if self.log10_samples is not None and self.log10_bound is not None:
             n = self.samples if self.samples and self.samples < 10**10 else power_of_ten(self.log10_samples)
             rows.append(Row("n", n, "" if self.eps is None else f"from here on the bound is at most ε = {self.eps:g}"))
-            rows += [Row("T(n)", self.T), Row("bound at n", power_of_ten(self.log10_bound))]
+            rows += [
+                Row("T(n)", self.T),
+                Row("bound at n", power_of_ten(self.log10_bound), "(vacuous)" if self.vacuous else ""),
+            ]
         if self.isotropic_exponent is not None:
             rows.append(
                 Row("isotropic exponent", self.isotropic_exponent, f"2a₁/(2a₁ + d) in d = {self.dim}", digits=6)
             )
         if self.isotropic_bound is not None:
-            rows.append(Row("isotropic bound at n", self.isotropic_bound, digits=6))
+            rows.append(Row("isotropic bound at n", self.isotropic_bound, _NO_LOGARITHMS, digits=6))
         if self.log10_isotropic_samples is not None:
-            rows.append(Row("isotropic n for ε", power_of_ten(self.log10_isotropic_samples)))
+            rows.append(Row("isotropic n for ε", power_of_ten(self.log10_isotropic_samples), _NO_LOGARITHMS))
         return rows
 
 
@@ -266,8 +272,19 @@ def _with_bound(result: Rate, samples: int | None, eps: float | None) -> Rate:
         log_n = math.log(samples)
     # At a crossing too far out to round, the bound is ε; working it out again would cancel every digit.
     log_bound = math.log(eps) if eps is not None and samples is None else curve.log_value(log_n)
+    vacuous = log_bound >= 0 or (eps is not None and eps >= 1)
+    caveats = []
+    if vacuous:
+        caveats.append(
+            f"the {result.kind} bound is vacuous here: the targets lie in a ball of radius 1, and the bound stays "
+            f"below 1 only from n = {power_of_ten(curve.crossing(1) / _LN10)} on."
+        )
+    if eps is not None and samples is not None and samples >= WHOLE_BELOW:
+        caveats.append("n is rounded up, to nine digits.")
     return replace(
         result,
+        vacuous=vacuous,
+        notes=(*result.notes[:-1], *caveats, note),
         eps=eps,
         samples=samples,
         log10_samples=log_n / _LN10,
