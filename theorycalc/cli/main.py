@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -27,6 +28,13 @@ Example:
 Exit status: 0 a result; 1 a check failed; 2 bad input; 3 the accuracy or a limit cannot be met.
 """
 _SIMULATE_HELP = "Run a paper's training procedure.\n\n\b\nExample:\n  theorycalc simulate one-step erf erf"
+# The options that say which quantity is computed, as against how, or where it goes.
+_DEFINING = frozenset(
+    """
+    a_prime center constant coordinates corollary delta dim eps eta eta2 features indices k k_prime large_step mean
+    noise_std p psi1 psi2 q random_features ridge std steps target theta u_norm width window
+    """.split()  # noqa: SIM905
+)
 
 
 def run() -> None:
@@ -104,8 +112,10 @@ def _with_formats(command: Callable[..., Report]) -> Callable[..., None]:
         chosen = [name for name in FORMATS if options.pop(f"as_{name}")]
         if len(chosen) > 1:
             raise InputError(f"choose one output format, not {' and '.join('--' + name for name in chosen)}.")
-        report = command(**{key: v.strip() if isinstance(v, str) else v for key, v in options.items()})
-        emit(report, chosen[0] if chosen else "table")
+        given = {key: value.strip() if isinstance(value, str) else value for key, value in options.items()}
+        report = command(**given)
+        changed = {p.name: given[p.name] for p in parameters if p.name in _DEFINING and given[p.name] != p.default}
+        emit(replace(report, options=changed), chosen[0] if chosen else "table")
         if report.status:
             raise typer.Exit(report.status)
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -19,6 +20,7 @@ FORMATS = {
     "csv": "Print CSV.",
     "latex": "Print a LaTeX tabular (for booktabs and amsmath).",
 }
+_FOOTER_EMS = (14, 32)  # from a few words a line to the width of a page's text
 _NUMBER = re.compile(r"[-+]?(inf|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)", re.IGNORECASE)
 
 
@@ -30,6 +32,7 @@ class Report:
     ``headings`` picks and labels the columns that people see (JSON and CSV always hold them all), and ``title``
     and ``notes`` stand above and below it. Its first ``keys`` columns are repeated when it is too wide for one block.
     ``problems`` are rows of the input that had no result, and go to standard error.
+    ``options`` are those that the user changed, for a CSV to state where it has no such column.
     ``exit_status`` is 1 where the command's own check fails; a verification that disagrees sets that by itself.
     """
 
@@ -39,6 +42,7 @@ class Report:
     headings: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
     problems: Sequence[str] = ()
+    options: Mapping[str, object] = field(default_factory=dict)
     keys: int = 1
     digits: int = 6
     exit_status: int = 0
@@ -56,12 +60,24 @@ def emit(report: Report, style: str) -> None:
         "csv": _csv,
         "latex": _latex,
     }
-    print(writers[style](report), flush=True)
+    text = writers[style](report)
+    if style in ("csv", "latex") and isinstance(sys.stdout, io.TextIOWrapper):
+        # These are files, which must hold a user's own text as it is, whatever the terminal can show.
+        sys.stdout.flush()
+        sys.stdout.buffer.write(f"{text}\n".replace("\n", os.linesep).encode("utf-8", "surrogateescape"))
+        sys.stdout.buffer.flush()
+    else:
+        print(text, flush=True)
     if style != "table":
         for remark in report.notes if style != "latex" else _remarks(report):
             print(remark, file=sys.stderr)
     for problem in report.problems:
         print(f"error: {problem}", file=sys.stderr)
+
+
+def warn(text: str) -> None:
+    """Tell the user how input that could be read in two ways was read."""
+    print(f"warning: {text}", file=sys.stderr)
 
 
 def _remarks(report: Report) -> list[str]:
@@ -90,6 +106,9 @@ def _json(report: Report) -> str:
 def _csv(report: Report) -> str:
     rows = json.loads(_json(report))
     flat = [_flattened(row) for row in (rows if isinstance(rows, list) else [rows])]
+    columns = {key.lower() for row in flat for key in row}
+    stated = {name: value for name, value in report.options.items() if name not in columns}
+    flat = [row | stated for row in flat]
     return csv_text(flat, () if flat or isinstance(report.value, Record) else list(report.value.columns)).rstrip("\n")
 
 
@@ -150,15 +169,25 @@ def _latex(report: Report) -> str:
     tables = []
     if not isinstance(report.value, Record):
         cells, numeric = _grid(report, to_latex)
-        tables.append(_tabular("".join("r" if number else "l" for number in numeric), cells[0], cells[1:]))
+        columns = "".join("r" if number else "l" for number in numeric)
+        tables.append(_tabular(columns, cells[0], cells[1:], _footer(report)))
     for record in _records(report):
         body = [[to_latex(row.label), to_latex(row.value, row.digits), to_latex(row.remark)] for row in record.rows()]
         tables.append(_tabular("lll", [rf"\multicolumn{{3}}{{l}}{{{to_latex(record.title())}}}"], body))
     return "\n\n".join(tables)
 
 
-def _tabular(columns: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def _footer(report: Report) -> list[str]:
+    """A table's title, which states its settings, as a last row that wraps at about the table's own width."""
+    if not report.title:
+        return []
+    widths = [max(map(len, column)) for column in zip(*_grid(report, plain)[0], strict=True)]
+    ems = min(max(sum(widths) // 2 + len(widths), _FOOTER_EMS[0]), _FOOTER_EMS[1])
+    return [rf"\multicolumn{{{len(widths)}}}{{p{{{ems}em}}}}{{\footnotesize {to_latex(report.title)}}}"]
+
+
+def _tabular(columns: str, headings: Sequence[str], rows: Sequence[Sequence[str]], footer: Sequence[str] = ()) -> str:
     # The empty group keeps a cell's leading * from being read as part of the line break above it.
     body = [("{}" if row[0].startswith("*") else "") + " & ".join(row) + r" \\" for row in rows]
     head = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", " & ".join(headings) + r" \\", r"\midrule"]
-    return "\n".join([*head, *body, r"\bottomrule", r"\end{tabular}"])
+    return "\n".join([*head, *body, " ".join([r"\bottomrule", *footer]), r"\end{tabular}"])

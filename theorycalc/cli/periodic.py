@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from theorycalc.cli.output import warn
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.results import Record
@@ -27,7 +28,7 @@ def vectors(name: str, text: str) -> object:
     if text.lower().endswith((".npy", ".csv")):
         from theorycalc.core.tables.matrices import read_matrix
 
-        return read_matrix(text, name)
+        return read_matrix(text, name, warn)
     nested = re.fullmatch(r"\[\s*\[.*\]\s*\]", text, re.DOTALL)
     rows = ranges.split_list(text) if nested else text.removeprefix("[").removesuffix("]").split(";")
     matrix = [[float(ranges.number(name, item)) for item in ranges.split_list(row)] for row in rows]

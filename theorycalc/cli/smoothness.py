@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from theorycalc.cli.output import warn
 from theorycalc.formula import ranges
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def sequence(text: str, name: str = "a") -> Smoothness:
 
     smoothness, warning = read_sequence(text, name)
     if warning:
-        print(f"warning: {warning}", file=sys.stderr)
+        warn(warning)
     return smoothness
 
 

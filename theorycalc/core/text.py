@@ -68,7 +68,9 @@ _LATEX_SPECIALS = {
     "[": "{[}",
 }
 _SUPERSCRIPT_RUN = re.compile(f"[{''.join(SUPERSCRIPTS)}]+")
-_MATH_RUN = re.compile(f"(?:[{''.join((*_SIGNS, *_SUBSCRIPTS, *SUPERSCRIPTS))}][\u0303*]?)+")
+# Within a word, as in São Paulo, these are letters and not our symbols.
+_IN_WORD = "(?<=[A-Za-z])[ãĝâ]|[ãĝâ](?=[A-Za-z])"
+_MATH_RUN = re.compile(f"(?:(?!{_IN_WORD})[{''.join((*_SIGNS, *_SUBSCRIPTS, *SUPERSCRIPTS))}][\u0303*]?)+")
 _MATH_PIECE = re.compile(f"[{''.join(_SUBSCRIPTS)}]+|[{''.join(SUPERSCRIPTS)}]+|.\u0303?")
 
 
@@ -122,6 +124,7 @@ def plain(value: Any, digits: int = 12) -> str:
 
 def to_ascii(text: str) -> str:
     """The text with Greek letters and signs spelt out."""
+    text = re.sub(_IN_WORD, lambda letter: unicodedata.normalize("NFD", letter[0])[0], text)
     text = _SUPERSCRIPT_RUN.sub(lambda run: "^" + "".join(SUPERSCRIPTS[c] for c in run[0]), text)
     spelt = "".join(_SIGNS[c][0] if c in _SIGNS else _SUBSCRIPTS.get(c) or _PUNCTUATION.get(c, c) for c in text)
     bare = "".join(c for c in unicodedata.normalize("NFKD", spelt) if not unicodedata.combining(c))

@@ -1,6 +1,6 @@
 """A smoothness sequence, from a user's table."""
 
-from itertools import pairwise
+from bisect import bisect
 
 from theorycalc.core.errors import InputError
 from theorycalc.core.tables.reader import Table, read_table
@@ -25,11 +25,12 @@ def read_sequence(path: str, name: str = "a") -> tuple[Smoothness, str | None]:
 
 def _gap_warning(table: Table) -> str | None:
     """Under one column, an empty cell is saved as a blank line, so only the user can tell the two apart."""
-    gaps = [(i, row.line) for i, (last, row) in enumerate(pairwise(table.rows), 2) if row.line > last.line + 1]
-    if not gaps or len(table.columns) != 1:
+    lines = [row.line for row in table.rows]
+    gap = next((line for line in table.blank_lines if line < lines[-1]), None)
+    if gap is None or len(table.columns) != 1:
         return None
-    i, line = gaps[0]
+    before = bisect(lines, gap)
     return (
-        f"{table.name}, line {line - 1} holds no value, so line {line} is taken as term {i}. "
+        f"{table.name}, line {gap} holds no value, so line {lines[before]} is taken as term {before + 1}. "
         "If a term is missing, fill it in."
     )

@@ -29,6 +29,8 @@ def command(
     """
     from theorycalc.gaussian.means import gaussian_mean
 
+    if not verify:
+        options.refuse({"samples": samples}, "without --verify")
     verifier = Verifier(samples, seed, dtype, backend) if verify else None
     result = gaussian_mean(f, mean=ranges.number("mean", mean), std=ranges.number("std", std), digits=digits)
     if verifier is None:

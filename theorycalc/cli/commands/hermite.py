@@ -28,6 +28,8 @@ def command(
     """
     from theorycalc.gaussian.expansion import hermite
 
+    if not verify:
+        options.refuse({"samples": samples}, "without --verify")
     verifier = Verifier(samples, seed, dtype, backend) if verify else None
     result = hermite(activation, order=order, digits=digits)
     if plot:

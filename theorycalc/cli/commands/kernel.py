@@ -31,6 +31,8 @@ def command(
     """
     from theorycalc.gaussian.kernels import dual_kernel
 
+    if not verify:
+        options.refuse({"samples": samples}, "without --verify")
     verifier = Verifier(samples, seed, dtype, backend) if verify else None
     correlations, spreads = ranges.floats("rho", rho), ranges.floats("std", std)
     single = len(correlations) == 1

@@ -94,6 +94,10 @@ def command(
     import pandas as pd
 
     title = f"Networks of Theorem 6 for {results[0].kind} smoothness, a = {smoothness.text}"
+    stated = (("p", p, "2"), ("θ", theta, "2"), ("a′", results[0].a_prime, None), ("K", k, "1"), ("K′", k_prime, "1"))
+    title += "".join(
+        f", {name} = {value}" for name, value, usual in (*stated, ("constant", constant, "1")) if value != usual
+    )
     if plot:
         from theorycalc.smoothness.plots import draw_networks
 

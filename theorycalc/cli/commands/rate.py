@@ -12,8 +12,10 @@ from theorycalc.cli.smoothness import SEQUENCE_HELP, Constant, P, Q, optional_nu
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError
 from theorycalc.core.results import Record
+from theorycalc.core.text import plain
 from theorycalc.formula import ranges
 
+_REPEATS = 4
 _HEADINGS = {
     "kind": "kind",
     "alpha": "α",
@@ -55,7 +57,7 @@ def command(
     max_samples: Annotated[
         str | None, typer.Option("--max-samples", metavar="N", help="The largest n to simulate.  [default: 2^18]")
     ] = None,
-    repeats: Repeats = 4,
+    repeats: Repeats = _REPEATS,
     seed: Seed = 0,
     dtype: Dtype = "float32",
     backend: Backend = "numpy",
@@ -81,7 +83,7 @@ def command(
     if symbolic == (a is not None):
         raise InputError('give either the sequence A, such as "i^2", or --symbolic.')
     if not verify:
-        refuse({"max_samples": max_samples}, "without --verify")
+        refuse({"max_samples": max_samples, "repeats": repeats != _REPEATS}, "without --verify")
     if a is None:
         from theorycalc.smoothness.exact_forms import symbolic_rate
 
@@ -143,4 +145,7 @@ def _comparison(results: list[Any], smoothness: Any, options: dict[str, Any]) ->
     notes += dict.fromkeys(f"Note: {text}" for texts in table["notes"] for text in texts)
     notes += ["Note: the bound is on the mean squared error. L, S and B take Theorem 6's K and K′ as 1."] * sized
     title = f"Theorem 9 for a = {smoothness.text}, p = {results[0].p:g}" + ", with the network at T(n)" * sized
+    title += "".join(
+        f", {name} {plain(options[name])}" for name, usual in (("q", None), ("constant", 1)) if options[name] != usual
+    )
     return Report(table, title=title, headings=_HEADINGS, notes=notes)

@@ -11,6 +11,7 @@ from theorycalc.cli.progress import progress_bar
 from theorycalc.core.errors import InputError
 from theorycalc.formula import ranges
 
+_REPEATS = 20
 _HEADINGS = {
     "eps": "ε",
     "width_rounded": "width m",
@@ -35,7 +36,7 @@ def command(
     simulate: Annotated[bool, typer.Option("--simulate", help="Also find the N that Algorithm 1 needs.")] = False,
     width: Annotated[str | None, typer.Option(metavar="N", help="The width to simulate.  [default: 1000]")] = None,
     max_samples: Annotated[str | None, typer.Option(metavar="N", help="The most to simulate.  [default: 3e5]")] = None,
-    repeats: Repeats = 20,
+    repeats: Repeats = _REPEATS,
     seed: Seed = 0,
     dtype: Dtype = "float32",
     backend: Backend = "numpy",
@@ -73,7 +74,7 @@ def command(
             with progress_bar("Simulating") as progress:
                 results.append(needed_samples(eps=goal, **setting, progress=progress))
     else:
-        refuse(sizes, "without --simulate")
+        refuse({**sizes, "repeats": repeats != _REPEATS}, "without --simulate")
         results = [(alignment_sample_size if corollary else sample_size)(eps=goal, **setting) for goal in goals]
     if not several:
         return Report(results[0])

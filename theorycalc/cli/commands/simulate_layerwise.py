@@ -89,6 +89,7 @@ def command(
         )
     words = [f"target {target}", f"d = {setting['dim']}", f"‖u‖ = {setting['u_norm']:g}", f"m = {setting['width']}"]
     words += [f"N = {sizes[0]:,}"] * (len(sizes) == 1) + [f"{indices} indices"] * (zero_risk is None)
+    words += [f"{name} = {value}" for name, value in (("steps", steps), ("η₂", eta2)) if value is not None]
     if plot:
         from verification.simulations.periodic.plots import draw_training
 

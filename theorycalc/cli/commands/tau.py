@@ -48,6 +48,8 @@ def command(
 
     if (student is None or teacher is None) == (pairs is None) or (pairs is not None and student is not None):
         raise InputError("give a student and a teacher, as in: theorycalc tau tanh tanh. Or give only --pairs FILE.")
+    if not verify:
+        options.refuse({"samples": samples}, "without --verify")
     verifier = Verifier(samples, seed, dtype, backend) if verify else None
     settings: dict[str, Any] = {"center": center, "digits": digits, "certify": certify}
     settings["tolerance"] = ranges.number("tolerance", tolerance)

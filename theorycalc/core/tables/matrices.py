@@ -1,5 +1,7 @@
 """A user's vector or matrix, from a table of bare numbers or from NumPy's own format."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +14,17 @@ from theorycalc.core.tables.records import TableLine, read_records
 from theorycalc.core.tables.text_files import read_text, source_name
 
 
-def read_matrix(path: str, name: str) -> ArrayLike:
+def read_matrix(path: str, name: str, warn: Callable[[str], None] = lambda _: None) -> ArrayLike:
     """The array in a .npy file, or else a table with a vector a row and no header; one row is a vector.
 
     A row cannot be skipped, so any cell that is no number raises an InputError. ``name`` is the array's, for messages.
+    An empty first or last column may be a stray separator or a missing coordinate, so it is dropped, and ``warn`` told.
     """
     if path.lower().endswith(".npy"):
         return _from_npy(path, name)
     source = source_name(path)
-    lines = ["" if line.startswith("# ") else line.strip() for line in read_text(path).splitlines()]
+    given = read_text(path).splitlines()
+    lines = ["" if line.startswith("# ") else line.strip() for line in given]
     separator = next((mark for mark in "\t;" if any(mark in line for line in lines)), ",")
     rows = {
         line.number: cells
@@ -36,6 +40,13 @@ def read_matrix(path: str, name: str) -> ArrayLike:
             raise InputError(
                 f"the rows of {name} in {source} must be equally long, but line {number} has {len(cells)} entries "
                 f"and the first row has {len(matrix[0])}."
+            )
+    ends = {"first": r"^ *\t", "last": rf'[\t{separator}] *("")? *$'}
+    for place, pattern in ends.items():
+        if rows and all(re.search(pattern, given[number - 1]) for number in rows):
+            warn(
+                f"the {place} column of {source} is empty, so {name} is taken to have {len(matrix[0])} entries a row. "
+                "If a coordinate is missing, fill it in."
             )
     return matrix[0] if len(matrix) == 1 else matrix
 

@@ -48,12 +48,14 @@ class Table:
     """A file's good ``rows`` and the ``problems`` of the others. ``name`` is the file as messages call it.
 
     ``columns`` are in the file's order. Those asked for have the names asked for, and the others keep their own.
+    ``blank_lines`` are those after the header that were skipped for holding nothing.
     """
 
     name: str
     columns: tuple[str, ...]
     rows: tuple[TableRow, ...]
     problems: tuple[RowFault, ...]
+    blank_lines: tuple[int, ...]
 
 
 def read_table(
@@ -116,7 +118,8 @@ def read_table(
         raise InputError(
             f"{name} has no usable row; {problems[0]}" if problems else f"{name} has a header but no rows."
         )
-    return Table(name, tuple(named.values()), tuple(good), tuple(problems))
+    blank = [k for k, line in enumerate(lines, 1) if k > header.number and not line.strip(' \t\n,;"\xa0')]
+    return Table(name, tuple(named.values()), tuple(good), tuple(problems), tuple(blank))
 
 
 def _read_numbers(row: TableRow, columns: Sequence[str], formulas: Sequence[str], decimals: Decimals, name: str) -> str:
@@ -240,7 +243,10 @@ def _bare_values(lines: list[str], name: str) -> list[TableLine]:
                 "numbers. Write it with a point, or put each number on a line of its own."
             )
         pattern = r"[;\t]" if re.search(r"[;\t]", line) else r",?\s+" if " " in line else ","
-        values = [TableLine(values[0].number, [cell.strip()]) for cell in re.split(pattern, line) if cell.strip()]
+        cells = [cell.strip() for cell in re.split(pattern, line.rstrip(",; \t"))]
+        if "" in cells and any(cells):
+            raise InputError(f"{name}, line {values[0].number}: value {cells.index('') + 1} is empty. Fill it in.")
+        values = [TableLine(values[0].number, [cell]) for cell in cells if cell]
     return values if values and re.fullmatch(r"[-+−]?[.,]?\d[\d.,/eE+−-]*", values[0].cells[0]) else []
 
 
