@@ -113,6 +113,8 @@ CONTAINER = {"memory.max": "5000", "memory.stat": "anon 2000", "cpu.max": "50000
     ],
 )
 def test_the_tightest_of_nested_cgroups_binds(tmp_path, monkeypatch, membership, files):
+    for cached in ("core_quota", "_limit_files"):
+        monkeypatch.setattr(cgroups, cached, getattr(cgroups, cached).__wrapped__)
     monkeypatch.setattr(cgroups, "_MOUNT", tmp_path)
     monkeypatch.setattr(cgroups, "_MEMBERSHIP", tmp_path / "membership")
     assert cgroups.spare_memory() == cgroups.core_quota() == math.inf

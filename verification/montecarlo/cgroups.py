@@ -4,38 +4,35 @@ Groups nest, and the limit of every group above the process's own binds it too. 
 """
 
 import math
-from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _MOUNT = Path("/sys/fs/cgroup")
+# The first version writes "no limit" as -1, or as nearly 2⁶³. The second writes "max".
+_LARGEST_LIMIT = 2**62
 
 
 def spare_memory() -> float:
     """The bytes left under the tightest limit; infinite if there is none. Cached files give way, so they are free."""
-
-    def second_version(group: Path) -> float:
-        return int((group / "memory.max").read_text()) - counters(group / "memory.stat")["anon"]
-
-    def first_version(group: Path) -> float:
-        return int((group / "memory.limit_in_bytes").read_text()) - counters(group / "memory.stat")["total_rss"]
-
-    return max(0, min([math.inf, *_limits("", second_version), *_limits("memory", first_version)]))
+    spare = math.inf
+    for controller, limit, used in (("", "memory.max", "anon"), ("memory", "memory.limit_in_bytes", "total_rss")):
+        for file in _limit_files(controller, limit):
+            with suppress(OSError, ValueError, KeyError):
+                spare = min(spare, _numbers(file)[0] - counters(file.with_name("memory.stat"))[used])
+    return max(0, spare)
 
 
+@cache
 def core_quota() -> float:
     """The cores' worth of time that the tightest quota allows; infinite if there is none."""
-
-    def second_version(group: Path) -> float:
-        quota, period = (group / "cpu.max").read_text().split()
-        return int(quota) / int(period)
-
-    def first_version(group: Path) -> float:
-        quota = int((group / "cpu.cfs_quota_us").read_text())
-        return quota / int((group / "cpu.cfs_period_us").read_text()) if quota > 0 else math.inf
-
-    return min([math.inf, *_limits("", second_version), *_limits("cpu", first_version)])
+    shares = [math.inf]
+    with suppress(OSError, ValueError):
+        shares += [quota / period for quota, period in map(_numbers, _limit_files("", "cpu.max"))]
+        for file in _limit_files("cpu", "cpu.cfs_quota_us"):
+            shares.append(_numbers(file)[0] / _numbers(file.with_name("cpu.cfs_period_us"))[0])
+    return min(shares)
 
 
 def counters(path: Path) -> dict[str, int]:
@@ -43,15 +40,24 @@ def counters(path: Path) -> dict[str, int]:
     return {words[0]: int(words[1]) for words in map(str.split, path.read_text().splitlines())}
 
 
-def _limits(controller: str, read: Callable[[Path], float]) -> Iterator[float]:
-    """The limit of each group that has one, up to the root. The second version names no controller."""
+def _numbers(path: Path) -> list[int]:
+    return [int(word) for word in path.read_text().split()]
+
+
+@cache
+def _limit_files(controller: str, name: str) -> list[Path]:
+    """The file of this name in each group where it sets a limit. The second version names no controller."""
     own = PurePosixPath("/")
     with suppress(OSError, ValueError):
         for line in _MEMBERSHIP.read_text().splitlines():
             _, controllers, path = line.split(":", 2)
             if controller in controllers.split(","):
                 own = PurePosixPath(path)
+    files = []
     for group in (own, *own.parents):
-        # A container may see only its own group, at the root. A group with no limit holds the word "max".
-        with suppress(OSError, ValueError, KeyError):
-            yield read(_MOUNT / controller / group.relative_to("/"))
+        # A container may see only its own group, at the root.
+        with suppress(OSError, ValueError, IndexError):
+            file = _MOUNT / controller / group.relative_to("/") / name
+            if 0 <= _numbers(file)[0] < _LARGEST_LIMIT:
+                files.append(file)
+    return files

@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 from contextlib import suppress
-from decimal import Decimal
+from decimal import Context, Decimal
 from pathlib import Path
 
 from theorycalc.core.errors import AccuracyError
@@ -47,5 +47,5 @@ class _MemoryStatus(ctypes.Structure):
 
 
 def _gigabytes(size: float) -> str:
-    amount = Decimal(size) / 10**9
+    amount = Context().divide(Decimal.from_float(size), 10**9)
     return f"{amount:,.0f} GB" if 100 <= amount < 10**9 else f"{amount:.2g} GB"
