@@ -29,16 +29,16 @@ def test_a_violation_with_no_slope_towards_it(statement, domain, centre, reach):
 
 
 @pytest.mark.parametrize(
-    ("statement", "domain", "fails"),
+    ("statement", "domain", "constant", "fails"),
     [
-        ("tan(x) <= 1e20", "x in [0, 3]", lambda x: mp.tan(x) > 1e20),
-        ("(x^3 - 2)^2 >= 1e-40", "x in [0, 3]", lambda x: abs(x**3 - 2) < 1e-20),
-        ("x < 1 - 1e-30", "x in [0, 1)", lambda x: 0 < 1 - x < 1e-30),
+        ("tan(x) <= 1e20", "x in [0, 3]", math.inf, lambda x: mp.tan(x) > 1e20),
+        ("(x^3 - 2)^2 >= 1e-40", "x in [0, 3]", None, lambda x: abs(x**3 - 2) < 1e-20),
+        ("x < 1 - 1e-30", "x in [0, 1)", 1, lambda x: 0 < 1 - x < 1e-30),
     ],
 )
-def test_a_violation_between_two_floats_is_given_in_full(statement, domain, fails):
+def test_a_violation_between_two_floats_is_given_in_full(statement, domain, constant, fails):
     result = check(statement, domain)
-    assert (result.verdict, result.constant) == ("refuted", None)
+    assert (result.verdict, result.constant) == ("refuted", constant)
     with mp.workdps(80):
         assert fails(mp.mpf(result.notes[0].split("= ")[1].rstrip(".")))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import verification as vf
+from theorycalc.core.outward import decimal_above
 from verification.papers.catalogue.entry import CONTROLS, Flaw
 from verification.papers.runner import catalogue
 
@@ -37,7 +38,8 @@ def test_the_check_gives_the_expected_verdict(entry):
         assert row.slack < 0
     if entry.id in SHARPEST:
         factor, tolerance = SHARPEST[entry.id]
-        assert factor * (1 - tolerance) <= row.sharpest <= factor * (1 + 1e-9)
+        # A constant is reported rounded up to nine digits.
+        assert factor * (1 - tolerance) <= row.sharpest <= max(factor * (1 + 1e-9), float(decimal_above(factor, 9)))
 
 
 def test_ids_are_distinct_and_plain():

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import operator
 import re
+import sys
 from collections.abc import Callable, Mapping
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -19,17 +20,20 @@ from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
+from theorycalc.formula.exact import signs
 from theorycalc.formula.numbers.interval_functions import interval_function
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.parser import parse
 from theorycalc.formula.tree import Expr, replaced
 from theorycalc.language.statement import Extent, Link, extent_fault, parse_ranges, parse_relations
 from verification.claims.judge.cases import means_in
-from verification.claims.ranges import Integer, Real, scalar_range
+from verification.claims.ranges import Integer, Real, scalar_range, whole_number
 from verification.claims.search.space import Space
 
 MAX_VARIABLES = 30
 REACH = 300
+_DECIMAL_DIGITS = 4500
+_WRITTEN_OUT = 10**21  # larger numbers get an exponent in place of their last zeros
 _UNKNOWN = "(unknown)"
 _ROOT = Fraction(1, 2)
 _SIGNS = {">=": operator.ge, ">": operator.gt, "!=": operator.ne}
@@ -49,6 +53,7 @@ class Domain:
     """``extents`` are the ranges that are searched, all with constant ends, and ``conditions`` cut them down.
 
     Random cases never meet an equation, so each one is solved for a variable, whose formula is then in ``solved``.
+    ``range_texts`` and ``condition_texts`` are the domain as it was stated, in a form that can be read again.
     """
 
     def __init__(self, ranges: object, given: object = ()) -> None:
@@ -59,16 +64,19 @@ class Domain:
         self.conditions = [
             link for text in _texts("given", given) for link in parse_relations(text, self.names, what="condition")
         ]
+        self.range_texts = {name: _range_text(extent) for name, extent in self.extents.items()}
+        self.condition_texts = tuple(link.text for link in self.conditions)
+        self._integers = {name for name, extent in self.extents.items() if extent.integer}
         self.solved: dict[str, Expr] = {}
         for name in self.names:
             self._detach_ends(name)
         while equation := next((link for link in self.conditions if self._needs_solving(link)), None):
             self._solve(equation)
         self.space = Space({name: _range(name, extent) for name, extent in self.extents.items()}, REACH)
-        self._ends = [
-            {constant_value(end): end for end in (extent.high, extent.low) if end is not None and not extent.integer}
-            for extent in self.extents.values()
-        ]
+        self._ends = {
+            name: {constant_value(end): end for end in (extent.high, extent.low) if end and _may_be_case(end, extent)}
+            for name, extent in self.extents.items()
+        }
 
     def reduced(self, link: Link) -> Link:
         """The relation in the variables that are searched."""
@@ -80,17 +88,26 @@ class Domain:
 
     def exact(self, point: Array) -> dict[str, Expr]:
         """The case that the floats stand for: the shortest decimal of each, or an end such as π that rounds to it."""
-        return {
-            name: ends.get(x) or tree.number(Fraction(Decimal(repr(x))))
-            for name, ends, x in zip(self.extents, self._ends, point.tolist(), strict=True)
-        }
+        return {name: self.exact_value(name, x) for name, x in zip(self.extents, point.tolist(), strict=True)}
+
+    def exact_value(self, name: str, x: float) -> Expr:
+        return self._ends[name].get(x) or tree.number(Fraction(Decimal(repr(x))))
 
     def shown(self, case: Mapping[str, Any]) -> dict[str, float]:
-        """A case in the user's own variables."""
+        """A case in the user's own variables. Integers, and whole numbers that no float reaches, are ints."""
         needed = frozenset().union(*(formula.symbols for formula in self.solved.values()))
-        exact = {name: checks.exact(name, case[name]) for name in needed}
-        solved = {name: constant_value(tree.substitute(formula, exact)) for name, formula in self.solved.items()}
-        return {name: float({**case, **solved}[name]) for name in self.names}
+        if any(case[name] in (math.inf, -math.inf) for name in needed):
+            solved = dict.fromkeys(self.solved, math.nan)
+        else:
+            exact = {name: checks.exact(name, case[name]) for name in needed}
+            solved = {name: _value_at(formula, exact) for name, formula in self.solved.items()}
+        values = {**case, **solved}
+        return {name: self._number(name, values[name]) for name in self.names}
+
+    def _number(self, name: str, value: float) -> float:
+        if isinstance(value, int) and (name in self._integers or abs(value) > sys.float_info.max):
+            return value
+        return whole_number(value) if name in self._integers and math.isfinite(value) else float(value)
 
     def limits(self, name: str) -> list[Link]:
         """A variable's range, as conditions."""
@@ -157,6 +174,48 @@ class Domain:
         self.conditions = [self.reduced(link) for link in self.conditions]
         if any(link.left.size + link.right.size > 20_000 for link in self.conditions):
             raise InputError("the equations among the conditions grow too large when solved. Give fewer of them.")
+
+
+def _value_at(formula: Expr, values: Mapping[str, Fraction]) -> float:
+    try:
+        return constant_value(tree.substitute(formula, values))
+    except InputError:  # a value that underflowed to 0 is divided by
+        return math.nan
+
+
+def _may_be_case(end: Expr, extent: Extent) -> bool:
+    return not extent.integer or (end.op == "number" and end.value.denominator == 1)
+
+
+def _range_text(extent: Extent) -> str:
+    if extent.integer:
+        if extent.low is None and extent.high is None:
+            return "Z"
+        first = "-inf" if extent.low is None else _whole_end(extent.low, 1, is_open=extent.open_low)
+        return f"{first}..{'inf' if extent.high is None else _whole_end(extent.high, -1, is_open=extent.open_high)}"
+    low = "(-inf" if extent.low is None else ("(" if extent.open_low else "[") + exact_text(extent.low)
+    high = "inf)" if extent.high is None else exact_text(extent.high) + (")" if extent.open_high else "]")
+    return f"{low}, {high}"
+
+
+def _whole_end(end: Expr, inward: int, *, is_open: bool) -> str:
+    """The first whole number inside an end."""
+    if not end.symbols:
+        return str(inward * (signs.floor(inward * end) + 1 if is_open else signs.ceil(inward * end)))
+    if not is_open:
+        return repr(end)
+    return repr(inward * (tree.call("floor", inward * end) + 1))
+
+
+def exact_text(value: Expr) -> str:
+    """A formula as text, and a number as a decimal if it is one."""
+    if value.op != "number":
+        return repr(value)
+    context = Context(prec=_DECIMAL_DIGITS)
+    decimal = context.divide(value.value.numerator, value.value.denominator)
+    if Fraction(decimal) != value.value:
+        return repr(value)
+    return f"{decimal if abs(decimal) < _WRITTEN_OUT else decimal.normalize(context):g}"
 
 
 def _texts(what: str, source: object) -> list[Any]:

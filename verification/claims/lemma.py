@@ -11,17 +11,17 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError
-from theorycalc.core.text import plain
 from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
-from theorycalc.formula.tree import Expr
 from theorycalc.language.statement import STRICT, Link, parse_relations
 from verification.claims.domain import Domain
-from verification.claims.judge.cases import means_in
 from verification.claims.relation import Relation
 from verification.claims.search.counterexamples import Search
+from verification.claims.search.far_cases import far_limits, settle_far_cases
+from verification.claims.search.infinite_means import settle_means
 from verification.claims.search.landmarks import find_zeros, hints, settle_open_ends, settle_zeros
 from verification.claims.search.problem import Budget, random_stream
+from verification.claims.search.stated_constant import bound_side, with_constant
 from verification.claims.search.tangency import settle_contact
 from verification.claims.verdict import Verdict
 
@@ -66,23 +66,27 @@ def check_lemma(
         verdicts.append(_check(Relation(region.reduced(link), region), statement, seed, effort, prove))
         if verdicts[-1].verdict == "refuted":
             break
-    return _in_own_variables(_combined(verdicts, links), region)
+    verdict = _in_own_variables(_combined(verdicts, links), region)
+    return replace(verdict, domain=region.range_texts, conditions=region.condition_texts, seed=int(seed))
 
 
 def _check(problem: Relation, statement: str, seed: int, effort: float, prove: bool) -> Verdict:
     link = problem.link
     size = len(tree.nodes(link.left, link.right, *(side for c in problem.domain.conditions for side in c[0:3:2])))
-    side = _bound_side(link)
+    side = bound_side(link)
     budget = _lightened(_WITH_MEANS if problem.has_means else _PLAIN, size).scaled(effort)
     search = Search(problem, budget, random_stream(seed), side)
     zeros = find_zeros(problem)
-    verdict = search.run(statement, hints(problem, zeros, _INTEGERS_PER_SAMPLE * budget.samples))
+    landmarks = hints(problem, zeros, _INTEGERS_PER_SAMPLE * budget.samples)
+    verdict = search.run(statement, landmarks)
     if verdict.verdict == "refuted":
         verdict = problem.refuted(verdict, problem.domain.exact(search.point), search.case)
     if link.relation in STRICT and verdict.verdict == "held":
         verdict = settle_contact(problem, search, verdict)
+    verdict = settle_means(problem, search, landmarks, verdict)
     verdict = settle_zeros(problem, zeros, settle_open_ends(problem, search.point, verdict))
-    verdict = _with_constant(verdict, link, side)
+    limits = far_limits(problem, search, budget.samples)
+    verdict = with_constant(problem, search, limits, settle_far_cases(problem, search, limits, verdict))
     if verdict.verdict == "held" and search.doubts:
         cause = "an expectation may be infinite there" if problem.has_means else "it is beyond the precision"
         verdict = search.doubted(verdict, f"the case {{}} could not be decided: {cause}.")
@@ -90,48 +94,17 @@ def _check(problem: Relation, statement: str, seed: int, effort: float, prove: b
         from verification.claims.proof.attempt import attempt_proof
 
         verdict = attempt_proof(problem, verdict, effort)
-    if verdict.witness and (witness := list(verdict.witness.values())) != search.point.tolist():
+    verdict = problem.beyond_floats(verdict, verdict.exact_witness() or problem.domain.exact(search.point))
+    witness = np.array([constant_value(value) for value in verdict.exact_witness().values()])
+    if len(witness) and not np.array_equal(witness, search.point):
         with np.errstate(all="ignore"):
-            return replace(verdict, _curves=search.curves(np.array(witness)))
+            return replace(verdict, _curves=search.curves(witness) if np.isfinite(witness).all() else ())
     return verdict
 
 
 def _lightened(budget: Budget, size: int) -> Budget:
     """Less work for a very long statement, so that it too is answered in seconds."""
     return budget.scaled(min(1, max(150 / size, 0.01)))
-
-
-def _split(side: Expr) -> tuple[Expr, Expr]:
-    """A side as its constant factor and the rest."""
-    factors = side.args if side.op == "mul" else (side,)
-    varying = [factor for factor in factors if factor.symbols or means_in(factor)]
-    return tree.mul(*(factor for factor in factors if factor not in varying)), tree.mul(*varying)
-
-
-def _bound_side(link: Link) -> str | None:
-    """The side that states the bound: a constant, or else the one with a constant factor, or else the right."""
-    if tree.ZERO in (link.left, link.right) or _split(link.left)[1] == _split(link.right)[1] == tree.ONE:
-        return None
-    (left_factor, left_rest), (right_factor, right_rest) = _split(link.left), _split(link.right)
-    if right_rest != tree.ONE and (left_rest == tree.ONE or (left_factor != tree.ONE and right_factor == tree.ONE)):
-        return "left"
-    return "right"
-
-
-def _with_constant(verdict: Verdict, link: Link, side: str | None) -> Verdict:
-    """Turn the factor by which the bound can be scaled into the number that replaces its constant."""
-    if verdict.constant is None or side is None:
-        return verdict
-    factor, rest = _split(getattr(link, side))
-    stated = constant_value(factor)
-    constant = stated * verdict.constant
-    if not stated or not math.isfinite(stated):
-        return replace(verdict, constant=None)
-    text = getattr(link, f"{side}_text")
-    remark = f"as a factor of {text}" if factor == tree.ONE != rest else f"in place of {plain(stated, 9)} in {text}"
-    if rest == tree.ONE:
-        remark = f"in place of {text}"
-    return replace(verdict, constant=constant, stated_constant=stated, _sharpest=remark)
 
 
 def _combined(verdicts: list[Verdict], links: list[Link]) -> Verdict:
@@ -141,13 +114,15 @@ def _combined(verdicts: list[Verdict], links: list[Link]) -> Verdict:
     ranks = [(_ORDER.index(v.verdict), math.inf if v.slack is None else v.slack, -k) for k, v in enumerate(verdicts)]
     index = ranks.index(min(ranks))
     gaps = max(verdicts, key=lambda verdict: verdict.undefined)
+    # How far the other relations were searched does not bear on a refutation.
+    noted = [v for v in verdicts if verdicts[index].verdict != "refuted" or v is verdicts[index] or v.undefined]
     return replace(
         verdicts[index],
         part=links[index].text,
         cases=verdicts[index].cases if verdicts[index].verdict == "refuted" else min(v.cases for v in verdicts),
         undefined=gaps.undefined,
         undefined_at=gaps.undefined_at,
-        notes=tuple(dict.fromkeys(note for verdict in verdicts for note in verdict.notes)),
+        notes=tuple(dict.fromkeys(note for verdict in (verdicts[index], *noted) for note in verdict.notes)),
     )
 
 

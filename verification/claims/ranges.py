@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import KW_ONLY, dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
 
-LARGEST_INTEGER = 2.0**53
+_EVERY_INTEGER = 2.0**53  # floats hold every whole number up to this
+_NARROWEST = 1e-12  # relative width of a range of larger integers that still holds thousands of floats
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Real:
             return math.nextafter(end, math.inf) if end else max(10.0**-reach * min(other, 1), 5e-324)
 
         return inner(self.low, self.open_low, self.high), -inner(-self.high, self.open_high, -self.low) + 0.0
+
+    def cut_short(self, reach: int) -> tuple[bool, bool]:
+        """Whether the range goes on far below the least value tried, and far above the greatest."""
+        return math.isinf(self.low), math.isinf(self.high)
 
     @property
     def anchors(self) -> list[float]:
@@ -84,17 +90,28 @@ class Real:
 
 
 class Integer(Real):
-    """The whole numbers from ``low`` to ``high``."""
+    """The whole numbers from ``low`` to ``high``. Past 2⁵³ a float stands for its shortest decimal, which is whole."""
 
     def limits(self, reach: int) -> tuple[float, float]:
+        largest = max(10.0**reach, _EVERY_INTEGER)
+
         def inner(end: float, is_open: bool, other: float) -> float:
             if math.isinf(end):
-                return -min(max(10.0**reach, -4 * other), LARGEST_INTEGER)
-            return max(float(math.floor(end) + 1 if is_open else math.ceil(end)), -LARGEST_INTEGER)
+                return -min(max(10.0**reach, -4 * other), largest)
+            return max(float(math.floor(end) + 1 if is_open else math.ceil(end)), -largest)
 
-        if self.low > LARGEST_INTEGER or self.high < -LARGEST_INTEGER:
-            raise InputError("integers are searched up to 2^53 in size. Give this variable a real range.")
+        least = max(self.low, -self.high)
+        if least > largest:
+            raise InputError(
+                f"these integers are searched up to {largest:.3g} in size. Give the variable a real range."
+            )
+        if least > _EVERY_INTEGER and self.high - self.low < _NARROWEST * least:
+            raise InputError("this range of integers is too narrow for floats of its size: shift the variable.")
         return inner(self.low, self.open_low, self.high), -inner(-self.high, self.open_high, -self.low) + 0.0
+
+    def cut_short(self, reach: int) -> tuple[bool, bool]:
+        first, last = self.limits(reach)
+        return first - self.low > 1, self.high - last > 1
 
     def project(self, values: Array, reach: int) -> Array:
         return super().project(np.round(values), reach)
@@ -152,6 +169,11 @@ class Vector:
             wanted = self.norm.sample(rng, count, reach)[:, None]
             rows = np.where((kind == 4) & bool(others), rows, rows * wanted / np.where(length > 0, length, 1))
         return self.project(rows, used, reach)
+
+
+def whole_number(value: float) -> int:
+    """The integer that a float of an ``Integer`` range stands for: 10²³ for 1e23, which as a float is a little less."""
+    return int(value) if abs(value) <= _EVERY_INTEGER else int(Decimal(repr(value)))
 
 
 def scalar_range(name: str, source: object) -> Real:

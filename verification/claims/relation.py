@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from decimal import Context
 from fractions import Fraction
 
 import numpy as np
 
 from theorycalc.core.floats import EPS, Array
+from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.numbers.rounding import Noisy, noisy_function
 from theorycalc.formula.tree import Expr
 from theorycalc.language.statement import STRICT, Link
-from verification.claims.domain import Domain
-from verification.claims.judge.cases import Judge, means_in
+from verification.claims.domain import Domain, exact_text
+from verification.claims.judge.cases import Judge, digits_at, means_in
 from verification.claims.judge.expectations import Mean
 from verification.claims.search.problem import Case, Readings, slack_of
 from verification.claims.search.space import Space
@@ -83,13 +84,14 @@ class Relation:
 
     def refuted(self, verdict: Verdict, values: Mapping[str, Expr], case: Case) -> Verdict:
         """The verdict overturned by a violation at exact values, which floats may only come near."""
-        witness = {name: constant_value(value) for name, value in values.items()}
+        witness = {name: self._number(name, value) for name, value in values.items()}
         decimal = all(
-            value.op == "number" and math.isfinite(witness[n]) and value.value == Fraction(repr(witness[n]))
+            isinstance(witness[n], int)
+            or (value.op == "number" and math.isfinite(witness[n]) and value.value == Fraction(repr(witness[n])))
             for n, value in values.items()
         )
         exactly = ", ".join(
-            f"{name} = {_in_full(value)}" for name, value in values.items() if name in self.domain.names
+            f"{name} = {exact_text(value)}" for name, value in values.items() if name in self.domain.names
         )
         return replace(
             verdict,
@@ -100,10 +102,32 @@ class Relation:
             right=case.right,
             slack=case.slack,
             notes=() if decimal or not exactly else (f"the witness is exactly {exactly}.",),
+            _exact=dict(values),
         )
 
+    def _number(self, name: str, value: Expr) -> float:
+        """A value as an int if it is whole and a float would not do, and otherwise as the nearest float."""
+        nearest = constant_value(value)
+        whole = value.op == "number" and value.value.denominator == 1
+        return int(value.value) if whole and (self.domain.extents[name].integer or math.isinf(nearest)) else nearest
 
-def _in_full(value: Expr) -> str:
-    """A constant as a decimal if it is one, and otherwise as a formula."""
-    decimal = Context(prec=400).divide(value.value.numerator, value.value.denominator)
-    return f"{decimal:g}" if value.op == "number" and Fraction(decimal) == value.value else repr(value)
+    def beyond_floats(self, verdict: Verdict, values: Mapping[str, Expr]) -> Verdict:
+        """The verdict with the digits of those of its numbers, at the exact case, that underflow or overflow."""
+        left, right = self.link.left, self.link.right
+        numbers = {
+            "left": (verdict.left, left),
+            "right": (verdict.right, right),
+            "slack": (verdict.slack or None, left - right),
+        }
+        lost = {
+            key: formula
+            for key, (number, formula) in numbers.items()
+            if number is not None and not sys.float_info.min <= abs(number) < math.inf and not means_in(formula)
+        }
+        texts = {key: text for key, formula in lost.items() if (text := digits_at(formula, values))}
+        if "slack" in texts:
+            texts["slack"] = texts["slack"].removeprefix("-")
+        for name, value in verdict.exact_witness().items():
+            if value != tree.ZERO and not 0 < abs(constant_value(value)) < math.inf:
+                texts[f"witness {name}"] = exact_text(value)
+        return replace(verdict, _digits=texts)

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Context, Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from theorycalc.core.results import Result, Row
 
 if TYPE_CHECKING:
     from theorycalc.core.floats import Array
+    from theorycalc.formula.tree import Expr
+
+CONSTANT_DIGITS = 9
+_WRITTEN_OUT = 10**21  # larger integers get an exponent in place of their last zeros
 
 
 class Curve(NamedTuple):
@@ -32,7 +37,8 @@ class Verdict(Result):
     of the ``cases`` tried. ``constant`` is the sharpest number found that can replace the bound's ``stated_constant``.
     ``interval`` is the confidence interval of ``left`` when that is a probability or a slope. ``undefined`` counts
     the cases met where a side has no value. ``open_region`` bounds what an unfinished proof left. In a chain, the
-    numbers describe the relation ``part``.
+    numbers describe the relation ``part``. For a statement written as text, ``domain``, ``conditions`` and ``seed``
+    are what ``check_lemma`` needs to repeat the search.
     """
 
     statement: str
@@ -50,9 +56,15 @@ class Verdict(Result):
     undefined: int = 0
     undefined_at: dict[str, Any] | None = None
     open_region: dict[str, tuple[float, float]] | None = None
+    domain: dict[str, str] | None = None
+    conditions: tuple[str, ...] = ()
+    seed: int | None = None
     _labels: tuple[str, str] = ("left side", "right side")
     _sharpest: str = ""
+    _no_constant: str = ""  # the reason, where it is proved that none works
     _curves: tuple[Curve, ...] = ()
+    _exact: Mapping[str, Expr] = field(default_factory=dict)
+    _digits: Mapping[str, str] = field(default_factory=dict)  # of the numbers that underflow or overflow floats
 
     def __bool__(self) -> bool:
         return self.verdict in ("held", "proved")
@@ -68,6 +80,10 @@ class Verdict(Result):
         """The data for a plot."""
         return self._curves
 
+    def exact_witness(self) -> Mapping[str, Expr]:
+        """The witness of a statement written as text, as exact constants, in the variables that were searched."""
+        return self._exact
+
     def title(self) -> str:
         return " ".join(self.statement.split())
 
@@ -77,21 +93,24 @@ class Verdict(Result):
         rows = [Row("verdict", self.verdict, tried if self.verdict == "held" else "")]
         if self.part:
             rows.append(Row("part", self.part))
-        if self.witness or self.tightest:
-            rows.append(
-                Row("witness" if self.witness else "tightest case", written(self.witness or self.tightest or {}))
-            )
+        if case := self.witness or self.tightest:
+            shown = {name: self._digits.get(f"witness {name}", value) for name, value in case.items()}
+            rows.append(Row("witness" if self.witness else "tightest case", written(shown)))
         if self.left is not None:
             interval = "interval [{:.6g}, {:.6g}]".format(*self.interval) if self.interval else ""
             digits = 6 if self.interval else 12
-            rows += [Row(self._labels[0], self.left, interval, digits), Row(self._labels[1], self.right, "", digits)]
+            left, right = self._digits.get("left", self.left), self._digits.get("right", self.right)
+            rows += [Row(self._labels[0], left, interval, digits), Row(self._labels[1], right, "", digits)]
         if self.slack is not None:
             failing = self.verdict == "refuted" and self.slack < 0
-            rows.append(Row("fails by" if failing else "slack", -self.slack if failing else self.slack, digits=6))
-        if self.constant is not None and math.isinf(self.constant):
-            rows.append(Row("sharpest constant", None, "(the ratio of the sides seems unbounded)"))
-        elif self.constant is not None:
-            rows.append(Row("sharpest constant", self.constant, self._sharpest, 9))
+            slack = self._digits.get("slack", -self.slack if failing else self.slack)
+            rows.append(Row("fails by" if failing else "slack", slack, digits=6))
+        if self.constant is not None and math.isfinite(self.constant):
+            rows.append(Row("sharpest constant", self.constant, self._sharpest, CONSTANT_DIGITS))
+        elif self.constant is not None or self._no_constant:
+            rows.append(
+                Row("sharpest constant", None, f"({self._no_constant or 'the ratio of the sides seems unbounded'})")
+            )
         if self.undefined_at is not None:
             rows.append(Row("undefined at", written(self.undefined_at), f"({self.undefined:,} such found)"))
         if self.open_region is not None:
@@ -107,6 +126,8 @@ def written(case: Mapping[str, Any]) -> str:
         value = value.tolist() if hasattr(value, "tolist") else value
         if isinstance(value, list):
             return "[" + ", ".join([*map(text, value[:12]), *["…"] * (len(value) > 12)]) + "]"
-        return repr(value).removesuffix(".0")
+        if isinstance(value, int) and abs(value) >= _WRITTEN_OUT:
+            return f"{Decimal(value).normalize(Context(prec=value.bit_length())):g}"
+        return value if isinstance(value, str) else repr(value).removesuffix(".0")
 
     return ", ".join(f"{name} = {text(value)}" for name, value in case.items())

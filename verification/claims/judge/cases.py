@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 
 from flint import arb
 
 from theorycalc.core.errors import InputError
-from theorycalc.core.precision import raise_precision
+from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.exact.identities import vanishes
 from theorycalc.formula.exact.signs import is_outside
-from theorycalc.formula.numbers.balls import BALLS, constant_ball, rational_ball
+from theorycalc.formula.numbers.balls import BALLS, INFINITY, constant_ball, rational_ball
+from theorycalc.formula.numbers.interval_functions import interval_function
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.rationals import Undefined, folded
 from theorycalc.formula.tree import Expr
 from theorycalc.language.statement import STRICT, Link
-from verification.claims.judge.expectations import enclose_mean
+from verification.claims.judge.expectations import enclose_mean, mean_convergence
 from verification.claims.search.problem import Case, slack_of
 
 _QUICK_BITS = (256, 2048)
 _THOROUGH_BITS = (256, 2048, 16384)
 _MEAN_BITS = (80, 200)
 _GUARD_BITS = 32
+_FAR_EXPONENT = 2**60  # an infinite mean is enclosed by the numbers from 2 to this power on
+_SHOWN_DIGITS, _SHOWN_BITS = 6, 30
+_LONGEST_EXPONENT = 10**15
 
 
 class Judge:
@@ -65,6 +71,8 @@ class Judge:
 
     def _constants(self, left: Expr, right: Expr, thorough: bool) -> Case:
         means = means_in(left, right)
+        if diverging := {mean: found for mean in means if (found := mean_convergence(mean.args[0])).diverges}:
+            return self._with_infinite_means(left, right, {mean: found.sign for mean, found in diverging.items()})
         everything = [node for node in tree.nodes(left, right) if not node.symbols and not means_in(node)]
 
         def attempt(bits: int) -> Case:
@@ -80,6 +88,50 @@ class Judge:
             (bits + _GUARD_BITS for bits in (_MEAN_BITS if means else _THOROUGH_BITS if thorough else _QUICK_BITS)),
             until=lambda case: _final(case, thorough) or (bool(means) and case.status == "unresolved"),
         )
+
+    def _with_infinite_means(self, left: Expr, right: Expr, signs: Mapping[Expr, int]) -> Case:
+        """A violation if the means make one side infinite, the failing way, and leave the other finite.
+
+        Nothing else is decided: a statement about an infinite mean is not one that its author had in mind.
+        """
+        if 0 in signs.values():
+            return Case("unresolved")
+        means = means_in(left, right)
+        with working_precision(_MEAN_BITS[0] + _GUARD_BITS):
+            far = Interval(arb((1, _FAR_EXPONENT)), INFINITY)
+            spans = [
+                far * signs[mean] if mean in signs else Interval.of(enclose_mean(mean.args[0], _MEAN_BITS[0]))
+                for mean in means
+            ]
+            a, b = (interval_function(side, means)(*spans) for side in (left, right))
+            if a.finite == b.finite or not (a.defined and b.defined and (a - b).sign):
+                return Case("unresolved")
+            sides = [float(span.ball()) if span.finite else span.sign * math.inf for span in (a, b)]
+            slack = slack_of(self._link.relation, (a - b).sign, 0)
+        failing = slack < 0 and (a.finite or a.sign) and (b.finite or b.sign)
+        return Case("violated", sides[0], sides[1], -math.inf, 0.0) if failing else Case("unresolved")
+
+
+def digits_at(formula: Expr, values: Mapping[str, Expr]) -> str | None:
+    """A formula's value at an exact case, as text of any size; None if it is 0 or out of reach."""
+    try:
+        constant = folded(formula, values)
+    except (Undefined, InputError):
+        return None
+
+    def attempt(_bits: int) -> str | None:
+        ball = constant_ball(constant)
+        if not ball.is_finite() or ball.rel_accuracy_bits() < _SHOWN_BITS:
+            return None
+        if ball.is_zero():
+            return "0"
+        size = abs(ball).log_base(10)
+        if abs(size) < _LONGEST_EXPONENT:
+            return ball.str(_SHOWN_DIGITS, radius=False)
+        return f"{'-' if ball < 0 else ''}10^({size.str(_SHOWN_DIGITS, radius=False)})"
+
+    text = raise_precision(attempt, _THOROUGH_BITS)
+    return None if text == "0" else text
 
 
 def means_in(*roots: Expr) -> list[Expr]:

@@ -17,6 +17,7 @@ from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.numbers.rounding import Noisy
 from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import Expr
+from theorycalc.gaussian.divergence import Convergence, convergence
 from theorycalc.gaussian.quadrature.panels import legendre, to_legendre_series
 
 _EDGES = np.array([0, 1.5, 3, 5, 7, 10, 14, 20, 28, 37])
@@ -100,6 +101,11 @@ def _features(body: Expr) -> dict[tuple[Expr, Expr], tuple[float, ...]]:
             marks = (0.0, *reach, *(-x for x in reach))
             found[parts] = max(marks, found.get(parts, ()), key=len)
     return found
+
+
+def mean_convergence(body: Expr) -> Convergence:
+    """Whether E[body] is finite, for a formula in z alone."""
+    return convergence(tree.substitute(body, {"z": tree.X}))
 
 
 @lru_cache(maxsize=256)

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from theorycalc.core.errors import InputError
 from theorycalc.core.floats import Array
 from theorycalc.language.statement import STRICT
+from verification.claims.search.coverage import unread_cases, where_it_ended
 from verification.claims.search.descent import descend, spread_starts
 from verification.claims.search.problem import Budget, Case, Problem, Readings
-from verification.claims.search.sharpness import Scaling
-from verification.claims.search.shrinking import generate, lower_dimensions, shorten
+from verification.claims.search.sharpness import STILL_RISING, Extreme, Scaling
+from verification.claims.search.shrinking import generate, lower_dimensions, roundings, shorten
 from verification.claims.search.space import complexity, distinct
 from verification.claims.verdict import Curve, Verdict, written
 
@@ -32,13 +33,16 @@ class Search:
     """One search. ``bound`` names the side, ``left`` or ``right``, whose sharpest factor is wanted.
 
     After ``run``, ``point`` and ``case`` are the reported case, ``doubts`` the suspects that could be neither
-    confirmed nor cleared, and ``closest`` the cases of least slack in different parts of the domain.
+    confirmed nor cleared, and ``closest`` the cases of least slack in different parts of the domain. ``readings`` are
+    all the cases read, and ``extreme`` is the one that ``scaling`` finds the hardest for the bound.
     """
 
     def __init__(self, problem: Problem, budget: Budget, rng: np.random.Generator, bound: str | None = None) -> None:
         self._problem, self._space, self._budget, self._rng = problem, problem.space, budget, rng
         self._bound = None if problem.relation == "==" else bound
-        self._scaling: Scaling | None = None
+        self.scaling: Scaling | None = None
+        self.extreme: Extreme | None = None
+        self.readings = Readings.of(np.empty((0, self._space.size)), [])
         self._log: list[Readings] = []
         self._cases: dict[bytes, Case] = {}
         self._undefined: dict[bytes, Array] = {}
@@ -62,7 +66,7 @@ class Search:
     def doubted(self, verdict: Verdict, sentence: str) -> Verdict:
         """The verdict made inconclusive, with a sentence that has a place for the simplest case in doubt."""
         case = self._space.values(min((point for point, _ in self.doubts), key=complexity))
-        return replace(verdict, verdict="inconclusive", notes=(*verdict.notes, sentence.format(written(case))))
+        return replace(verdict, verdict="inconclusive", notes=(sentence.format(written(case)), *verdict.notes))
 
     def _explore(self, hints: Array | None) -> Readings:
         space, budget = self._space, self._budget
@@ -77,9 +81,9 @@ class Search:
         first = Readings.joined(self._log)
         scores: list[Score] = [_absolute, _relative]
         if self._bound:
-            self._scaling = Scaling(self._problem.relation, self._bound, first)
-            if np.isfinite(self._scaling.score(first)).any():
-                scores[1] = self._scaling.score
+            self.scaling = Scaling(self._problem.relation, self._bound, first)
+            if np.isfinite(self.scaling.score(first)).any():
+                scores[1] = self.scaling.score
         if members is None:
             self._descend(self._problem.survey, scores, budget.walkers // 2, budget.generations, 1.0)
             if space.dimensions and not budget.costly:
@@ -254,7 +258,13 @@ class Search:
         space, case = self._space, self.case
         cases = int(_counted(readings).sum())
         refuted = case.status == "violated"
-        readings = Readings.joined([Readings.of(self.point[None], [case]), readings])
+        notes = (
+            () if refuted else self._left_out(readings) if cases else (_NOWHERE if self._undefined else _UNREADABLE,)
+        )
+        self.readings = Readings.joined([Readings.of(self.point[None], [case]), readings])
+        constant = self._sharpest()
+        if constant is not None and math.isfinite(constant) and self.extreme and self.extreme.rising:
+            notes = (*notes, STILL_RISING)
         if not math.isfinite(case.slack) and not refuted:
             reading = self._problem.survey(self.point[None])
             case = Case(case.status, *(float(field[0]) for field in reading[1:5]))
@@ -268,14 +278,35 @@ class Search:
             right=case.right if valued else None,
             slack=case.slack if valued else None,
             cases=max(cases, refuted),
-            constant=self._scaling.factor(readings, space, self._recheck) if self._scaling else None,
-            notes=() if cases or refuted else (_NOWHERE if self._undefined else _UNREADABLE,),
+            constant=constant,
+            notes=notes,
             _curves=self.curves(self.point) if valued else (),
         )
         if not self._undefined:
             return verdict
         example = space.values(min(self._undefined.values(), key=complexity))
         return replace(verdict, undefined=len(self._undefined), undefined_at=example)
+
+    def _left_out(self, readings: Readings) -> tuple[str, ...]:
+        def has_value(point: Array) -> bool:
+            if point.tobytes() in self._undefined or (self._budget.costly and self._undefined):
+                return False
+            status = "unresolved" if self._budget.costly else self._problem.examine(point, thorough=False).status
+            return status not in ("undefined", "excluded")
+
+        counted = _counted(readings)
+        ended = where_it_ended(self._space, readings.points[counted])
+        return (*ended, *unread_cases(self._space, readings, counted, has_value))
+
+    def _sharpest(self) -> float | None:
+        if self.scaling is None:
+            return None
+        # A descent only nears a corner or a kink, and these tend to lie at round numbers.
+        best = self.readings.points[np.argmin(self.scaling.score(self.readings))]
+        rounded = self._space.project(np.array(list(roundings(best))))
+        self.readings = Readings.joined([self.readings, self._problem.survey(rounded[distinct(rounded)])])
+        self.extreme = self.scaling.extreme(self.readings, self._space, self._recheck)
+        return None if self.extreme is None else self.scaling.factor(self.extreme, self.readings)
 
     def curves(self, point: Array) -> tuple[Curve, ...]:
         """The sides along each variable through a case. Call it with NumPy's warnings off."""

@@ -31,6 +31,8 @@ from verification.claims.relation import Relation
 from verification.claims.verdict import Verdict
 
 _SAMPLES = 600
+# Neighbours on a line are within a factor of 1000, so that 64 halvings reach the last digit of a zero.
+_SCALES = np.outer([-1, 1], np.logspace(0, 300, 101)).ravel()
 _MOST_FORMULAS = 16
 _MOST_ZEROS = 6  # of one formula on one line, and in all of those that are followed beyond floats
 _BITS = 1400
@@ -59,8 +61,10 @@ def find_zeros(problem: Relation) -> list[Zero]:
         base = samples[np.lexsort([awkward, problem.survey(samples).shortfall > 0])[0]]
         for formula, pole in formulas:
             for name in [name for name in space.names if name in formula.symbols]:
-                line = np.tile(base, (len(samples), 1))
-                line[:, space.column[name]] = np.sort(samples[:, space.column[name]])
+                scales = space.scalars[name].project(_SCALES, space.reach)
+                values = np.unique(np.concatenate([samples[:, space.column[name]], scales]))
+                line = np.tile(base, (len(values), 1))
+                line[:, space.column[name]] = values
                 points = space.project(_crossings(formula, space.names, line))
                 zeros += [Zero(formula, pole, point, space.column[name]) for point in points]
                 base = points[0] if len(points) and len(formula.symbols) == 1 else base
@@ -160,7 +164,7 @@ def _closing_in(problem: Relation, verdict: Verdict, values: dict[str, Expr], na
         near = {**values, name: tree.number(Fraction(rounded(goal, digits)))}
         suspect = problem.judge(near, thorough=False).status == "violated"
         if suspect and (case := problem.judge(near)).status == "violated":
-            return replace(problem.refuted(verdict, near, case), constant=None)
+            return problem.refuted(verdict, near, case)
     return verdict
 
 

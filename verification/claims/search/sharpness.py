@@ -1,43 +1,75 @@
-"""The sharpest constant: by what factor one side of an inequality can be scaled."""
+"""The sharpest constant: by what factor one side of an inequality can be scaled, as far as samples tell."""
 
 import math
 from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from theorycalc.core.floats import Array
+from theorycalc.core.floats import EPS, Array
+from theorycalc.core.outward import decimal_above, decimal_below
 from verification.claims.search.problem import Case, Readings
 from verification.claims.search.space import Space
+from verification.claims.verdict import CONSTANT_DIGITS
 
-_HUGE = 1e9
+Side = TypeVar("Side")
+
+HUGE_RATIO = 1e9
+STILL_RISING = "the ratio of the sides was still moving where the search ended, so the constant may be too weak."
+_GROWTH = 0.1  # the gain among the remote cases from which a ratio seems unbounded; a logarithm doubles there
+_SETTLED = 1e-9  # a smaller gain does not reach the digits that are reported
+
+
+class Extreme(NamedTuple):
+    """The most extreme ``ratio`` that was read, at ``point`` and to within ``error``.
+
+    ``gain`` is the part of it that is due to the remote cases. An ``unsettled`` ratio is huge and stands alone.
+    """
+
+    ratio: float
+    point: Array
+    error: float
+    gain: float
+    unsettled: bool
+
+    @property
+    def rising(self) -> bool:
+        return self.gain > _SETTLED
+
+    @property
+    def seems_unbounded(self) -> bool:
+        return self.unsettled or self.gain > _GROWTH
 
 
 class Scaling:
-    """Follows the ratio of the other side to the bound, which is the ``left`` or the ``right`` side."""
+    """Follows the ratio of the other side to the bound, which is the ``left`` or the ``right`` side.
+
+    Only cases where the bound has ``sign`` have a ratio. The claim is the harder, the larger ``direction`` times it.
+    """
 
     def __init__(self, relation: str, side: str, first: Readings) -> None:
         self._side = side
         self._upper = relation.startswith("<") == (side == "right")
-        self._sign = 1 if (getattr(first, side)[first.usable] > 0).any() else -1
-        self._direction = self._sign if self._upper else -self._sign
+        bound = getattr(first, side)[first.usable]
+        self.sign = -1 if (bound < 0).any() and not (bound > 0).any() else 1
+        self.direction = self.sign if self._upper else -self.sign
 
-    def _sides(self, readings: Readings) -> tuple[Array, Array]:
-        return (readings.left, readings.right) if self._side == "right" else (readings.right, readings.left)
+    def ordered(self, left: Side, right: Side) -> tuple[Side, Side]:
+        """The other side, and the bound."""
+        return (left, right) if self._side == "right" else (right, left)
 
     def score(self, readings: Readings) -> Array:
         """Lowest where the ratio is most extreme even after allowing for its error."""
-        other, bound = self._sides(readings)
+        other, bound = self.ordered(readings.left, readings.right)
         ratio = other / bound
         error = readings.error * (1 + np.abs(ratio)) / np.abs(bound)
-        known = readings.usable & (self._sign * bound > 1e-290) & np.isfinite(error)
+        known = readings.usable & (self.sign * bound > 1e-290) & np.isfinite(error)
         known &= error <= 1e-3 * (1 + np.abs(ratio))
-        return np.where(known, error - self._direction * ratio, np.inf)
+        return np.where(known, error - self.direction * ratio, np.inf)
 
-    def factor(self, readings: Readings, space: Space, examine: Callable[[Array], Case]) -> float | None:
-        """The extreme ratio, if the bound times it holds in every case read; infinite if the ratio seems unbounded.
-
-        It seems so if it still grows among the remote cases, as a logarithm does, or is huge and has not settled.
-        """
+    def extreme(self, readings: Readings, space: Space, examine: Callable[[Array], Case]) -> Extreme | None:
+        """The most extreme ratio that a judgement bears out, if there is one."""
         scores = self.score(readings)
         order = np.argsort(scores, kind="stable")[: np.isfinite(scores).sum()]
         # The most extreme readings may be rounding noise that their error did not show.
@@ -49,13 +81,40 @@ class Scaling:
                 break
         else:
             return None
-        other, bound = self._sides(readings)
-        best, factor = scores[order[0]], float(other[order[0]] / bound[order[0]]) + 0.0
+        best = float(scores[order[0]])
+        reading = readings.take(order[:1]) if case.status == "unresolved" else exact
+        ratio = float(np.divide(*self.ordered(reading.left, reading.right))[0]) + 0.0
         nearer = scores[order][~space.remote(readings.points[order])].min(initial=math.inf)
-        unsettled = space.members(len(scores)) is None and scores[order[:6][-1]] - best > 0.1 * abs(best)
-        if (abs(factor) > _HUGE and unsettled) or (nearer < math.inf and nearer - best > 0.1 * abs(nearer)):
-            return math.copysign(math.inf, factor) if best < 0 else None
-        excess = (other - factor * bound) * (1 if self._upper else -1)
-        allowance = 1e-6 * np.abs(other) + (1 + abs(factor)) * (readings.error + 1e-280)
-        broken = readings.usable & np.isinf(scores) & (excess > allowance)
-        return None if factor < 1 / _HUGE or broken.any() else factor
+        alone = space.members(len(scores)) is None and scores[order[:6][-1]] - best > _GROWTH * abs(best)
+        return Extreme(
+            ratio,
+            readings.points[order[0]],
+            abs(best + self.direction * ratio),
+            gain=float((nearer - best) / abs(nearer)) if best < nearer < math.inf else 0.0,
+            unsettled=bool(abs(ratio) > HUGE_RATIO and alone),
+        )
+
+    def factor(self, extreme: Extreme, readings: Readings) -> float | None:
+        """The extreme ratio rounded outward, if the bound times it holds in every case read.
+
+        It is infinite if the ratio seems unbounded.
+        """
+        if extreme.seems_unbounded:
+            return math.copysign(math.inf, extreme.ratio) if self.direction * extreme.ratio > 0 else None
+        if extreme.ratio < 1 / HUGE_RATIO or not self.serves(extreme.ratio, readings):
+            return None
+        # The quotient of two floats is this far off, which must not turn a ratio of 1 into 1.00000001.
+        return rounded_outward(Fraction(extreme.ratio * (1 - self.direction * 2 * EPS)), self.direction)
+
+    def serves(self, factor: float, readings: Readings) -> bool:
+        """Whether the bound times the factor holds in the cases that have no ratio."""
+        with np.errstate(all="ignore"):
+            other, bound = self.ordered(readings.left, readings.right)
+            excess = (other - factor * bound) * (1 if self._upper else -1)
+            allowance = 1e-6 * np.abs(other) + (1 + abs(factor)) * (readings.error + 1e-280)
+            return not (readings.usable & np.isinf(self.score(readings)) & (excess > allowance)).any()
+
+
+def rounded_outward(value: Fraction, direction: int) -> float:
+    """The value to the digits that are printed, rounded up or, for a negative direction, down."""
+    return float((decimal_above if direction > 0 else decimal_below)(value, CONSTANT_DIGITS))

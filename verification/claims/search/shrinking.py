@@ -95,7 +95,7 @@ def shorten(space: Space, point: Array, keeps: Callable[[Array], bool]) -> Array
         return False
 
     for _ in range(3):
-        progress = [improve(lower_dimensions(space, point)), improve(_rounded(point))]
+        progress = [improve(lower_dimensions(space, point)), improve(roundings(point))]
         columns = [k for k in range(space.size) if point[k]][:_MOST_ROUNDED]
         progress += [improve(_replaced(space, point, k)) for k in columns]
         if not any(progress):
@@ -103,8 +103,8 @@ def shorten(space: Space, point: Array, keeps: Callable[[Array], bool]) -> Array
     return point
 
 
-def _rounded(point: Array) -> Iterator[Array]:
-    # All at once, since a narrow valley such as x = y is lost by moving one coordinate.
+def roundings(point: Array) -> Iterator[Array]:
+    """The case to ever more digits, in all coordinates at once: moving one loses a narrow valley such as x = y."""
     for digits in range(16):
         yield np.array([float(f"{x:.{digits}e}") for x in point])
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
-from verification.claims.ranges import Integer, Real, Vector, scalar_range
+from verification.claims.ranges import Integer, Real, Vector, scalar_range, whole_number
 
 MAX_COORDINATES = 2000
 
@@ -129,7 +129,7 @@ class Space:
     def values(self, point: Array) -> dict[str, Any]:
         """One case as a claim's arguments: floats, ints and arrays."""
         values: dict[str, Any] = {
-            name: int(value) if isinstance(scalar, Integer) else value
+            name: whole_number(value) if isinstance(scalar, Integer) else value
             for (name, scalar), value in zip(self.scalars.items(), point.tolist(), strict=False)
         }
         for name, block in self.block.items():

@@ -1,0 +1,69 @@
+"""What a relation does beyond the floats: log(log(n)) <= 7 holds up to 1e476."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from theorycalc.core.errors import InputError
+from theorycalc.formula import tree
+from theorycalc.formula.exact.identities import vanishes
+from verification.claims.relation import Relation
+from verification.claims.search.counterexamples import Search
+from verification.claims.search.paths import Path, PathLimit, eventual_sign, paths, ratio_limit
+from verification.claims.search.problem import slack_of
+from verification.claims.verdict import Verdict
+
+_SAMPLES_PER_PATH = 2500
+_FEWEST_PATHS = 6  # enough for one variable: both ends, and both sides of 0 and of a pole
+_LONGEST = 300  # nodes of a relation whose limits are sought
+_MOST_FOLLOWED = 2
+# A failing path is tried at t = 10 to these powers. Past 4,500 digits a case is a formula rather than a number.
+_EXPONENTS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 300, 500, 1000, 2000, 4000, *(10**k for k in (4, 6, 10, 30, 100, 300)))
+
+
+def far_limits(problem: Relation, search: Search, samples: int) -> list[PathLimit]:
+    """Paths out from the most extreme case, with the limit of the ratio to the bound if the search followed one."""
+    link, scaling = problem.link, search.scaling
+    if problem.has_means or len(tree.nodes(link.left, link.right)) > _LONGEST:
+        return []
+    point = search.point if search.extreme is None else search.extreme.point
+    near = dict(zip(problem.domain.extents, point.tolist(), strict=True))
+    most = max(_FEWEST_PATHS, samples // _SAMPLES_PER_PATH)
+    if scaling is None:
+        return [PathLimit(path, math.nan) for path in paths(problem.domain, link[0:3:2], near=near, most=most)]
+    other, bound = scaling.ordered(link.left, link.right)
+    return [ratio_limit(other, bound, path) for path in paths(problem.domain, [other, 1 / bound], near=near, most=most)]
+
+
+def settle_far_cases(problem: Relation, search: Search, limits: list[PathLimit], verdict: Verdict) -> Verdict:
+    """The verdict, overturned if the relation ends up failing along one of the paths."""
+    link, scaling = problem.link, search.scaling
+    if verdict.verdict == "refuted":
+        return verdict
+    doubtful = [
+        limit.path
+        for limit in limits
+        if not (scaling and limit.denominator_sign == scaling.sign and scaling.direction * (limit.value - 1) < 0)
+    ]
+    # The expansions of an identity cancel at every length, which is slow and shows nothing.
+    if not doubtful or vanishes(link.left - link.right):
+        return verdict
+    failing = [path for path in doubtful if slack_of(link.relation, _sign(problem, path), 0) < 0]
+    for path in failing[:_MOST_FOLLOWED]:
+        for exponent in _EXPONENTS:
+            try:
+                values = path.at(tree.power(10, exponent))
+            except InputError:  # the exact numbers have outgrown their limit
+                continue
+            if (case := problem.judge(values)).status == "violated":
+                return problem.refuted(verdict, values, case)
+    if not failing:
+        return verdict
+    note = f"it fails in the end along {failing[0]}, but too far out for a witness to be confirmed."
+    return replace(verdict, verdict="inconclusive", notes=(note, *verdict.notes))
+
+
+def _sign(problem: Relation, path: Path) -> int:
+    """The sign that left − right ends up with, or 0 if none is shown."""
+    return eventual_sign(problem.link.left - problem.link.right, path) or 0
