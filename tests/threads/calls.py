@@ -17,17 +17,17 @@ QUICK = [
     lambda: tc.hermite("gelu(0.8*x+1/3)", order=600),
     lambda: tc.tau_star("erf", "tanh", digits=30),
     lambda: tc.hermite("tanh", order=3, digits=80),
+    lambda: tc.complexity("mixed", "sqrt(i+1)", 7),
+    lambda: tc.sample_size(eps=0.1, delta=0.1, u_norm=2, dim=5, eta=3),
+    lambda: tc.population_gradient([1e-9, 0.5], [1, 0]),
+]
+COSTLY = [
     lambda: tc.tau_star("relu", "softplus"),
     lambda: tc.gaussian_mean("erf(x+1)+abs(x-1/3)", digits=40),
     lambda: tc.dual_kernel("relu", "relu", rho=0.3),
     lambda: tc.rate("anisotropic", "i^2+1", digits=20),
-    lambda: tc.complexity("mixed", "sqrt(i+1)", 7),
-    lambda: tc.sample_size(eps=0.1, delta=0.1, u_norm=2, dim=5, eta=3),
-    lambda: tc.population_gradient([1e-9, 0.5], [1, 0]),
     lambda: vf.estimate_gradient([0.3, -0.5], [1, 0], samples=10_000),
     lambda: vf.check_lemma("sin(x) <= x - x^3/5", "x in [1/7, pi/3]"),
-]
-COSTLY = [
     lambda: tc.tau_star("tanh", "relu", digits=80),
     lambda: tc.tau_star("tanh", "relu", certify=True),
     lambda: tc.tau_star("tanh", "relu", digits=20),
