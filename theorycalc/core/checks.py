@@ -10,7 +10,7 @@ from fractions import Fraction
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeGuard, cast
 
-from theorycalc.core.errors import InputError, quoted, suggestion
+from theorycalc.core.errors import InputError, as_word, quoted, suggestion
 
 if TYPE_CHECKING:
     import numpy as np
@@ -106,7 +106,7 @@ def integer(name: str, value: object, *, at_least: int = 0, at_most: int | None 
 
 def choice(name: str, value: object, options: Sequence[str]) -> str:
     """One of the options, which are in lower case; the value may be in any."""
-    word = (value if isinstance(value, str) else quoted(value)).strip().lower()
+    word = as_word(value)
     if word not in options:
         raise InputError(
             f"{name} must be one of {', '.join(options)}, but it is {quoted(value)}.{suggestion(word, options)}"

@@ -24,6 +24,11 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f' Did you mean "{spellings[near[0]]}"?' if near else ""
 
 
+def as_word(value: object) -> str:
+    """Any value as text in lower case, to be looked up among names."""
+    return (value if isinstance(value, str) else quoted(value)).strip().lower()
+
+
 def quoted(value: object, limit: int = 70) -> str:
     """A value as a message shows it: text in double quotes, on one line, cut short, free of control codes."""
     if isinstance(value, int) and value.bit_length() > 3 * limit:

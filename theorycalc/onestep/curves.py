@@ -47,6 +47,7 @@ def learning_curve(
     """
     import pandas as pd
 
+    checks.callback("progress", progress)
     tuned = isinstance(ridge, str) and ridge.strip().lower() == "best"
     settings = grid(psi1, psi2, 0 if tuned else ridge, eta)
     if checks.flag("large_step", large_step) != (dim is not None):

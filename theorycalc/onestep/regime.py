@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable
 
 from theorycalc.core.bisection import first_float
+from theorycalc.core.outward import decimal_above
 from theorycalc.onestep.pair import Pair
 from theorycalc.onestep.setting import Setting
 
@@ -58,10 +59,11 @@ def step_notes(pair: Pair, settings: Iterable[Setting], dim: int) -> tuple[str, 
     least = _least_dimension(pair, setting)
     if least <= dim:
         return ()
-    scaled = setting.eta / math.sqrt(setting.psi2 * dim)
+    scaled, rounded = setting.eta / math.sqrt(setting.psi2 * dim), float(decimal_above(least, 2))
     return (
         f"at d = {dim}, η = {setting.eta:.4g} is {scaled:.3g}·√N, which acts as a large step. What holds for a small "
-        f"step, the kernel bound included, needs d above about {least:.3g}. See --large-step --eta {scaled:.3g}.",
+        f"step, the kernel bound included, needs d above about {rounded:,.15g}. "
+        f"See --large-step --eta {scaled:.3g}.",
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import TYPE_CHECKING, Any, Literal
 
+from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Result, Row
@@ -127,6 +128,7 @@ def threshold_table(
     """
     import pandas as pd
 
+    checks.callback("progress", progress)
     activations = [as_activation(student, "student") for student in listed("students", students)]
     count("psi2", _checked(psi2, eta, ridge)[0], dimension(dim))
     # Any sound student brings out the faults of the teacher, which are no one row's.

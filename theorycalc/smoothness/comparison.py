@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from theorycalc.core.errors import AccuracyError
+from theorycalc.smoothness.bounds import MAX_SAMPLE_DIGITS
 from theorycalc.smoothness.networks import network_size
 from theorycalc.smoothness.rates import Rate, rate
 from theorycalc.smoothness.sequences import KINDS, as_sequence
@@ -39,6 +40,8 @@ def side_by_side(rates: Sequence[Rate], a: object, p: object, *, sized: bool) ->
     rows: list[dict[str, Any]] = []
     for result in rates:
         row = {name: getattr(result, name) for name in (*_OF_RATE, *_AT_N * sized)}
+        if (row.get("log10_samples") or 0) > MAX_SAMPLE_DIGITS:
+            row["samples"] = None  # pandas cannot print it
         network, notes = None, result.notes
         if result.T is not None:
             try:

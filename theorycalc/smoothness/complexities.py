@@ -100,6 +100,7 @@ def complexities(
     kind: str, a: object, thresholds: Sequence[Expr], *, dim: int | None = None, progress: Progress | None = None
 ) -> list[Complexity]:
     """The result for each checked threshold, in their order."""
+    checks.callback("progress", progress)
     kind = checks.choice("kind", kind, (*KINDS, "custom"))
     is_function = callable(a) and not hasattr(a, "free_symbols")
     if (kind == "custom") != is_function or (kind == "custom") != (dim is not None):

@@ -10,7 +10,7 @@ from numbers import Rational
 from flint import arb
 
 from theorycalc.core import checks
-from theorycalc.core.errors import AccuracyError, InputError, quoted
+from theorycalc.core.errors import AccuracyError, InputError, as_word, quoted
 from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.arguments import positive_constant
@@ -55,7 +55,12 @@ def index(name: str, value: object) -> Fraction | float:
 
 def is_infinity(value: object) -> bool:
     """Whether the value is +∞, as a number or as text."""
-    return not isinstance(value, Rational) and str(value).strip().lower() in ("inf", "infinity", "oo", "∞")
+    return not isinstance(value, Rational) and as_word(value) in (
+        "inf",
+        "infinity",
+        "oo",
+        "∞",
+    )
 
 
 def embedding_loss(p: Fraction | float) -> Fraction:

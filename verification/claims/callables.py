@@ -116,8 +116,8 @@ class _Claim:
         self._given = bind_condition(given, space.names)
         self._originals = claim, given
         self._stated = rtol is not None or atol is not None
-        self._rtol = checks.real("rtol", rtol or 0, at_least=0)
-        self._atol = checks.real("atol", atol or 0, at_least=0)
+        self._rtol = checks.real("rtol", 0 if rtol is None else rtol, at_least=0)
+        self._atol = checks.real("atol", 0 if atol is None else atol, at_least=0)
         self._rereads = _MOST_REREADS
         self.boolean = self.imprecise = False
 

@@ -33,6 +33,7 @@ class Real:
             end = getattr(self, name)
             unbounded = end is None or (isinstance(end, float) and end == infinite)
             object.__setattr__(self, name, infinite if unbounded else checks.real(f"the {name} end of a range", end))
+            object.__setattr__(self, f"open_{name}", checks.flag(f"open_{name}", getattr(self, f"open_{name}")))
         if self.low > self.high:
             raise InputError(f"the range from {self.low:g} to {self.high:g} is reversed. Put the smaller end first.")
         first, last = self.limits(300)

@@ -91,7 +91,7 @@ class Store:
 @contextmanager
 def open_store(path: str | os.PathLike[str] | None) -> Iterator[Store]:
     """Open the store at a path, or start one there. For None it is a temporary file, which vanishes on closing."""
-    name = "the temporary store" if path is None else quoted(str(path), 200)
+    name = "the temporary store" if path is None else quoted(str(path) if isinstance(path, os.PathLike) else path, 200)
     try:
         target = "" if path is None else _checked(path, name)
         with closing(sqlite3.connect(target, timeout=120, check_same_thread=False)) as connection:

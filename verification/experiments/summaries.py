@@ -7,7 +7,8 @@ import numbers
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from theorycalc.core.errors import InputError, quoted, suggestion
+from theorycalc.core import checks
+from theorycalc.core.errors import InputError, as_word, quoted, suggestion
 from verification.montecarlo.intervals import bootstrap_interval
 
 if TYPE_CHECKING:
@@ -69,11 +70,11 @@ def _has_twins(table: DataFrame, keys: list[str]) -> bool:
 
 def require_columns(table: DataFrame, argument: str, names: str | Sequence[str]) -> list[str]:
     """The names as a list, once each is known to be a column."""
-    listed = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+    listed = [names] if isinstance(names, str) else list(dict.fromkeys(checks.items(argument, names)))
     for name in listed:
         if name not in table.columns:
             known = [str(column) for column in table.columns]
-            hint = suggestion(str(name), known) or f" The columns are {', '.join(known)}."
+            hint = suggestion(as_word(name), known) or f" The columns are {', '.join(known)}."
             raise InputError(f"{argument} names {quoted(name)}, which is not a column.{hint}")
     return listed
 

@@ -53,6 +53,7 @@ def sweep(
     The table is in grid order, with the grid's columns, ``repeat`` and ``seed`` for a simulation, the result's fields,
     and ``failure``, which holds the message of a cell that raised an error. Such a cell is tried again the next time.
     """
+    checks.callback("progress", progress)
     plan = make_plan(run, grid=grid, fixed=fixed, repeats=repeats, seed=seed)
     if workers is not None:
         workers = checks.integer("workers", workers, at_least=1, at_most=MAX_WORKERS)

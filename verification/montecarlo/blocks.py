@@ -47,6 +47,7 @@ def for_each(
     ``work``, BLAS and the engine use one thread, and NumPy does not warn of overflow: check the results instead.
     An error or Ctrl-C ends the run once the items in work are finished.
     """
+    checks.callback("progress", progress)
     total = len(items)
     # Under the lock, as in a claim's function when it is judged, a thread that needed it would wait for ever.
     count = 1 if holds_lock() else min(backend.threads, total, threads or total)
@@ -110,6 +111,7 @@ def for_each_block(
 
     Block k draws from the stream (seed, *key, k), so a second pass with the same key and rows meets the same data.
     """
+    checks.callback("progress", progress)
     seed, size = check_seed(seed), rows or backend.block_rows()
     key = (key,) if isinstance(key, str) else key
 

@@ -150,6 +150,7 @@ def examine(
     entries: Sequence[Entry], *, seed: int = 0, thorough: bool = False, progress: Progress | None = None
 ) -> list[Finding]:
     """Run each entry's check, on a seed of its own."""
+    checks.callback("progress", progress)
     seed, thorough = check_seed(seed), checks.flag("thorough", thorough)
     findings = []
     for entry in entries:

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from theorycalc.core import checks
-from theorycalc.core.errors import AccuracyError, InputError
+from theorycalc.core.errors import AccuracyError, InputError, as_word
 from theorycalc.core.figures import figure, figure_path
 from theorycalc.core.progress import Progress
 from verification.experiments import registry
@@ -125,7 +125,7 @@ def reproduce(
 
 def experiment_name(name: object) -> str:
     """The registry's name for an experiment, which may be written as in "Figure 1", "fig-1" or "small_step"."""
-    spelt = re.sub(r"^fig(?:ure)?[-_. ]*(?=\d)", "figure", str(name).strip().lower())
+    spelt = re.sub(r"^fig(?:ure)?[-_. ]*(?=\d)", "figure", as_word(name))
     return checks.choice("the experiment", re.sub("[_ ]", "-", spelt), list(REGISTRY))
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from theorycalc.core import checks
-from theorycalc.core.errors import AccuracyError
+from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.floats import Array
 from theorycalc.core.progress import Progress
 from theorycalc.onestep.pair import Pair
@@ -53,7 +53,7 @@ class OneStepExperiment:
         """The results of ``work`` on independent runs, numbered from ``first``, as many at once as memory allows."""
         repeats, seed = checks.integer("repeats", repeats, at_least=1), check_seed(seed)
         if repeats > MAX_REPEATS:
-            raise AccuracyError(f"repeats is {repeats:,}, and the limit is {MAX_REPEATS:,}. Ask for fewer.")
+            raise AccuracyError(f"repeats is {quoted(repeats)}, and the limit is {MAX_REPEATS:,}. Ask for fewer.")
         at_once = max(1, int(min(free_memory() / self.memory(), repeats)))
         return map_ordered(
             lambda index: work(Run(self, seed, index)),

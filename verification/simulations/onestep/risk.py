@@ -190,4 +190,5 @@ def sample_risks(
 
 def stage(progress: Progress | None, index: int, stages: int) -> Progress | None:
     """The callback for one of several equal stages."""
+    checks.callback("progress", progress)
     return None if progress is None else lambda done, total: progress(index * total + done, stages * total)

@@ -138,7 +138,11 @@ def verify_curve(
         # A tuned λ follows the other parameters, and is no axis of its own.
         if name != "ridge" or curve.duplicated(["psi1", "psi2", "eta"]).any():
             values = np.unique(curve[name])
-            chosen &= curve[name].isin(values[np.linspace(0, len(values) - 1, points).round().astype(int)]).to_numpy()
+            chosen &= (
+                curve[name]
+                .isin(values[np.linspace(0, len(values) - 1, min(points, len(values))).round().astype(int)])
+                .to_numpy()
+            )
     rows = list(curve[chosen].itertuples())
     settings = [checked_setting(row.psi1, row.psi2, row.ridge, row.eta) for row in rows]
     found = iter(_verified(rows, pair, settings, dim, large_step, repeats, seed, dtype, backend, progress))
@@ -162,7 +166,7 @@ def _verified(
     backend: str,
     progress: Progress | None,
 ) -> list[RiskAgreement]:
-    dim = dimension(dim)
+    dim, large_step = dimension(dim), checks.flag("large_step", large_step)
     # One run's risk scatters by about 1.4/√d of itself, so this leaves a standard error near 1.5%.
     count = max(20, min(10_000 // dim, 400)) if repeats is None else checks.integer("repeats", repeats, at_least=2)
     most = count << _DOUBLINGS if repeats is None else count

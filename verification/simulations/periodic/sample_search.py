@@ -66,6 +66,7 @@ def needed_samples(
     The first five arguments are those of ``theorycalc.sample_size``. N is sought in steps of 19%, on the assumption
     that more samples do no harm. It is an estimate, and moves by a step or two with the seed.
     """
+    checks.callback("progress", progress)
     theorem = sample_size(eps=eps, delta=delta, u_norm=u_norm, dim=dim, eta=eta)
     goal, miss, norm = (constant_value(positive_constant("", value)) for value in (eps, delta, u_norm))
     runs = checks.integer("repeats", repeats, at_least=1, at_most=100_000)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from theorycalc.core import checks
 from theorycalc.core.floats import Array
 from theorycalc.core.progress import Progress
 from theorycalc.periodic.arguments import lengths
@@ -58,6 +59,7 @@ class Training:
         self._u, self._initial = self.backend.asarray(self.u), self.backend.asarray(self.initial)
         self._label = setup.target.on(self.backend.xp)
         self._gradient: Any = None
+        checks.callback("progress", progress)
         self._progress, self._done, self._total = progress, 0, 0
 
     def draw(self, stream: Stream, count: int) -> tuple[Any, Any]:

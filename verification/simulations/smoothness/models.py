@@ -26,7 +26,7 @@ class ReluNetwork:
     """
 
     def __init__(self, layers: Iterable[tuple[Any, Any]]) -> None:
-        self.layers = [_checked_layer(k, layer) for k, layer in enumerate(layers, 1)]
+        self.layers = [_checked_layer(k, layer) for k, layer in enumerate(checks.items("layers", layers), 1)]
         shapes = [matrix.shape for matrix, _ in self.layers]
         if not shapes or shapes[-1][0] != 1 or any(before[0] != after[1] for before, after in pairwise(shapes)):
             raise InputError(f"the layers must chain and end in one output, but their shapes are {shapes[:12]}.")
@@ -65,7 +65,9 @@ class DilatedCNN:
     """
 
     def __init__(self, filters: Iterable[object], network: ReluNetwork, *, clip: float | None = None) -> None:
-        self.filters = [checks.array(f"filter {k}", F, ndim=(3,)) for k, F in enumerate(filters, 1)]
+        self.filters = [
+            checks.array(f"filter {k}", F, ndim=(3,)) for k, F in enumerate(checks.items("filters", filters), 1)
+        ]
         self.network, self.clip = network, None if clip is None else checks.real("clip", clip, above=0)
         if not isinstance(network, ReluNetwork):
             raise InputError(f"network must be a ReluNetwork, but it is a {type(network).__name__}.")
