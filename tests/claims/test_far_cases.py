@@ -68,6 +68,10 @@ def test_a_failure_too_far_out_for_a_witness_is_inconclusive_and_unbounded():
     assert "fails in the end along n = t" in result.notes[0]
 
 
+def test_a_ratio_that_swings_ever_wider_has_no_constant():
+    assert check("sqrt(log(log(x)))*sin(x)^2 <= 1000", "x >= 3", effort=0.2).constant == math.inf
+
+
 def test_notes_say_what_was_left_out():
     assert check("sin(x) <= 2", "x in [0, 9]").notes == ()
     assert check("1/n <= 2", "n in 1..inf").notes == ("the search ended at n = 1e+300.",)
@@ -81,6 +85,7 @@ def test_notes_say_what_was_left_out():
     [
         ("log(n) <= {}*(log(n) + 100)", "n in 2..inf", 1),
         ("log(log(x)) + 50 >= {}*log(log(x))", "x >= 3", 1),
+        ("log(x)*sin(y) <= {}*(log(x) + 100*y)", "x >= 2, y in [0, 3]", 1),
         ("sinh(x) <= {}*x", "x in [0, 3]", 3.33929165),
         ("sin(x) >= {}*x", "x in [0, pi/2]", 0.636619772),
         ("x*log(x) >= -{}", "x in (0, 2]", -0.367879442),

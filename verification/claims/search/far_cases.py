@@ -10,8 +10,9 @@ from theorycalc.formula import tree
 from theorycalc.formula.exact.identities import vanishes
 from verification.claims.relation import Relation
 from verification.claims.search.counterexamples import Search
-from verification.claims.search.paths import Path, PathLimit, eventual_sign, paths, ratio_limit
+from verification.claims.search.paths import Path, PathLimit, eventual_sign, extreme_limit, paths, ratio_limit
 from verification.claims.search.problem import slack_of
+from verification.claims.search.sharpness import SAME_RATIO
 from verification.claims.verdict import Verdict
 
 _SAMPLES_PER_PATH = 2500
@@ -33,7 +34,15 @@ def far_limits(problem: Relation, search: Search, samples: int) -> list[PathLimi
     if scaling is None:
         return [PathLimit(path, math.nan) for path in paths(problem.domain, link[0:3:2], near=near, most=most)]
     other, bound = scaling.ordered(link.left, link.right)
-    return [ratio_limit(other, bound, path) for path in paths(problem.domain, [other, 1 / bound], near=near, most=most)]
+    found = paths(problem.domain, [other, 1 / bound], near=near, most=most)
+    limits = [ratio_limit(other, bound, path) for path in found]
+    ours = [limit for limit in limits if limit.denominator_sign == scaling.sign and not math.isnan(limit.value)]
+    best = max(ours, key=lambda limit: scaling.direction * limit.value, default=None)
+    extreme = search.extreme
+    if best and extreme and scaling.direction * (best.value - extreme.ratio) > SAME_RATIO * abs(extreme.ratio):
+        # No sample came near this limit, so the search has not chosen the other variables for it.
+        limits.append(extreme_limit(other, bound, problem.domain, best, scaling.direction))
+    return limits
 
 
 def settle_far_cases(problem: Relation, search: Search, limits: list[PathLimit], verdict: Verdict) -> Verdict:

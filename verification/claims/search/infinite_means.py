@@ -11,6 +11,7 @@ import numpy as np
 from theorycalc.core.errors import InputError
 from theorycalc.core.floats import Array
 from theorycalc.formula import singularities, tree
+from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.numbers.rationals import Undefined, folded
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.divergence import Convergence
@@ -57,9 +58,12 @@ def settle_means(problem: Relation, search: Search, hints: Array, verdict: Verdi
 
 
 def _may_diverge(body: Expr) -> bool:
-    """False for a body that has no pole and grows at most like a power of z, whatever the parameters are."""
+    """False for a body that has no pole and is far below exp(z²/2), whatever the parameters are."""
     varying = (node for node in tree.nodes(body) if "z" in node.symbols)
-    return any(singularities.is_partial(node) or singularities.is_explosive(node) for node in varying)
+    return any(
+        singularities.is_partial(node) or (singularities.is_explosive(node) and not affine_parts(node.args[0], "z"))
+        for node in varying
+    )
 
 
 def _cases(problem: Relation, search: Search, hints: Array) -> list[Array]:

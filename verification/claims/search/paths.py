@@ -36,6 +36,9 @@ _SIGNS = {"<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1), "==": (0,), "!=": 
 _MODERATE = 1e4  # a value beyond this, or nearer to a place than its reciprocal, is taken to be on its way there
 _CANDIDATES_PER_PATH = 25
 _MOST_ZEROS = 4  # of one formula
+_FIRST_STEP = 0.25  # relative to a resting value
+_LAST_STEP = 1e-6  # relative to the first; at a smooth extreme it changes a limit in the 13th digit
+_MOST_STEPS = 100
 _ZEROS_WITHIN = 10
 _ROOT_ERROR = 1e-12  # relative, of a zero that is bisected in floats
 
@@ -63,13 +66,15 @@ class Path(NamedTuple):
 class PathLimit(NamedTuple):
     """The limit of a ratio along ``path``, on which its denominator ends up with ``denominator_sign``.
 
-    ``value`` may be ±∞, and is NaN if no limit is shown. ``exact`` is a finite limit as a constant.
+    ``value`` may be ±∞, and is NaN if no limit is shown. ``exact`` is a finite limit as a constant. A ratio that
+    ``swells`` has no limit shown, but is a bounded swing times a scale that tends to infinity, as t·sin(t) is.
     """
 
     path: Path
     value: float
     exact: Expr | None = None
     denominator_sign: int | None = None
+    swells: bool = False
 
 
 def ratio_limits(
@@ -99,11 +104,42 @@ def ratio_limit(numerator: Expr, denominator: Expr, path: Path) -> PathLimit:
     sign = eventual_sign(denominator, path)
     ratio = _expansion(numerator / denominator, path, has_limit) if sign else None
     if ratio is None:
-        return PathLimit(path, math.nan, None, sign)
+        swelling = _expansion(numerator / denominator, path, _has_growing_term) if sign else None
+        return PathLimit(path, math.nan, None, sign, swells=swelling is not None)
     if ratio.size is not None and ratio.size.direction > 0:
         return PathLimit(path, math.copysign(math.inf, ratio.sign or 0), None, sign)
     value = constant_value(ratio.level)
     return PathLimit(path, value if math.isfinite(value) else math.nan, ratio.level, sign)
+
+
+def _has_growing_term(expansion: Expansion) -> bool:
+    return bool(expansion.part(1))
+
+
+def extreme_limit(numerator: Expr, denominator: Expr, domain: Domain, start: PathLimit, direction: int) -> PathLimit:
+    """A limit made locally greatest, or for a negative direction least, by moving the real variables that rest."""
+    best = start
+    steps = {
+        name: _FIRST_STEP * (abs(constant_value(value)) or 1)
+        for name, value in start.path.values.items()
+        if not value.symbols and not domain.extents[name].integer
+    }
+    last = {name: step * _LAST_STEP for name, step in steps.items()}
+    for name in itertools.islice(itertools.cycle(list(steps)), _MOST_STEPS):
+        if steps[name] < last[name] or not math.isfinite(best.value):
+            continue
+        here = constant_value(best.path.values[name])
+        targets = np.array([here + steps[name], here - steps[name]])
+        for x in domain.space.scalars[name].project(targets, domain.space.reach).tolist():
+            path = Path({**best.path.values, name: domain.exact_value(name, x)})
+            if all(_ends_up(link, path) for link in domain.conditions):
+                limit = ratio_limit(numerator, denominator, path)
+                if limit.denominator_sign == best.denominator_sign and direction * (limit.value - best.value) > 0:
+                    best = limit
+                    break
+        else:
+            steps[name] /= 4
+    return best
 
 
 def eventual_sign(expr: Expr, path: Path) -> int | None:

@@ -18,7 +18,7 @@ Side = TypeVar("Side")
 HUGE_RATIO = 1e9
 STILL_RISING = "the ratio of the sides was still moving where the search ended, so the constant may be too weak."
 _GROWTH = 0.1  # the gain among the remote cases from which a ratio seems unbounded; a logarithm doubles there
-_SETTLED = 1e-9  # a smaller gain does not reach the digits that are reported
+SAME_RATIO = 1e-9  # a smaller relative difference does not reach the digits that are reported
 
 
 class Extreme(NamedTuple):
@@ -35,7 +35,7 @@ class Extreme(NamedTuple):
 
     @property
     def rising(self) -> bool:
-        return self.gain > _SETTLED
+        return self.gain > SAME_RATIO
 
     @property
     def seems_unbounded(self) -> bool:

@@ -21,13 +21,12 @@ from verification.claims.judge.cases import means_in
 from verification.claims.relation import Relation
 from verification.claims.search.counterexamples import Search
 from verification.claims.search.paths import PathLimit
-from verification.claims.search.sharpness import HUGE_RATIO, STILL_RISING, Extreme, Scaling, rounded_outward
+from verification.claims.search.sharpness import HUGE_RATIO, SAME_RATIO, STILL_RISING, Extreme, Scaling, rounded_outward
 from verification.claims.verdict import CONSTANT_DIGITS, Verdict
 
 _BITS = (256, 2048)
 _ACCURATE_BITS = 200
 _TIE = Fraction(4, 2**_ACCURATE_BITS)  # relative: two such values may be equal
-_SAME_RATIO = 1e-9  # relative: a limit this near to the most extreme case accounts for it
 _UNSEEN = Fraction(1, 1000)  # relative: the error that the search allows a ratio
 _TOUCHING = Fraction(1, 10**12)  # relative: the sides of a strict inequality may meet at a constant this near
 # The search stops where the quadrature's error outweighs its gain, so the true ratio is a few such errors further.
@@ -77,7 +76,9 @@ def with_constant(problem: Relation, search: Search, limits: list[PathLimit], ve
         return replace(blank, _no_constant=remark)
     if (extreme := search.extreme) is None:
         return blank
-    reached = bool(limit and scaling.direction * (limit.value - extreme.ratio) >= -_SAME_RATIO * abs(extreme.ratio))
+    if extreme.rising and scaling.direction * extreme.ratio > 0 and any(limit.swells for limit in limits):
+        return replace(blank, constant=stated * math.copysign(math.inf, extreme.ratio), stated_constant=stated)
+    reached = bool(limit and scaling.direction * (limit.value - extreme.ratio) >= -SAME_RATIO * abs(extreme.ratio))
     all_bounded = bool(limits) and not any(math.isnan(limit.value) for limit in limits) and problem.space.size == 1
     explained = reached or (all_bounded and not extreme.unsettled)
     if extreme.seems_unbounded and not explained:
@@ -88,7 +89,7 @@ def with_constant(problem: Relation, search: Search, limits: list[PathLimit], ve
     vanishing = ratio <= 0 or (scaling.direction < 0 and ratio < 1 / HUGE_RATIO and not reached)
     # Where the bound has the other sign, the ratio must stay on the other side of the factor.
     opposed = (other.value for other in limits if other.denominator_sign == -scaling.sign)
-    crossed = any(scaling.direction * (ratio - value) > _SAME_RATIO * ratio for value in opposed)
+    crossed = any(scaling.direction * (ratio - value) > SAME_RATIO * ratio for value in opposed)
     if vanishing or crossed or not scaling.serves(ratio, search.readings):
         return blank
     constant = _outermost(problem, scaling, extreme, limit, verdict)
