@@ -2,19 +2,64 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 from flint import arb
 
 from theorycalc.formula.numbers.balls import ball_power, rational_ball
 
-# A float inside a claim, such as 0.1 or sqrt(d), is taken to be right to a few units in its last place.
+# A float inside a claim that looks as if it was typed, such as 0.1, 1/3 or √2, is right to its last few bits.
 _FLOAT_ERROR = 2.0**-50
+_TYPED_DIGITS, _TYPED_DENOMINATOR = 12, 1000
+# Any other was computed, perhaps as a difference of numbers up to this size, which leaves its last bits zero.
+_LARGEST_CANCELLED = 2.0**30
+# Scaling a difference hides those zeros, so a failure must also survive this relative error in every computed float.
+_WARY_ERROR = 2.0**-26
+
+
+@dataclass
+class BallRun:
+    """One run of a claim on balls: the ``operations`` that it may still do, and what it has met."""
+
+    operations: float
+    wary: bool = False
+    met_computed_float: bool = False
+    compared_balls: bool = False
+
+
+_RUN: ContextVar[BallRun] = ContextVar("run")
+
+
+@contextmanager
+def running(run: BallRun) -> Iterator[None]:
+    """The block in which balls can be used."""
+    token = _RUN.set(run)
+    try:
+        yield
+    finally:
+        _RUN.reset(token)
+
+
+def spend(operations: int) -> None:
+    """Count work against the run."""
+    run = _RUN.get()
+    if operations > run.operations:
+        raise TooManyOperations
+    run.operations -= operations
+
+
+class TooManyOperations(Exception):
+    """The claim takes too long on balls."""
 
 
 class OverlappingBalls(ArithmeticError):
@@ -32,8 +77,31 @@ def ball_of(value: object) -> arb:
         return rational_ball(Fraction(int(value.numerator), int(value.denominator)))
     if not isinstance(value, float):
         raise TypeError(f"{type(value).__name__} cannot be used in high precision")
-    short = abs(value) < 2**30 and (value * 1024).is_integer()
-    return arb(value, 0 if short else abs(value) * _FLOAT_ERROR)
+    return arb(value, _float_error(float(value))) if math.isfinite(value) else arb.nan()
+
+
+def _float_error(value: float) -> float:
+    size = abs(value)
+    if size < 2**30 and (size * 1024).is_integer():
+        return 0.0
+    if _looks_typed(size):
+        return size * _FLOAT_ERROR
+    run = _RUN.get()
+    run.met_computed_float = True
+    numerator, denominator = size.as_integer_ratio()
+    last_bit = (numerator & -numerator) / denominator
+    cancelled = min(4 * last_bit, _LARGEST_CANCELLED * _FLOAT_ERROR)
+    return max(cancelled, size * (_WARY_ERROR if run.wary else _FLOAT_ERROR))
+
+
+@lru_cache(maxsize=1024)
+def _looks_typed(size: float) -> bool:
+    if size in (math.pi, math.e, math.tau) or float(f"{size:.{_TYPED_DIGITS}g}") == size:
+        return True
+    if not 1 / _TYPED_DENOMINATOR < size < _TYPED_DENOMINATOR:
+        return False
+    simple, square = (Fraction(x).limit_denominator(_TYPED_DENOMINATOR) for x in (size, size * size))
+    return float(simple) == size or (size < math.sqrt(_TYPED_DENOMINATOR) and math.sqrt(square) == size)
 
 
 def _binary(operation: Callable[[arb, arb], arb], *, swapped: bool = False) -> Callable[[Precise, object], Precise]:
@@ -51,6 +119,7 @@ def _comparison(
     def method(self: Precise, other: object) -> bool:
         if isinstance(other, np.ndarray):
             return NotImplemented  # type: ignore[no-any-return]
+        _RUN.get().compared_balls = True
         if true(self.ball, ball_of(other)) or false(self.ball, ball_of(other)):
             return true(self.ball, ball_of(other))
         raise OverlappingBalls(strict=not true(arb(0), arb(0)))
@@ -67,6 +136,7 @@ class Precise:
     __slots__ = ("ball",)
 
     def __init__(self, ball: arb) -> None:
+        spend(1)
         self.ball = ball
 
     @classmethod

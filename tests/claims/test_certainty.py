@@ -1,0 +1,105 @@
+"""A Python claim is held only if it was evaluated, and refuted only if no rounding or overflow is the cause."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import special
+
+from verification.claims import Real, check_claim
+
+DIMENSIONS = {"d": range(1, 10**4 + 1)}
+UP_TO_30 = {"n": range(1, 31)}
+LEFT_OVER = math.sqrt(2) ** 2 - 2
+
+
+@pytest.mark.parametrize("gamma", [math.gamma, special.gamma])
+def test_cases_that_overflow_are_read_on_balls(gamma):
+    def check(shift):
+        def claim(d):
+            return math.sqrt(2) * gamma((d + 1) / 2) / gamma(d / 2), math.sqrt(d - shift)
+
+        return check_claim(claim, DIMENSIONS, relation=">=", effort=0.05)
+
+    # The square of the left side is d − 1/2 + 1/(8d) + …
+    assert check(0.4999).witness["d"] > 1 / (8 * 0.0001)
+    assert check(0.5).verdict == "held"
+
+
+@pytest.mark.parametrize(
+    ("claim", "domain", "verdict"),
+    [
+        (lambda x: (np.exp(x), 1e300 * x**50), {"x": (1, 2000)}, "refuted"),
+        (lambda x: (np.exp(x) / np.exp(x - 1), 3), {"x": (0, 2000)}, "held"),
+        (lambda x: np.exp(x) / np.exp(x - 1) <= 3, {"x": (0, 2000)}, "held"),
+        (lambda x: (1 + x, math.exp(x)), {"x": Real()}, "held"),
+        (lambda n: (np.prod(np.arange(1, n + 1)), 10**25), UP_TO_30, "refuted"),
+    ],
+)
+def test_verdicts_past_the_range_of_floats(claim, domain, verdict):
+    assert check_claim(claim, domain, effort=0.05).verdict == verdict
+
+
+@pytest.mark.parametrize("function", [np.exp, math.exp, special.i0])
+def test_an_overflow_that_cannot_be_read_is_reported(function):
+    result = check_claim(lambda x: (x, function(np.float64(x))), {"x": (0, 1000)}, rtol=1e-9, effort=0.05)
+    assert result.verdict == "inconclusive"
+    assert "overflow" in result.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        lambda n: (2 ** (n - 1), np.prod(np.arange(1, n + 1))),
+        lambda n: np.prod(np.arange(1, n + 1)) >= 2 ** (n - 1),
+        lambda n: (2 ** (n - 1), np.arange(1, n + 1).prod()),
+        lambda n: (2 ** (n - 1), np.prod(list(range(1, n + 1)))),
+        lambda n: (2.0**n, np.power(10, n)),
+        lambda n: (n, (10 ** np.arange(n + 1)).sum()),
+        lambda n: (n, np.int64(10) ** n),
+    ],
+)
+@pytest.mark.parametrize("rtol", [None, 1e-9])
+def test_integers_do_not_wrap_around(claim, rtol):
+    assert check_claim(claim, UP_TO_30, rtol=rtol, effort=0.05).verdict == "held"
+
+
+def test_integers_that_cannot_be_widened_refute_nothing():
+    result = check_claim(lambda n: (0, np.multiply.reduce(np.arange(1, n + 1))), UP_TO_30, effort=0.05)
+    assert result.verdict == "inconclusive"
+
+
+def test_a_tolerance_does_not_switch_off_high_precision():
+    assert check_claim(lambda x: (np.log(1 + x * x), x * x), {"x": (-2, 2)}, rtol=1e-9, effort=0.3).verdict == "held"
+    assert check_claim(lambda x: (x + 1e-12, x), {"x": (1, 2)}, rtol=1e-9, effort=0.05).verdict == "held"
+    assert check_claim(lambda x: (x + 1e-6, x), {"x": (1, 2)}, rtol=1e-9, effort=0.05).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("sides", "domain"),
+    [
+        (lambda x: (np.log(1 + x * x), x * x), (-2, 2)),
+        (lambda x: (x * x / 2, np.log(1 + x * x)), (-1, 1)),
+        (lambda x: ((1 - np.cos(x)) / x**2, 0.5), (0, 1)),
+        (lambda x: (0.4, (1 - np.cos(x)) / x**2), (0, 1)),
+        (lambda x: (np.cosh(x) ** 2 - np.sinh(x) ** 2, 1), (0, 40)),
+    ],
+)
+def test_cancellation_in_floats_does_not_refute_under_rtol(sides, domain):
+    assert check_claim(lambda x: sides(np.float64(x)), {"x": domain}, rtol=1e-9, effort=0.2).verdict != "refuted"
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        lambda x: (x * (np.sqrt(2) ** 2 - 2), 0),
+        lambda x: (x * LEFT_OVER, 0),
+        lambda x: (x * (0.1 + 0.2 - 0.3), 0),
+        lambda x: (x * (1 - 0.999999), x * 1e-6),
+        lambda x: (x * ((1 - 0.999999) * 1e6), x),
+        lambda x: (x * ((1e6 + 0.3) - 1e6), x * 0.3),
+        lambda x: (x * (1 - np.cos(1e-7)), x * 2 * np.sin(5e-8) ** 2),
+    ],
+)
+def test_a_constant_that_cancels_refutes_nothing(claim):
+    assert check_claim(claim, {"x": (1, 2)}, relation="==", effort=0.02).verdict != "refuted"
