@@ -10,12 +10,21 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
-from theorycalc.core.floats import Array
-from theorycalc.language.statement import RELATIONS
-from verification.claims.callables import bind, describe
+from theorycalc.language.statement import RELATIONS, STRICT
+from verification.claims.binding import bind, describe
+from verification.claims.slopes import EXACT, Limit, fit_line, limit_of_slope
 from verification.claims.verdict import Curve, Verdict
-from verification.montecarlo.intervals import fit_slope
 from verification.montecarlo.streams import derive_seed
+
+
+class _Ceiling(float):
+    """The default tolerance, of which a claim gets only as much as the noise and the curvature call for."""
+
+
+_DEFAULT_TOLERANCE = _Ceiling(0.1)
+# Curvature too slight to be seen can move a slope by about this many half-widths of its interval.
+_HIDDEN_DRIFT = 3
+_SIDES = {"<": ("<",), "<=": ("<=",), "==": ("<=", ">="), ">=": (">=",), ">": (">",)}
 
 
 def check_trend(
@@ -24,7 +33,7 @@ def check_trend(
     *,
     relation: str = "<",
     exponent: float = 0,
-    tolerance: float = 0.1,
+    tolerance: float = _DEFAULT_TOLERANCE,
     repeats: int = 8,
     confidence: float = 0.99,
     seed: int = 0,
@@ -32,11 +41,16 @@ def check_trend(
     """Judge how the mean of ``measure(rng, n)``, which must be positive, grows or decays like a power of the size n.
 
     The claim is that this power stands in the ``relation`` to ``exponent``: by default that the quantity tends to 0;
-    with ``"<="`` that it is O(n^exponent); with ``"=="`` that it is of that order. No finite sizes decide a limit, so
-    powers within ``tolerance`` of the exponent count as equal to it. The verdict is ``held`` if the whole confidence
-    interval of the fitted slope agrees with the claim, ``refuted`` if none of it does, and else ``inconclusive``.
+    with ``"<="`` that it is O(n^exponent); with ``"=="`` that it is of that order. The verdict is ``held`` if the
+    slope's whole confidence interval agrees with the claim, ``refuted`` if none of it does, and else ``inconclusive``.
+    If the means bend, the interval spans the limits of the curves that fit them: with a logarithm, a floor or a fading
+    correction.
+
+    Powers within a given ``tolerance`` of the exponent count as equal to it. Left at its default, that is only the most
+    that is allowed for noise and curvature, so an exact power must match the exponent.
     """
     relation = checks.choice("relation", relation, RELATIONS)
+    granted = not isinstance(tolerance, _Ceiling)
     exponent, tolerance = checks.real("exponent", exponent), checks.real("tolerance", tolerance, above=0)
     repeats = checks.integer("repeats", repeats, at_least=1, at_most=10**6)
     confidence = checks.real("confidence", confidence, above=0, below=1)
@@ -51,25 +65,26 @@ def check_trend(
             f"the mean of measure must be positive to have a slope, but it is {means.min():g} at the size "
             f"{grid[means.argmin()]:g}. Measure an absolute value or a square."
         )
-    slope, intercept, low, high = _fit(np.log(grid), draws / means[:, None], np.log(means), confidence)
-    least, most = {
-        "<": (-math.inf, exponent - tolerance),
-        "<=": (-math.inf, exponent + tolerance),
-        "==": (exponent - tolerance, exponent + tolerance),
-        ">=": (exponent - tolerance, math.inf),
-        ">": (exponent + tolerance, math.inf),
-    }[relation]
-    verdict = "held" if least <= low and high <= most else "refuted" if high < least or low > most else "inconclusive"
-    fitted = np.exp(intercept + slope * np.log(grid))
+    x, y = np.log(grid), np.log(means)
+    scattered = repeats > 1 and np.ptp(draws, axis=1).any()
+    variances = (draws / means[:, None]).var(axis=1, ddof=1) / repeats if scattered else np.zeros_like(x)
+    line = fit_line(x, y, variances, repeats, confidence)
+    limit = limit_of_slope(x, y, variances, repeats, line, confidence)
+    # Half the slope of log n at the last size: a slope nearer than that to the exponent hides no logarithm.
+    flat = min(tolerance, 0.5 / max(x[-1], 1))
+    judged = [_judge(side, limit, exponent, tolerance, flat, granted) for side in _SIDES[relation]]
+    verdict, slack = min(judged, key=lambda pair: (("refuted", "inconclusive", "held").index(pair[0]), pair[1]))
+    fitted = np.exp(line.intercept + line.slope * x)
+    span = f"this is the trend from {grid[0]:g} to {grid[-1]:g}; the claim is slope {relation} {exponent:g}."
     return Verdict(
         statement=describe(measure),
         verdict=verdict,
-        left=slope,
+        left=line.slope,
         right=exponent,
-        slack=min(slope - least, most - slope),
-        interval=(low, high),
+        slack=slack,
+        interval=(line.low, line.high),
         cases=draws.size,
-        notes=(f"this is the trend from {grid[0]:g} to {grid[-1]:g}; the claim is slope {relation} {exponent:g}.",),
+        notes=(span, limit.seen) if limit.seen else (span,),
         _labels=("slope", "claimed exponent"),
         _curves=(Curve("size", math.nan, grid, means, fitted, fitted - means),),
     )
@@ -81,20 +96,24 @@ def _draws(call: Callable[..., Any], size: float, repeats: int, seed: int) -> li
     return [checks.real(f"measure at the size {size:g}", call(rng, argument, {})) for rng in streams]
 
 
-def _fit(x: Array, relative: Array, y: Array, confidence: float) -> tuple[float, float, float, float]:
-    """The slope, the intercept and the slope's interval.
-
-    With repeats, their pooled scatter gives the interval, widened if the means stray further from the line than
-    that explains. This has many more degrees of freedom than the few sizes have.
-    """
-    from scipy.special import stdtrit
-
-    line = fit_slope(x, y, confidence=confidence)
-    repeats = relative.shape[1]
-    variances = relative.var(axis=1, ddof=1) / repeats if repeats > 1 else np.zeros(1)
-    terms = variances * ((x - x.mean()) / np.sum((x - x.mean()) ** 2)) ** 2
-    if line.stderr**2 >= 9 * terms.sum():
-        return line.slope, line.intercept, line.low, line.high
-    degrees = (repeats - 1) * terms.sum() ** 2 / np.sum(terms**2)  # Welch and Satterthwaite
-    reach = float(stdtrit(degrees, (1 + confidence) / 2)) * max(math.sqrt(terms.sum()), line.stderr)
-    return line.slope, line.intercept, line.slope - reach, line.slope + reach
+def _judge(
+    relation: str, limit: Limit, exponent: float, tolerance: float, flat: float, granted: bool
+) -> tuple[str, float]:
+    """The verdict on an inequality, and its slack. ``granted`` says that the caller chose the tolerance."""
+    sign = 1 if relation.startswith("<") else -1
+    # By how much the slope's limit, and the logarithm's power, exceed what is claimed.
+    least, most = sorted(sign * (end - exponent) for end in (limit.low, limit.high))
+    middle, logarithm = (least + most) / 2, sign * limit.log_power
+    allowed = tolerance if granted else min(tolerance, _HIDDEN_DRIFT * limit.doubt) + EXACT
+    if relation in STRICT:
+        margin = tolerance if limit.doubt > EXACT else allowed
+        if most < -margin:
+            return "held", -margin - middle
+        # A slope that is still bending may creep up to the exponent for ever, as that of 1/log n does.
+        creeping = limit.seen and not limit.at_floor and (limit.doubt or logarithm < 0)
+        level = least > allowed if creeping else least > -flat and most > -EXACT
+        return "refuted" if level else "inconclusive", -margin - middle
+    if least > allowed:
+        return "refuted", allowed - middle
+    near = granted or (least <= limit.doubt + EXACT and (logarithm <= 0 or most < -EXACT))
+    return "held" if near and most <= tolerance else "inconclusive", allowed - middle

@@ -1,0 +1,91 @@
+"""Tail bounds that are false or sharp, and trends that bend."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from verification.claims import Real, check_probability, check_trend
+
+BINOMIAL = {"n": range(1, 101), "p": (0, 1), "D": Real(0, open_low=True)}
+SIZES = [10, 100, 1000, 10**4]
+
+
+def above_the_mean(rng, size, n, p, D):
+    return rng.binomial(n, p, size) >= (1 + D) * n * p
+
+
+def normal_tail(rng, size, t):
+    return rng.standard_normal(size) >= t
+
+
+@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 20))])
+def test_the_false_chernoff_bound_is_found(seed):
+    result = check_probability(above_the_mean, BINOMIAL, at_most=lambda n, p, D: np.exp(-D * D * n * p / 3), seed=seed)
+    n, p, D = result.witness.values()
+    assert stats.binom.sf(math.ceil((1 + D) * n * p) - 1, n, p) > math.exp(-D * D * n * p / 3)
+
+
+def test_a_true_bound_is_tightest_where_it_says_something():
+    result = check_probability(above_the_mean, BINOMIAL, at_most=lambda n, p, D: np.exp(-D * D * n * p / (2 + D)))
+    assert result.verdict == "held"
+    assert 0 < result.left < result.right < 1
+
+
+@pytest.mark.parametrize(("factor", "verdict", "note"), [(0.5, "held", "seems sharp"), (0.48, "refuted", "")])
+def test_a_sharp_bound_holds_and_a_smaller_one_does_not(factor, verdict, note):
+    result = check_probability(normal_tail, {"t": Real(0)}, at_most=lambda t: factor * math.exp(-t * t / 2))
+    assert result.verdict == verdict
+    assert note in " ".join(result.notes)
+
+
+def test_a_failure_on_the_edge_of_a_condition():
+    def event(rng, size, a, b):
+        return rng.random(size) < (a * b < 1 + 1e-6)
+
+    assert check_probability(event, {"a": (0, 7), "b": (0, 9)}, given=lambda a, b: a * b > 1, at_most=0.5).witness
+
+
+def test_a_vacuous_bound_is_named():
+    result = check_probability(normal_tail, {"t": (0, 1)}, at_most=lambda t: 2 * math.exp(-t * t / 2), effort=0.1)
+    assert result.verdict == "held"
+    assert "vacuous" in result.notes[0]
+
+
+@pytest.mark.parametrize(("exponent", "verdict"), [(-0.6, "refuted"), (-2 / 3, "held"), (-0.75, "refuted")])
+def test_an_exact_power_gets_no_tolerance_unless_one_is_given(exponent, verdict):
+    def check(**options):
+        return check_trend(lambda rng, n: n ** (-2 / 3), SIZES, relation="==", exponent=exponent, **options).verdict
+
+    assert (check(), check(tolerance=0.1)) == (verdict, "held")
+
+
+@pytest.mark.parametrize(
+    ("quantity", "options", "verdict", "seen"),
+    [
+        (lambda n: 1 / math.log(n), {}, "inconclusive", "(log n)^-1"),
+        (lambda n: 1 / math.log(math.log(n)), {}, "inconclusive", "logarithm"),
+        (lambda n: 0.01 + n**-0.5, {}, "inconclusive", "a floor, 0.01 + c·n^-0.5"),
+        (lambda n: math.log(n) / n, {}, "held", "logarithm"),
+        (lambda n: math.log(n) / n, {"relation": "<=", "exponent": -1}, "inconclusive", "n^-1·(log n)^1"),
+        (lambda n: math.log(n) / n, {"relation": ">=", "exponent": -1}, "held", "logarithm"),
+        (lambda n: n**-0.5 + 1 / n, {"relation": "==", "exponent": -0.5}, "held", "fades"),
+        (lambda n: math.exp(-(n**0.5)), {}, "held", "bends"),
+        (lambda n: n**-0.05, {}, "held", ""),
+        (lambda n: 2, {}, "refuted", ""),
+    ],
+)
+def test_curvature_is_seen_and_named(quantity, options, verdict, seen):
+    result = check_trend(lambda rng, n: quantity(n), SIZES, **options)
+    assert result.verdict == verdict
+    assert seen in result.notes[-1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_does_not_hide_a_floor_or_a_logarithm(seed):
+    def check(quantity):
+        return check_trend(lambda rng, n: quantity(n) * rng.normal(1, 0.05), np.logspace(1, 5, 6), seed=seed).verdict
+
+    assert check(lambda n: 0.01 + n**-0.5) != "held"
+    assert check(lambda n: 1 / math.log(n)) != "refuted"

@@ -1,0 +1,142 @@
+"""The probability of an event at one case: a quick screening, and an exact judgement on fresh draws.
+
+A *miss* is the outcome that the claim makes rare: the event under ``at_most``, and its absence under ``at_least``.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from theorycalc.core import checks
+from theorycalc.core.errors import InputError, quoted
+from theorycalc.core.floats import Array
+from verification.claims.binding import bind, bind_condition
+from verification.claims.search.problem import Case, Readings
+from verification.claims.search.space import Space
+from verification.montecarlo.intervals import binomial_interval
+from verification.montecarlo.streams import derive_seed
+
+_LOOKS = 5
+_MOST_AT_ONCE = 20_000
+# Draws can confirm a bound only if it allows about this many misses among them.
+_FEWEST_MISSES = 50
+
+
+class ChanceProblem:
+    """A claimed probability over a domain. ``resolution`` is the least chance of a miss that draws can confirm."""
+
+    def __init__(
+        self, event: Any, space: Space, bound: tuple[str, Any], given: Any, trials: int, confidence: float, seed: int
+    ) -> None:
+        self.space, (self.relation, claimed) = space, bound
+        self._event = bind("the event", event, space.names, leading=2)
+        self._given = bind_condition(given, space.names)
+        self._claimed: Callable[..., Any] = (
+            bind("the bound", claimed, space.names) if callable(claimed) else lambda case: claimed
+        )
+        self.trials, self._risk, self._seed = trials, 1 - confidence, seed
+        self.resolution = _FEWEST_MISSES / (trials * 4 ** (_LOOKS - 1))
+        self.undefined: list[dict[str, Any]] = []
+        self._sign = 1 if self.relation == ">=" else -1
+        self._bounds: dict[bytes, float] = {}
+        self._screened: dict[bytes, tuple[float, int]] = {}
+        self._judged: dict[bytes, tuple[Case, tuple[float, float], int]] = {}
+
+    def allowed(self, points: Array) -> Array:
+        """The chance of a miss that the claim allows; NaN outside the side conditions, or where there is no bound."""
+        return self._as_miss(np.array([self._bound(point) for point in points]))
+
+    def excess(self, points: Array) -> Array:
+        """The logarithm of the odds of a miss over those allowed, with the former a standard error low.
+
+        Unlike the difference of the probabilities, or their ratio, this is not drawn to 0 ≤ 0 or to 1 ≤ 1.
+        """
+        shares, draws = np.array([self.screen(point) for point in points]).T
+        misses, allowed = self._as_miss(shares) * draws, np.maximum(self.allowed(points), 1e-300)
+        low = (misses + 0.5 - np.sqrt(misses * (1 - misses / draws) + 0.25)) / (draws + 1)  # Wilson
+        return np.asarray(np.log(low / (1 - low)) - np.log(allowed / (1 - allowed)))
+
+    def is_suspect(self, point: Array) -> bool:
+        """Whether the case is in the domain, and its screening lies on the wrong side of the bound."""
+        return bool(self.allowed(point[None])[0] < 1 and self._sign * (self.screen(point)[0] - self._bound(point)) < 0)
+
+    def screen(self, point: Array, length: int = 1) -> tuple[float, int]:
+        """The event's share of at least ``length`` times the trials, and their number."""
+        key, draws = point.tobytes(), length * self.trials
+        if key not in self._screened or self._screened[key][1] < draws:
+            # Every case gets the same draws, so that differences between cases are not drowned in noise.
+            rng = np.random.default_rng(derive_seed(self._seed, "screen"))
+            self._screened[key] = self._hits(rng, draws, self.space.values(point)) / draws, draws
+        return self._screened[key]
+
+    def survey(self, points: Array) -> Readings:
+        def read(point: Array) -> Case:
+            if math.isnan(bound := self._bound(point)):
+                return Case("excluded")
+            share, draws = self.screen(point)
+            error = math.sqrt(share * (1 - share) / draws)
+            return Case("unresolved", share, bound, self._sign * (share - bound), error)
+
+        return Readings.of(points, [read(point) for point in points])
+
+    def examine(self, point: Array, *, thorough: bool = True) -> Case:
+        if point.tobytes() not in self._judged:
+            self._judged[point.tobytes()] = self._judge(point)
+        return self._judged[point.tobytes()][0]
+
+    def interval(self, point: Array) -> tuple[tuple[float, float], int]:
+        """The interval of a case that has been examined, and the number of draws behind it."""
+        return self._judged[point.tobytes()][1:]
+
+    def _judge(self, point: Array) -> tuple[Case, tuple[float, float], int]:
+        number, values = len(self._judged) + 1, self.space.values(point)
+        # The k-th case judged spends 1/(k(k+1)) of the risk, and these shares sum to 1.
+        level = 1 - self._risk / (number * (number + 1) * _LOOKS)
+        rng = np.random.default_rng(derive_seed(self._seed, "judge", number))
+        bound, hits, draws = self._bound(point), 0, 0
+        for look in range(_LOOKS):
+            hits += self._hits(rng, self.trials * 4**look - draws, values)
+            draws = self.trials * 4**look
+            low, high = binomial_interval(hits, draws, confidence=level)
+            worst, best = sorted(self._sign * (end - bound) for end in (low, high))
+            if worst >= 0 or best < 0:
+                break
+        sides = hits / draws, bound, self._sign * (hits / draws - bound), (high - low) / 2
+        return Case("holds" if worst >= 0 else "violated" if best < 0 else "tie", *sides), (low, high), draws
+
+    def _as_miss(self, chances: Array) -> Array:
+        return 1 - chances if self.relation == ">=" else chances
+
+    def _bound(self, point: Array) -> float:
+        if point.tobytes() not in self._bounds:
+            values = self.space.values(point)
+            self._bounds[point.tobytes()] = self._claimed_at(values) if self._given(values) else math.nan
+        return self._bounds[point.tobytes()]
+
+    def _claimed_at(self, values: dict[str, Any]) -> float:
+        try:
+            bound = self._claimed(values)
+        except (OverflowError, ZeroDivisionError):
+            bound = math.nan
+        if not isinstance(bound, float):
+            return checks.real("the claimed probability", bound)
+        if math.isnan(bound):
+            self.undefined.append(values)
+        return min(max(float(bound), 0.0), 1.0) if math.isinf(bound) else float(bound)
+
+    def _hits(self, rng: np.random.Generator, draws: int, values: dict[str, Any]) -> int:
+        hits, batch = 0, max(self.trials, min(16 * self.trials, _MOST_AT_ONCE))
+        for start in range(0, draws, batch):
+            size = min(draws - start, batch)
+            outcomes = np.asarray(self._event(rng, size, values))
+            if outcomes.shape != (size,) or outcomes.dtype != np.bool_:
+                raise InputError(
+                    f"the event must return {size} bools when its size is {size}, but it returned "
+                    f"{quoted(outcomes.dtype)} values of shape {outcomes.shape}."
+                )
+            hits += int(outcomes.sum())
+        return hits
