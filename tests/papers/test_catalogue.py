@@ -8,7 +8,7 @@ import pytest
 
 import verification as vf
 from theorycalc.core.outward import decimal_above
-from verification.papers.catalogue.entry import CONTROLS, Flaw
+from verification.papers.catalogue.entry import CONTROLS, FAILING, Flaw
 from verification.papers.runner import catalogue
 
 ENTRIES = catalogue()
@@ -30,11 +30,11 @@ SHARPEST = {
 def test_the_check_gives_the_expected_verdict(entry):
     (row,) = vf.audit(entry.id).itertuples()
     assert row.verdict == row.expected == entry.expected, (row.case, row.left, row.right, row.notes)
-    assert (row.witness is not None) == (row.verdict == "refuted")
+    assert (row.witness is not None) == (row.verdict in FAILING)
     if entry.check is not None:
         assert row.cases > 0
         assert math.isfinite(row.left - row.right)
-    if row.verdict == "refuted":
+    if row.verdict in FAILING:
         assert row.slack < 0
     if entry.id in SHARPEST:
         factor, tolerance = SHARPEST[entry.id]
@@ -53,7 +53,8 @@ def test_each_entry_is_complete():
     for entry in ENTRIES:
         assert entry.statement.endswith("."), entry.id
         assert entry.hypotheses.endswith("."), entry.id
-        assert (entry.flaw is not None) == (entry.expected == "refuted"), entry.id
+        assert (entry.flaw is not None) == (entry.expected in FAILING), entry.id
+        assert entry.flaw is None or entry.expected == entry.flaw.verdict, entry.id
         assert (entry.repair is not None) == (entry.flaw in PRINTED), entry.id
         assert (entry.check is None) == (entry.expected == "not-checkable"), entry.id
 
@@ -83,6 +84,16 @@ def test_a_control_is_never_put_down_to_a_paper():
     controls = [entry for entry in ENTRIES if entry.flaw is Flaw.CONTROL]
     assert controls == [entry for entry in ENTRIES if entry.paper is CONTROLS]
     assert not any(re.search("Lemma|Theorem|Corollary", entry.source) for entry in controls)
+
+
+def test_each_kind_of_check_has_a_control():
+    kinds = {type(entry.check) for entry in ENTRIES if entry.check}
+    assert {type(entry.check) for entry in ENTRIES if entry.flaw is Flaw.CONTROL} == kinds
+
+
+def test_evidence_from_outside_a_setting_is_not_called_a_refutation():
+    outside = {entry.id for entry in ENTRIES if entry.expected == "outside-setting"}
+    assert outside >= {"hwang-conjecture-13", "ba-theorem-3-large-steps"}
 
 
 def test_the_errata_list_each_failure_under_its_kind():

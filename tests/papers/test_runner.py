@@ -28,7 +28,9 @@ def only(monkeypatch):
 
 
 def test_a_pattern_is_a_glob_in_either_case():
-    assert ids("HWANG-Lemma-15*") == ["hwang-lemma-15", "hwang-lemma-15-repaired"]
+    assert ids("HWANG-Lemma-15*") == [
+        f"hwang-lemma-15{step}{repair}" for step in ("", "-angle", "-gamma") for repair in ("", "-repaired")
+    ]
     assert ids("*-lemma-4") == ["hwang-lemma-4", "ba-lemma-4"]
     assert ids("hwang-lemma-[23]") == ["hwang-lemma-2", "hwang-lemma-3"]
     assert len(ids("*")) == len(runner.catalogue())

@@ -58,8 +58,16 @@ def test_step_3_allows_a_long_neuron():
 
 
 def test_lemma_6_always_fails_where_its_bound_is_zero():
-    found = at("hwang-lemma-6", d=1, N=100, U=1, dNL=1)
+    found = at("hwang-lemma-6", d=1, N=100, U=1, L=0.01)
     assert (found.verdict, found.witness["L"], found.left, found.right) == ("refuted", 0.01, 0, 0.9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1, 9))
+def test_lemma_6_is_refuted_in_its_own_variables_on_other_seeds(seed):
+    witness = vf.audit("hwang-lemma-6", seed=seed)["witness"][0]
+    assert set(witness) == {"d", "N", "U", "L"}
+    assert witness["d"] * witness["N"] * witness["L"] == pytest.approx(1, abs=0.01)
 
 
 def test_lemma_9_fails_for_a_shifted_activation():

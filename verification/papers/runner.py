@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from verification.claims.verdict import Verdict, written
 from verification.montecarlo.streams import check_seed, derive_seed
 from verification.montecarlo.threads import serial_blas
 from verification.papers.catalogue.checks import Trend
-from verification.papers.catalogue.entry import PAPERS, Entry, Flaw
+from verification.papers.catalogue.entry import FAILING, PAPERS, Entry, Flaw
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,8 +33,9 @@ def audit(
     """Check the papers' statements whose ids match the glob ``pattern``, in either case. There is a row for each.
 
     ``verdict`` is what the check found: ``proved``, ``held`` (no proof), ``refuted`` or ``inconclusive``; it is
-    ``not-checkable`` where no computation can decide. ``expected`` is what the catalogue records. A row depends on the
-    seed, and not on which other rows are selected. ``thorough`` searches longer and over more cases.
+    ``not-checkable`` where no computation can decide, and ``outside-setting`` for a failure that lies outside the
+    statement's own setting. ``expected`` is what the catalogue records. A row depends on the seed, and not on which
+    other rows are selected. ``thorough`` searches longer and over more cases.
     """
     return table(examine(select(pattern), seed=seed, thorough=thorough, progress=progress))
 
@@ -86,14 +87,19 @@ class Finding:
         return self.result.verdict == self.entry.expected
 
     @property
+    def fails(self) -> bool:
+        """Whether the check found a witness, inside the statement's setting or outside it."""
+        return self.result.verdict in FAILING
+
+    @property
     def flaw(self) -> Flaw | None:
         """The kind of failure that the catalogue records, if the check did find one."""
-        return self.entry.flaw if self.result.verdict == "refuted" else None
+        return self.entry.flaw if self.fails else None
 
     @property
     def unclaimed(self) -> bool:
         """Whether this refutes something that no paper says."""
-        return self.flaw in (Flaw.EXTENSION, Flaw.CONTROL)
+        return self.flaw is Flaw.CONTROL
 
     @property
     def case(self) -> str:
@@ -126,7 +132,7 @@ class Finding:
         result, check = self.result, self.entry.check
         if check is None:
             return []
-        refuted = result.verdict == "refuted"
+        refuted = self.fails
         lines = [("Method", check.method), ("Searched", self.searched)]
         if result.part:
             lines.append(("Part shown", result.part))
@@ -171,6 +177,8 @@ def _examined(entry: Entry, seed: int, thorough: bool) -> Finding:
             result = entry.check.run(seed, thorough)
         except AccuracyError as error:
             result = Verdict(statement=entry.statement, verdict="inconclusive", notes=(str(error),))
+    if result.verdict == "refuted" and entry.flaw:
+        result = replace(result, verdict=entry.flaw.verdict)
     remarks += [note[0].upper() + note[1:] if note[0].isascii() else note for note in result.notes]
     return Finding(entry, result, searched, tuple(filter(None, remarks)))
 

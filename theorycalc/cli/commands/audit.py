@@ -30,8 +30,9 @@ def command(
 ) -> Report:
     """Check the statements of the papers, and the repairs of those that fail.
 
-    A verdict is proved, held, refuted, inconclusive or not-checkable. The exit status is 1 if any differs from the one
-    that the catalogue expects. Up to 8 entries are described in full. With no pattern, all are checked.
+    A verdict is proved, held, refuted, outside-setting, inconclusive or not-checkable. The exit status is 1 if any
+    differs from the one that the catalogue expects. Up to 8 entries are described in full. With no pattern, all are
+    checked.
 
     Example:
       theorycalc audit --list
@@ -71,7 +72,7 @@ def _page_path(path: str) -> Path:
 
 def _details(findings: Sequence["Finding"]) -> Iterator[str]:
     in_full = len(findings) <= _MOST_IN_FULL
-    if not in_full and any(finding.result.verdict == "refuted" for finding in findings):
+    if not in_full and any(finding.fails for finding in findings):
         yield ""
     for finding in findings:
         entry = finding.entry
@@ -83,8 +84,9 @@ def _details(findings: Sequence["Finding"]) -> Iterator[str]:
             yield from (f"{label}: {text}" for label, text in finding.evidence())
             yield from [f"Repair: {entry.repaired.statement} See {entry.repaired.id}."] if entry.repaired else []
             yield from (f"Note: {note}" for note in finding.notes)
-        elif finding.result.verdict == "refuted":
-            yield f"{entry.id} fails at {finding.case}: {finding.sides}."
+        elif finding.fails:
+            where = "" if finding.result.verdict == "refuted" else ", outside its setting,"
+            yield f"{entry.id} fails{where} at {finding.case}: {finding.sides}."
     yield ""
 
 

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from theorycalc.periodic.conditions import alignment_sample_size
 from theorycalc.periodic.gradient import population_gradient
 from verification.claims.ranges import Integer, Real
 from verification.papers.catalogue.checks import Chance, Inequality, Sides, Trend, fresh_seed
-from verification.papers.catalogue.entry import HWANG, Entry, Flaw, Repair
+from verification.papers.catalogue.entry import HWANG, Entry, Flaw, Repair, control
 from verification.papers.catalogue.gradient import along_axis, initial_neurons
 from verification.papers.catalogue.variables import Derived, OneOf, positive
 from verification.simulations.periodic.gradient import estimate_gradient
@@ -38,22 +40,27 @@ def _probes(d: int, radius: float) -> Array:
     return np.asarray(w * (radius * (k / (_PROBES - 1)) ** 2)[:, None])
 
 
-def concentrated(rng: np.random.Generator, size: int, d: int, N: int, U: float, L: float, dNL: float) -> NDArray[Any]:
+def concentrated(
+    rng: np.random.Generator, size: int, d: int, N: int, U: float, L: float, constant: float = 64
+) -> NDArray[Any]:
     """Whether Lemma 6's inequality holds at the probes, for each of ``size`` data sets."""
-    w, x = _probes(d, L), rng.standard_normal((size, N, d))
+    # The error is largest near 0 and u, which the probes of a large ball pass over.
+    w, x = np.concatenate([_probes(d, L), _probes(d, min(L, 3))[1:]]), rng.standard_normal((size, N, d))
     empirical = (np.cos(x @ w.T) * np.sin(U * x[:, :, :1])).transpose(0, 2, 1) @ x / N
     error = norm(empirical - population_gradient(w, along_axis(d, U)), axis=2).max(axis=1)
     # The margin keeps rounding from counting as a failure.
-    return np.asarray(error <= 64 * math.sqrt(d * math.log(dNL) / N) + 1e-12)
+    return np.asarray(error <= constant * math.sqrt(d * math.log(d * N * L) / N) + 1e-12)
 
 
-def _lemma_6(radius: dict[str, Any]) -> Chance:
+def _lemma_6(radius: Real, constant: float) -> Chance:
     return Chance(
-        concentrated,
-        {"d": Integer(1, 6), "N": Integer(2, 100), "U": (0, 3), **radius},
-        f"Data sets are drawn, and the supremum is taken over {_PROBES} points of the ball, which can only lower it.",
+        partial(concentrated, constant=constant),
+        {"d": Integer(1, 6), "N": Integer(2, 100), "U": (0, 3), "L": radius},
+        f"Data sets are drawn, and the supremum is over {2 * _PROBES - 1} points of the ball, which can only lower it.",
         at_least=lambda N: 1 - 1 / math.sqrt(N),
+        given=lambda d, N, L: d * N * L >= 1,
         trials=40,
+        effort=0.5,
     )
 
 
@@ -110,9 +117,28 @@ def _enough_samples(constant: int) -> Sides:
 _LARGE_STEP = "η ≥ exp(‖u‖²/2) and ε ≤ 2‖u‖"
 _RADIAL = ["U > 0", "eta > 1", "eps > 0", "W >= 0"]
 _LANDED = ["eta >= exp(U^2/2)", "abs(eta*exp(-(W^2 + U^2)/2) - 1)*U <= eps/2"]
-_LEMMA_6 = r"\sup_{\|w\| \leq L} \|\hat{g}_N(w) - g(w)\| \leq 64\sqrt{d\,\log(dNL)/N}"
+_LEMMA_6 = r"\sup_{\|w\| \leq L} \|\hat{g}_N(w) - g(w)\| \leq %s\sqrt{d\,\log(dNL)/N}"
 _SUFFICES = (
     "64\\,\\eta\\sqrt{d\\,\\log(dNL)/N} \\leq \\varepsilon\nN = K\\log^2 K,\\quad K = %s\\,d\\eta^2/\\varepsilon^2"
+)
+
+_CONCENTRATION = Entry(
+    HWANG,
+    "lemma-6",
+    "Lemma 6",
+    statement="With probability at least 1 − 1/√N, the empirical gradient is uniformly near g on a ball.",
+    formula=_LEMMA_6 % "64",
+    hypotheses="Any d, N and L for which the square root is real, that is dNL ≥ 1.",
+    check=_lemma_6(positive(), 64),
+    expected="refuted",
+    flaw=Flaw.EDGE,
+    repair=Repair(
+        "The bound of Lemma 6 holds for a ball of radius at least 1, at the points tried even with 1 for 64.",
+        _LEMMA_6 % "",
+        _lemma_6(Real(1), 1),
+        hypotheses="L ≥ 1. No data set that can be drawn comes near the constant 64, so the smaller one is tested.",
+    ),
+    remark="The bound falls to 0 as dNL falls to 1, and the sampling error does not.",
 )
 
 ENTRIES = (
@@ -158,24 +184,7 @@ ENTRIES = (
             hypotheses="Those of the step, with ε < 2‖u‖.",
         ),
     ),
-    Entry(
-        HWANG,
-        "lemma-6",
-        "Lemma 6",
-        statement="With probability at least 1 − 1/√N, the empirical gradient is uniformly near g on a ball.",
-        formula=_LEMMA_6,
-        hypotheses="Any d, N and L for which the square root is real, that is dNL ≥ 1.",
-        check=_lemma_6({"dNL": Real(1), "L": Derived("dNL/(d·N)", lambda dNL, d, N: dNL / (d * N))}),
-        expected="refuted",
-        flaw=Flaw.EDGE,
-        repair=Repair(
-            "The bound of Lemma 6 holds for a ball of radius at least 1.",
-            _LEMMA_6,
-            _lemma_6({"L": Real(1), "dNL": Derived("d·N·L", lambda d, N, L: d * N * L)}),
-            hypotheses="L ≥ 1.",
-        ),
-        remark="The bound falls to 0 as dNL falls to 1, and the sampling error does not.",
-    ),
+    _CONCENTRATION,
     Entry(
         HWANG,
         "lemma-6-rate",
@@ -251,5 +260,16 @@ ENTRIES = (
             "The last condition on N is enough once 64 is squared.", _SUFFICES % "64^2", _enough_samples(64**2)
         ),
         remark="Solving the bound of Lemma 6 for N squares its constant.",
+    ),
+    replace(
+        control(
+            "concentration",
+            "a probability with too small a constant",
+            of=_CONCENTRATION,
+            statement="The empirical gradient is still uniformly near g, as often as claimed, with 0.4 for 64.",
+            formula=_LEMMA_6 % "0.4",
+            check=_lemma_6(Real(1), 0.4),
+        ),
+        hypotheses="L ≥ 1.",
     ),
 )

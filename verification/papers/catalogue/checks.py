@@ -98,11 +98,12 @@ class Chance:
     method: str
     _: KW_ONLY
     at_least: Callable[..., float]
+    given: Callable[..., bool] | None = None
     trials: int = 100
     effort: float = 1
 
     def searched(self, thorough: bool) -> str:
-        return _described(self.domain, None, thorough)
+        return _described(self.domain, self.given, thorough)
 
     def run(self, seed: int, thorough: bool) -> Verdict:
         variables = Variables(self.domain, thorough, seed)
@@ -110,6 +111,7 @@ class Chance:
             variables.adapted(self.event, leading=2),
             variables.ranges,
             at_least=variables.adapted(self.at_least),
+            given=self.given and variables.adapted(self.given),
             trials=self.trials * (_THOROUGH_DRAWS if thorough else 1),
             seed=seed,
             effort=self.effort * (_THOROUGH_DRAWS if thorough else 1),
@@ -150,7 +152,7 @@ class Trend:
                 break
         worst = min(verdicts, key=lambda v: (v.verdict != "refuted", bool(v), v.slack))
         curves = tuple(curve._replace(variable=self.size) for curve in worst.curves())
-        return replace(worst, cases=sum(v.cases for v in verdicts), notes=(), _curves=curves)
+        return replace(worst, cases=sum(v.cases for v in verdicts), notes=worst.notes[1:], _curves=curves)
 
     def _fitted(self, measure: Callable[..., float], seed: int, thorough: bool) -> Verdict:
         """The verdict in one case. If a noisy measure leaves it open, it gets one more look with more draws."""

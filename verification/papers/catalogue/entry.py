@@ -9,7 +9,9 @@ from typing import Literal, NamedTuple
 
 from verification.papers.catalogue.checks import Check
 
-Expected = Literal["held", "proved", "refuted", "not-checkable"]
+Expected = Literal["held", "proved", "refuted", "outside-setting", "not-checkable"]
+# The verdicts that come with a witness.
+FAILING = ("refuted", "outside-setting")
 
 
 class Paper(NamedTuple):
@@ -39,7 +41,7 @@ PAPERS = (HWANG, BA, OKUMOTO, CONTROLS)
 
 
 class Flaw(StrEnum):
-    """Why an entry is refuted. Only the first four concern what a paper prints."""
+    """Why an entry fails. Only the first four concern what a paper prints."""
 
     FALSE = "false statement"
     EDGE = "edge condition"
@@ -47,6 +49,11 @@ class Flaw(StrEnum):
     CONJECTURE = "numerical evidence"
     EXTENSION = "not claimed"
     CONTROL = "control"
+
+    @property
+    def verdict(self) -> Expected:
+        """The word for such a failure. Evidence from outside a statement's own setting does not refute it."""
+        return "outside-setting" if self in (Flaw.CONJECTURE, Flaw.EXTENSION) else "refuted"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Ba et al. on one gradient step."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from verification.papers.catalogue.checks import (
     fresh_seed,
     half_octaves,
 )
-from verification.papers.catalogue.entry import BA, Entry, Flaw
+from verification.papers.catalogue.entry import BA, Entry, Flaw, control
 from verification.papers.catalogue.variables import OneOf
 from verification.simulations.onestep.equivalence import measure_equivalence
 from verification.simulations.onestep.risk import simulate_one_step
@@ -115,6 +116,18 @@ def _below_kernels(d: int, psi1: float, seed: int) -> tuple[float, float, float]
 _KERNEL = r"\|P_{>1}f^*\|^2"
 _SHAPES = {"psi1": (0.01, 1000), "psi2": (0.01, 1000), "ridge": (1e-6, 1000)}
 _GAIN = r"R_0(\lambda) - R_1(\lambda) \rightarrow \delta"
+
+_SEPARATION = Entry(
+    BA,
+    "corollary-6-inequality",
+    "Corollary 6",
+    "the inequality behind it",
+    statement="For tanh, 10τ* is below ‖P>1 f*‖², so the bound of Theorem 5 ends below that for kernels.",
+    formula=rf"10\,\tau^* < {_KERNEL}",
+    hypotheses="The student and the teacher are tanh.",
+    check=Separation("tanh", "tanh"),
+    expected="proved",
+)
 
 ENTRIES = (
     Entry(
@@ -257,7 +270,7 @@ ENTRIES = (
             at_least=lambda: 0.5,
             trials=10,
         ),
-        expected="refuted",
+        expected="outside-setting",
         flaw=Flaw.EXTENSION,
         remark="The paper does not claim this. It is evidence, at one d, that the theorem needs η = Θ(1).",
     ),
@@ -342,15 +355,16 @@ ENTRIES = (
             relation="<",
         ),
     ),
-    Entry(
-        BA,
-        "corollary-6-inequality",
-        "Corollary 6",
-        "the inequality behind it",
-        statement="For tanh, 10τ* is below ‖P>1 f*‖², so the bound of Theorem 5 ends below that for kernels.",
-        formula=rf"10\,\tau^* < {_KERNEL}",
-        hypotheses="The student and the teacher are tanh.",
-        check=Separation("tanh", "tanh"),
-        expected="proved",
+    _SEPARATION,
+    replace(
+        control(
+            "separation",
+            "a teacher that the student cannot match",
+            of=_SEPARATION,
+            statement="10τ* is still below ‖P>1 f*‖² for an erf student and a cubic teacher.",
+            formula=_SEPARATION.formula,
+            check=Separation("erf", "x^3"),
+        ),
+        hypotheses="The student is erf, and the teacher is x³.",
     ),
 )

@@ -14,8 +14,8 @@ from theorycalc.periodic.predictors import baseline_risks
 from theorycalc.periodic.random_features import random_feature_probability
 from theorycalc.periodic.risk import network_risk
 from verification.claims.ranges import Integer, Real, Vector
-from verification.papers.catalogue.checks import Chance, Sides, Trend, fresh_seed, half_octaves
-from verification.papers.catalogue.entry import HWANG, Entry, Flaw, Repair
+from verification.papers.catalogue.checks import Chance, Inequality, Sides, Trend, fresh_seed, half_octaves
+from verification.papers.catalogue.entry import HWANG, Entry, Flaw, Repair, control
 from verification.papers.catalogue.gradient import gauss_rule
 from verification.papers.catalogue.variables import Derived, OneOf, positive
 from verification.simulations.periodic.layerwise import simulate_layerwise
@@ -119,6 +119,27 @@ _LEMMA_15 = (
 )
 _BEST_SLOPE = r"\mathrm{argmin}_c\ \mathrm{E}\,(\sin\langle u,x\rangle - c\,\langle u,x\rangle)^2"
 _DRAWS = "u is a unit vector, and the N weights are independent N(0, I/d)."
+_ACUTE = ["theta in [0, pi/2]"]
+
+_ANGLE = Entry(
+    HWANG,
+    "lemma-15-angle",
+    "Lemma 15",
+    "the angle in its proof",
+    statement="The angle between u and a weight near it is at most its sine.",
+    formula=r"\theta \leq \sin\theta",
+    hypotheses="θ is the angle between u and w, which is acute when ‖w − u‖ < 1.",
+    check=Inequality("theta <= sin(theta)", _ACUTE, effort=0.05),
+    expected="refuted",
+    flaw=Flaw.SLIP,
+    repair=Repair(
+        "An acute angle is at most π/2 times its sine.",
+        r"\theta \leq \frac{\pi}{2}\,\sin\theta",
+        Inequality("theta <= pi/2*sin(theta)", _ACUTE),
+        expected="proved",
+    ),
+    remark="The inequality is reversed. With the repair, the proof gives the lemma with πε/2 for ε in the bound on N.",
+)
 
 ENTRIES = (
     Entry(
@@ -138,7 +159,7 @@ ENTRIES = (
             exponent=2,
             repeats=4,
         ),
-        expected="refuted",
+        expected="outside-setting",
         flaw=Flaw.CONJECTURE,
         repair=Repair(
             "With m and N proportional to d, random features do no better than the best linear predictor.",
@@ -189,6 +210,34 @@ ENTRIES = (
             hypotheses=f"{_DRAWS} Either d ≥ 2 or ε ≤ 1.",
         ),
         remark="For d = 1 the condition on N does not involve ε, however large that is.",
+    ),
+    _ANGLE,
+    control(
+        "angle",
+        "a scalar inequality past its sharp constant",
+        of=_ANGLE,
+        statement="An acute angle is at most 1.57 times its sine, which is 0.05% below π/2.",
+        formula=r"\theta \leq 1.57\,\sin\theta",
+        check=Inequality("theta <= 1.57*sin(theta)", _ACUTE, effort=0.05),
+    ),
+    Entry(
+        HWANG,
+        "lemma-15-gamma",
+        "Lemma 15",
+        "the gamma function in its proof",
+        statement="Γ((d − 1)/2) is at least Γ(d/2 − 1).",
+        formula=r"\Gamma((d - 1)/2) \geq \Gamma(d/2 - 1)",
+        hypotheses="d ≥ 3, so that both sides are finite.",
+        check=Inequality("gamma((d - 1)/2) >= gamma(d/2 - 1)", ["d in 3..300"], prove=False, effort=0.05),
+        expected="refuted",
+        flaw=Flaw.SLIP,
+        repair=Repair(
+            "The bound that the step is used for holds without it.",
+            r"\Gamma((d - 1)/2)\,/\,\Gamma(d/2) \geq 2/d",
+            Inequality("gamma((d - 1)/2)/gamma(d/2) >= 2/d", ["d in 2..300"], prove=False, effort=0.05),
+            hypotheses="d ≥ 2.",
+        ),
+        remark="Γ falls up to 1.46, so the step fails for d = 3 and 4.",
     ),
     Entry(
         HWANG,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from theorycalc.core.text import plain
-from verification.claims.callables import bind
+from verification.claims.binding import bind
 from verification.claims.ranges import Integer, Real, Vector, scalar_range
 from verification.claims.verdict import Curve, Verdict
 

@@ -59,7 +59,7 @@ def _interest(curve: Curve) -> tuple[bool, bool, int]:
 
 
 def _sides(axes: Any, curve: Curve, finding: Finding) -> str:
-    drawn, refuted = _drawn(curve), finding.result.verdict == "refuted"
+    drawn, refuted = _drawn(curve), finding.fails
     x, left, right, slack = (field[drawn][np.argsort(curve.values[drawn])] for field in curve[2:])
     labels = ("probability", "claimed") if isinstance(finding.entry.check, Chance) else ("left side", "right side")
     marker = "o" if len(x) <= _MOST_MARKERS else None

@@ -19,6 +19,7 @@ _VERDICTS = {
     "proved": "true on its whole domain, by ball arithmetic or algebra.",
     "held": "true in every case tried. This is not a proof.",
     "refuted": "false at the witness, by more than rounding or sampling explains.",
+    "outside-setting": "it fails at the witness, which lies outside the statement's own setting. That refutes nothing.",
     "inconclusive": "the check could not tell.",
     "not-checkable": "no computation can decide it. What can be tested has entries of its own.",
 }
@@ -28,7 +29,7 @@ _KINDS = {
     Flaw.SLIP: ("Slips inside proofs", "A step fails, which does not make its result false."),
     Flaw.CONJECTURE: (
         "Evidence against a conjecture",
-        "Simulations contradict it at the sizes run. This is no disproof.",
+        "Simulations outside its setting speak against it. This is no disproof.",
     ),
 }
 
@@ -73,7 +74,7 @@ def _overview(findings: Sequence[Finding], seed: int, thorough: bool) -> Iterato
         if counts[verdict]:
             yield f'<p><span class="badge {verdict}">{counts[verdict]} {verdict}</span> {meaning}</p>'
     if unclaimed := sum(finding.unclaimed for finding in findings):
-        yield f"<p>Those refuted include {unclaimed} that no paper claims, such as the controls.</p>"
+        yield f"<p>Those refuted include {unclaimed} that no paper claims: the controls.</p>"
 
 
 def _failures(findings: Sequence[Finding]) -> Iterator[str]:
