@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from theorycalc.core import checks
-from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
 from theorycalc.language.statement import RELATIONS

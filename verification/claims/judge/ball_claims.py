@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
+from theorycalc.core.caching import cached_property
 from theorycalc.core.floats import Array
 from theorycalc.core.precision import raise_precision
 from theorycalc.language.statement import STRICT
