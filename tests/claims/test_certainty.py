@@ -13,7 +13,7 @@ UP_TO_30 = {"n": range(1, 31)}
 LEFT_OVER = math.sqrt(2) ** 2 - 2
 
 
-@pytest.mark.parametrize("gamma", [math.gamma, special.gamma])
+@pytest.mark.parametrize("gamma", [math.gamma, pytest.param(special.gamma, marks=pytest.mark.slow)])
 def test_cases_that_overflow_are_read_on_balls(gamma):
     def check(shift):
         def claim(d):
@@ -33,6 +33,9 @@ def test_cases_that_overflow_are_read_on_balls(gamma):
         (lambda x: (np.exp(x) / np.exp(x - 1), 3), {"x": (0, 2000)}, "held"),
         (lambda x: np.exp(x) / np.exp(x - 1) <= 3, {"x": (0, 2000)}, "held"),
         (lambda x: (1 + x, math.exp(x)), {"x": Real()}, "held"),
+        (lambda n: (math.sqrt(2 * math.pi * n) * (n / math.e) ** n, math.factorial(n)), {"n": range(1, 250)}, "held"),
+        (lambda n: (math.factorial(n), 80.0**n), {"n": range(1, 250)}, "refuted"),
+        (lambda x: (np.log(x), x - 1), {"x": (0, 3)}, "held"),
         (lambda n: (np.prod(np.arange(1, n + 1)), 10**25), UP_TO_30, "refuted"),
     ],
 )

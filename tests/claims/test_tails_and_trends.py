@@ -20,7 +20,7 @@ def normal_tail(rng, size, t):
     return rng.standard_normal(size) >= t
 
 
-@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 20))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 20))])
 def test_the_false_chernoff_bound_is_found(seed):
     result = check_probability(above_the_mean, BINOMIAL, at_most=lambda n, p, D: np.exp(-D * D * n * p / 3), seed=seed)
     n, p, D = result.witness.values()
