@@ -228,7 +228,7 @@ ENTRIES = (
         statement="Γ((d − 1)/2) is at least Γ(d/2 − 1).",
         formula=r"\Gamma((d - 1)/2) \geq \Gamma(d/2 - 1)",
         hypotheses="d ≥ 3, so that both sides are finite.",
-        check=Inequality("gamma((d - 1)/2) >= gamma(d/2 - 1)", ["d in 3..300"], prove=False, effort=0.05),
+        check=Inequality("gamma((d - 1)/2)/gamma(d/2 - 1) >= 1", ["d in 3..50"], prove=False, effort=0.05),
         expected="refuted",
         flaw=Flaw.SLIP,
         repair=Repair(
