@@ -25,12 +25,20 @@ class Function(NamedTuple):
     repeats: bool = False
 
 
-def _softplus(x):
-    return np.logaddexp(x, 0)
+TINY, BELOW_ONE = 1e-100, 1 - 2**-52
+
+
+def _within(values, low=-BELOW_ONE, high=BELOW_ONE):
+    """A function kept off the limits that rounding would let it reach, so that a step of it has no false jump."""
+    return lambda x: np.clip(values(x), low, high)
+
+
+_sigmoid, _phi = _within(expit, TINY), _within(ndtr, TINY)
+_softplus = _within(lambda x: np.logaddexp(x, 0), TINY, np.inf)
 
 
 def _elu(x, a=1.0):
-    return np.where(x > 0, x, a * np.expm1(np.minimum(x, 0)))
+    return np.where(x > 0, x, a * np.expm1(np.clip(x, -36, 0)))
 
 
 def _above(*levels):
@@ -39,11 +47,11 @@ def _above(*levels):
 
 # The argument is written as @.
 ACTIVATIONS = [
-    Function("tanh(@)", np.tanh),
-    Function("sigmoid(@)", expit),
-    Function("erf(@)", erf),
+    Function("tanh(@)", _within(np.tanh)),
+    Function("sigmoid(@)", _sigmoid),
+    Function("erf(@)", _within(erf)),
     Function("atan(@)", np.arctan),
-    Function("exp(-(@)^2)", lambda x: np.exp(-x * x)),
+    Function("exp(-(@)^2)", _within(lambda x: np.exp(-x * x), TINY)),
     Function("softsign(@)", lambda x: x / (1 + np.abs(x)), 0, _above(0)),
     Function("hardtanh(@)", lambda x: np.clip(x, -1, 1), 0, _above(-1, 1)),
     Function("clip(@,0,6)", lambda x: np.clip(x, 0, 6), 0, _above(0, 6)),
@@ -56,13 +64,13 @@ ACTIVATIONS = [
     Function("elu(@)", _elu, 1, _above(0)),
     Function("selu(@)", lambda x: 1.0507009873554805 * _elu(x, 1.6732632423543772), 1, _above(0)),
     Function("softplus(@)", _softplus, 1),
-    Function("gelu(@)", lambda x: x * ndtr(x), 1),
-    Function("silu(@)", lambda x: x * expit(x), 1),
+    Function("gelu(@)", lambda x: x * _phi(x), 1),
+    Function("silu(@)", lambda x: x * _sigmoid(x), 1),
     Function("mish(@)", lambda x: x * np.tanh(_softplus(x)), 1),
     Function("asinh(@)", np.arcsinh, 0.01),
     Function("(@)^2", np.square, 2),
     Function("relu(@)^2", lambda x: np.maximum(x, 0) ** 2, 2, _above(0)),
-    Function("exp((@)/4)", lambda x: np.exp(x / 4), math.inf),
+    Function("exp((@)/4)", _within(lambda x: np.exp(x / 4), TINY, np.inf), math.inf),
     Function("sin(@)", np.sin, repeats=True),
     Function("cos(@)", np.cos, repeats=True),
     Function("(@+sin(@)^2)", lambda x: x + np.sin(x) ** 2, 1, repeats=True),

@@ -15,7 +15,7 @@ NODES, WEIGHTS = leggauss(ORDER)
 TO_SERIES = (legvander(NODES, ORDER - 1) * WEIGHTS[:, None]) * (np.arange(ORDER) + 0.5)
 WINDOW = 16  # cells on each side of t: room for the normal density, even when exp(5x) shifts its peak
 REACH = 14  # deviations of x
-MOST_PANELS = 100_000
+MOST_KINKS, MOST_PANELS = 20_000, 30_000  # past these, only those nearest to 0 are refined
 GRID = np.concatenate([np.geomspace(1e-5, 0.1, 25), np.geomspace(0.11, 30, 100), np.geomspace(35, 1e5, 25)])
 RELATIVE, ABSOLUTE = 1e-9, 1e-12  # the oracle's own accuracy; the second is a share of ‖teacher‖·√L
 
@@ -32,8 +32,8 @@ def kinks(f, low, high):
         changes = np.flatnonzero(states[1:] != states[:-1])
         left, right = grid[changes], grid[changes + 1]
         for _ in range(16):
-            if not 0 < len(left) < MOST_PANELS:
-                break
+            nearest = np.argsort(np.abs(left))[:MOST_KINKS]
+            left, right = left[nearest], right[nearest]
             points = np.linspace(left, right, 9, axis=1)
             states = switch(points)
             rows, columns = np.nonzero(states[:, 1:] != states[:, :-1])
@@ -56,7 +56,9 @@ def adaptive(f, edges, tolerance):
         values = f(x)
         errors = np.abs(values @ TO_SERIES[:, -2:]).sum(axis=1)
         rough = errors > np.maximum(1e-9 * np.abs(values).max(axis=1), tolerance / (right - left))
-        rough &= depth < 30 and rough.sum() < MOST_PANELS
+        rough &= depth < 30
+        if rough.sum() > MOST_PANELS:
+            rough &= np.abs(left) < np.sort(np.abs(left[rough]))[MOST_PANELS // 2]
         kept.append((x[~rough], weights[~rough], values[~rough]))
         if not rough.any():
             break

@@ -33,3 +33,71 @@ def test_the_oracle_objects_to_a_wrong_value_and_to_a_wrong_well():
     assert oracle.objection(tanh, tanh, tau, kappa) is None
     assert "is given as" in oracle.objection(tanh, tanh, tau * (1 + 1e-8), kappa)
     assert "below" in oracle.objection(tanh, tanh, oracle.Loss(tanh, tanh)(-kappa), -kappa)
+
+
+@pytest.mark.parametrize(
+    ("student", "teacher", "tau"),
+    [
+        ("relu(x)-relu(x-1)", "tanh", 0.24409870779809503),
+        ("(abs(x+1)-abs(x-1))/2", "tanh", 0.00018047645883525057),
+        ("silu(x)-silu(x-1)", "tanh", 0.225775945114598),
+        ("1+sin(x)/x", "step", 0.5),
+        ("tanh(x)-(5*x-3)*cos(5*x-3)", "2*abs(1.702*x+2)", 23.8851753039081),
+        ("leaky_relu(0.1*x+1,0.1)*cos(3*x+2)", "10*x+sin(20*x)^2/2", 99.9905228676149),
+    ],
+)
+def test_students_that_cancel_or_oscillate_far_out(student, teacher, tau):
+    assert tc.tau_star(student, teacher).tau == pytest.approx(tau, rel=2e-12)
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("clip(x,0,1)", "relu(x)-relu(x-1)", "(abs(x)-abs(x-1)+1)/2", "x-relu(x-1)+relu(-x)"),
+        ("silu(x)-silu(x-1)", "1+silu(-x)-silu(1-x)"),
+        ("tanh(clip(x,0,1))", "tanh(relu(x)-relu(x-1))"),
+        ("sign(x)", "sign(gelu(x))", "2*floor(erf(x))+1"),
+        ("1", "abs(sign(x))", "step(exp(-x^2))"),
+    ],
+)
+def test_all_spellings_of_a_student_give_one_answer(spellings):
+    first, *others = (tc.tau_star(student, "sigmoid(2x-1)") for student in spellings)
+    for other in others:
+        assert (other.tau, other.kappa) == pytest.approx((first.tau, first.kappa), rel=1e-9)
+        assert (other.status, other.failed_hypotheses[0]) == (first.status, first.failed_hypotheses[0])
+
+
+def function(text, values, *switches, repeats=False):
+    return generator.Function(text, values, switches=switches, repeats=repeats)
+
+
+@pytest.mark.parametrize(
+    ("student", "teacher"),
+    [
+        (
+            function("floor(5*x)", lambda x: np.floor(5 * x), lambda x: np.floor(5 * x), repeats=True),
+            function("100*mish(2-2*x)", lambda x: 100 * named("mish").values(2 - 2 * x)),
+        ),
+        (
+            function("step(x+2)-0.01*asinh(x)", lambda x: (x > -2) - 0.01 * np.arcsinh(x), lambda x: x > -2),
+            function("asinh(x+2)*asinh(x)", lambda x: np.arcsinh(x + 2) * np.arcsinh(x)),
+        ),
+        (
+            function("floor(x/2)", lambda x: np.floor(x / 2), lambda x: np.floor(x / 2), repeats=True),
+            function("20*relu(x-1)", lambda x: 20 * np.maximum(x - 1, 0), lambda x: x > 1),
+        ),
+        (function("tanh(sin(10*x))", lambda x: np.tanh(np.sin(10 * x)), repeats=True), named("tanh")),
+    ],
+    ids=lambda f: f.text,
+)
+def test_wells_far_out_or_below_rounding(student, teacher):
+    assert oracle.verdict(student, teacher, tc.tau_star(student.text, teacher.text)) is None
+
+
+def test_a_wave_that_smoothing_damps_below_rounding_has_the_kappa_of_its_first_harmonic():
+    assert tc.tau_star("tanh(sin(10x))", "tanh").kappa == pytest.approx(tc.tau_star("sin(10x)", "tanh").kappa, rel=1e-9)
+
+
+def test_a_well_too_far_out_for_an_oscillating_student_is_refused_with_its_place():
+    with pytest.raises(tc.AccuracyError, match=r"least near \|κ\| = .*e\+0[56].*the limit"):
+        tc.tau_star("x+sin(x)", "1e6*relu(x-0.1)")

@@ -11,6 +11,8 @@ from theorycalc.formula.tree import X
 from theorycalc.gaussian.closed.recognition import recognise
 from theorycalc.gaussian.smoothing import smoothing
 from theorycalc.onestep.tau.closed_loss import wave_change
+from theorycalc.onestep.tau.loss import Loss
+from theorycalc.onestep.tau.scan import Scan, WaveScan
 from theorycalc.onestep.tau.tails import classify
 
 
@@ -40,3 +42,15 @@ def test_the_closed_loss_of_waves_matches_the_trapezoid_rule(varying, teacher):
     values = v(np.outer(kappas, x))
     expected = values * (values - 2 * target(x)) @ np.exp(-x * x / 2) * 0.02 / math.sqrt(2 * math.pi)
     assert change(kappas) == pytest.approx(expected, rel=1e-12, abs=1e-12)
+
+
+@pytest.mark.parametrize(("student", "teacher"), [("x*cos(x)+tanh(x)", "relu(x-0.1)"), ("sin(x+1)", "sigmoid(30x-1)")])
+def test_a_scan_in_two_bands_agrees_with_single_evaluations(student, teacher):
+    loss = Loss(tc.activation(student), tc.activation(teacher), center=False)
+    scan, evaluate = WaveScan(loss, 20, 40, 10, 10**6), loss.evaluator()
+    assert scan.points < Scan(loss, 20, 40, 10).points
+    for k in (0, len(scan.kappas) // 3, -1):
+        for row, kappa in enumerate(scan.kappas[k] * np.array([-1, 1])):
+            point = evaluate(kappa)
+            assert abs(scan.changes[0][row, k] - point.change) <= scan.changes[1][k] + point.change_error
+            assert abs(scan.slopes[0][row, k] - kappa * point.slope / 2) <= scan.slopes[1][k] + 20 * point.slope_error

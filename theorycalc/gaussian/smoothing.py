@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -14,19 +13,24 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_sign
-from theorycalc.gaussian import heuristics
+from theorycalc.formula.tree import Expr
+from theorycalc.gaussian import heuristics, periodic_parts
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed import recognition, terms
+from theorycalc.gaussian.closed.float_values import FormValues
 from theorycalc.gaussian.closed.terms import PLAIN, Form, Shape, size
-from theorycalc.gaussian.quadrature import fitted
+from theorycalc.gaussian.damped_series import FAINTEST_EXPONENT, DampedSeries
+from theorycalc.gaussian.quadrature import cells, fitted
 from theorycalc.gaussian.quadrature.convolution import convolve
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH
-from theorycalc.gaussian.quadrature.landmarks import frequencies
+from theorycalc.gaussian.quadrature.landmarks import far_frequencies
 from theorycalc.gaussian.quadrature.mesh import Mesh, resolve, tabulate
+from theorycalc.gaussian.quadrature.panels import ORDER
 from theorycalc.gaussian.stable_values import StableValues
 
 _OFFSETS = np.array([-12, -6, -3, -1.5, 0, 1.5, 3, 6, 12])
-_FAINTEST_EXPONENT = -230  # about 1e-100
+MAX_WAVE_PANELS = 25_000  # on each side: about a second
+_WAVE_PHASE = 8.0  # radians on a panel: 24 samples resolve such a wave to rounding
 FASTEST_SMOOTHED = 4.0  # smoothing damps this frequency 3,000-fold, so of a faster one only slower beats can remain
 _UNKNOWN_FREQUENCY = 0.25  # taken as the slowest, if neither a formula nor a spectrum shows one
 
@@ -38,6 +42,7 @@ class Smoothing(ABC):
     """
 
     exact_constant: terms.Coefficient = terms.ZERO
+    constant_error = 0.0  # the constant is exact, unless it holds the mean of a Fourier series
     form: Form | None = None  # of v
     source: Mesh | None = None  # of f, if v is tabulated
     _table: Mesh | None = None
@@ -98,7 +103,8 @@ def smoothing(f: Activation, scale: float = 1.0) -> Smoothing:
     for t in (-1e9, 1e9):
         fitted.check_growth(f, 1, problem, mean=t)
     constant, rest = f.split()
-    h = _closed(rest, scale) or TabulatedSmoothing(rest if f.expr is not None else _continued(f), scale, problem)
+    h = _closed(rest, scale) or _with_series(rest, scale, problem)
+    h = h or TabulatedSmoothing(rest if f.expr is not None else _continued(f), scale, problem)
     h.activation, h.exact_constant = f, terms.plus(h.exact_constant, constant)
     return h
 
@@ -119,6 +125,21 @@ def _closed(f: Activation, scale: float) -> Smoothing | None:
     return h if sound and np.isfinite(values).all() else None
 
 
+def _with_series(f: Activation, scale: float, problem: str) -> Smoothing | None:
+    """For a sum of periodic functions and of one that does not oscillate, such as floor(x) + tanh(x)."""
+    parts = periodic_parts.products(f.expr) if f.expr is not None else None
+    waves = [part for part in parts or () if part.frequencies]
+    if not parts or not waves or any(part.slow.symbols for part in waves):
+        return None
+    found = [periodic_parts.series(part.slow * part.periodic, part.frequencies) for part in waves]
+    if len(series := [one for one in found if one is not None]) < len(found):
+        return None
+    steady = tree.add(*(part.slow for part in parts if not part.frequencies))
+    constant, rest = replace(f, expr=steady).split()
+    slow = _closed(rest, scale) or TabulatedSmoothing(rest, scale, problem)
+    return SeriesSmoothing(f, slow, constant, series)
+
+
 def _continued(f: Activation) -> Activation:
     """A callable that levels off and then overflows into NaN, as exp(x)/(1 + exp(x)) does, kept at its level."""
     ends = heuristics.level_ends(f)
@@ -128,31 +149,21 @@ def _continued(f: Activation) -> Activation:
 class ClosedSmoothing(Smoothing):
     def __init__(self, f: Activation, scale: float, form: Form) -> None:
         super().__init__(f, scale)
+        form = terms.without_idle_gates(form) if sum(bool(shape.gate) for shape in form) > 1 else form
         self.exact_constant = form.get(PLAIN, (terms.ZERO,))[0]
         self.form = terms.total(form, terms.polynomial(terms.times(self.exact_constant, -terms.ONE)))
-        self.forms = [_audible(self.form)]
-        self._rows = [[_Term(shape, p) for shape, p in self.forms[0].items()]]
-        self.seeds = [centre + k * width for term in self._rows[0] for centre, width in term.features for k in _OFFSETS]
+        self.audible = _audible(self.form)
+        self._values = FormValues(self.audible)
+        self.seeds = [centre + k * width for centre, width in self._values.features for k in _OFFSETS]
 
     def jets(self, t: Array, count: int) -> tuple[Array, Array]:
-        while len(self._rows) < count:
-            self.forms.append(terms.derivative(self.forms[-1]))
-            self._rows.append([_Term(shape, p) for shape, p in self.forms[-1].items()])
-        values, sizes = np.zeros((2, count, len(t)))
-        shared: dict[Any, Array] = {}
-        with np.errstate(all="ignore"):
-            for k in range(count):
-                for term in self._rows[k]:
-                    value = term(t, shared)
-                    values[k] += value
-                    sizes[k] += np.abs(value)
-        return np.where(np.isnan(values), np.inf, values), 2 * EPS * sizes
+        return self._values.jets(t, count)
 
     def outline(self, t: Array) -> Array:
         return np.asarray(self.jets(t.ravel(), 1)[0].reshape(t.shape))
 
     def _frequencies(self) -> list[float]:
-        return [abs(term.wave[1]) for term in self._rows[0] if term.wave and term.square >= 0]
+        return self._values.frequencies
 
     @property
     def is_constant(self) -> bool:
@@ -165,8 +176,7 @@ class ClosedSmoothing(Smoothing):
     def _tabulate(self, limit: float) -> Mesh:
         seeds = self.seeds
         if self.frequencies:
-            count = limit * max(self.frequencies) / 4
-            seeds = [*seeds, *np.linspace(-limit, limit, int(min(count, 1e6)) + 2)]
+            seeds = [*seeds, *_wave_edges(self.f, limit, max(self.frequencies))]
         elif all(abs(seed) < 30 for seed in seeds):
             seeds = []  # the octaves around 0 see these
         name = f"the smoothed {self.f}"
@@ -180,65 +190,67 @@ def _audible(form: Form) -> Form:
     """
     if not form or any(not shape.wave or any(shape.exponent[1:]) for shape in form):
         return form
-    lift = _FAINTEST_EXPONENT - Fraction(max(size(shape.exponent[0]) for shape in form))
+    lift = FAINTEST_EXPONENT - Fraction(max(size(shape.exponent[0]) for shape in form))
     return terms.product(form, {Shape(exponent=(lift, terms.ZERO, terms.ZERO)): (terms.ONE,)}) if lift > 0 else form
 
 
-class _Term:
-    """One term of a closed form, with float coefficients."""
+class SeriesSmoothing(Smoothing):
+    """A smoothing that does not oscillate, plus damped Fourier series."""
 
-    def __init__(self, shape: Shape, polynomial: terms.Polynomial) -> None:
-        scale = size(shape.scale)
-        self.polynomial = [scale * size(c) for c in reversed(polynomial)]
-        self.height, self.linear, self.square = map(size, shape.exponent)
-        self.centre = 0.0
-        self.features: list[tuple[float, float]] = []
-        if self.square:
-            (self.centre, self.height), self.linear = map(size, terms.vertex(shape)), 0.0
-            self.features += [(self.centre, 1 / math.sqrt(-2 * self.square))] if self.square < 0 else []
-        self.wave = shape.wave and (shape.wave.kind, size(shape.wave.frequency), size(shape.wave.phase))
-        self.gate = None
-        if shape.gate:
-            low, high = (None if end is None else size(end) for end in shape.gate[:2])
-            self.gate = (low, high, math.sqrt(size(shape.gate.variance)))
-            self.features += [(end, self.gate[2]) for end in (low, high) if end is not None]
+    def __init__(self, f: Activation, slow: Smoothing, constant: Expr, series: list[periodic_parts.Series]) -> None:
+        super().__init__(f, slow.scale)
+        self._slow = slow
+        mean = Fraction(sum(one.coefficients[0].real for one in series))
+        self.exact_constant = terms.plus(terms.plus(slow.exact_constant, constant), mean)
+        self.constant_error = sum(one.error for one in series)
+        self._waves = DampedSeries(series, beside=0.0 if slow.is_constant else slow.floor)
 
-    def __call__(self, t: Array, shared: dict[Any, Array]) -> Any:
-        """The values; ``shared`` holds the factors that other terms have computed at the same points."""
-        value: Any = self.polynomial[0]
-        for c in self.polynomial[1:]:
-            value = value * t + c if c else value * t
-        key = (self.height, self.linear, self.square, self.centre, self.gate)
-        if key not in shared:
-            shared[key] = self._envelope(t)
-        if len(self.polynomial) > 2:
-            value = np.where(shared[key] == 0, 0.0, value)  # a polynomial can overflow where its gate is shut
-        value = value * shared[key]
-        if self.wave:
-            kind, frequency, phase = self.wave
-            value = value * getattr(np, kind)(frequency * t + phase)
-        return value
+    def jets(self, t: Array, count: int) -> tuple[Array, Array]:
+        (slow, slow_errors), (waves, errors) = self._slow.jets(t, count), self._waves.jets(t, count)
+        return slow + waves, slow_errors + errors
 
-    def _envelope(self, t: Array) -> Any:
-        varies = self.square or self.linear
-        bend = self.square * (t - self.centre) ** 2 if self.square else self.linear * t if self.linear else 0.0
-        if self.gate is None:
-            return np.exp(self.height + bend)
-        from scipy.special import log_ndtr, ndtr
+    def outline(self, t: Array) -> Array:
+        return self._slow.outline(t) + self._waves.jets(t.ravel(), 1)[0].reshape(t.shape)
 
-        low, high, width = self.gate
-        upper = (t - low) / width if low is not None else (high - t) / width  # type: ignore[operator]
-        lower = None
-        if low is not None and high is not None:
-            # Of the two ways to write the probability, take the one whose terms are both small.
-            near = np.minimum(t - low, high - t)
-            upper, lower = near / width, (near - (high - low)) / width
-        if not varies:
-            return math.exp(self.height) * (ndtr(upper) if lower is None else ndtr(upper) - ndtr(lower))
-        # In logarithms, because the exponential can overflow where the gate underflows.
-        logarithm = log_ndtr(upper)
-        share = 1.0 if lower is None else np.nan_to_num(-np.expm1(log_ndtr(lower) - logarithm), nan=1.0)
-        return np.exp(np.where(np.isinf(logarithm), -np.inf, self.height + bend + logarithm)) * share
+    def _frequencies(self) -> list[float]:
+        return self._waves.frequencies
+
+    @property
+    def is_constant(self) -> bool:
+        return self._slow.is_constant and not self.frequencies
+
+    @property
+    def extent(self) -> float:
+        return self._slow.extent
+
+    def _tabulate(self, limit: float) -> Mesh:
+        slow = self._slow.mesh(limit)
+        if not self.frequencies:
+            return slow
+        seeds = [*slow.edges, *_wave_edges(self.f, limit, self._waves.fastest)]
+
+        def values(t: Array) -> Array:
+            return self.jets(t.ravel(), 1)[0].reshape(t.shape)
+
+        finest = _WAVE_PHASE / max(self.frequencies)
+        return tabulate(
+            values, -limit, limit, name=f"the smoothed {self.f}", seeds=seeds, floor=self.floor, finest=finest
+        )
+
+
+def _wave_edges(f: Activation, limit: float, frequency: float) -> Array:
+    """Edges of panels that resolve a wave on [−limit, limit]."""
+    return np.linspace(-limit, limit, _checked_panels(f, limit, _WAVE_PHASE / frequency) * 2 + 1)
+
+
+def _checked_panels(f: Activation, limit: float, width: float) -> int:
+    """How many panels of this width reach from 0 to the limit."""
+    if limit > MAX_WAVE_PANELS * width:
+        raise AccuracyError(
+            f"the oscillations of {f} would have to be followed out to |t| = {limit:.3g}, which takes over "
+            f"{MAX_WAVE_PANELS:,} panels on each side, the limit."
+        )
+    return math.ceil(limit / width)
 
 
 class TabulatedSmoothing(Smoothing):
@@ -253,6 +265,7 @@ class TabulatedSmoothing(Smoothing):
         self._values = StableValues(f)
         self._values.floor = getattr(self.source.function, "floor", 0.0)
         self._series = np.empty((0, 0, 0))
+        self._cells = np.empty((0, 3, ORDER)), np.empty((0, 3))
         self._rough = not self.source.resolved[np.isfinite(self.source.heights)].all()
 
     def jets(self, t: Array, count: int) -> tuple[Array, Array]:
@@ -266,7 +279,7 @@ class TabulatedSmoothing(Smoothing):
     def _frequencies(self) -> list[float]:
         if not self._rough:
             return []
-        found = frequencies(self.f.expr) if self.f.expr is not None else heuristics.slowest_tone(self.f)
+        found = far_frequencies(self.f.expr) if self.f.expr is not None else heuristics.slowest_tone(self.f)
         return [min(frequency, FASTEST_SMOOTHED) for frequency in found] or [_UNKNOWN_FREQUENCY]
 
     @property
@@ -288,37 +301,66 @@ class TabulatedSmoothing(Smoothing):
         return float(max(marked.max(initial=1.0), np.abs(self.source.kinks).max(initial=1.0)))
 
     def _tabulate(self, limit: float) -> Mesh:
+        sign = 0 if self.f.expr is None else parity(self.f.expr)
+        mesh = self._on_cells(limit, sign) if self._rough else self._adaptively(limit, sign)
+        if not np.isfinite(mesh.heights[mesh.locate(np.zeros(1))]).all():
+            raise AccuracyError(f"the smoothed {self.f} overflows float64.")
+        return mesh
+
+    def _covering(self, low: float, high: float) -> Mesh:
+        """A mesh of f that is resolved from low to high."""
+        source = self.source
+        needed = (source.edges[1:] > low) & (source.edges[:-1] < high) & np.isfinite(source.heights)
+        if high <= source.edges[-1] and source.resolved[needed].all():
+            return source
+        return resolve(self.f, low, high, core=(low, high) if self._rough else (-BULK, BULK))
+
+    def _on_cells(self, limit: float, sign: int) -> Mesh:
+        """The table of a function that has detail all along the line, and this parity. It extends the last one."""
+        done, count = len(self._cells[0]) // 2, _checked_panels(self.f, limit, cells.WIDTH)
+
+        def stretch(first: int, last: int) -> tuple[Array, Array]:
+            ends = first * cells.WIDTH - cells.MARGIN, last * cells.WIDTH + cells.MARGIN
+            return cells.smoothed_cells(self._covering(*ends), first, last)
+
+        right = stretch(done, count)
+        mirror = sign * np.array([[1], [-1], [1]])
+        left = (mirror * right[0][::-1, :, ::-1], right[1][::-1]) if sign else stretch(-count, -done)
+        jets, errors = (np.concatenate(column) for column in zip(left, self._cells, right, strict=True))
+        edges = cells.WIDTH * np.arange(-count, count + 1, dtype=np.float64)
+        mesh = Mesh(
+            edges, jets[:, 0], errors[:, 0], np.ones(len(errors), dtype=bool), edges[:0], edges[:0], self.outline
+        )
+        self._series = np.stack([replace(mesh, samples=jets[:, order]).series() for order in range(3)])
+        self._cells, self._errors = (jets, errors), errors.T
+        return mesh
+
+    def _adaptively(self, limit: float, sign: int) -> Mesh:
+        """The table on panels that widen where little happens."""
         if self.source.resolved.all() and np.isfinite(self.source.heights).all():
             limit = max(limit, 1e10)  # far panels cost next to nothing, and a second table would cost as much as this
         span = limit * (1 + 1e-9) + REACH
-        source = self.source
-        needed = (source.edges[1:] > -span) & (source.edges[:-1] < span) & np.isfinite(source.heights)
-        if span > source.edges[-1] or not source.resolved[needed].all():
-            source = resolve(self.f, -span, span, core=(-span, span) if self._rough else (-BULK, BULK))
+        source = self._covering(-span, span)
         # The table starts from a thinned copy of σ's edges, so that it sees σ's far features.
         edges = source.edges[(np.abs(source.edges) > 24) & (np.abs(source.edges) < limit)]
         seeds = np.concatenate([np.round(edges / 3) * 3, [-18, -9, -4.5, 4.5, 9, 18]])
-        sign = 0 if self.f.expr is None else parity(self.f.expr)
         floor = max(self.floor, self._values.floor)
-        name = f"the smoothed {self.f}"
         mesh = tabulate(
             lambda t: convolve(source, t),
             0.0 if sign else -limit,
             limit,
-            name=name,
+            name=f"the smoothed {self.f}",
             seeds=seeds,
             tolerance=1e-15,
             floor=floor,
             finest=0.75,
         )
         mesh = mesh.mirrored(sign) if sign else mesh
-        if not np.isfinite(mesh.heights[mesh.locate(np.zeros(1))]).all():
-            raise AccuracyError(f"{name} overflows float64.")
         self._series = np.stack([mesh.series(order) for order in range(3)])
         middle = (mesh.edges[:-1] + mesh.edges[1:]) / 2
         with np.errstate(all="ignore"):
-            varies = np.ptp(mesh.samples, axis=1) > 0
             inherited = np.minimum(source.heights[source.locate(middle)], floor)
+            varies = np.ptp(mesh.samples, axis=1) > 0
             error = np.where(varies, mesh.errors / 2 + EPS * np.maximum(mesh.heights, inherited), 0.0)
             self._errors = np.stack([error * (100 / np.diff(mesh.edges)) ** order for order in range(3)])
         return mesh

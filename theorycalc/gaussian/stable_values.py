@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from itertools import count
+from itertools import count, product
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.core.precision import raise_precision
 from theorycalc.formula import tree
+from theorycalc.formula.asymptotics.endings import power_law
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.numbers.arrays import array_library
 from theorycalc.formula.numbers.overflow import without_overflow
-from theorycalc.formula.singularities import has_jumps, has_kinks
+from theorycalc.formula.singularities import has_jumps, has_kinks, is_staircase
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
 
@@ -28,13 +31,17 @@ if TYPE_CHECKING:
 MAX_REPAIRS = 400_000
 _NUDGE = 2.0**-44
 _TOLERATED_ULPS = 64
+_FAR_STARTS = 4.0, 64.0, 2.0**14, 2.0**40  # each begins a stretch with a far form of its own; inside, little cancels
+_NEAR_STARTS = 0.25, 1.0  # further ones, for values that are doubtful even there
+_FEW_REPAIRS = 100  # so many points cost less in ball arithmetic than a far form costs to find
 
 
 class StableValues:
     """An activation that repairs its own values.
 
     Every inner result of the formula is nudged in its last bits. Where that moves the value much, or where the value
-    is not finite, the point is recomputed in ball arithmetic. A value that truly overflows stays infinite, and one
+    is not finite, the point is recomputed: by the formula's far form, or else in ball arithmetic. So is a point that
+    lies on a jump, where rounding or underflow may have put it. A value that truly overflows stays infinite, and one
     that is truly undefined stays NaN. ``floor`` is a size below which relative accuracy is not needed.
     Unless the inputs are exact, an error no larger than their own rounding would cause is left alone.
     """
@@ -44,11 +51,17 @@ class StableValues:
         self._exact_inputs = exact_inputs
         self._repairs = 0
         self._balls: dict[int, Callable[[arb], arb]] = {}
+        self._far: dict[Expr, StableValues] = {}
+        self._is_far_form = self._cancels_far_out = False
         self._program = self._nudged = None
         if f.expr is not None:
-            self._program = Program(f.expr, ("x",), array_library(np), watch=watch)
+            jumps = [node for node in tree.nodes(f.expr) if has_jumps(node.op) and not affine_parts(node.args[0])]
+            gaps = [node.args[0] - node if is_staircase(node) else node.args[0] for node in jumps]
+            self._watched = len(watch)
+            self._program = Program(f.expr, ("x",), array_library(np), watch=[*watch, *gaps])
             if _may_cancel(without_overflow(f.expr)):
                 self._nudged = _nudged_program(without_overflow(f.expr))
+                self._cancels_far_out = any(_growth_cancels(node, s) for node in tree.nodes(f.expr) for s in (1, -1))
 
     def __call__(self, x: Array) -> Array:
         return self.trace(x)[0]
@@ -58,20 +71,58 @@ class StableValues:
         if self._program is None:
             return self.f(x), []
         with np.errstate(all="ignore"):
-            value, watched = self._program.trace(x)
+            value, traced = self._program.trace(x)
+            watched, gaps = traced[: self._watched], traced[self._watched :]
             if np.shape(value) != x.shape:
                 return np.full(x.shape, value), watched
             doubtful = ~np.isfinite(value)
+            for gap in gaps:
+                doubtful |= gap == 0
             if self._nudged is not None:
                 moved = np.abs(self._nudged(x) - value)
                 excess = moved - _TOLERATED_ULPS * _NUDGE * np.maximum(np.abs(value), self.floor)
                 if not self._exact_inputs and (shaky := excess > 0).any():
                     excess[shaky] -= 8 * np.abs(self._program(x[shaky] * (1 + _NUDGE)) - value[shaky])
                 doubtful |= ~(excess <= 0)
+        if self._cancels_far_out and not self._is_far_form:
+            # A nudge misses a loss of every digit where an outer function then saturates.
+            value = value.copy()
+            doubtful &= ~self._fill_far(x, value, _FAR_STARTS)
         if doubtful.any():
             value = value.copy()
-            value[doubtful] = self.precisely(x[doubtful].tolist(), value[doubtful])
+            value[doubtful] = self._repaired(x[doubtful], value[doubtful])
         return value, watched
+
+    def _repaired(self, x: Array, rough: Array) -> Array:
+        values, pending = rough.copy(), np.ones(len(x), dtype=bool)
+        if not self._is_far_form and (len(x) > _FEW_REPAIRS or np.abs(x).max() >= _FAR_STARTS[-1]):
+            pending = ~self._fill_far(x, values, _NEAR_STARTS + _FAR_STARTS)
+        if pending.any():
+            values[pending] = self.precisely(x[pending].tolist(), rough[pending])
+        return values
+
+    def _fill_far(self, x: Array, values: Array, starts: Sequence[float]) -> NDArray[np.bool_]:
+        """Overwrite the values wherever a far form holds, and give those places."""
+        filled = np.zeros(x.shape, dtype=bool)
+        for side, start in product((1, -1), reversed(starts)):
+            beyond = ~filled & (side * x >= start)
+            if beyond.any() and (far := self._beyond(side, start)) is not None:
+                values[beyond], filled[beyond] = far(x[beyond]), True
+        return filled
+
+    def _beyond(self, side: int, start: float) -> StableValues | None:
+        """The values of the far form; None if that is the formula itself."""
+        from theorycalc.formula.asymptotics.far_forms import far_form
+
+        assert self.f.expr is not None
+        form = far_form(self.f.expr, side, start)
+        if form == self.f.expr:
+            return None
+        if form not in self._far:
+            self._far[form] = StableValues(replace(self.f, expr=form), exact_inputs=self._exact_inputs)
+            self._far[form]._is_far_form = True
+        self._far[form].floor = self.floor
+        return self._far[form]
 
     def precisely(self, points: Sequence[float | Fraction], rough: Array) -> list[float]:
         """A formula's values at exact points, in ball arithmetic; ``rough`` stands in where that fails."""
@@ -124,6 +175,21 @@ def _may_cancel(expr: Expr) -> bool:
     return False
 
 
+def _growth_cancels(node: Expr, side: int) -> bool:
+    """Whether the node is a sum whose leading terms grow and cancel."""
+    if node.op != "add" or affine_parts(node) is not None:
+        return False
+    growing = [arg for arg in node.args if (law := power_law(arg, side)) is not None and law.degree > 0]
+    return len(growing) > 1 and power_law(tree.add(*growing), side) is None
+
+
+def _is_whole(node: Expr) -> bool:
+    """Whether the node is made of whole numbers and steps, which floats hold exactly."""
+    if node.op in ("add", "mul"):
+        return all(map(_is_whole, node.args))
+    return has_jumps(node.op) or (node.op == "number" and node.value.denominator == 1)
+
+
 def _nudged_program(expr: Expr) -> Program:
     """The program in which each inner result is off by a few hundred units in the last place, in a fixed pattern."""
     turns = count()
@@ -133,11 +199,15 @@ def _nudged_program(expr: Expr) -> Program:
         k = next(turns)
         return Expr("mul", (tree.number(Fraction(1 + _NUDGE * (-1) ** k * (0.5 + k * 0.6180339887 % 1))), node))
 
+    def is_exact(node: Expr) -> bool:
+        """Whether the node only selects a value, or adds up whole numbers."""
+        return has_kinks(node.op) or (node.op in ("add", "mul") and all(map(_is_whole, node.args)))
+
     nudged: dict[Expr, Expr] = {}
     for node in tree.nodes(expr):
         if affine_parts(node) is None:
             # An affine argument is as good as x itself, but as a term of a sum it can swamp the others.
             args = [nudged.get(arg) or (nudge(arg) if node.op == "add" else arg) for arg in node.args]
             inner = Expr(node.op, tuple(args))
-            nudged[node] = inner if has_kinks(node.op) else nudge(inner)
+            nudged[node] = inner if is_exact(node) else nudge(inner)
     return Program(nudged[expr], ("x",), array_library(np))

@@ -1,15 +1,18 @@
 """Whether an activation is odd, bounded, Lipschitz or smooth: the properties that the theorems assume.
 
-These are judged from samples near each kink and far out on the line, by ``heuristics``. They are evidence, not proofs.
+A formula's growth far out comes from its form. Its kinks, a growth that the rules leave undecided, and all of a
+callable are judged from samples, by ``heuristics``: those are evidence, not proofs.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from theorycalc.core.caching import cached_property
 from theorycalc.core.floats import Array
 from theorycalc.formula import calculus, tree
+from theorycalc.formula.asymptotics.endings import ending
 from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH, survey
@@ -48,10 +51,6 @@ class Traits:
         return repeating_parts(self.f.expr)
 
     @cached_property
-    def _far_sizes(self) -> Array:
-        return np.abs(self._values(heuristics.FORMULA_POINTS))
-
-    @cached_property
     def parity(self) -> int:
         """+1 for an even function, −1 for an odd one, and 0 for neither."""
         if self.f.expr is not None and (sign := calculus.parity(self.f.expr)):
@@ -80,7 +79,8 @@ class Traits:
         if all(calculus.affine_parts(node.args[0]) for node in self._waves):
             return True
         third = self.f.derivative().derivative().derivative()
-        return not heuristics.increases(np.abs(third(heuristics.WAVE_POINTS)))
+        grows = _is_unbounded(third.formula("this"))
+        return not (heuristics.increases(np.abs(third(heuristics.WAVE_POINTS))) if grows is None else grows)
 
     def _rough(self, order: int) -> bool:
         """Whether the derivative of this order is unbounded near a kink. The function itself can be only at a pole."""
@@ -89,13 +89,27 @@ class Traits:
         return len(places) > 0 and heuristics.is_rough(self._values, places, order, exact=self.f.expr is not None)
 
     def _grows(self, order: int) -> bool:
-        """Whether the function, or its slope, is larger very far out than far out."""
+        """Whether the function, or its slope, is unbounded far out."""
         if self.f.expr is None:
             return heuristics.callable_slope_grows(self.f.derivative()) if order else heuristics.callable_grows(self.f)
         if order and self._waves:
-            return heuristics.increases(np.abs(StableValues(self.f.derivative())(heuristics.FORMULA_POINTS)))
-        # Without oscillation, the slope far out behaves like the value over the distance.
-        return heuristics.increases(self._far_sizes / np.abs(heuristics.FORMULA_POINTS) ** order)
+            measure = calculus.derivative(self.f.expr)
+        else:  # without oscillation, the slope far out behaves like the value over the distance
+            measure = self.f.expr / tree.X if order else self.f.expr
+        if (grows := _is_unbounded(measure)) is not None:
+            return grows
+        return heuristics.increases(np.abs(StableValues(replace(self.f, expr=measure))(heuristics.FORMULA_POINTS)))
+
+
+def _is_unbounded(expr: tree.Expr) -> bool | None:
+    """Whether the formula grows without bound on either side; None if the rules do not say."""
+    undecided = False
+    for side in (1, -1):
+        kind = ending(expr, side).kind
+        if kind == "grows":
+            return True
+        undecided |= kind == "unknown"
+    return None if undecided else False
 
 
 def traits(f: ActivationLike, mesh: Mesh | None = None) -> Traits:

@@ -267,6 +267,34 @@ def stretched(form: Form, factor: Coefficient) -> Form:
     return gather(terms)
 
 
+def complemented(form: Form, side: int) -> Form:
+    """The same function, with each gate that is open towards side·∞ written as 1 less the opposite gate.
+
+    Far out on that side every gate is then shut, and the terms that remain have cancelled exactly.
+    """
+    terms = []
+    for shape, p in form.items():
+        gate = shape.gate
+        if gate and (gate.high if side > 0 else gate.low) is None:
+            opposite = Gate(gate.high, gate.low, gate.variance)
+            terms += [(shape._replace(gate=None), p), (shape._replace(gate=opposite), _scaled(p, -ONE))]
+        else:
+            terms.append((shape, p))
+    return gather(terms)
+
+
+def without_idle_gates(form: Form) -> Form:
+    """The form with no gates, if they add up to none, as those of |sign x| do; and otherwise the form itself."""
+    terms = []
+    for shape, p in form.items():
+        low, high, variance = shape.gate or Gate(None, None)
+        terms.append((shape._replace(gate=None if high is None else Gate(None, high, variance)), p))
+        if low is not None:
+            terms.append((shape._replace(gate=Gate(None, low, variance)), _scaled(p, -ONE)))
+    plain = gather(terms)
+    return form if any(shape.gate for shape in plain) else plain
+
+
 def vertex(shape: Shape) -> tuple[Coefficient, Coefficient]:
     """(centre, height) of a quadratic exponent, which is height + square·(x − centre)²; expanded, it cancels."""
     constant, linear, square = shape.exponent

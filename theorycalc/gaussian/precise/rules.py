@@ -28,6 +28,7 @@ from theorycalc.gaussian.precise.roots import RealPoint, multiplicity
 MAX_NODES = 300_000
 MAX_PANELS = 30_000
 MAX_REACH = 5_000
+_FULL_RULE_BITS = 500  # at a higher precision each point costs more, and a rule may have fewer
 _RATIOS = (3, 5.5, 12, 40, 1000)
 
 Envelope = Callable[[acb, acb], arb]
@@ -82,15 +83,12 @@ def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: arb) -> BallRule:
         rule.error += error
         nodes += degree
         panels.append((piece.branch, centre, radius, degree))
-        if nodes > MAX_NODES / max(1, ctx.prec / 500):
+        if nodes > MAX_NODES / max(1, ctx.prec / _FULL_RULE_BITS):
             break
     else:
         nodes = MAX_NODES
     if stack:
-        raise AccuracyError(
-            f"the integrand varies too fast near x = {float(stack[-1][1]):.6g}: a proved quadrature rule would need "
-            f"more than {nodes:,} points."
-        )
+        raise _too_many_points(stack[-1][1], nodes)
     for branch, centre, radius, degree in panels:
         points = [(centre + radius * x, radius * w) for x, w in _legendre(degree, -(-ctx.prec // 64) * 64)]
         function = on_balls(branch)
@@ -102,6 +100,18 @@ def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: arb) -> BallRule:
 
 def _uncertainty(x: arb) -> arb:
     return x.rad() + abs(x) * arb(2) ** -ctx.prec
+
+
+def _too_many_points(place: arb, nodes: int) -> AccuracyError:
+    if ctx.prec > _FULL_RULE_BITS:
+        return AccuracyError(
+            f"at {ctx.prec:,} bits of precision a proved quadrature rule would need more than {nodes:,} points, which "
+            "is this program's limit there. Ask for fewer digits."
+        )
+    return AccuracyError(
+        f"the integrand varies too fast near x = {float(place):.6g}: a proved quadrature rule would need more than "
+        f"{nodes:,} points, the limit."
+    )
 
 
 def _singular(place: arb) -> AccuracyError:

@@ -11,6 +11,7 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
+from theorycalc.formula.asymptotics.endings import power_law
 from theorycalc.formula.singularities import is_explosive, is_partial
 from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation
@@ -94,21 +95,33 @@ def fit(f: Activation, *, mean: float | Fraction = 0.0, std: float | Fraction = 
     reach = _reach(f, edges, panels, problem)
     kept = np.flatnonzero(np.abs(edges) <= reach)
     span = slice(kept[0] * ORDER, kept[-1] * ORDER)
-    inside = (nearest < reach) & (~mesh.resolved | (high - low < 1e-9))
-    with np.errstate(all="ignore"):
-        slivers = (mesh.errors * mesh.heights ** (power - 1) * np.minimum(high - low, 1) * density(nearest))[inside]
-        # The edge at a jump is only as exact as a float.
-        jumps = np.abs(mesh.samples[1:, 0] - mesh.samples[:-1, -1]) * np.maximum(
-            mesh.heights[1:], mesh.heights[:-1]
-        ) ** (power - 1)
-        shifts = EPS * (np.abs(mesh.edges[1:-1]) + abs(mean)) / std * density(high[:-1])
-        slivers = np.append(slivers, (jumps * shifts)[np.abs(high[:-1]) < reach])
+    slivers = _slivers(mesh, mean, std, power, reach)
     dropped = np.concatenate([panels[: kept[0]], panels[kept[-1] :]])
-    missed = float(slivers.sum()) + float(dropped[np.isfinite(dropped)].sum())
+    missed = slivers + float(dropped[np.isfinite(dropped)].sum())
     columns = (rule.nodes[span], rule.weights[span], rule.values[span], rule.z[span])
     rule = Rule(*columns, edges[kept], rule.noise[span], missed, mesh)
     noisy = rule.weights @ rule.noise > 1e-13 * (rule.weights @ np.abs(rule.values))
     return steadied(rule, *given) if noisy else rule
+
+
+def _slivers(mesh: Mesh, mean: float, std: float, power: int, reach: float) -> float:
+    """A bound on what a rule misses on the panels that are not resolved, beside singularities and at jumps."""
+    low, high = (mesh.edges[:-1] - mean) / std, (mesh.edges[1:] - mean) / std
+    nearest, narrow = np.maximum(np.maximum(low, -high), 0), high - low < 1e-9
+    samples, errors, heights = mesh.samples, mesh.errors, mesh.heights
+    with np.errstate(all="ignore"):
+        if (struck := narrow & ~np.isfinite(heights)).any():
+            # A sample can round onto the singular point itself, where there is no value. The others judge the panel.
+            samples = np.where(struck[:, None] & ~np.isfinite(samples), np.nan, samples)
+            top, bottom = np.fmax.reduce(samples, axis=1), np.fmin.reduce(samples, axis=1)
+            samples = np.where(struck[:, None] & np.isnan(samples), top[:, None], samples)
+            errors, heights = np.where(struck, top - bottom, errors), np.abs(samples).max(axis=1)
+        misses = errors * heights ** (power - 1) * np.minimum(high - low, 1) * density(nearest)
+        # The edge at a jump is only as exact as a float.
+        jumps = np.abs(samples[1:, 0] - samples[:-1, -1]) * np.maximum(heights[1:], heights[:-1]) ** (power - 1)
+        shifts = EPS * (np.abs(mesh.edges[1:-1]) + abs(mean)) / std * density(high[:-1])
+        inside = (nearest < reach) & (~mesh.resolved | narrow)
+        return float(misses[inside].sum() + (jumps * shifts)[np.abs(high[:-1]) < reach].sum())
 
 
 def rule_on(mesh: Mesh, edges: Array, mean: float = 0.0, std: float = 1.0) -> Rule:
@@ -170,7 +183,8 @@ def _reach(f: Activation, edges: Array, panels: Array, problem: str) -> float:
     finite = np.isfinite(panels)
     horizon = float(np.minimum(np.abs(edges[:-1]), np.abs(edges[1:]))[~finite].min(initial=REACH))
     seen = distance <= horizon
-    total = float(panels[seen].sum())
+    with np.errstate(over="ignore"):
+        total = float(panels[seen].sum())
     reach = float(distance[seen & (panels > _NEGLIGIBLE * total)].max(initial=0))
     if max(reach, BULK - 1) < horizon and math.isfinite(total):
         return min(max(2 * math.ceil(reach / 2), BULK), horizon)
@@ -196,9 +210,46 @@ def check_poles(mesh: Mesh, power: int, problem: str) -> None:
 
 
 def check_growth(f: Activation, power: int, problem: str, *, mean: float = 0.0, std: float = 1.0) -> None:
-    """Refuse a formula for which |f|^power outgrows the density of N(mean, std²), judged far beyond float64's range."""
-    if f.expr is None or not any(is_explosive(node) for node in tree.nodes(f.expr)):
+    """Refuse a formula for which |f|^power outgrows the density of N(mean, std²)."""
+    if f.expr is None or not _may_outgrow_density(f.expr):
         return
+    from theorycalc.gaussian.divergence import convergence
+
+    centre, spread = checks.exact("the law", mean), checks.exact("the law", std)
+    found = convergence(tree.substitute(f.expr, {"x": centre + spread * tree.X}) ** power)
+    if found.diverges and found.where.endswith("∞"):
+        raise InputError(f"{problem}: it grows too fast {found.where.replace('z', 'x')}.")
+    if found.kind != "finite":
+        _check_far_values(f, power, problem, mean, std)
+
+
+def _may_outgrow_density(expr: tree.Expr) -> bool:
+    """False where it is plain that the formula stays below exp(|x|ᵖ) for some p < 2, poles aside."""
+
+    def is_tame(node: tree.Expr, side: int) -> bool:
+        if is_explosive(node):
+            laws = [power_law(arg, side) for arg in node.args]
+            slow = all(law is not None and law.degree < 2 for law in laws)
+            return slow or power_law(node, side) is not None or _is_bounded(node)
+        if node.op == "pow" and node.args[1].value < 0:  # one over something that vanishes fast, as Φ does
+            law = power_law(node.args[0], side)
+            return law is None or law.coefficient != tree.ZERO
+        return True
+
+    return not all(is_tame(node, side) for node in tree.nodes(expr) if node.symbols for side in (1, -1))
+
+
+def _is_bounded(expr: tree.Expr) -> bool:
+    from theorycalc.formula.numbers.interval_functions import values_over
+    from theorycalc.formula.numbers.intervals import EVERYTHING
+
+    with working_precision(64):
+        return values_over(expr, EVERYTHING).finite
+
+
+def _check_far_values(f: Activation, power: int, problem: str, mean: float, std: float) -> None:
+    """Where the rules leave the growth undecided, judge it by values far beyond float64's range."""
+    assert f.expr is not None
     points = np.array([-1.2345e40, 1.2345e40])
     rough = f(points)
     if np.isfinite(rough).all():

@@ -7,6 +7,7 @@ import numpy as np
 
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import singularities, tree
+from theorycalc.formula.asymptotics.endings import power_law
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.numbers.arrays import array_function
@@ -16,6 +17,8 @@ from theorycalc.formula.tree import Expr
 
 # An argument that moves by no more than this across a panel cannot hide its function's shape from the samples.
 MAX_SWING = 16.0
+_SEED_OFFSETS = -24, -12, -6, -3, -1.5, 0, 1.5, 3, 6, 12, 24  # in widths, from a feature's centre
+_FEW_FEATURES = 8  # up to so many keep their own edges, at little cost
 
 
 @dataclass
@@ -65,6 +68,7 @@ class Landmarks:
 
 def landmarks(expr: Expr | None) -> Landmarks:
     found = Landmarks({}, [], [], [])
+    features: list[tuple[float, float]] = []
     for node in tree.nodes(expr) if expr is not None else ():
         if not node.symbols or not node.args:
             continue
@@ -81,8 +85,26 @@ def landmarks(expr: Expr | None) -> Landmarks:
             found.arguments.append((argument, *active))
             line = _line(argument)
             if line and math.isfinite(active[0]) and (line[0] or line[1] < 0.5):
-                found.seeds += [line[0] + k * line[1] for k in (-24, -12, -6, -3, -1.5, 0, 1.5, 3, 6, 12, 24)]
+                features.append(line)
+    found.seeds = _seeds(features)
     return found
+
+
+def _seeds(features: list[tuple[float, float]]) -> list[float]:
+    """Edges around features, each a centre and a width.
+
+    Many features would cut each other's panels into slivers, so theirs move to a grid of about their width.
+    """
+    seeds = [(centre + k * width, width) for centre, width in features for k in _SEED_OFFSETS]
+    if len(features) <= _FEW_FEATURES:
+        return [place for place, _ in seeds]
+    return sorted(
+        {
+            place - math.remainder(place, 2.0 ** (math.frexp(width)[1] - 1))
+            for place, width in seeds
+            if math.isfinite(place)
+        }
+    )
 
 
 def _terms(expr: Expr) -> tuple[Expr, ...]:
@@ -152,6 +174,13 @@ def frequencies(expr: Expr | None) -> list[float]:
     """The frequencies of the formula's periodic parts that have an affine argument."""
     lines = [(node, _line(node.args[0])) for node in repeating_parts(expr)]
     return [(1 if singularities.is_wave(node) else 2 * math.pi) / line[1] for node, line in lines if line]
+
+
+def far_frequencies(expr: Expr) -> list[float]:
+    """The frequencies of the periodic parts whose argument tends to a line on either side, as softplus(5x) does."""
+    laws = [(node, power_law(node.args[0], side)) for node in repeating_parts(expr) for side in (1, -1)]
+    slopes = [(node, abs(constant_value(law.coefficient))) for node, law in laws if law and law.degree == 1]
+    return sorted({(1 if singularities.is_wave(node) else 2 * math.pi) * slope for node, slope in slopes})
 
 
 def repeating_parts(expr: Expr | None) -> list[Expr]:

@@ -19,7 +19,7 @@ from theorycalc.gaussian.stable_values import StableValues
 MAX_PANELS = 300_000
 _OUTSKIRT_PANELS = 600
 _ANGLES = np.pi * np.arange(ORDER - 1, -1, -1) / (ORDER - 1)
-_UNIT = (1 + np.cos(_ANGLES)) / 2  # Chebyshev points with both ends, so that nothing hides beside an edge
+SAMPLE_POINTS = (1 + np.cos(_ANGLES)) / 2  # Chebyshev points with both ends, so that nothing hides beside an edge
 # The multiples of the angles are reduced as integers: as floats they would cost the coefficients a digit.
 _TURNS = np.outer(np.arange(ORDER - 1, -1, -1), np.arange(ORDER)) % (2 * ORDER - 2)
 _TO_SERIES = np.sin(np.pi * (np.abs(_TURNS - (ORDER - 1)) / (ORDER - 1) - 0.5)) * 2 / (ORDER - 1)
@@ -219,7 +219,7 @@ class _Refinement:
     def _examine(self, left: Array, right: Array, *, first: bool) -> tuple[Array, Array, np.ndarray, Array]:
         """Each panel's samples and error, the number of pieces to cut it into, and the kinks found inside."""
         width, extent = right - left, np.maximum(np.abs(left), np.abs(right))
-        x = left[:, None] + width[:, None] * _UNIT
+        x = left[:, None] + width[:, None] * SAMPLE_POINTS
         if self.searches or len(self.kinks[0]):
             # On a kink itself the value belongs to neither side.
             x[:, 0] += np.minimum(np.maximum(4 * EPS * np.abs(left), 1e-17 * width), width / 512)

@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from flint import arb
 
 
-def precise_evaluator(loss: Loss) -> Evaluator:
+def precise_evaluator(loss: Loss, bits: int = tol.BITS) -> Evaluator:
     """L in ball arithmetic, for two formulas."""
     from flint import arb
 
     from theorycalc.onestep.tau.precise import PreciseLoss
 
     pair = loss.student.formula("this"), loss.teacher.formula("this")
-    precise, zero = PreciseLoss(*pair, center=loss.center, bits=tol.BITS), arb(0)
+    precise, zero = PreciseLoss(*pair, center=loss.center, bits=bits), arb(0)
 
     def balls(kappa: float) -> Sequence[arb]:
         if math.isfinite(kappa):

@@ -49,6 +49,8 @@ def scanned(loss: Loss, tails: Tails) -> Landscape:
             )
     signs = np.sign(slopes[slopes != 0])
     ends = [end for end, k in ((1, -1), (-1, 0)) if len(signs) and (tails.kind == "oscillates" or signs[k] * end < 0)]
+    if tails.kind == "grows" and loss.h.frequencies:
+        ends = []  # the scans may stop on the way into a well that is known to be too shallow
     if not len(falls) and not ends:
         raise AccuracyError(
             f"τ* is {loss.evaluator()(0.0).value:.10g}, but κ* cannot be located: the loss of {loss.student} and "

@@ -76,7 +76,7 @@ def closed_loss(loss: Loss) -> ClosedLoss | None:
         return None
     try:
         target = closed_target(loss)
-        return _waves(target, h.form, h.forms[0]) if waves else _polynomial(loss_polynomial(target, h.form))
+        return _waves(target, h.form, h.audible) if waves else _polynomial(loss_polynomial(target, h.form))
     except (NoClosedForm, InputError):
         return None
 

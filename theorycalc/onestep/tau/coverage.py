@@ -2,37 +2,36 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from functools import cache
 
 import numpy as np
 
-from theorycalc.core.errors import AccuracyError
+from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import Array
+from theorycalc.gaussian.periodic_parts import local_mean
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH, density
 from theorycalc.onestep.tau import tolerances as tol
+from theorycalc.onestep.tau.averaged import AveragedLoss
 from theorycalc.onestep.tau.loss import Loss
 from theorycalc.onestep.tau.points import PointScan
-from theorycalc.onestep.tau.scan import Scan, student_length
-from theorycalc.onestep.tau.tails import Tails
+from theorycalc.onestep.tau.scan import Scan, WaveScan, student_length
+from theorycalc.onestep.tau.tails import Tails, classify
 
 
-def covering_scans(loss: Loss, tails: Tails) -> Sequence[Scan | PointScan]:
+def covering_scans(loss: Loss, tails: Tails) -> Sequence[Scan | PointScan | WaveScan]:
     """Scans, in the order of |κ|, outside which L has no well that could be the deepest."""
     steepness = max(abs(loss.student_mu1), loss.h.floor) / (loss.target_norm or 1.0)
     low = tol.LEAST_KAPPA / min(max(steepness, 1.0), tol.MOST_STEEPNESS)
     if tails.kind == "oscillates":
         return _until_quiet(loss, tails, low)
+    if tails.kind == "grows" and loss.h.frequencies:
+        return _until_outgrown(loss, tails, low)
     if tails.kind == "grows":
         high = _hopeless_kappa(loss, tails.sizes)
         reach = _growing_reach(loss, high)
     else:
         high, reach = _asymptotic_kappa(loss, tails), loss.rule.reach
     low = min(low, tol.LEAST_RANGE * high)
-    if loss.h.frequencies:
-        # An oscillating student needs a step that shrinks as κ grows, so the smaller κ get scans of their own.
-        inner = [high / tol.SPLIT_RATIO**k for k in range(tol.SPLITS, 0, -1)]
-        stops = [low, *(stop for stop in inner if stop > tol.SPLIT_RATIO), high]
-        return [Scan(loss, start, stop, reach) for start, stop in pairwise(stops)]
     length = student_length(loss, high, reach)
     return [
         PointScan(loss, low, high, reach) if length < tol.SHARPEST_SCANNED else Scan(loss, low, high, reach, length)
@@ -52,22 +51,18 @@ def _asymptotic_kappa(loss: Loss, tails: Tails) -> float:
 
 
 def _hopeless_kappa(loss: Loss, sizes: Array) -> float:
-    """For a student that grows: a |κ| beyond which ‖v(κx)‖ is so large that L exceeds L(0)."""
-    needed = tol.HOPELESS_NORM * (2 * loss.target_norm + abs(loss.origin)) + tol.HOPELESS_FLOOR * loss.h.floor
+    """For a student that grows: a |κ| beyond which ‖v(κx)‖ is so large that L exceeds L(0).
+
+    For one that also oscillates, this goes by the outline, whose waves are not damped: so it may come too early.
+    """
+    needed = _hopeless_norm(loss)
     small = np.flatnonzero(sizes < tol.HOPELESS_SIZE * needed)
     if len(small) and small[-1] + 1 == len(sizes):
         return tol.MAX_KAPPA
     kappa = min(float(tol.DISTANCES[small[-1] + 1 if len(small) else 0]), tol.MAX_KAPPA)
-    reach = BULK if loss.h.frequencies else REACH
-    x = np.linspace(-reach, reach, tol.NORM_NODES) + tol.NORM_OFFSET
-    weights = np.sqrt(density(x) * (x[1] - x[0]))
     for _ in range(tol.MOST_NORM_ROUNDS):
         trials = kappa * tol.NORM_TRIALS
-        with np.errstate(all="ignore"):
-            values = loss.h.jets(np.outer(trials, x).ravel(), 1)[0].reshape(len(trials), -1)
-            # Overflow where the density has all but vanished says nothing about the norm.
-            values = np.where(np.isfinite(values) | (np.abs(x) < BULK), values, 0.0)
-            large = ~(np.linalg.norm(values * weights, axis=1) < needed)
+        large = ~(_norms(loss, trials) < needed)
         if large.all():
             kappa = float(trials[-1])
         elif large[0] or kappa >= tol.MAX_KAPPA:
@@ -75,6 +70,21 @@ def _hopeless_kappa(loss: Loss, sizes: Array) -> float:
         else:
             kappa *= tol.NORM_STRIDE
     raise AccuracyError(f"{loss.student} is too large beside {loss.teacher} at every κ that float64 can hold.")
+
+
+def _hopeless_norm(loss: Loss) -> float:
+    return tol.HOPELESS_NORM * (2 * loss.target_norm + abs(loss.origin)) + tol.HOPELESS_FLOOR * loss.h.floor
+
+
+def _norms(loss: Loss, kappas: Array) -> Array:
+    """Roughly ‖v(κx)‖ at each κ."""
+    x = np.linspace(-REACH, REACH, tol.NORM_NODES) + tol.NORM_OFFSET
+    t = np.outer(kappas, x)
+    with np.errstate(all="ignore"):
+        values = loss.h.outline(t) if loss.h.frequencies else loss.h.jets(t.ravel(), 1)[0].reshape(t.shape)
+        # Overflow where the density has all but vanished says nothing about the norm.
+        values = np.where(np.isfinite(values) | (np.abs(x) < BULK), values, 0.0)
+        return np.asarray(np.linalg.norm(values * np.sqrt(density(x) * (x[1] - x[0])), axis=1))
 
 
 def _growing_reach(loss: Loss, kappa: float) -> float:
@@ -87,19 +97,90 @@ def _growing_reach(loss: Loss, kappa: float) -> float:
     return float(x[sizes < tol.BELOW_HUGE * (loss.target_norm or 1.0)].max(initial=loss.rule.reach))
 
 
-def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[Scan]:
+def _until_outgrown(loss: Loss, tails: Tails, low: float) -> list[WaveScan]:
+    """For a student that grows and oscillates: scan outwards until no larger κ can beat the lowest loss so far.
+
+    That is so once ‖v(κx)‖ alone is too large. It is often so much earlier: waves that are faster than every detail of
+    the teacher cannot fit it, and then L is at least the loss of the student's local mean, which is cheap to scan.
+    """
+    assert loss.h.frequencies
+    passed, hopeless = tol.FIRST_FREQUENCY / min(loss.h.frequencies), _hopeless_kappa(loss, tails.sizes)
+    high = min(passed, hopeless / tol.HOPELESS_NORM**2, tol.FIRST_GROWING_KAPPA)
+    low, lowest, room = min(low, tol.LEAST_RANGE * high), math.inf, tol.MOST_GROWING_POINTS
+    averaged = cache(lambda: _averaged(loss))
+    scans: list[WaveScan] = []
+    while True:
+        scans.append(scan := WaveScan(loss, low, high, _growing_reach(loss, high), room))
+        changes, noise = scan.changes
+        lowest, room = min(lowest, float((changes + noise).min())), room - scan.points
+        # L ≥ (‖v‖ − ‖target‖)², and ‖v‖ goes on growing once the student's bumps have been passed.
+        enough = loss.target_norm + math.sqrt(max(loss.target_norm**2 + lowest, 0.0))
+        if high >= hopeless * enough / _hopeless_norm(loss) and scan.last_norm > tol.NORM_MARGIN * enough:
+            return scans
+        rival = math.inf
+        if high >= passed * (1 - tol.FREQUENCY_ROUNDING) and (mean := averaged()) is not None:
+            gain = _most_gain(loss, mean, scan) - tol.SHALLOWEST_WELL * abs(lowest)
+            if (rival := mean.last_below(lowest + gain)) <= high:
+                return scans
+            place, least = mean.best
+            if least + abs(gain) < lowest and len(scans) > 1 and scan.points * place / high > tol.HOPELESS_GRIDS * room:
+                raise AccuracyError(
+                    f"the loss of {loss.student} and {loss.teacher} is least near |κ| = {place:.2g}, where following "
+                    f"the student's oscillations would take over {tol.MOST_GROWING_POINTS:,} points, the limit."
+                )
+        low, high = high, min(2 * high, max(rival, tol.LEAST_STRIDE * high))
+
+
+def _averaged(loss: Loss) -> AveragedLoss | None:
+    """None for a callable, and for a formula whose local mean is not found or has no loss that can be scanned."""
+    if loss.student.expr is None or (mean := local_mean(loss.student.expr)) is None:
+        return None
+    try:
+        other = loss.with_student(mean)
+        if other.h.is_constant:
+            kappas, changes = np.array([tol.LEAST_KAPPA, tol.MAX_KAPPA]), np.full(2, other.evaluator()(0.0).change)
+        else:
+            (scan,) = covering_scans(other, classify(other.h))
+            kappas, changes = scan.kappas, scan.changes[0]
+    except (AccuracyError, InputError):
+        return None
+    # The two losses count different constants to the student, and so measure from different targets.
+    before, after = loss.moments.mean - loss.offset, other.moments.mean - other.offset
+    changes = np.clip(np.nan_to_num(changes, nan=tol.HUGE_LOSS), -tol.HUGE_LOSS, tol.HUGE_LOSS)
+    return AveragedLoss(kappas, changes * np.ones((2, 1)) + (after - before) * (after + before))
+
+
+def _most_gain(loss: Loss, averaged: AveragedLoss, scan: WaveScan) -> float:
+    """How far below the averaged loss L may fall beyond the scan, judged by its last octave and the unseen details."""
+    assert loss.h.frequencies
+    high, (changes, noise) = float(scan.kappas[-1]), scan.changes
+    recent = scan.kappas > high / 2
+    gaps = averaged.at(scan.kappas[recent]) - changes[:, recent]
+    covered = (high - scan.kappas[recent][0]) * 2 * min(loss.h.frequencies)
+    dip = float(((gaps if covered * _beat(loss) >= tol.SWING_PHASE else np.abs(gaps)) - noise[recent]).max())
+    lengths, detail = _details(loss)
+    unseen = 2 * _hopeless_norm(loss) * detail[lengths * high * min(loss.h.frequencies) < tol.DETAIL_PHASE].sum()
+    # A negative dip is the waves' own variance, which only grows.
+    return (2 * dip if dip > 0 else dip / 2) + float(unseen)
+
+
+def _beat(loss: Loss) -> float:
+    """The least gap g between kinks, or from one to 0. It makes L swing with a period of 2π/(g·frequency) in κ."""
+    kinks = loss.rule.mesh.kinks
+    return float(np.diff(np.union1d(kinks[np.abs(kinks) < loss.rule.reach], [0.0])).min(initial=math.inf))
+
+
+def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[WaveScan]:
     """For an oscillating student: scan outwards until the teacher has no finer detail that could make a deeper well."""
     assert loss.h.frequencies
-    mesh = loss.rule.mesh
     lengths, detail = _details(loss)
     amplitude = math.sqrt(2 * tails.variances.max()) + float(np.abs(np.diff(tails.means))[0])
     limit = min((loss.limit(end, tails) for end in (1, -1)), key=lambda point: point.change)
-    # Kinks a distance g apart make L swing about its limit, with a period of 2π/(g·frequency) in κ.
-    beat = float(np.diff(np.union1d(mesh.kinks[np.abs(mesh.kinks) < loss.rule.reach], [0.0])).min(initial=math.inf))
-    scans: list[Scan] = []
+    beat = _beat(loss)
+    scans: list[WaveScan] = []
     lowest, high = math.inf, tol.FIRST_FREQUENCY / max(loss.h.frequencies)
     while True:
-        scans.append(Scan(loss, low, high, loss.rule.reach))
+        scans.append(WaveScan(loss, low, high, loss.rule.reach, tol.MAX_GRID - sum(scan.points for scan in scans)))
         changes, noise = scans[-1].changes
         lowest = min(lowest, float((changes + noise).min()))
         allowed = max(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -115,13 +116,13 @@ class Loss:
         jets, errors = self.h.jets(np.zeros(1), 2)
         self.origin, self.student_mu1 = map(float, jets[:, 0])
         constant = constant_value(tree.number(self.h.exact_constant))
-        self.student_errors = errors[:, 0] + EPS * np.array([abs(constant), 0])
+        self.student_errors = errors[:, 0] + EPS * np.array([abs(constant), 0]) + [self.h.constant_error, 0]
         self.student_mean = constant + self.origin
         self.student_parity, self.teacher_parity = (
             0 if f.expr is None else parity(f.expr) for f in (self.h.f, self._varying)
         )
         self.offset = moments.mean - self.origin if center else constant_value(self.h.exact_constant - teacher_constant)
-        self.offset_error = EPS * abs(self.offset)
+        self.offset_error = EPS * abs(self.offset) + (0.0 if center else self.h.constant_error)
         if center:
             self.offset_error += float(errors[0, 0]) + 2 * EPS * self.teacher_norm
         self.target_norm = math.hypot(moments.mean - self.offset, moments.mu1, moments.mu2)
@@ -135,6 +136,13 @@ class Loss:
         """The quadrature rule of the teacher, without its constant term."""
         return fitted.fit(self._varying)
 
+    def with_student(self, formula: tree.Expr) -> Loss:
+        """The loss of another student, which is centred by this one's mean if at all."""
+        teacher = self.teacher
+        if self.center:
+            teacher = teacher.minus(self.teacher_mean - self.student_mean)
+        return Loss(replace(self.student, expr=formula), teacher, center=False)
+
     @property
     def has_formulas(self) -> bool:
         """Whether both activations are formulas, which ball arithmetic needs."""
@@ -147,12 +155,13 @@ class Loss:
 
     def reach(self, kappa: float) -> float:
         """How many deviations of x matter at this κ; infinite if the student's growth defeats float64."""
-        if self.h.stays_below(tol.MODEST_STUDENT * self.target_norm, kappa * REACH) or (
-            self.h.frequencies and self.h.form is None
-        ):
+        if self.h.stays_below(tol.MODEST_STUDENT * self.target_norm, kappa * REACH):
             return self.rule.reach
+        # A table of oscillations is costly to extend, so there the student itself stands in for v.
+        tabulated = self.h.frequencies and self.h.source is not None
+        t = kappa * np.concatenate([_TAIL, -_TAIL])
         with np.errstate(all="ignore"):
-            sizes = np.abs(self.h.jets(kappa * np.concatenate([_TAIL, -_TAIL]), 1)[0]).reshape(2, -1).max(axis=0)
+            sizes = np.abs(self.h.outline(t) if tabulated else self.h.jets(t, 1)[0]).reshape(2, -1).max(axis=0)
             mass = (sizes * np.sqrt(density(_TAIL))) ** 2
         spent = np.flatnonzero(
             mass <= tol.NEGLIGIBLE_MASS * np.maximum(np.maximum.accumulate(mass), self.target_norm**2)

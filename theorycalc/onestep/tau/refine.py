@@ -37,6 +37,7 @@ class _Pass(NamedTuple):
     precision: Precision
     landscape: Landscape
     optional: bool = False
+    bits: int = tol.BITS
 
 
 def refine(
@@ -64,9 +65,15 @@ def refine(
 
 def is_sharp(point: LossPoint) -> bool:
     """Whether the errors meet what is promised for τ* and κ*."""
+    return _excess(point, tol.KAPPA_PROMISED) <= 1
+
+
+def _excess(point: LossPoint, kappa_share: float = tol.KAPPA_RELATIVE) -> float:
+    """By what factor the errors exceed those that are aimed at."""
     tau_error = max(tol.TAU_RELATIVE * point.value, tol.TAU_ABSOLUTE)
-    kappa_error = max(tol.KAPPA_RELATIVE * abs(point.kappa), tol.KAPPA_ABSOLUTE)
-    return point.error <= tau_error and point.step_error <= kappa_error
+    kappa_error = max(kappa_share * abs(point.kappa), tol.KAPPA_ABSOLUTE)
+    excess = float(np.max([point.error / tau_error, point.step_error / kappa_error]))
+    return math.inf if math.isnan(excess) else excess
 
 
 def _next_pass(
@@ -86,14 +93,18 @@ def _next_pass(
             return _Pass(Precision.BALLS, _resumed(lowest))
         if is_exact(point):
             return None
-        if bracket and not is_sharp(point):
+        if bracket and _excess(point) > 1:
             return _Pass(Precision.STEADIED, _resumed(lowest))
-    if not is_sharp(point):
-        return _Pass(Precision.BALLS, _resumed(lowest))
+    if is_sharp(point) and loss.h.form is None and abs(point.kappa) > tol.SMALL_KAPPA:
+        return None  # with no closed form, balls cost a thousand times more than the search did
+    if (excess := _excess(point)) > 1:
+        bits = tol.SHARPENING_BITS if excess < tol.NEARLY_SHARP and point.kappa else tol.BITS
+        return _Pass(Precision.BALLS, _resumed(lowest), bits=bits)
     # A tiny κ* already meets the absolute tolerance, but it deserves its own digits where they can be had.
     slope = max(abs(loss.student_mu1), loss.target_norm, tol.SMALLEST)
     unit = abs(point.kappa) or tol.ZERO_KAPPA_UNIT * loss.target_norm / slope
-    if point.step_error > tol.KAPPA_RELATIVE * unit > 0:
+    intricate = len(loss.rule.edges) > tol.PLAIN_PANELS or (loss.h.frequencies and loss.h.form is None)
+    if point.step_error > tol.KAPPA_RELATIVE * unit > 0 and not intricate:
         return _Pass(Precision.BALLS, _resumed(lowest), optional=True)
     return None
 
@@ -116,7 +127,7 @@ def _resumed(found: list[_Candidate]) -> Landscape:
 def _run(loss: Loss, step: _Pass) -> list[_Candidate]:
     if step.precision is Precision.STEADIED:
         return _polished(loss.evaluator(steady=True), step.landscape, loss.symmetric)
-    evaluate = precise_evaluator(loss)
+    evaluate = precise_evaluator(loss, step.bits)
     wells = [inner for well in step.landscape.wells for inner in _inner_wells(evaluate, well, loss.symmetric) or [well]]
     limits = [_limit_in_balls(evaluate, limit) for limit in step.landscape.limits]
     return _polished(evaluate, Landscape(wells, limits), loss.symmetric)

@@ -6,9 +6,12 @@ much as three values of L.
 """
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import AccuracyError
@@ -21,11 +24,35 @@ from theorycalc.onestep.tau.loss import Loss
 _BARYCENTRIC = np.array([(-1.0) ** k * math.comb(tol.STENCIL - 1, k) for k in range(tol.STENCIL)])
 
 
-class Scan:
-    """The grid covers low ≤ |κ| ≤ high. Arrays of two rows hold −κ, then +κ."""
+class Band(NamedTuple):
+    """The share of an integral over x that lies above or below |x| = ``centre``, with a smooth change between."""
 
-    def __init__(self, loss: Loss, low: float, high: float, reach: float, student: float | None = None) -> None:
-        """``student`` is ``student_length``, if the caller has it."""
+    centre: float
+    above: bool
+
+    def share(self, x: Array) -> Array:
+        from scipy.special import ndtr
+
+        return np.asarray(ndtr(np.log(np.abs(x) / self.centre) / (tol.BAND_EDGE if self.above else -tol.BAND_EDGE)))
+
+
+class Scan:
+    """The grid covers low ≤ |κ| ≤ high. Arrays of two rows hold −κ, then +κ, and one row holds for both."""
+
+    def __init__(
+        self,
+        loss: Loss,
+        low: float,
+        high: float,
+        reach: float,
+        student: float | None = None,
+        *,
+        band: Band | None = None,
+        step: float | None = None,
+        most_points: int = tol.MAX_GRID,
+    ) -> None:
+        """``student`` is ``student_length``, if the caller has it. A given ``step`` must suit interpolation."""
+        self._band, self._has_origin = band, band is None or not band.above
         self.loss = loss
         self._unit = unit = loss.target_norm or 1.0
         # Both sides are measured from v(0). An odd student then sees nothing of an even target, such as the offset.
@@ -36,14 +63,15 @@ class Scan:
         kinks = loss.rule.mesh.kinks
         smooth = not ((kinks != 0) & (np.abs(kinks) < reach)).any()
         # With a smooth teacher the trapezoid rule serves directly. With a rough one the student is interpolated.
-        direct = 1 / (tol.TRAPEZOID_POINTS / student + tol.TRAPEZOID_POINTS / teacher) if smooth else 0.0
-        interpolated = min(student / tol.INTERPOLATED_POINTS, tol.WIDEST_INTERPOLATED_STEP)
+        direct = 1 / (tol.TRAPEZOID_POINTS / student + tol.TRAPEZOID_POINTS / teacher) if smooth and not step else 0.0
+        interpolated = step or min(student / tol.INTERPOLATED_POINTS, tol.WIDEST_INTERPOLATED_STEP)
         self.step = step = min(max(direct, interpolated), tol.WIDEST_STEP)
-        inner = tol.INNERMOST / max(high, 1.0)
-        if math.log(high / low * reach / inner) / step > tol.MAX_GRID:
+        inner = band.centre / tol.BAND_OVERLAP if band and band.above else tol.INNERMOST / max(high, 1.0)
+        self.points = math.ceil(math.log(high / low * reach / inner) / step)
+        if self.points > most_points:
             raise AccuracyError(
-                f"searching |κ| up to {high:.3g} for {loss.student} and {loss.teacher} needs a grid of over "
-                f"{tol.MAX_GRID:,} points, the limit: their features are too fine for how far out they lie."
+                f"searching |κ| up to {high:.3g} for {loss.student} and {loss.teacher} needs {self.points:,} more grid "
+                f"points, and the limit leaves {most_points:,}: their features are too fine for how far out they lie."
             )
         count, outputs = (
             math.ceil(math.log(reach / inner) / step) + tol.STENCIL,
@@ -54,7 +82,10 @@ class Scan:
         self.kappas = high * np.exp(step * np.arange(1 - outputs, 1))
         t = high * top * np.exp(step * np.arange(2 - count - outputs, 1))
         self._plain = step * x * fitted.density(x)
-        self._plain[0] /= -math.expm1(-step)  # all that lies below the grid
+        if band:
+            self._plain *= band.share(x)
+        if self._has_origin:
+            self._plain[0] /= -math.expm1(-step)  # all that lies below the grid
         with np.errstate(all="ignore"):
             if direct >= interpolated:
                 values = loss.rule.mesh.function(np.array([-x, x]))
@@ -87,8 +118,14 @@ class Scan:
         error = self._errors[0] + tol.SCAN_NOISE * np.abs(v)
         change, noise = self._terms(2 * v, 2 * error, v * v, 2 * np.abs(v) * error)
         loss = self.loss
-        at_zero = loss.origin * (loss.origin - 2 * (loss.moments.mean - loss.offset))
+        at_zero = loss.origin * (loss.origin - 2 * (loss.moments.mean - loss.offset)) if self._has_origin else 0.0
         return change + at_zero, noise + 4 * EPS * abs(at_zero)
+
+    @property
+    def last_norm(self) -> float:
+        """‖v(κx)‖ at the largest |κ|."""
+        v = self._jets[0][:, -len(self._plain) :] + self.loss.origin / self._unit
+        return self._unit * math.sqrt(float((v * v).sum(axis=0) @ self._plain))
 
     def _terms(self, linear: Array, linear_error: Array, square: Array, square_error: Array) -> tuple[Array, Array]:
         """E[square(κx) − target(x)·linear(κx)], by even and odd parts, so that a symmetry holds exactly."""
@@ -116,17 +153,62 @@ class Scan:
         edges = fitted.normal_edges(reach, self.loss.rule.mesh.edges, grid, -grid)
         rule = fitted.rule_on(self.loss.rule.mesh, edges)
         mass = np.nan_to_num(rule.weights * (rule.values - self._offset), posinf=0, neginf=0)
-        place = np.maximum(np.log(np.abs(rule.nodes) / x[0]) / self.step, tol.STENCIL // 2 - 1)
-        start = np.minimum(place.astype(int) - (tol.STENCIL // 2 - 1), len(x) - tol.STENCIL)
+        if self._band:
+            mass *= self._band.share(rule.nodes)
+        start, shares = _stencils(np.log(np.abs(rule.nodes) / x[0]) / self.step, len(x))
         slot = start + len(x) * (rule.nodes > 0)
-        offset = place - start
-        offset[offset % 1 == 0] += tol.OFF_NODE
-        total = sum(b / (offset - k) for k, b in enumerate(_BARYCENTRIC))
-        weights = sum(
-            np.bincount(slot + k, mass * b / ((offset - k) * total), 2 * len(x)) for k, b in enumerate(_BARYCENTRIC)
-        )
+        weights = sum(np.bincount(slot + k, mass * share, 2 * len(x)) for k, share in enumerate(shares))
         sizes = np.bincount(start + tol.STENCIL // 2, np.abs(mass), len(x))
         return np.reshape(weights, (2, -1)), np.asarray(tol.STENCIL_GAIN * sizes, dtype=float)
+
+
+class WaveScan:
+    """A ``Scan`` for a student that oscillates, with ``room`` for so many points.
+
+    Its step shrinks like 1/(κx), so only the largest x need the finest one. The many decades below get a coarser grid,
+    and their share of L is interpolated in κ.
+    """
+
+    def __init__(self, loss: Loss, low: float, high: float, reach: float, room: int) -> None:
+        fine, near = student_length(loss, high, reach), reach / tol.BAND_RATIO
+        coarse = min(student_length(loss, high, near) / tol.INTERPOLATED_POINTS, tol.WIDEST_BAND_STEP)
+        inner = None
+        if coarse < tol.LEAST_BAND_GAIN * fine / tol.INTERPOLATED_POINTS or high > tol.BAND_RATIO * low:
+            outer = Scan(loss, low, high, reach, fine, most_points=room)
+        else:
+            centre = near / tol.BAND_OVERLAP
+            outer = Scan(loss, low, high, reach, fine, band=Band(centre, above=True), most_points=room)
+            margin = math.exp(coarse * tol.STENCIL / 2 + outer.step + coarse)
+            inner = Scan(loss, low / margin, high * margin, near, fine, band=Band(centre, above=False), step=coarse)
+        self.kappas = outer.kappas
+        self.points = outer.points + (inner.points if inner else 0)
+        self.slopes, self.changes = outer.slopes, outer.changes
+        if inner:
+            place = np.log(self.kappas / inner.kappas[0]) / inner.step
+            self.slopes, self.changes = (
+                _added(self.slopes, inner.slopes, place),
+                _added(self.changes, inner.changes, place),
+            )
+        self.last_norm = outer.last_norm  # the band below adds little to a student that grows
+
+
+def _added(fine: tuple[Array, Array], coarse: tuple[Array, Array], place: Array) -> tuple[Array, Array]:
+    """Values and noise on a grid, plus those of a coarser one, on which the first has these places."""
+    values, noise = fine
+    start, weights = _stencils(place, len(coarse[1]))
+    for k, weight in enumerate(weights):
+        values, noise = values + weight * coarse[0][:, start + k], noise + np.abs(weight) * coarse[1][start + k]
+    return values, noise
+
+
+def _stencils(place: Array, size: int) -> tuple[NDArray[np.intp], Iterator[Array]]:
+    """For places on a grid of this size, counted in steps: where each stencil starts, and its Lagrange weights."""
+    place = np.maximum(place, tol.STENCIL // 2 - 1)
+    start = np.minimum(place.astype(np.intp) - (tol.STENCIL // 2 - 1), size - tol.STENCIL)
+    offset = place - start
+    offset[offset % 1 == 0] += tol.OFF_NODE
+    total = sum(b / (offset - k) for k, b in enumerate(_BARYCENTRIC))
+    return start, (b / ((offset - k) * total) for k, b in enumerate(_BARYCENTRIC))
 
 
 def student_length(loss: Loss, high: float, reach: float) -> float:

@@ -7,6 +7,8 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
+from theorycalc.formula.asymptotics.endings import Ending, ending
+from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian.quadrature.fitted import density
 from theorycalc.gaussian.quadrature.panels import panel_rule
 from theorycalc.gaussian.smoothing import FASTEST_SMOOTHED, Smoothing
@@ -59,20 +61,45 @@ class Tails(NamedTuple):
 
 
 def classify(h: Smoothing) -> Tails:
-    """The tails, judged from samples. Raises AccuracyError if v neither grows, oscillates steadily nor settles."""
+    """The tails: from the formula, or from samples for a callable and where the rules leave them undecided.
+
+    Raises AccuracyError if v neither grows, oscillates steadily nor settles.
+    """
     if h.is_constant:
         level = Tail("settles", float(h.outline(np.zeros(1))[0]), 0.0)
         return Tails(level, level)
     values = _samples(h)
     with np.errstate(all="ignore"):
         sizes = np.fmin(np.sqrt((values**2).mean(axis=2)), np.inf)
-        steady = np.ptp(values[-1], axis=1) <= tol.STEADY_SPREAD * sizes[-1]
-        rises = sizes[-1] > np.where(steady, tol.STEADY_GROWTH, tol.OSCILLATING_GROWTH) * sizes[-2]
-    growing = (np.isinf(sizes[-1]) | rises) & (sizes[-1] > tol.VISIBLE_GROWTH * h.floor)
-    if growing.any():
+    endings = _endings(h)
+    guesses = _seem_to_grow(h, values, sizes)
+    growing = [
+        end.kind == "grows" or (end.kind == "unknown" and guess) for end, guess in zip(endings, guesses, strict=True)
+    ]
+    if any(growing):
         left, right = (Tail("grows" if grows else "unknown") for grows in growing)
         return Tails(left, right, sizes=sizes.max(axis=1))
-    return _oscillating(h, h.frequencies) if h.frequencies else _settling(h, values)
+    limits = [constant_value(end.limit - h.exact_constant) for end in endings if end.limit is not None]
+    if len(limits) < 2:
+        return _oscillating(h, h.frequencies) if h.frequencies else _settling(h, values, None)
+    if not h.frequencies:
+        return _settling(h, values, np.array(limits))
+    # A wave that dies away, as in sin(x)/x, must still be followed by the scans.
+    left, right = (Tail("oscillates", limit, 0.0) for limit in limits)
+    return Tails(left, right, EPS * max(map(abs, limits)))
+
+
+def _endings(h: Smoothing) -> list[Ending]:
+    """How the student ends on the left and on the right. Smoothing keeps both its limits and its growth."""
+    expr = h.activation.expr
+    return [Ending("unknown") if expr is None else ending(expr, side) for side in (-1, 1)]
+
+
+def _seem_to_grow(h: Smoothing, values: Array, sizes: Array) -> list[bool]:
+    with np.errstate(all="ignore"):
+        steady = np.ptp(values[-1], axis=1) <= tol.STEADY_SPREAD * sizes[-1]
+        rises = sizes[-1] > np.where(steady, tol.STEADY_GROWTH, tol.OSCILLATING_GROWTH) * sizes[-2]
+    return list((np.isinf(sizes[-1]) | rises) & (sizes[-1] > tol.VISIBLE_GROWTH * h.floor))
 
 
 def _samples(h: Smoothing) -> Array:
@@ -85,9 +112,12 @@ def _samples(h: Smoothing) -> Array:
     return values
 
 
-def _settling(h: Smoothing, values: Array) -> Tails:
-    ends = values[-1, :, 0]
-    error = float(np.abs(values[-2:] - ends[:, None]).max() + EPS * np.abs(ends).max())
+def _settling(h: Smoothing, values: Array, limits: Array | None) -> Tails:
+    """Without the formula's ``limits``, the farthest samples stand for them. Samples also show where v nears them."""
+    ends = values[-1, :, 0] if limits is None else limits
+    error = float(EPS * np.abs(ends).max())
+    if limits is None:
+        error += float(np.abs(values[-2:] - ends[:, None]).max())
     gaps = np.abs(values - ends[:, None]).max(axis=(1, 2))
     if error > tol.SETTLED * max(gaps.max(), h.floor):
         raise AccuracyError(

@@ -12,11 +12,14 @@ import numpy as np
 TAU_RELATIVE = 1e-12
 TAU_ABSOLUTE = 1e-22  # a residual of 1e-11 still has five digits in float64
 KAPPA_RELATIVE = 1e-10  # a tenth of what is promised
+KAPPA_PROMISED = 1e-9  # an estimate within this stands where ball arithmetic would take seconds to better it
 KAPPA_ABSOLUTE = 5e-10  # half of what is promised; a minimum without curvature can be placed no better
 CALLABLE_TAU = 1e-9  # of the target's squared norm: the most that a callable's τ* may be off, with a note
 SAME_KAPPA = 1e-9  # two minimisers this close are one, to the promised accuracy
 SAME_KAPPA_NEAR_ZERO = 1e-12  # the same where a relative distance means nothing
 TIE = 1e-36  # wells whose depths agree to this share are tied
+SHARPENING_BITS = 88  # for one well that float64 nearly settles: 26 digits
+NEARLY_SHARP = 1e6  # how far float64 may fall short for that, which leaves four digits spare
 BITS = 160  # 48 digits, which leaves twelve below a tie
 
 # The range of float64
@@ -83,7 +86,7 @@ NORM_STRIDE, MOST_NORM_ROUNDS = 4, 200  # κ rises by this factor, often enough 
 # Step 2: the scans
 
 TABLE_MARGIN = 1.3  # v is tabulated this much beyond κx, to hold the stencil at the grid's end
-MAX_GRID = 12_000_000  # points: a scan holds some tens of arrays of this length
+MAX_GRID = 12_000_000  # points in all the scans of one search: a scan holds some tens of arrays of this length
 STENCIL = 16  # points of the Lagrange interpolation by which a rough teacher's nodes reach the grid
 STENCIL_GAIN = 10  # how much that interpolation can magnify rounding
 OFF_NODE = 1e-14  # of a step: keeps a node off the grid, where the barycentric formula divides by zero
@@ -96,7 +99,11 @@ SCAN_NOISE = 2e-13  # of the grid's sums, relative to the sums of absolute value
 DIRECT_PRODUCTS = 2e8  # multiplications in a correlation, beyond which the FFT is faster
 MOST_DIRECT_PRODUCTS = 2e10  # the same where the FFT is too inexact: some seconds
 FFT_RANGE = 1e6  # the FFT's rounding scales with the norms of its inputs, and may exceed the sums' by this much
-SPLIT_RATIO, SPLITS = 4, 3  # a growing student that also oscillates gets scans that end this far apart
+BAND_RATIO = 12  # the band of x that gets a coarser grid ends this far below the reach
+BAND_EDGE = 0.12  # in log x: the deviation of the normal distribution function by which two bands change over
+BAND_OVERLAP = 2.8  # exp(8.5·BAND_EDGE): this far from the change, a band's share is below 1e-17
+WIDEST_BAND_STEP = 0.01  # in log x: a panel of 32 such steps still resolves that change
+LEAST_BAND_GAIN = 4  # from one band's step to the other's: with less, one grid is cheaper
 SHARPEST_SCANNED = 0.015  # a feature's length over its distance from 0: for a sharper one, single κ are cheaper
 SHARP_FEATURE = 0.05  # the same ratio, below which a feature gets κ of its own where it meets another
 MAX_POINTS = 5000  # single κ at such meetings: some seconds
@@ -112,6 +119,12 @@ HOPELESS_FREQUENCY = 100  # where to give up if the teacher has detail beyond ev
 DETAIL_PHASE = 10  # frequency × length beyond which a detail of the teacher has been passed
 SWING_PHASE = 14  # frequency × gap between kinks: over two periods, so the last octave holds a whole swing of L
 SHALLOWEST_WELL = 1e-13  # of amplitude × target's norm: the depth that is lost in the scan's noise
+FIRST_GROWING_KAPPA = 4.0  # where the first scan of one that also grows ends at most: each further one doubles κ
+LEAST_STRIDE = 1.2  # from one scan's end to the next, since a short scan costs nearly as much as a long one
+MOST_GROWING_POINTS = 2_500_000  # in all its scans: about three seconds
+HOPELESS_GRIDS = 2  # a well that seems to need so many times the points that are left is not tried
+NORM_MARGIN = 1.1  # covers the swings of ‖v(κx)‖ about its growth
+SPLINE_DEGREE = 7  # interpolates a scan's values to about 1e-9
 
 # Step 2: closed forms
 
@@ -141,6 +154,8 @@ SHORT_STEP_KAPPA = 1e-13  # the share of κ that such a step may leave open
 SHORT_STEP_LOSS = 0.1  # the share that it may add to the error of L
 AT_FLOOR = 1e-12  # of κ: after a step this short in ball arithmetic, the parabola's floor is the well's
 INNER_RATIO, LEAST_INNER = 8, 3  # the spacing and least number of the κ at which balls look for wells around 0
+SMALL_KAPPA = 0.05  # below this the absolute tolerance leaves κ* under eight digits, so balls are worth their cost
+PLAIN_PANELS = 120  # of the teacher: with more, balls take seconds, too long for digits that are not promised
 ZERO_KAPPA_UNIT = 1e-2  # of target's norm over student's slope: the size against which κ* = 0 is judged
 
 # The finite κ of an infimum that is not attained

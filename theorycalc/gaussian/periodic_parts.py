@@ -1,0 +1,165 @@
+"""A formula as slowly varying factors times periodic ones, and the Fourier series of those."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theorycalc.core.floats import EPS
+from theorycalc.core.precision import working_precision
+from theorycalc.formula import singularities, tree
+from theorycalc.formula.asymptotics.endings import ending, power_law
+from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.like_terms import collected
+from theorycalc.formula.tree import ONE, ZERO, Expr, X
+from theorycalc.gaussian.activation import Activation
+from theorycalc.gaussian.closed.recognition import recognise
+from theorycalc.gaussian.closed.terms import to_expr
+from theorycalc.gaussian.quadrature.landmarks import repeating_parts
+from theorycalc.gaussian.quadrature.mesh import resolve
+from theorycalc.gaussian.quadrature.panels import panel_rule
+
+_MOST_PRODUCTS = 64  # of terms, when two sums are multiplied out
+_MOST_HARMONICS = 256  # a longer series costs more to sum than a table costs to read
+_INTERVAL_BITS = 64
+_INAUDIBLE = 9.5  # smoothing damps this frequency to 3e-20
+_COEFFICIENT_ULPS = 8  # the rounding of a coefficient, in units of EPS times the function's size
+
+
+class Product(NamedTuple):
+    """``slow`` has no wave or staircase. ``periodic`` is made of parts that have the angular ``frequencies``."""
+
+    slow: Expr
+    periodic: Expr = ONE
+    frequencies: frozenset[Expr] = frozenset()
+
+
+class Series(NamedTuple):
+    """The real part of Σ coefficients[n]·exp(i·n·frequency·x), as far as smoothing leaves it any weight.
+
+    Each coefficient is right to ``error``, and one that is lost in that error is 0.
+    """
+
+    frequency: float
+    coefficients: NDArray[np.complex128]
+    error: float
+
+
+@lru_cache(maxsize=1024)
+def products(expr: Expr) -> tuple[Product, ...] | None:
+    """Terms that add up to the formula; None if it has no such form, as tanh(x·sin x) and sin(x²) have none."""
+    if not repeating_parts(expr):
+        return (Product(expr),)
+    u = expr.args[0]
+    if (line := affine_parts(u)) and singularities.is_wave(expr):
+        return (Product(ONE, expr, frozenset([line[0]])),)
+    if line and singularities.is_staircase(expr):
+        return Product(u), Product(ONE, expr - u, frozenset([2 * tree.PI * line[0]]))
+    parts = [terms for terms in map(products, expr.args) if terms is not None]
+    if len(parts) < len(expr.args):
+        return None
+    if expr.op == "add":
+        return tuple(term for terms in parts for term in terms)
+    if expr.op != "mul" and all(map(_is_periodic, parts)):
+        return (Product(ONE, expr, frozenset().union(*(term.frequencies for terms in parts for term in terms))),)
+    count = singularities.whole_exponent(expr) or 0
+    factors = parts if expr.op == "mul" else parts[:1] * min(count, _MOST_PRODUCTS)
+    if not factors or count > _MOST_PRODUCTS or math.prod(map(len, factors)) > _MOST_PRODUCTS:
+        return None
+    return reduce(_multiplied, factors)
+
+
+def _is_periodic(terms: Sequence[Product]) -> bool:
+    steady = collected(tree.add(*(term.slow for term in terms if not term.frequencies)), expand=True)
+    return not steady.symbols and not any(term.slow.symbols for term in terms if term.frequencies)
+
+
+def _multiplied(left: Sequence[Product], right: Sequence[Product]) -> tuple[Product, ...]:
+    return tuple(
+        Product(a.slow * b.slow, a.periodic * b.periodic, a.frequencies | b.frequencies) for a in left for b in right
+    )
+
+
+@lru_cache(maxsize=256)
+def series(periodic: Expr, frequencies: frozenset[Expr]) -> Series | None:
+    """The Fourier series; None if the parts have no short common period, or the formula may have poles."""
+    first, *others = sorted(frequencies, key=repr)
+    if not 0 < abs(constant_value(first)) < math.inf or any(map(_may_be_singular, tree.nodes(periodic))):
+        return None
+    ratios = [collected(other / first) for other in others]
+    if any(ratio.op != "number" for ratio in ratios):
+        return None
+    multiples = [Fraction(1), *(abs(ratio.value) for ratio in ratios)]
+    unit = Fraction(math.gcd(*(m.numerator for m in multiples)), math.lcm(*(m.denominator for m in multiples)))
+    frequency = abs(constant_value(unit * first))
+    # The first harmonics can vanish by a symmetry, as those of sin²x and of |sin x| + |cos x| do.
+    count = _INAUDIBLE / frequency + 8 * min(int(max(multiples) / unit), _MOST_HARMONICS)
+    if count > _MOST_HARMONICS:
+        return None
+    half, orders = math.pi / frequency, np.arange(math.ceil(count) + 1)
+    mesh = resolve(Activation(repr(periodic), periodic), -half, half)
+    x, weights = panel_rule(np.union1d(mesh.edges, np.linspace(-half, half, len(orders))))
+    values = mesh.function(x)
+    if not np.isfinite(values).all():
+        return None
+    masses = weights * values / half
+    coefficients = np.array([masses @ np.exp(-1j * n * frequency * x) for n in orders])
+    coefficients[0] /= 2
+    error = _COEFFICIENT_ULPS * EPS * float(np.abs(values).max())
+    # The phase of the n-th harmonic is rounded n times as coarsely.
+    return Series(frequency, np.where(np.abs(coefficients) > error * (1 + orders / 4), coefficients, 0), error)
+
+
+def _may_be_singular(node: Expr) -> bool:
+    if not node.symbols or not singularities.is_partial(node):
+        return False
+    from theorycalc.formula.numbers.interval_functions import values_over
+    from theorycalc.formula.numbers.intervals import EVERYTHING
+
+    with working_precision(_INTERVAL_BITS):
+        return not all(values_over(guard.expr, EVERYTHING).low > 0 for guard in singularities.guards(node))
+
+
+def local_mean(expr: Expr) -> Expr | None:
+    """Far out, the formula's average over its oscillations, as a formula that has none; None if none is found."""
+    left, right = (_averaged(expr, side) for side in (-1, 1))
+    if left is None or right is None:
+        return None
+    return left if left == right else tree.call("step", -X) * left + tree.call("step", X) * right
+
+
+def _averaged(expr: Expr, side: int) -> Expr | None:
+    """Each wave of an argument that grows is averaged as if that argument were a line of its own."""
+
+    def straightened(node: Expr) -> Expr:
+        if not repeating_parts(node):
+            return node
+        u = node.args[0]
+        if not (singularities.is_wave(node) or singularities.is_staircase(node)):
+            limit = None if products(node) else ending(node, side).limit
+            return node if limit is None else limit
+        if affine_parts(u) or repeating_parts(u):
+            return node
+        if (law := power_law(u, side)) is not None and law.degree > 0:
+            line = law.coefficient * side * X
+            return tree.call(node.op, line) + (u - line if singularities.is_staircase(node) else ZERO)
+        limit = ending(node, side).limit
+        return node if limit is None else limit
+
+    terms = products(tree.rewritten(expr, straightened))
+    means = [mean for mean in map(_mean, terms or ()) if mean is not None]
+    if terms is None or len(means) < len(terms):
+        return None
+    return collected(tree.add(*(mean * term.slow for mean, term in zip(means, terms, strict=True) if mean != ZERO)))
+
+
+def _mean(term: Product) -> Expr | None:
+    if (form := recognise(term.periodic)) is not None:
+        return to_expr({shape: p for shape, p in form.items() if not shape.wave})
+    found = series(term.periodic, term.frequencies)
+    return None if found is None else tree.number(Fraction(found.coefficients[0].real))

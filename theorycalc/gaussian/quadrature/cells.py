@@ -1,0 +1,58 @@
+"""E f(t + z) on a long stretch of t, for a function that has detail all along it.
+
+The line is cut into equal cells. On each, the normal density is a polynomial to rounding, so f matters only through
+masses at the cell's Gauss nodes. The smoothed function on a cell is then a fixed linear map of the masses nearby. So f
+is evaluated once at each node, rather than once for each t whose window holds that node.
+"""
+
+import numpy as np
+
+from theorycalc.core.floats import EPS, Array
+from theorycalc.gaussian.quadrature.fitted import density
+from theorycalc.gaussian.quadrature.mesh import SAMPLE_POINTS, Mesh
+from theorycalc.gaussian.quadrature.panels import ORDER, legendre, panel_rule, to_legendre_series
+
+WIDTH = 2.0  # of a cell: the density's Chebyshev coefficient of degree 24 is then below 1e-18
+_NEIGHBOURS = 9  # cells on each side: room for the density, even where growth like exp(8y) shifts its peak
+MARGIN = (_NEIGHBOURS + 1) * WIDTH  # how far beyond the stretch the mesh must go
+_BLOCK_PANELS = 2000  # keeps the arrays in the cache
+
+
+def smoothed_cells(mesh: Mesh, first: int, last: int) -> tuple[Array, Array]:
+    """For each cell from first·WIDTH to last·WIDTH, the values and two derivatives at ``SAMPLE_POINTS``, and errors."""
+    masses, noise = _masses(mesh, WIDTH * np.arange(first - _NEIGHBOURS, last + _NEIGHBOURS + 1, dtype=np.float64))
+    gaps, count = legendre()[0][:, None] - SAMPLE_POINTS, last - first
+    values, errors = np.zeros((count, 3 * ORDER)), np.zeros((count, 3))
+    with np.errstate(all="ignore"):
+        for k in range(2 * _NEIGHBOURS + 1):
+            z = WIDTH * (k - _NEIGHBOURS + gaps)
+            kernels = density(z) * np.array([np.ones_like(z), z, z * z - 1])
+            values += masses[k : k + count] @ np.hstack(list(kernels))
+            errors += np.outer(noise[k : k + count], np.abs(kernels).mean(axis=(1, 2)))
+    return np.where(np.isnan(values), np.inf, values).reshape(count, 3, ORDER), errors
+
+
+def _masses(mesh: Mesh, cells: Array) -> tuple[Array, Array]:
+    """Masses at each cell's nodes that give a polynomial the same integral as f does, and their rounding."""
+    edges = np.union1d(cells, mesh.edges[(mesh.edges > cells[0]) & (mesh.edges < cells[-1])])
+    moments, (noise, squares) = np.zeros((len(cells) - 1, ORDER)), np.zeros((2, len(cells) - 1))
+    for start in range(0, len(edges) - 1, _BLOCK_PANELS):
+        block = edges[start : start + _BLOCK_PANELS + 1]
+        owner = np.searchsorted(cells, block[:-1], "right") - 1
+        nodes, weights = (column.reshape(-1, ORDER) for column in panel_rule(block))
+        # Measured from the cell's edge, a node is not rounded to the spacing of floats far from 0.
+        local = 2 * ((block[:-1] - cells[owner])[:, None] + np.diff(block)[:, None] * legendre()[0]) / WIDTH - 1
+        firsts = np.flatnonzero(np.diff(owner, prepend=-1))
+        with np.errstate(all="ignore"):
+            values = mesh.function(nodes)
+            previous, current = np.zeros_like(values), weights * values
+            noise[owner[firsts]] += EPS * np.add.reduceat(np.abs(current).sum(axis=1), firsts)
+            # But f sees the rounded node, and a jump a rounded edge. Those errors are independent.
+            moves = np.abs(np.diff(values, axis=1)).sum(axis=1) / ORDER**0.5
+            moves[1:] += np.abs(values[1:, 0] - values[:-1, -1])
+            squares[owner[firsts]] += np.add.reduceat((EPS * nodes[:, 0] * moves) ** 2, firsts)
+            for n in range(ORDER):
+                moments[owner[firsts], n] += np.add.reduceat(current.ravel(), ORDER * firsts)
+                previous, current = current, (2 * n + 1) / (n + 1) * local * current - n / (n + 1) * previous
+    with np.errstate(all="ignore"):
+        return moments @ to_legendre_series(ORDER), noise + np.sqrt(squares)
