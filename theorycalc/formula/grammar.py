@@ -1,7 +1,8 @@
 """The grammar of formulas. Users' text is read by ``parser``, which also checks its constants."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from theorycalc.core import checks
@@ -16,6 +17,7 @@ from theorycalc.formula.tree import Expr
 MAX_NESTING = 60
 MAX_DEPTH = 150
 MAX_NODES = 20_000
+KEYWORDS = ("if", "else", "for", "in", "and", "or", "not", "implies")
 _MOST_FALLING_FACTORS = 100
 
 
@@ -35,8 +37,7 @@ def apply(name: str, *args: Expr) -> Expr:
     named = NAMED.get(name)
     least, most = VARIADIC.get(name, (1, 2 if named and named.default else 1))
     if not least <= len(args) <= most:
-        wanted = f"{least}" if least == most else f"{least} to {most}"
-        raise InputError(f"{name} takes {wanted} argument{'s' * (most > 1)}, but it has {len(args)}")
+        raise InputError(wrong_count(name, least, most, len(args)))
     if named:
         return instance(named.formula, args[0], args[1] if args[1:] else template(named.default or "0"))
     if name == "binom":
@@ -52,10 +53,9 @@ def apply(name: str, *args: Expr) -> Expr:
     return tree.call(name, *args)
 
 
-def _as_written(token: Token, function: str, args: list[Expr]) -> Expr:
-    """The call as the library in the token's prefix means it."""
-    reading = library_reading(token.prefix, token.text, function, args) if token.prefix else None
-    return apply(function, *args) if reading is None else instance(reading, *args)
+def wrong_count(name: str, least: int, most: int, count: int) -> str:
+    wanted = f"{least}" if least == most else f"{least} to {most}"
+    return f"{name} takes {wanted} argument{'s' if most > 1 else ''}, but it has {count}"
 
 
 def _binomial(n: Expr, k: Expr) -> Expr:
@@ -94,6 +94,19 @@ class Grammar:
             return None
         return self._advance().text
 
+    def word(self, words: Collection[str]) -> bool:
+        """Consume the next token if it is one of the words."""
+        return self.token.kind == "name" and self.token.text in words and bool(self._advance())
+
+    def name(self, otherwise: str) -> str:
+        """Consume the next token, which must be a name."""
+        if self.token.kind != "name" or self.token.text in KEYWORDS:
+            raise self.error(otherwise)
+        return self._advance().text
+
+    def remaining(self) -> list[Token]:
+        return self._tokens[self._index :]
+
     def error(self, cause: str, token: Token | None = None) -> InputError:
         """An error that points at the token, by default the next one."""
         return error_at(self.what, self.text, (token or self.token).start, cause)
@@ -109,7 +122,7 @@ class Grammar:
         while sign := self.take("+", "-"):
             term = self._product()
             terms.append(term if sign == "+" else -term)
-        return self._checked(start, tree.add, *terms) if terms[1:] else terms[0]
+        return self._checked(start, self._add, *terms) if terms[1:] else terms[0]
 
     def _advance(self) -> Token:
         self._index += 1
@@ -129,6 +142,31 @@ class Grammar:
     def _check_constant(self, node: Expr) -> None:
         """Raise InputError to refuse a constant."""
 
+    # What the operators build. A grammar with other values than numbers replaces these.
+
+    def _add(self, *terms: Expr) -> Expr:
+        return tree.add(*terms)
+
+    def _multiply(self, *factors: Expr) -> Expr:
+        return tree.mul(*factors)
+
+    def _invert(self, divisor: Expr) -> Expr:
+        return tree.power(divisor, -1)
+
+    def _raise(self, base: Expr, exponent: Expr) -> Expr:
+        return tree.power(base, exponent)
+
+    def _apply(self, token: Token, name: str, args: list[Expr]) -> Expr:
+        """The call as the library in the token's prefix means it."""
+        reading = library_reading(token.prefix, token.text, name, args) if token.prefix else None
+        return apply(name, *args) if reading is None else instance(reading, *args)
+
+    def _between_bars(self, inner: Expr, opening: Token) -> Expr:
+        return apply("abs", inner)
+
+    def _suffixed(self, value: Expr) -> Expr:
+        return value
+
     def _product(self) -> Expr:
         start = self.token
         factors = [self._signed()]
@@ -138,16 +176,16 @@ class Grammar:
             if sign := self.take("*", "/"):
                 divided = sign == "/"
                 factor = self._signed()
-                factors.append(self._checked(token, tree.power, factor, -1) if divided else factor)
-            elif token.kind == "name" or token.text in ("(", "√") or (token.text == "|" and not self._open_bars):
-                if token.text in ("if", "else", "for", "in", "and", "or", "not"):
+                factors.append(self._checked(token, self._invert, factor) if divided else factor)
+            elif token.kind == "name" or token.text in ("(", "√") or (token.text in ("|", "‖") and not self._open_bars):
+                if token.text in KEYWORDS:
                     break
                 if divided:
                     raise self.error("a product after a division is ambiguous. Write a/(b*c) or (a/b)*c")
                 factors.append(self._power())
             else:
                 break
-        return self._checked(start, tree.mul, *factors) if factors[1:] else factors[0]
+        return self._checked(start, self._multiply, *factors) if factors[1:] else factors[0]
 
     def _signed(self) -> Expr:
         negative = False
@@ -160,14 +198,14 @@ class Grammar:
         self._nesting += 1
         if self._nesting > MAX_NESTING:
             raise self.error(f"it is nested over {MAX_NESTING} levels deep, the limit")
-        result = self._atom()
+        result = self._suffixed(self._atom())
         token = self.token
         if self.take("!"):
             if self.token.text == "!":
                 raise self.error("there is no double factorial. For that of a factorial, write (n!)!", token)
             result, token = self._checked(token, apply, "factorial", result), self.token
         if self.take("^"):
-            result = self._checked(token, tree.power, result, self._signed())
+            result = self._checked(token, self._raise, result, self._signed())
             last, following = self._tokens[self._index - 1], self.token
             glued = last.kind == "number" and following.kind == "name" and following.start == last.end
             if glued and self._tokens[self._index + 1].text != "(":
@@ -192,22 +230,30 @@ class Grammar:
             self._open_bars -= 1
             if not self.take("|"):
                 raise self.error("this bar is never closed", token)
-            return self._checked(token, apply, "abs", inner)
+            return self._checked(token, self._between_bars, inner, token)
         if token.kind == "end":
             raise self.error("it ends where a value is expected" if self._index else "it is empty")
         raise self.error(f"a value is expected, not {quoted(token.text)}")
 
     def _enclosed(self, opening: Token, closing: str, *, several: bool = False) -> list[Expr]:
+        with self._inside_brackets():
+            items = [self.expression()]
+            while several and self.take(","):
+                items.append(self.expression())
+        self._close(opening, closing)
+        return items
+
+    @contextmanager
+    def _inside_brackets(self) -> Iterator[None]:
         bars, self._open_bars = self._open_bars, 0
-        items = [self.expression()]
-        while several and self.take(","):
-            items.append(self.expression())
+        yield
         self._open_bars = bars
+
+    def _close(self, opening: Token, closing: str) -> None:
         if not self.take(closing):
             if self.token.kind == "end":
                 raise self.error("this bracket is never closed", opening)
             raise self.error(f'"{closing}" is expected, not {quoted(self.token.text)}')
-        return items
 
     def _name(self, token: Token) -> Expr:
         name, following = token.text, self.token
@@ -268,7 +314,7 @@ class Grammar:
             args = [tree.symbol(name) for name in self.variables or ()]
         else:
             raise self.error(f"{token.text} needs its argument in parentheses, as in {token.text}(x)", token)
-        return self._checked(token, lambda: tree.power(_as_written(token, function, args), exponent))
+        return self._checked(token, lambda: tree.power(self._apply(token, function, args), exponent))
 
     def _expectation(self, token: Token, opening: Token) -> Expr:
         if self._averaging:

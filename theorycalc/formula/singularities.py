@@ -11,7 +11,7 @@ from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import Expr
 
 
-class Limit(NamedTuple):
+class DomainLimit(NamedTuple):
     """A node is real only where ``expr`` is at least 0, or with ``strict`` above 0."""
 
     expr: Expr
@@ -48,18 +48,18 @@ def whole_exponent(node: Expr) -> int | None:
     return int(exponent.value) if exponent and exponent.op == "number" and exponent.value.denominator == 1 else None
 
 
-def domain_limits(node: Expr) -> list[Limit]:
+def domain_limits(node: Expr) -> list[DomainLimit]:
     """The inequalities that bound the node's domain.
 
     A power whose exponent is not a number has values outside them too, wherever that exponent is whole.
     """
     if node.op == "pow":
-        return [] if whole_exponent(node) is not None else [Limit(node.args[0], node.args[1].value < 0)]
+        return [] if whole_exponent(node) is not None else [DomainLimit(node.args[0], node.args[1].value < 0)]
     if (facts := primitive(node.op)) is None:
         return []
     u, (low, high, open_low, open_high) = node.args[0], facts.domain
-    above = [] if high is None else [Limit(Fraction(high) - u, open_high)]
-    return above + ([] if low is None else [Limit(u - Fraction(low), open_low)])
+    above = [] if high is None else [DomainLimit(Fraction(high) - u, open_high)]
+    return above + ([] if low is None else [DomainLimit(u - Fraction(low), open_low)])
 
 
 def poles(node: Expr) -> Integers | None:

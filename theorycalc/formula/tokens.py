@@ -12,6 +12,19 @@ _SPELLINGS = {
     **dict.fromkeys("−–—‐‑", "-"),
     **dict.fromkeys("·×⋅∗", "*"),
     **{"**": "^", "÷": "/", "{": "(", "}": ")", "≤": "<=", "≥": ">=", "≠": "!="},
+    **{
+        "≲": "<~",
+        "≳": ">~",
+        "⪯": "<<=",
+        "≼": "<<=",
+        "⪰": ">>=",
+        "≽": ">>=",
+        "⇒": "=>",
+        "⟹": "=>",
+        "∼": "~",
+        "∞": "inf",
+    },
+    **dict.fromkeys("′’ᵀ", "'"),
 }
 _MODULES = r"np|numpy|math|mp|mpmath|sp|sympy|scipy|special|torch|jax|jnp|nn|functional|F|tf|cp|cupy"
 _RAISED = "".join(c for c in SUPERSCRIPTS if c != "ⁿ")
@@ -19,8 +32,9 @@ _TOKEN = re.compile(
     rf"""(?P<space>[\s\u200b\ufeff]+)
       | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
       | (?P<raised>[{_RAISED}]+)
-      | (?:(?:{_MODULES})\.)*(?P<name>π|[^\W\d{_RAISED}π][^\W{_RAISED}π]*)
-      | (?P<sign>\*\*|[<>=]=|!=(?!=)|[-+*/^(),|\[\]<>=!√{"".join(key for key in _SPELLINGS if len(key) == 1)}])""",
+      | (?:(?:{_MODULES})\.)*(?P<name>[π∞]|[^\W\d{_RAISED}πᵀ][^\W{_RAISED}πᵀ]*)
+      | (?P<sign>\*\*|<<=|>>=|[<>]~|=>|[<>=:]=|!=(?!=)|(?<=[\w)\]'])'
+               |[-+*/^(),|\[\]<>=!√~≍‖{"".join(key for key in _SPELLINGS if len(key) == 1)}])""",
     re.VERBOSE,
 )
 

@@ -12,7 +12,7 @@ import numpy as np
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
-from theorycalc.language.statement import RELATIONS
+from theorycalc.language.logic import RELATIONS
 from verification.claims.binding import bind, bind_condition, describe, is_boolean, sides_of
 from verification.claims.judge.ball_claims import MOST_OPERATIONS, BallJudge
 from verification.claims.ranges import Integer

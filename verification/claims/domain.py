@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import math
 import operator
-import re
 import sys
 from collections.abc import Callable, Mapping
-from decimal import Context, Decimal
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
-
-import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
@@ -20,20 +17,20 @@ from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
-from theorycalc.formula.exact import signs
 from theorycalc.formula.numbers.interval_functions import interval_function
 from theorycalc.formula.numbers.intervals import Interval
-from theorycalc.formula.parser import parse
 from theorycalc.formula.tree import Expr, replaced
-from theorycalc.language.statement import Extent, Link, extent_fault, parse_ranges, parse_relations
+from theorycalc.language.declarations import Extent, Scope
+from theorycalc.language.logic import Link
+from theorycalc.language.range_reader import extent_fault
+from theorycalc.language.statement import parse_relations
+from verification.claims.domain_forms import scope_of, texts_of
 from verification.claims.judge.cases import means_in
-from verification.claims.ranges import Integer, Real, scalar_range, whole_number
+from verification.claims.question import EmptyDomain
+from verification.claims.ranges import Integer, Real, whole_number
 from verification.claims.search.space import Space
 
-MAX_VARIABLES = 30
 REACH = 300
-_DECIMAL_DIGITS = 4500
-_WRITTEN_OUT = 10**21  # larger numbers get an exponent in place of their last zeros
 _UNKNOWN = "(unknown)"
 _ROOT = Fraction(1, 2)
 _SIGNS = {">=": operator.ge, ">": operator.gt, "!=": operator.ne}
@@ -53,19 +50,20 @@ class Domain:
     """``extents`` are the ranges that are searched, all with constant ends, and ``conditions`` cut them down.
 
     Random cases never meet an equation, so each one is solved for a variable, whose formula is then in ``solved``.
-    ``range_texts`` and ``condition_texts`` are the domain as it was stated, in a form that can be read again.
     """
 
     def __init__(self, ranges: object, given: object = ()) -> None:
-        self.extents = _extents(ranges)
+        """``ranges`` is a scope of numbers or any form of one, and ``given`` holds scalar relations or their texts."""
+        scope = ranges if isinstance(ranges, Scope) else scope_of(ranges)
+        self.extents = dict(scope.extents)
         self.names = list(self.extents)
-        if len(self.names) > MAX_VARIABLES:
-            raise InputError(f"the domain has {len(self.names)} variables; the limit is {MAX_VARIABLES}.")
         self.conditions = [
-            link for text in _texts("given", given) for link in parse_relations(text, self.names, what="condition")
+            link
+            for condition in texts_of("given", given)
+            for link in (
+                [condition] if isinstance(condition, Link) else parse_relations(condition, self.names, what="condition")
+            )
         ]
-        self.range_texts = {name: _range_text(extent) for name, extent in self.extents.items()}
-        self.condition_texts = tuple(link.text for link in self.conditions)
         self._integers = {name for name, extent in self.extents.items() if extent.integer}
         self.solved: dict[str, Expr] = {}
         for name in self.names:
@@ -127,7 +125,7 @@ class Domain:
             low, high, extent.open_low and low == extent.low, extent.open_high and high == extent.high, extent.integer
         )
         if fault := extent_fault(self.extents[name]):
-            raise InputError(f"{name} has no value for any value of the other variables: {fault}.")
+            raise EmptyDomain(f"{name} has no value for any value of the other variables: {fault}.")
 
     def _beyond(self, end: Expr, side: int) -> Expr | None:
         names = sorted(end.symbols)
@@ -164,7 +162,7 @@ class Domain:
         del self.extents[name]
         function, inverse, sign = _INVERTIBLE[form]
         if value.op == "number" and sign and not _SIGNS[sign](value.value, 0):
-            raise InputError(f"the condition {quoted(equation.text)} has no solution, so the domain is empty.")
+            raise EmptyDomain(f"the condition {quoted(equation.text)} has no solution, so the domain is empty.")
         self.conditions += [Link(value, sign, tree.ZERO, repr(function(tree.symbol(name))), "0")] if sign else []
         value = inverse(value)
         if form == _SQUARE:
@@ -185,88 +183,6 @@ def _value_at(formula: Expr, values: Mapping[str, Fraction]) -> float:
 
 def _may_be_case(end: Expr, extent: Extent) -> bool:
     return not extent.integer or (end.op == "number" and end.value.denominator == 1)
-
-
-def _range_text(extent: Extent) -> str:
-    if extent.integer:
-        if extent.low is None and extent.high is None:
-            return "Z"
-        first = "-inf" if extent.low is None else _whole_end(extent.low, 1, is_open=extent.open_low)
-        return f"{first}..{'inf' if extent.high is None else _whole_end(extent.high, -1, is_open=extent.open_high)}"
-    low = "(-inf" if extent.low is None else ("(" if extent.open_low else "[") + exact_text(extent.low)
-    high = "inf)" if extent.high is None else exact_text(extent.high) + (")" if extent.open_high else "]")
-    return f"{low}, {high}"
-
-
-def _whole_end(end: Expr, inward: int, *, is_open: bool) -> str:
-    """The first whole number inside an end."""
-    if not end.symbols:
-        return str(inward * (signs.floor(inward * end) + 1 if is_open else signs.ceil(inward * end)))
-    if not is_open:
-        return repr(end)
-    return repr(inward * (tree.call("floor", inward * end) + 1))
-
-
-def exact_text(value: Expr) -> str:
-    """A formula as text, and a number as a decimal if it is one."""
-    if value.op != "number":
-        return repr(value)
-    context = Context(prec=_DECIMAL_DIGITS)
-    decimal = context.divide(value.value.numerator, value.value.denominator)
-    if Fraction(decimal) != value.value:
-        return repr(value)
-    return f"{decimal if abs(decimal) < _WRITTEN_OUT else decimal.normalize(context):g}"
-
-
-def _texts(what: str, source: object) -> list[Any]:
-    if source is None or isinstance(source, str):
-        return [] if source is None else [source]
-    return checks.items(what, source, "text or a list of texts")
-
-
-def _extents(ranges: object) -> dict[str, Extent]:
-    if isinstance(ranges, Mapping):
-        for name in ranges:
-            if not isinstance(name, str) or not name.isidentifier():
-                raise InputError(f"a variable's name must be a word such as x or beta, but one is {quoted(name)}.")
-        pairs = [(name, _extent(name, source, list(ranges))) for name, source in ranges.items()]
-    else:
-        texts = _texts("domain", ranges)
-        names = [name for text in texts for name, _ in parse_ranges(text)]
-        pairs = [pair for text in texts for pair in parse_ranges(text, names)]
-    extents: dict[str, Extent] = {}
-    for name, extent in pairs:
-        if name in extents:
-            raise InputError(f"{name} has two ranges. Keep one, and give the other as a side condition.")
-        extents[name] = extent
-    return extents
-
-
-def _extent(name: str, source: object, names: list[str]) -> Extent:
-    def end(value: object, infinite: float) -> Expr | None:
-        value = str(value) if type(value).__module__.startswith("sympy.") else value
-        if isinstance(value, str) and value.strip().lstrip("+").replace("oo", "inf") != str(infinite):
-            return parse(value, names, what=f"an end of {name}'s range")
-        if value is None or isinstance(value, str) or (isinstance(value, float) and value == infinite):
-            return None
-        return tree.number(checks.exact(f"an end of {name}'s range", value))
-
-    if isinstance(source, str):
-        whole = re.search(r"[<>=≤≥∈]|\bin\b", source)
-        found = parse_ranges(source if whole else f"{name} in {source}", names)
-        if [variable for variable, _ in found] != [name]:
-            raise InputError(f"the range of {name} must be a single one, of {name}, but it is {quoted(source)}.")
-        return found[0][1]
-    if isinstance(source, np.ndarray):
-        source = source.tolist()
-    if isinstance(source, (tuple, list)) and len(source) == 2:
-        extent = Extent(end(source[0], -math.inf), end(source[1], math.inf))
-    else:
-        r = scalar_range(name, source)
-        extent = Extent(end(r.low, -math.inf), end(r.high, math.inf), r.open_low, r.open_high, isinstance(r, Integer))
-    if fault := extent_fault(extent):
-        raise InputError(f"the range {quoted(source)} of {name}: {fault}.")
-    return extent
 
 
 def _range(name: str, extent: Extent) -> Real:

@@ -2,34 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError
-from theorycalc.formula import tree
-from theorycalc.formula.constants import constant_value
-from theorycalc.language.statement import STRICT, Link, parse_relations
-from verification.claims.domain import Domain
-from verification.claims.relation import Relation
-from verification.claims.search.counterexamples import Search
-from verification.claims.search.far_cases import far_limits, settle_far_cases
-from verification.claims.search.infinite_means import settle_means
-from verification.claims.search.landmarks import find_zeros, hints, settle_open_ends, settle_zeros
-from verification.claims.search.problem import Budget, random_stream
-from verification.claims.search.stated_constant import bound_side, with_constant
-from verification.claims.search.tangency import settle_contact
+from theorycalc.language.logic import AT_MOST_OF_ORDER, Claim, Link
+from theorycalc.language.statement import parse_conditions, parse_statement
+from theorycalc.language.writing import domain_texts
+from verification.claims.domain_forms import scope_of, texts_of
+from verification.claims.question import EmptyDomain, Question
+from verification.claims.scalars import check_scalars
 from verification.claims.verdict import Verdict
 
-_PLAIN = Budget(samples=20_000, walkers=64, generations=80, examples=30, confirmations=12, precise=800, curve=201)
-_WITH_MEANS = Budget(
-    samples=1000, walkers=8, generations=50, examples=15, confirmations=4, probes=3, curve=81, costly=True
-)
-_INTEGERS_PER_SAMPLE = 50
 _ORDER = ("refuted", "inconclusive", "held", "proved")
 
 
@@ -59,58 +48,71 @@ def check_lemma(
         if prove:
             raise InputError("prove needs a statement written as text, but this one is a Python function.")
         return check_claim(statement, domain, given=given, seed=seed, effort=effort)  # type: ignore[arg-type]
-    region = Domain(domain, given)
-    links = parse_relations(statement, region.names)
-    verdicts = []
-    for link in links:
-        verdicts.append(_check(Relation(region.reduced(link), region), statement, seed, effort, prove))
-        if verdicts[-1].verdict == "refuted":
-            break
-    verdict = _in_own_variables(_combined(verdicts, links), region)
-    return replace(verdict, domain=region.range_texts, conditions=region.condition_texts, seed=int(seed))
+    scope, conditions = scope_of(domain), texts_of("given", given)
+    cases = parse_conditions(conditions, scope)
+    claims = parse_statement(statement, scope)
+    template = Question(
+        statement=statement,
+        link=claims[0].alternatives[0],
+        conditions=(),
+        scope=scope,
+        seed=checks.integer("seed", seed),
+        effort=effort,
+        prove=prove,
+    )
+    stated = tuple(link.text for link in cases[0]) if len(cases) == 1 else tuple(text.strip() for text in conditions)
+    return replace(_whole(template, cases, claims), domain=domain_texts(scope), conditions=stated, seed=template.seed)
 
 
-def _check(problem: Relation, statement: str, seed: int, effort: float, prove: bool) -> Verdict:
-    link = problem.link
-    size = len(tree.nodes(link.left, link.right, *(side for c in problem.domain.conditions for side in c[0:3:2])))
-    side = bound_side(link)
-    budget = _lightened(_WITH_MEANS if problem.has_means else _PLAIN, size).scaled(effort)
-    search = Search(problem, budget, random_stream(seed), side)
-    zeros = find_zeros(problem)
-    landmarks = hints(problem, zeros, _INTEGERS_PER_SAMPLE * budget.samples)
-    verdict = search.run(statement, landmarks)
-    if verdict.verdict == "refuted":
-        verdict = problem.refuted(verdict, problem.domain.exact(search.point), search.case)
-    if link.relation in STRICT and verdict.verdict == "held":
-        verdict = settle_contact(problem, search, verdict)
-    verdict = settle_means(problem, search, landmarks, verdict)
-    verdict = settle_zeros(problem, zeros, settle_open_ends(problem, search.point, verdict))
-    limits = far_limits(problem, search, budget.samples)
-    verdict = with_constant(problem, search, limits, settle_far_cases(problem, search, limits, verdict))
-    if verdict.verdict == "held" and search.doubts:
-        cause = "an expectation may be infinite there" if problem.has_means else "it is beyond the precision"
-        verdict = search.doubted(verdict, f"the case {{}} could not be decided: {cause}.")
-    if prove and verdict.verdict != "refuted":
-        from verification.claims.proof.attempt import attempt_proof
-
-        verdict = attempt_proof(problem, verdict, effort)
-    verdict = problem.beyond_floats(verdict, verdict.exact_witness() or problem.domain.exact(search.point))
-    witness = np.array([constant_value(value) for value in verdict.exact_witness().values()])
-    if len(witness) and not np.array_equal(witness, search.point):
-        with np.errstate(all="ignore"):
-            return replace(verdict, _curves=search.curves(witness) if np.isfinite(witness).all() else ())
-    return verdict
+def _whole(template: Question, cases: list[tuple[Link, ...]], claims: list[Claim]) -> Verdict:
+    """The verdict on every claim in every case of the side conditions, as far as the first that is refuted."""
+    verdicts, links, empty = [], [], []
+    for claim, case in itertools.product(claims, cases):
+        try:
+            verdict, link = _on_claim(replace(template, conditions=case + claim.conditions), claim.alternatives)
+        except EmptyDomain as error:
+            empty.append((error, case + claim.conditions))
+            continue
+        verdicts.append(verdict)
+        links.append(link)
+        if verdict.verdict == "refuted":
+            return _combined(verdicts, links, several=len(claims) > 1)
+    if not verdicts:
+        raise empty[0][0]
+    verdict = _combined(verdicts, links, several=len(claims) > 1)
+    unmet = [f"no case was found in which {' and '.join(link.text for link in case)}." for _, case in empty]
+    # That none was found does not prove that there is none.
+    word = "held" if empty and verdict.verdict == "proved" else verdict.verdict
+    return replace(verdict, verdict=word, notes=tuple(dict.fromkeys((*verdict.notes, *unmet))))
 
 
-def _lightened(budget: Budget, size: int) -> Budget:
-    """Less work for a very long statement, so that it too is answered in seconds."""
-    return budget.scaled(min(1, max(150 / size, 0.01)))
+def _on_claim(question: Question, alternatives: tuple[Link, ...]) -> tuple[Verdict, Link]:
+    """One alternative is checked where all the others fail: the last, or if there seems to be no such case, another."""
+    if len(alternatives) == 1:
+        return answer(replace(question, link=alternatives[0])), alternatives[0]
+    denials = [link.negated() for link in alternatives]
+    for k in reversed(range(len(alternatives))):
+        others = (*denials[:k], *denials[k + 1 :])
+        with suppress(EmptyDomain):
+            link = alternatives[k]
+            return answer(replace(question, link=link, conditions=question.conditions + others)), link
+    # Two alternatives held in every case tried. This last search shows that there are cases, and counts them.
+    verdict = answer(replace(question, link=alternatives[0], prove=False))
+    if verdict.verdict != "refuted":
+        return verdict, alternatives[0]
+    note = "no case was found in which all but one of the alternatives fail."
+    return Verdict(statement=question.statement, verdict="held", cases=verdict.cases, notes=(note,)), alternatives[0]
 
 
-def _combined(verdicts: list[Verdict], links: list[Link]) -> Verdict:
+def answer(question: Question) -> Verdict:
+    """The verdict of the engine that suits the question."""
+    if question.link.relation == AT_MOST_OF_ORDER or not question.is_scalar:
+        raise InputError("arrays, sums and orders of growth cannot be checked.")
+    return check_scalars(question)
+
+
+def _combined(verdicts: list[Verdict], links: list[Link], *, several: bool) -> Verdict:
     """The verdict on a chain: that of its weakest relation, or among equals of the tightest."""
-    if len(links) == 1:
-        return verdicts[0]
     ranks = [(_ORDER.index(v.verdict), math.inf if v.slack is None else v.slack, -k) for k, v in enumerate(verdicts)]
     index = ranks.index(min(ranks))
     gaps = max(verdicts, key=lambda verdict: verdict.undefined)
@@ -118,18 +120,9 @@ def _combined(verdicts: list[Verdict], links: list[Link]) -> Verdict:
     noted = [v for v in verdicts if verdicts[index].verdict != "refuted" or v is verdicts[index] or v.undefined]
     return replace(
         verdicts[index],
-        part=links[index].text,
+        part=links[index].text if several else None,
         cases=verdicts[index].cases if verdicts[index].verdict == "refuted" else min(v.cases for v in verdicts),
         undefined=gaps.undefined,
         undefined_at=gaps.undefined_at,
         notes=tuple(dict.fromkeys(note for verdict in (verdicts[index], *noted) for note in verdict.notes)),
     )
-
-
-def _in_own_variables(verdict: Verdict, region: Domain) -> Verdict:
-    cases: dict[str, Any] = {
-        name: region.shown(case)
-        for name in ("witness", "tightest", "undefined_at")
-        if (case := getattr(verdict, name)) is not None
-    }
-    return replace(verdict, **cases)

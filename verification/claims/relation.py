@@ -15,8 +15,9 @@ from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.numbers.rounding import Noisy, noisy_function
 from theorycalc.formula.tree import Expr
-from theorycalc.language.statement import STRICT, Link
-from verification.claims.domain import Domain, exact_text
+from theorycalc.language.logic import STRICT, Link
+from theorycalc.language.writing import exact_text
+from verification.claims.domain import Domain
 from verification.claims.judge.cases import Judge, digits_at, means_in
 from verification.claims.judge.expectations import Mean
 from verification.claims.search.problem import Case, Readings, slack_of

@@ -10,7 +10,7 @@ import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
-from theorycalc.language.statement import RELATIONS, STRICT
+from theorycalc.language.logic import RELATIONS, STRICT
 from verification.claims.binding import bind, describe
 from verification.claims.slopes import EXACT, Limit, fit_line, limit_of_slope
 from verification.claims.verdict import Curve, Verdict

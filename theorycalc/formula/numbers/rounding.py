@@ -18,6 +18,7 @@ from theorycalc.formula.numbers.arrays import array_library
 from theorycalc.formula.numbers.overflow import without_overflow
 from theorycalc.formula.numbers.special import leaves_floats
 from theorycalc.formula.primitives import primitive
+from theorycalc.formula.singularities import has_kinks
 from theorycalc.formula.tree import Expr
 
 _UNDERFLOW = 1e-307
@@ -39,9 +40,17 @@ class Noisy:
         whole = (value == np.round(value)) & (np.abs(value) < 2.0**53)
         return cls(np.asarray(value, dtype=float), np.where(whole, 0, EPS * np.abs(value)))
 
+    @property
+    def _exact(self) -> bool:
+        """Whether no value has an error. Indices and exponents must stay so, for (−1)^(k + 1) to have a value."""
+        error = self.error
+        return not (error.size and error.flat[-1]) and not error.any() if isinstance(error, np.ndarray) else not error
+
     def __add__(self, other: Any) -> Noisy:
         other = Noisy.of(other)
         value = self.value + other.value
+        if self._exact and other._exact:
+            return Noisy.of(value)
         return Noisy(value, self.error + other.error + EPS * abs(value))
 
     def __sub__(self, other: Any) -> Noisy:
@@ -50,6 +59,8 @@ class Noisy:
     def __mul__(self, other: Any) -> Noisy:
         other = Noisy.of(other)
         value = self.value * other.value
+        if self._exact and other._exact:
+            return Noisy.of(value)
         spread = self.error * (abs(other.value) + other.error) + other.error * abs(self.value)
         return Noisy(value, spread + EPS * abs(value) + _UNDERFLOW)
 
@@ -72,13 +83,13 @@ def _constant(node: Expr) -> Noisy:
     return Noisy(np.float64(value), 0.0 if exact else EPS * abs(value) + _UNDERFLOW)
 
 
-def _perturbed(plain: Kernel, *, oscillates: bool = False) -> Kernel:
+def _perturbed(plain: Kernel, *, oscillates: bool = False, rounds: bool = True) -> Kernel:
     """The kernel, with the error that moving each argument by its own error shows. This sees jumps and edges too."""
 
     def kernel(*args: Noisy) -> Noisy:
         values = [arg.value for arg in args]
         value = plain(*values)
-        error = 4 * EPS * abs(value) + _UNDERFLOW
+        error = 4 * EPS * abs(value) + _UNDERFLOW if rounds else 0 * abs(value)
         for k, arg in enumerate(args):
             if oscillates:
                 error = error + arg.error
@@ -99,7 +110,9 @@ def _kernel(name: str) -> Kernel | None:
     plain = array_library(np).kernel(name)
     if name == "by_size":
         return _by_size
-    return plain and _perturbed(plain, oscillates=(facts := primitive(name)) is not None and facts.wave)
+    return plain and _perturbed(
+        plain, oscillates=(facts := primitive(name)) is not None and facts.wave, rounds=not has_kinks(name)
+    )
 
 
 def _whole_power(base: Noisy, exponent: int) -> Any:

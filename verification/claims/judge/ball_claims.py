@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from theorycalc.core.caching import cached_property
 from theorycalc.core.floats import Array
 from theorycalc.core.precision import raise_precision
-from theorycalc.language.statement import STRICT
+from theorycalc.language.logic import STRICT
 from verification.claims.binding import bind, bind_condition, is_boolean, sides_of
 from verification.claims.judge.ball_functions import lifted
 from verification.claims.judge.ball_numbers import (

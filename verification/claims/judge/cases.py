@@ -18,7 +18,7 @@ from theorycalc.formula.numbers.interval_functions import interval_function
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.rationals import Undefined, folded
 from theorycalc.formula.tree import Expr
-from theorycalc.language.statement import STRICT, Link
+from theorycalc.language.logic import STRICT, Link
 from verification.claims.judge.expectations import enclose_mean, mean_convergence
 from verification.claims.search.problem import Case, slack_of
 

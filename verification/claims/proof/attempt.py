@@ -14,7 +14,7 @@ from theorycalc.core.precision import working_precision
 from theorycalc.formula import singularities, tree
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import Expr, replaced
-from theorycalc.language.statement import STRICT, Link
+from theorycalc.language.logic import STRICT, Link
 from verification.claims.domain import Domain
 from verification.claims.judge.cases import means_in
 from verification.claims.judge.expectations import enclose_mean

@@ -15,7 +15,7 @@ from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.rationals import Undefined
 from theorycalc.formula.singularities import is_staircase, switch
 from theorycalc.formula.tree import Expr, replaced
-from theorycalc.language.statement import Link
+from theorycalc.language.logic import Link
 from verification.claims.judge.cases import Judge
 from verification.claims.proof.budget import Exhausted, MeteredEvaluator, pivots_of, spans_of
 from verification.claims.proof.goals import Goal, Sign, pieces

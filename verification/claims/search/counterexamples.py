@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from theorycalc.core.errors import InputError
 from theorycalc.core.floats import Array
-from theorycalc.language.statement import STRICT
+from theorycalc.language.logic import STRICT
+from verification.claims.question import EmptyDomain
 from verification.claims.search.coverage import unread_cases, where_it_ended
 from verification.claims.search.descent import descend, spread_starts
 from verification.claims.search.problem import Budget, Case, Problem, Readings
@@ -98,7 +98,7 @@ class Search:
         # Floats can meet a condition by rounding alone, as exp(-x) <= 0 is met at x = 1000.
         candidates = sorted(inside[:: 1 + len(inside) // 40], key=complexity)
         if all(self._examine(point).status == "excluded" for point in candidates):
-            raise InputError(
+            raise EmptyDomain(
                 f"none of the {len(distinct(readings.points)):,} cases tried meets the side conditions, so the domain "
                 "seems empty. Check the conditions; if they describe a thin set, narrow the ranges to it."
             )

@@ -25,7 +25,7 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.formula.exact.identities import vanishes
 from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.tree import Expr
-from theorycalc.language.statement import Link
+from theorycalc.language.logic import Link
 from verification.claims.domain import Domain
 from verification.claims.search.simple_constants import closed_forms
 

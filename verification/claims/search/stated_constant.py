@@ -16,7 +16,7 @@ from theorycalc.formula.exact.ratios import as_fraction
 from theorycalc.formula.numbers.balls import constant_ball
 from theorycalc.formula.numbers.rationals import Undefined, folded
 from theorycalc.formula.tree import Expr
-from theorycalc.language.statement import STRICT, Link
+from theorycalc.language.logic import STRICT, Link
 from verification.claims.judge.cases import means_in
 from verification.claims.relation import Relation
 from verification.claims.search.counterexamples import Search

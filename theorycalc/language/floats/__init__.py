@@ -1,0 +1,1 @@
+"""The language on batches of floats, with estimates of their rounding. They guide a search, and decide nothing."""

@@ -1,0 +1,106 @@
+"""A whole domain from its entries, in any order."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from theorycalc.core.errors import InputError, quoted
+from theorycalc.formula.constants import constant_value
+from theorycalc.language import shapes
+from theorycalc.language.declarations import ArraySet, Extent, Scope
+from theorycalc.language.definitions import check_sequence, read_definition
+from theorycalc.language.parts import free
+from theorycalc.language.range_reader import FORMS, read_ranges, skim_ranges
+
+MAX_VARIABLES = 30
+MAX_DEFINITIONS = 100
+
+
+def read_scope(entries: Iterable[object], known: Mapping[str, Extent] | None = None) -> Scope:
+    """What the entries declare. ``known`` are ranges that were given in another way."""
+    texts = [piece for entry in entries for piece in _pieces(entry)]
+    ranges = [text for text in texts if ":=" not in text]
+    # An end or a size may name anything that any entry declares, so the names come first.
+    draft = _gathered([*(known or {}).items(), *(pair for text in ranges for pair in skim_ranges(text))])
+    for definition in (read_definition(text) for text in texts if ":=" in text):
+        if definition.name in draft.extents or definition.name in draft.arrays:
+            raise definition.error(f"{definition.name} has both a range and a definition. Keep one")
+        draft.definitions.setdefault(definition.name, []).append(definition)
+    if len(draft.extents) + len(draft.arrays) > MAX_VARIABLES:
+        raise InputError(
+            f"the domain has {len(draft.extents) + len(draft.arrays)} variables; the limit is {MAX_VARIABLES}."
+        )
+    if len(draft.definitions) > MAX_DEFINITIONS:
+        raise InputError(f"the domain has {len(draft.definitions)} definitions; the limit is {MAX_DEFINITIONS}.")
+    for definitions in draft.definitions.values():
+        check_sequence(definitions)
+    scope = _gathered([*(known or {}).items(), *(pair for text in ranges for pair in read_ranges(text, draft))])
+    scope.definitions, scope.end_texts = draft.definitions, draft.end_texts
+    for name in scope.sizes:
+        scope.extents[name] = replace(scope.extents[name], integer=True)
+    for name, members in scope.arrays.items():
+        _check_sizes(name, members, scope)
+    return scope
+
+
+def _pieces(entry: object) -> Iterator[str]:
+    """An entry cut so that each definition stands alone."""
+    if not isinstance(entry, str):
+        raise InputError(f"a range must be text, but it is {quoted(entry)}. {FORMS}.")
+    entry = entry.replace("≔", ":=")
+    if ":=" not in entry:
+        yield entry
+        return
+    for part in filter(str.strip, entry.split(";")):
+        depth, start, waiting = 0, 0, []
+        for position, character in enumerate(part + ","):
+            depth += 1 if character in "([{" else -1 if character in ")]}" else 0
+            if character == "," and (depth <= 0 or position == len(part)):
+                piece, start = part[start:position], position + 1
+                if ":=" in piece:
+                    yield piece.strip()
+                else:
+                    waiting.append(piece)
+        if waiting:
+            yield ",".join(waiting).strip()
+
+
+def _gathered(pairs: list[tuple[str, Extent | ArraySet]]) -> Scope:
+    scope = Scope()
+    for name, members in pairs:
+        if name in scope:
+            raise InputError(f"{name} has two ranges. Keep one, and give the other as a side condition.")
+        if isinstance(members, Extent):
+            scope.extents[name] = members
+        else:
+            scope.arrays[name] = members
+    return scope
+
+
+def _check_sizes(name: str, members: ArraySet, scope: Scope) -> None:
+    """Refuse a size that can be 0, or whose stated range passes the limit. An unbounded one is searched in part."""
+    assert members.place is not None
+    matrix = shapes.is_matrix(members.shape)
+    limit = shapes.MAX_SIDE if matrix else shapes.MAX_LENGTH
+    for size in members.shape:
+        least, most = (size, size) if isinstance(size, int) else _reach(scope.extents[size], scope, {size})
+        if least < 1:
+            raise members.place.error(f'the size {size} of {name} must be at least 1. Write "{size} in 1..5"')
+        if limit < most < float("inf"):
+            what = "rows or columns for a matrix" if matrix else "entries for a vector"
+            raise members.place.error(f"the size of {name} goes up to {most:,.0f}, and the limit is {limit:,} {what}")
+    for end in (members.entries.low, members.entries.high):
+        if end is not None and name in free(end):
+            raise members.place.error(f"the range of {name} mentions {name}. Give that bound as a side condition")
+
+
+def _reach(extent: Extent, scope: Scope, seen: set[str]) -> tuple[float, float]:
+    """The least and the greatest value, as far as constants and other plain variables tell."""
+    ends = []
+    for side, (end, is_open) in enumerate(((extent.low, extent.open_low), (extent.high, extent.open_high))):
+        if end is not None and not end.symbols:
+            ends.append(constant_value(end) + (0 if not is_open else -1 if side else 1))
+        elif end is not None and end.name in scope.extents and end.name not in seen:
+            ends.append(_reach(scope.extents[end.name], scope, seen | {end.name})[side])
+        else:
+            ends.append(float("inf") if side else 0 if end is None else 1)
+    return ends[0], ends[1]

@@ -1,0 +1,53 @@
+"""What each engine of the lemma checker is asked: one relation, under conditions, over a domain."""
+
+from dataclasses import dataclass, replace
+
+from theorycalc.core.errors import InputError
+from theorycalc.formula.tree import Expr
+from theorycalc.language.declarations import Extent, Scope
+from theorycalc.language.logic import Link
+from theorycalc.language.operations import means_as_integrals
+from theorycalc.language.parts import is_scalar
+
+
+class EmptyDomain(InputError):
+    """No case was found that meets the conditions."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """Whether ``link`` holds at each case of the ``scope`` that meets all the ``conditions``.
+
+    ``statement`` is the user's whole text. In ``f <~ g`` the constant may depend on ``constant_depends_on``.
+    """
+
+    statement: str
+    link: Link
+    conditions: tuple[Link, ...]
+    scope: Scope
+    seed: int
+    effort: float
+    prove: bool
+    constant_depends_on: tuple[str, ...] = ()
+
+    @property
+    def formulas(self) -> list[Expr]:
+        """The sides of the relation and the conditions, and the ends of the ranges."""
+        extents: list[Extent] = [
+            *self.scope.extents.values(),
+            *(members.entries for members in self.scope.arrays.values()),
+        ]
+        ends = [end for extent in extents for end in (extent.low, extent.high) if end is not None]
+        return [side for link in (self.link, *self.conditions) for side in (link.left, link.right)] + ends
+
+    @property
+    def is_scalar(self) -> bool:
+        """Whether it needs no array, sum or other part."""
+        return is_scalar(*self.formulas)
+
+    def with_means_as_integrals(self) -> "Question":
+        link, *conditions = (
+            each._replace(left=means_as_integrals(each.left), right=means_as_integrals(each.right))
+            for each in (self.link, *self.conditions)
+        )
+        return replace(self, link=link, conditions=tuple(conditions))
