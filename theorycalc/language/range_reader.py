@@ -11,10 +11,11 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.formula.grammar import KEYWORDS
 from theorycalc.formula.tokens import Token
 from theorycalc.formula.tree import Expr
+from theorycalc.language.array_grammar import INFINITE
 from theorycalc.language.declarations import ArraySet, Extent, Scope, SetKind
 from theorycalc.language.logic import RELATIONS
 from theorycalc.language.parts import shape_of
-from theorycalc.language.reader import INFINITE, Reader
+from theorycalc.language.reader import Reader
 from theorycalc.language.shapes import Shape, Size
 
 FORMS = 'Write a range as "x in [0, 3]", "x > 0", "x in R" or, for integers, "n in 1..10"'
