@@ -19,7 +19,47 @@ Function = Callable[..., Any]
 # The latest release that corrected a function's results or changed one of its defaults, as in {"tau_star": "1.2.0"}.
 # Cells stored before that release are computed again. A key is the name that ``function_name`` gives, such as
 # "onestep.learning_curve", and a function whose results rest on a corrected one needs an entry of its own.
-CORRECTED_IN: dict[str, str] = {}
+CORRECTED_IN: dict[str, str] = dict.fromkeys(
+    (
+        # Kernels were said to be beaten, or a step to be small, outside the hypotheses; a bound was vacuous unsaid.
+        "large_step_risk",
+        "one_step_risk",
+        "simulate_one_step",
+        "onestep.kernel_threshold",
+        "onestep.learning_curve",
+        "onestep.measure_corollary",
+        "onestep.measure_equivalence",
+        "onestep.measure_second_layer",
+        "onestep.measure_spike",
+        "onestep.risk_bound",
+        "onestep.simulate_curve",
+        "onestep.threshold_table",
+        "alignment_probability",
+        "periodic.random_feature_probability",
+        "rate",
+        "smoothness.compare",
+        # Large sizes had only 16 digits.
+        "network_size",
+        "smoothness.verify_network",
+        # A student's tails and Assumption 10 were judged by samples, and threads could corrupt a series.
+        "tau_star",
+        "tau_table",
+        "tau_curve",
+        "hermite",
+        # Checks that took something from the formula under test.
+        "verify_tau",
+        "onestep.verify_risk",
+        "onestep.verify_curve",
+        "smoothness.verify_rate",
+        # Verdicts and constants that were not earned.
+        "audit",
+        "check_lemma",
+        "claims.check_claim",
+        "claims.check_probability",
+        "claims.check_trend",
+    ),
+    "0.2.0",
+)
 
 _NOT_CALCULATIONS = ("activation", "experiments", "sweep")
 _digests: WeakKeyDictionary[Function, str] = WeakKeyDictionary()
