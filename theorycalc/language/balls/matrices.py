@@ -80,7 +80,11 @@ def eigenvalues(matrix: Grid, *, symmetric_only: bool = False) -> list[Real]:
         return [arb.nan()] * len(matrix)
     if symmetric:
         _, values, distance = _decomposed(matrix)
-        return [ball(value, distance) for value in values]
+        enclosed: list[Real] = [ball(value, distance) for value in values]
+        small = [k for k, value in enumerate(values) if not abs(value) > distance]
+        if small and is_exact(matrix) and len(small) == len(matrix) - fmpq_mat(matrix.tolist()).rank():
+            return [fmpq(0) if k in small else value for k, value in enumerate(enclosed)]
+        return enclosed
     roots = acb_mat(_balls(matrix)).eig(nonstop=True)
     if any(root.is_finite() and not root.imag.contains(0) for root in roots):
         raise Undefined
@@ -88,6 +92,22 @@ def eigenvalues(matrix: Grid, *, symmetric_only: bool = False) -> list[Real]:
     if not all(root.is_finite() for root in roots) or any(a.real.overlaps(b.real) for a, b in combinations(roots, 2)):
         return [arb.nan()] * len(matrix)
     return sorted((root.real for root in roots), key=arb.mid, reverse=True)
+
+
+def least_sign(symmetric: fmpq_mat) -> int:
+    """The sign of the least eigenvalue, exactly.
+
+    The roots of the characteristic polynomial are real, so none is negative just if its coefficients alternate in sign.
+    """
+    size = symmetric.nrows()
+    if size > _LARGEST_EXACT:
+        least = eigenvalues(grid(symmetric.tolist()))[-1]
+        if least > 0 or least < 0 or least == 0:
+            return 1 if least > 0 else -1 if least < 0 else 0
+    coefficients = symmetric.charpoly().coeffs()
+    if any(coefficient * (-1) ** (size - k) < 0 for k, coefficient in enumerate(coefficients)):
+        return -1
+    return 0 if coefficients[0] == 0 else 1
 
 
 def _roots(matrix: fmpq_mat) -> list[Real]:

@@ -36,7 +36,8 @@ def entries(array: Grid) -> list[Real]:
 
 def real(value: Expr | Fraction | int) -> Real:
     """An exact constant, at the precision in force if it is not a fraction."""
-    value = tree.number(value)
+    if not isinstance(value, Expr):
+        return fmpq(*value.as_integer_ratio())
     return fmpq(*value.value.as_integer_ratio()) if value.op == "number" else constant_ball(value)
 
 
@@ -78,6 +79,11 @@ def _kernel(name: str) -> Callable[..., Real]:
     on_ball = kernel_of(name, BALLS)
 
     def kernel(*args: Real) -> Real:
+        if name == "abs" and isinstance(args[0], fmpq):
+            return abs(args[0])
+        # An exact number that is surely the extreme stays exact, whatever the other is.
+        if name in ("max", "min") and len(args) == 2 and (args[0] <= args[1] or args[0] >= args[1]):
+            return args[1] if (args[0] <= args[1]) == (name == "max") else args[0]
         fractions = [tree.number(as_fraction(arg)) for arg in args if isinstance(arg, fmpq) and tamed(arg) is arg]
         node = _node(name, fractions) if len(fractions) == len(args) else None
         if node is not None and (exact := folded(node, {})).op == "number":
