@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 from theorycalc.core import checks
-from theorycalc.core.errors import InputError
+from theorycalc.core.errors import InputError, quoted
+from theorycalc.language.declarations import Scope
 from theorycalc.language.logic import AT_MOST_OF_ORDER, Claim, Link
 from theorycalc.language.statement import parse_conditions, parse_statement
 from theorycalc.language.writing import domain_texts
@@ -30,6 +31,7 @@ def check_lemma(
     seed: int = 0,
     prove: bool = False,
     effort: float = 1,
+    constant_depends_on: str | Sequence[str] = (),
 ) -> Verdict:
     """Search for a case of the domain in which the statement fails, as in ``check_lemma("x <= x^2", {"x": (0, 3)})``.
 
@@ -39,14 +41,16 @@ def check_lemma(
 
     ``refuted`` rests on ball arithmetic at the witness, whose floats stand for their shortest decimals. ``held`` is
     no proof. With ``prove``, a statement that held goes on to branch and bound, and may come back ``proved``.
+    In ``f <~ g`` the constant may depend on the variables ``constant_depends_on``.
     A statement that is a Python function goes to ``check_claim``.
     """
     prove = checks.flag("prove", prove)
     if callable(statement):
         from verification.claims.callables import check_claim
 
-        if prove:
-            raise InputError("prove needs a statement written as text, but this one is a Python function.")
+        for name, used in (("prove", prove), ("constant_depends_on", texts_of("names", constant_depends_on))):
+            if used:
+                raise InputError(f"{name} needs a statement written as text, but this one is a Python function.")
         return check_claim(statement, domain, given=given, seed=seed, effort=effort)  # type: ignore[arg-type]
     scope, conditions = scope_of(domain), texts_of("given", given)
     cases = parse_conditions(conditions, scope)
@@ -59,9 +63,26 @@ def check_lemma(
         seed=checks.integer("seed", seed),
         effort=effort,
         prove=prove,
+        constant_depends_on=_parameters(constant_depends_on, scope, claims),
     )
     stated = tuple(link.text for link in cases[0]) if len(cases) == 1 else tuple(text.strip() for text in conditions)
     return replace(_whole(template, cases, claims), domain=domain_texts(scope), conditions=stated, seed=template.seed)
+
+
+def _parameters(source: object, scope: Scope, claims: list[Claim]) -> tuple[str, ...]:
+    """The variables on which the constant of ``<~`` may depend, from names that stand alone or between commas."""
+    texts = texts_of("constant_depends_on", source)
+    names = [name for text in texts for name in (text.replace(",", " ").split() if isinstance(text, str) else [text])]
+    variables = [*scope.extents, *scope.arrays]
+    for name in names:
+        if not isinstance(name, str) or name not in variables:
+            raise InputError(
+                f"the constant may depend on variables of the domain ({', '.join(variables) or 'it has none'}), but "
+                f"{quoted(name)} is not one."
+            )
+    if names and all(link.relation != AT_MOST_OF_ORDER for claim in claims for link in claim.alternatives):
+        raise InputError("only a statement with <~ has a constant that may depend on variables, and this one has none.")
+    return tuple(dict.fromkeys(names))
 
 
 def _whole(template: Question, cases: list[tuple[Link, ...]], claims: list[Claim]) -> Verdict:

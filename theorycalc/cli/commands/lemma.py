@@ -22,6 +22,12 @@ def command(
     ] = None,
     prove: Annotated[bool, typer.Option("--prove", help="Also try to prove it, by interval branch and bound.")] = False,
     effort: Annotated[str, typer.Option("--effort", metavar="FACTOR", help="Multiply the work, by up to 100.")] = "1",
+    constant_depends_on: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--constant-depends-on", metavar="NAMES", help="Variables on which the constant of <~ may depend."
+        ),
+    ] = None,
     seed: Seed = 0,
     plot: Plot = None,
 ) -> Report:
@@ -45,6 +51,7 @@ def command(
         seed=seed,
         prove=prove,
         effort=float(ranges.number("--effort", effort)),
+        constant_depends_on=constant_depends_on or (),
     )
     if plot:
         from verification.claims.plots import plot_lemma
