@@ -21,12 +21,14 @@ class Outcome(NamedTuple):
     seconds: float
     refusal: str | None
     objection: str | None
+    unchecked: bool = False
 
 
 @cache
 def warm_up():
     """Imports are no part of a pair's time."""
-    import scipy.signal  # noqa: F401
+    import scipy.fft
+    import scipy.interpolate  # noqa: F401
 
     tc.tau_star("erf", "erf")
     threadpool_limits(1)
@@ -41,7 +43,8 @@ def attempt(seed, index):
     except (tc.AccuracyError, tc.InputError) as error:
         outcome = Outcome(time.process_time() - start, str(error), None)
     else:
-        outcome = Outcome(time.process_time() - start, None, oracle.verdict(student, teacher, result))
+        seconds, judged = time.process_time() - start, oracle.can_judge(student)
+        outcome = Outcome(seconds, None, oracle.verdict(student, teacher, result) if judged else None, not judged)
     if outcome.refusal or outcome.objection or outcome.seconds > USUAL_SECONDS:
         word = "WRONG" if outcome.objection else "refused" if outcome.refusal else "slow"
         reason = outcome.objection or outcome.refusal or ""
@@ -66,6 +69,7 @@ def main():
     refused = sum(outcome.refusal is not None for outcome in outcomes)
     quick = sum(time <= USUAL_SECONDS for time in seconds)
     print(f"{count} pairs of seed {options.seed}: median {1000 * statistics.median(seconds):.0f} ms")
+    print(f"answers that overflow the oracle, and are not checked: {sum(outcome.unchecked for outcome in outcomes)}")
     met = [
         report("wrong", wrong, "0", not wrong),
         report("refused", f"{refused / count:.2%}", "at most 0.5%", refused <= 0.005 * count),

@@ -7,15 +7,24 @@ import pytest
 from scipy import integrate, special
 
 import theorycalc as tc
+from theorycalc.gaussian.periodic_parts import local_mean
 from theorycalc.gaussian.quadrature.fitted import fit
 from theorycalc.gaussian.smoothing import smoothing
 
 
-@pytest.mark.parametrize(("text", "f"), [("1/Gamma(x)", special.rgamma), ("lgamma(x)", special.gammaln)])
+@pytest.mark.parametrize(
+    ("text", "f"), [pytest.param("1/Gamma(x)", special.rgamma, marks=pytest.mark.slow), ("lgamma(x)", special.gammaln)]
+)
 def test_the_poles_of_gamma_do_not_hide_a_mean(text, f):
     starts = np.arange(-10.0, 10.0)
     parts = integrate.tanhsinh(lambda x: f(x) * np.exp(-x * x / 2), starts, starts + 1, atol=1e-14).integral
     assert tc.gaussian_mean(text).value == pytest.approx(parts.sum() / math.sqrt(2 * math.pi), rel=1e-11)
+
+
+def test_a_function_that_rounds_to_its_limit_makes_no_false_jump():
+    assert tc.gaussian_mean("floor(tanh(10x)*hardtanh(x))+1").value == pytest.approx(1, abs=1e-14)
+    assert tc.gaussian_mean("step(exp(-1000*x^2))").value == pytest.approx(1, abs=1e-14)
+    assert tc.gaussian_mean("floor(exp(-x^2))+1").value == pytest.approx(1, abs=1e-14)
 
 
 def test_many_features_share_their_panels():
@@ -47,3 +56,13 @@ def test_an_oscillating_function_is_smoothed_with_its_slope(text):
     for k, centre in enumerate(t):
         assert values[k] == pytest.approx(tc.gaussian_mean(f, mean=centre).value, abs=1e-12)
         assert slopes[k] == pytest.approx(tc.gaussian_mean(f"({text})*(x-({centre}))", mean=centre).value, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    "text", ["floor(2x)*tanh(x)", "x*sin(x)^2+sin(tanh(x))", "softsign(floor(10x))", "cos(relu(3x))"]
+)
+def test_the_local_mean_is_the_average_under_a_wide_window(text):
+    mean = tc.activation(local_mean(tc.activation(text).expr))
+    for centre in (-70, 70):
+        found, expected = (tc.gaussian_mean(f, mean=centre, std=4).value for f in (mean, text))
+        assert found == pytest.approx(expected, abs=1e-7)

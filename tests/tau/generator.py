@@ -100,8 +100,14 @@ def _composed(outer, inner):
     )
 
 
+def _times(a, b):
+    """A factor that is held at TINY is truly far smaller, and no exponential beside it makes up for that."""
+    vanishes = np.minimum(np.abs(a), np.abs(b)) < 1e20 * TINY
+    return np.where(vanishes, TINY * np.sign(a) * np.sign(b), a * b)
+
+
 def _joined(one, sign, other):
-    operation = {"+": np.add, "-": np.subtract, "*": np.multiply}[sign]
+    operation = {"+": np.add, "-": np.subtract, "*": _times}[sign]
     return Function(
         f"({one.text})*({other.text})" if sign == "*" else f"{one.text}{sign}({other.text})",
         lambda x: operation(one.values(x), other.values(x)),

@@ -13,7 +13,7 @@ from numpy.polynomial.legendre import leggauss, legval, legvander
 ORDER = 16
 NODES, WEIGHTS = leggauss(ORDER)
 TO_SERIES = (legvander(NODES, ORDER - 1) * WEIGHTS[:, None]) * (np.arange(ORDER) + 0.5)
-WINDOW = 16  # cells on each side of t: room for the normal density, even when exp(5x) shifts its peak
+WINDOW, WIDE_WINDOW = 12, 37  # cells on each side of t: room for the normal density, and for exp(25x) to shift it
 REACH = 14  # deviations of x
 MOST_KINKS, MOST_PANELS = 20_000, 30_000  # past these, only those nearest to 0 are refined
 GRID = np.concatenate([np.geomspace(1e-5, 0.1, 25), np.geomspace(0.11, 30, 100), np.geomspace(35, 1e5, 25)])
@@ -72,7 +72,8 @@ class Smoothed:
 
     def __init__(self, f, extent):
         self.f, self.extent = f, extent
-        end = extent + WINDOW
+        window = WIDE_WINDOW if math.isinf(f.degree) else WINDOW
+        end = extent + window
         edges = np.concatenate([np.arange(-end, end + 1.0), np.arange(-8, 8, 1 / 8), kinks(f, -end, end)])
         size = np.abs(f.values(np.linspace(-3, 3, 61))).mean()
         y, weights, values = adaptive(f.values, edges, 1e-13 * size)
@@ -83,7 +84,7 @@ class Smoothed:
             moments, (cells + end).astype(int).clip(0, 2 * end - 1), np.einsum("pn,pnk->pk", weights * values, basis)
         )
         masses, gaps = moments @ TO_SERIES.T, (NODES[:, None] - NODES) / 2
-        table = sum(masses[k : k + 2 * extent] @ density(k - WINDOW + gaps) for k in range(2 * WINDOW + 1))
+        table = sum(masses[k : k + 2 * extent] @ density(k - window + gaps) for k in range(2 * window + 1))
         self.series = np.ascontiguousarray((table @ TO_SERIES).T)
 
     def __call__(self, t, far_nodes=24):
@@ -142,6 +143,12 @@ def objection(student, teacher, tau, kappa, slack=0.0):
             if (not student.repeats or abs(other) <= max(30, 2 * abs(kappa))) and (value := loss(other)) < tau - margin:
                 return f"L({other!r}) is {value!r}, below the τ* of {tau!r}"
     return None
+
+
+def can_judge(student):
+    """Whether the student stays within float64 on the window around 0, as exp(25x) does not."""
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(student.values(np.linspace(-WIDE_WINDOW - 1, WIDE_WINDOW + 1, 101))).all())
 
 
 def verdict(student, teacher, result):

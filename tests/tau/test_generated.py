@@ -57,7 +57,7 @@ def test_students_that_cancel_or_oscillate_far_out(student, teacher, tau):
         ("silu(x)-silu(x-1)", "1+silu(-x)-silu(1-x)"),
         ("tanh(clip(x,0,1))", "tanh(relu(x)-relu(x-1))"),
         ("sign(x)", "sign(gelu(x))", "2*floor(erf(x))+1"),
-        ("1", "abs(sign(x))", "step(exp(-x^2))"),
+        ("1", "abs(sign(x))", "step(exp(-x^2))", "floor(x+1)-floor(x)"),
     ],
 )
 def test_all_spellings_of_a_student_give_one_answer(spellings):
@@ -85,6 +85,10 @@ def function(text, values, *switches, repeats=False):
         (
             function("floor(x/2)", lambda x: np.floor(x / 2), lambda x: np.floor(x / 2), repeats=True),
             function("20*relu(x-1)", lambda x: 20 * np.maximum(x - 1, 0), lambda x: x > 1),
+        ),
+        (
+            function("sign(x)+cos(5*x)", lambda x: np.sign(x) + np.cos(5 * x), np.sign, repeats=True),
+            function("tanh(4*x)", lambda x: np.tanh(4 * x)),
         ),
         (function("tanh(sin(10*x))", lambda x: np.tanh(np.sin(10 * x)), repeats=True), named("tanh")),
     ],

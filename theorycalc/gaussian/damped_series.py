@@ -9,7 +9,7 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.periodic_parts import Series
 
 FAINTEST_EXPONENT = -230  # about 1e-100: a smaller amplitude is raised to this, which keeps the loss's shape
-_NEGLIGIBLE = math.log(EPS / 16)  # of the strongest harmonic, or of what the waves stand beside
+NEGLIGIBLE_WAVE = EPS / 16  # of the strongest harmonic, or of what the waves stand beside
 _PLAIN = math.log(1e-4)  # of the strongest: a fainter harmonic is resolved by panels that are twice too wide for it
 
 
@@ -21,7 +21,7 @@ class DampedSeries:
         with np.errstate(divide="ignore"):
             levels = [np.log(np.abs(one.coefficients)) - nu**2 / 2 for one, nu in zip(series, rates, strict=True)]
             top = max(float(level[1:].max()) for level in levels)
-            least = max(top, float(np.log(beside))) + _NEGLIGIBLE
+            least = max(top, float(np.log(beside))) + math.log(NEGLIGIBLE_WAVE)
         lift = max(FAINTEST_EXPONENT - top, 0.0)
         self.frequencies: list[float] = []
         self.fastest = 0.0

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from theorycalc.core.errors import InputError
 from theorycalc.core.floats import EPS
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import singularities, tree
@@ -26,13 +27,15 @@ from theorycalc.gaussian.quadrature.panels import panel_rule
 
 _MOST_PRODUCTS = 64  # of terms, when two sums are multiplied out
 _MOST_HARMONICS = 256  # a longer series costs more to sum than a table costs to read
-_INTERVAL_BITS = 64
+_INTERVAL_BITS = 128
+_HOLDING_POINTS = 16, 64, 512
+_STILL = 1e-21  # five digits below rounding
 _INAUDIBLE = 9.5  # smoothing damps this frequency to 3e-20
 _COEFFICIENT_ULPS = 8  # the rounding of a coefficient, in units of EPS times the function's size
 
 
 class Product(NamedTuple):
-    """``slow`` has no wave or staircase. ``periodic`` is made of parts that have the angular ``frequencies``."""
+    """``slow`` does not oscillate. ``periodic`` is made of parts that have the angular ``frequencies``."""
 
     slow: Expr
     periodic: Expr = ONE
@@ -53,16 +56,21 @@ class Series(NamedTuple):
 @lru_cache(maxsize=1024)
 def products(expr: Expr) -> tuple[Product, ...] | None:
     """Terms that add up to the formula; None if it has no such form, as tanh(x·sin x) and sin(x²) have none."""
-    if not repeating_parts(expr):
+    if not _oscillates(expr):
         return (Product(expr),)
-    u = expr.args[0]
-    if (line := affine_parts(u)) and singularities.is_wave(expr):
-        return (Product(ONE, expr, frozenset([line[0]])),)
-    if line and singularities.is_staircase(expr):
-        return Product(u), Product(ONE, expr - u, frozenset([2 * tree.PI * line[0]]))
     parts = [terms for terms in map(products, expr.args) if terms is not None]
     if len(parts) < len(expr.args):
         return None
+    if singularities.is_wave(expr) or singularities.is_staircase(expr):
+        # The argument must be a line, but for terms that are periodic themselves.
+        steady = collected(tree.add(*(term.slow for term in parts[0] if not term.frequencies)), expand=True)
+        if (line := affine_parts(steady)) is None or any(term.slow.symbols for term in parts[0] if term.frequencies):
+            return None
+        rate = line[0] if singularities.is_wave(expr) else 2 * tree.PI * line[0]
+        rates = frozenset([rate] if steady.symbols else []).union(*(term.frequencies for term in parts[0]))
+        if singularities.is_wave(expr):
+            return (Product(ONE, expr, rates),)
+        return Product(steady), Product(ONE, expr - steady, rates)
     if expr.op == "add":
         return tuple(term for terms in parts for term in terms)
     if expr.op != "mul" and all(map(_is_periodic, parts)):
@@ -72,6 +80,15 @@ def products(expr: Expr) -> tuple[Product, ...] | None:
     if not factors or count > _MOST_PRODUCTS or math.prod(map(len, factors)) > _MOST_PRODUCTS:
         return None
     return reduce(_multiplied, factors)
+
+
+def is_sum_of_periodic(expr: Expr) -> bool:
+    return (terms := products(expr)) is not None and _is_periodic(terms)
+
+
+def _oscillates(expr: Expr) -> bool:
+    """Whether a wave or a staircase goes on far out, as that of sin(tanh x) does not."""
+    return any(ending(node.args[0], side).kind != "settles" for node in repeating_parts(expr) for side in (1, -1))
 
 
 def _is_periodic(terms: Sequence[Product]) -> bool:
@@ -125,9 +142,34 @@ def _may_be_singular(node: Expr) -> bool:
         return not all(values_over(guard.expr, EVERYTHING).low > 0 for guard in singularities.guards(node))
 
 
+def without_dead_waves(expr: Expr, size: float) -> Expr:
+    """The formula with each oscillating term held still from where it is constant to far below a rounding of ``size``.
+
+    Such a term, as tanh(x + sin x) or exp(−x²)·sin x, then needs no panels far out.
+    """
+    if not _oscillates(expr):
+        return expr
+    from flint import arb
+
+    from theorycalc.formula.asymptotics.envelopes import tail
+
+    def held(term: Expr) -> Expr:
+        for start in _HOLDING_POINTS if _oscillates(term) else ():
+            spans = (tail(term, side, arb(start)).span for side in (1, -1))
+            if all(span.high - span.low <= _STILL * size for span in spans):
+                return tree.substitute(term, {"x": tree.call("max", -start, tree.call("min", X, start))})
+        return term
+
+    with working_precision(_INTERVAL_BITS):
+        return tree.add(*map(held, expr.args if expr.op == "add" else (expr,)))
+
+
 def local_mean(expr: Expr) -> Expr | None:
     """Far out, the formula's average over its oscillations, as a formula that has none; None if none is found."""
-    left, right = (_averaged(expr, side) for side in (-1, 1))
+    try:
+        left, right = (_averaged(expr, side) for side in (-1, 1))
+    except InputError:  # a mean of 0 has come to stand in a denominator
+        return None
     if left is None or right is None:
         return None
     return left if left == right else tree.call("step", -X) * left + tree.call("step", X) * right
@@ -136,22 +178,33 @@ def local_mean(expr: Expr) -> Expr | None:
 def _averaged(expr: Expr, side: int) -> Expr | None:
     """Each wave of an argument that grows is averaged as if that argument were a line of its own."""
 
-    def straightened(node: Expr) -> Expr:
-        if not repeating_parts(node):
+    def straightened(node: Expr, *, summand: bool) -> Expr:
+        if products(node) is not None:
             return node
-        u = node.args[0]
-        if not (singularities.is_wave(node) or singularities.is_staircase(node)):
-            limit = None if products(node) else ending(node, side).limit
-            return node if limit is None else limit
-        if affine_parts(u) or repeating_parts(u):
-            return node
-        if (law := power_law(u, side)) is not None and law.degree > 0:
+        u, repeats = node.args[0], singularities.is_wave(node) or singularities.is_staircase(node)
+        if repeats and (law := power_law(u, side)) is not None and law.degree > 0 and not _oscillates(u):
             line = law.coefficient * side * X
             return tree.call(node.op, line) + (u - line if singularities.is_staircase(node) else ZERO)
-        limit = ending(node, side).limit
-        return node if limit is None else limit
+        if (limit := ending(node, side).limit) is None:
+            summands = summand and node.op == "add"
+            return tree.rebuilt(node, tuple(straightened(arg, summand=summands) for arg in node.args))
+        # With the means of its inner parts, a node also shows how its limit is approached, if it keeps that limit.
+        steady = _with_inner_means(node)
+        if not _oscillates(steady) and ending(steady, side).limit == limit:
+            return steady
+        return limit if summand or limit != ZERO else node  # a factor that vanishes may stand beside one that grows
 
-    terms = products(tree.rewritten(expr, straightened))
+    return _mean_of_products(straightened(expr, summand=True))
+
+
+def _with_inner_means(node: Expr) -> Expr:
+    if not _oscillates(node):
+        return node
+    return _mean_of_products(node) or tree.rebuilt(node, tuple(map(_with_inner_means, node.args)))
+
+
+def _mean_of_products(expr: Expr) -> Expr | None:
+    terms = products(expr)
     means = [mean for mean in map(_mean, terms or ()) if mean is not None]
     if terms is None or len(means) < len(terms):
         return None

@@ -13,23 +13,25 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_sign
+from theorycalc.formula.like_terms import collected
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian import heuristics, periodic_parts
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed import recognition, terms
 from theorycalc.gaussian.closed.float_values import FormValues
 from theorycalc.gaussian.closed.terms import PLAIN, Form, Shape, size
-from theorycalc.gaussian.damped_series import FAINTEST_EXPONENT, DampedSeries
+from theorycalc.gaussian.damped_series import FAINTEST_EXPONENT, NEGLIGIBLE_WAVE, DampedSeries
 from theorycalc.gaussian.quadrature import cells, fitted
 from theorycalc.gaussian.quadrature.convolution import convolve
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH
-from theorycalc.gaussian.quadrature.landmarks import far_frequencies
-from theorycalc.gaussian.quadrature.mesh import Mesh, resolve, tabulate
+from theorycalc.gaussian.quadrature.landmarks import far_frequencies, repeating_parts
+from theorycalc.gaussian.quadrature.mesh import MAX_PANELS, Mesh, resolve, tabulate
 from theorycalc.gaussian.quadrature.panels import ORDER
 from theorycalc.gaussian.stable_values import StableValues
 
 _OFFSETS = np.array([-12, -6, -3, -1.5, 0, 1.5, 3, 6, 12])
 MAX_WAVE_PANELS = 25_000  # on each side: about a second
+MAX_SOURCE_PANELS = 150_000  # of an oscillating function, over all the stretches of its table: about two seconds
 _WAVE_PHASE = 8.0  # radians on a panel: 24 samples resolve such a wave to rounding
 FASTEST_SMOOTHED = 4.0  # smoothing damps this frequency 3,000-fold, so of a faster one only slower beats can remain
 _UNKNOWN_FREQUENCY = 0.25  # taken as the slowest, if neither a formula nor a spectrum shows one
@@ -44,7 +46,8 @@ class Smoothing(ABC):
     exact_constant: terms.Coefficient = terms.ZERO
     constant_error = 0.0  # the constant is exact, unless it holds the mean of a Fourier series
     form: Form | None = None  # of v
-    source: Mesh | None = None  # of f, if v is tabulated
+    source: Mesh | None = None  # of what is smoothed, if v is tabulated
+    own_mesh: Mesh | None = None  # the same, if that is f as it stands
     _table: Mesh | None = None
 
     def __init__(self, f: Activation, scale: float) -> None:
@@ -131,7 +134,11 @@ def _with_series(f: Activation, scale: float, problem: str) -> Smoothing | None:
     waves = [part for part in parts or () if part.frequencies]
     if not parts or not waves or any(part.slow.symbols for part in waves):
         return None
-    found = [periodic_parts.series(part.slow * part.periodic, part.frequencies) for part in waves]
+    # Terms of one period are taken together, for they may cancel.
+    groups = {
+        key: [p.slow * p.periodic for p in waves if p.frequencies == key] for key in (p.frequencies for p in waves)
+    }
+    found = [periodic_parts.series(collected(tree.add(*group), expand=True), key) for key, group in groups.items()]
     if len(series := [one for one in found if one is not None]) < len(found):
         return None
     steady = tree.add(*(part.slow for part in parts if not part.frequencies))
@@ -186,12 +193,24 @@ class ClosedSmoothing(Smoothing):
 def _audible(form: Form) -> Form:
     """The form, raised to an amplitude of 1e-100 if smoothing has damped all of it below that.
 
-    That changes no loss by a representable amount, but it keeps the loss's shape, which would underflow.
+    That changes no loss by a representable amount, but it keeps the loss's shape, which would underflow. Beside a
+    step or a kink, a wave that is far below its rounding is left out instead.
     """
+    if steps := [
+        abs(size(p[-1]) * size(shape.scale)) for shape, p in form.items() if shape.gate and not any(shape.exponent)
+    ]:
+        return {shape: p for shape, p in form.items() if not _amplitude(shape, p) < NEGLIGIBLE_WAVE * max(steps)}
     if not form or any(not shape.wave or any(shape.exponent[1:]) for shape in form):
         return form
     lift = FAINTEST_EXPONENT - Fraction(max(size(shape.exponent[0]) for shape in form))
     return terms.product(form, {Shape(exponent=(lift, terms.ZERO, terms.ZERO)): (terms.ONE,)}) if lift > 0 else form
+
+
+def _amplitude(shape: Shape, p: terms.Polynomial) -> float:
+    """That of a steady wave; infinite for any other term."""
+    if not shape.wave or len(p) > 1 or any(shape.exponent[1:]):
+        return math.inf
+    return abs(size(p[0]) * size(shape.scale)) * math.exp(size(shape.exponent[0]))
 
 
 class SeriesSmoothing(Smoothing):
@@ -258,13 +277,19 @@ class TabulatedSmoothing(Smoothing):
 
     def __init__(self, f: Activation, scale: float, problem: str) -> None:
         super().__init__(f, scale)
-        self.source = resolve(f, -1e12, 1e12, core=(-BULK, BULK))
+        self._values = StableValues(f)
+        self._tabulated = f
+        if f.expr is not None and repeating_parts(f.expr):
+            bulk = np.abs(self._values(_OFFSETS / 4 + 0.1))
+            self._tabulated = replace(f, expr=periodic_parts.without_dead_waves(f.expr, min(scale, bulk.max())))
+        self.source = resolve(self._tabulated, -1e12, 1e12, core=(-BULK, BULK))
+        self.own_mesh = self.source if self._tabulated.expr == f.expr else None
         fitted.check_poles(self.source, 1, problem)
         if f.expr is None:
             fitted.fit(f, power=1)
-        self._values = StableValues(f)
         self._values.floor = getattr(self.source.function, "floor", 0.0)
         self._series = np.empty((0, 0, 0))
+        self._source_panels = 0
         self._cells = np.empty((0, 3, ORDER)), np.empty((0, 3))
         self._rough = not self.source.resolved[np.isfinite(self.source.heights)].all()
 
@@ -307,13 +332,13 @@ class TabulatedSmoothing(Smoothing):
             raise AccuracyError(f"the smoothed {self.f} overflows float64.")
         return mesh
 
-    def _covering(self, low: float, high: float) -> Mesh:
+    def _covering(self, low: float, high: float, budget: tuple[int, int] = (0, MAX_PANELS)) -> Mesh:
         """A mesh of f that is resolved from low to high."""
         source = self.source
         needed = (source.edges[1:] > low) & (source.edges[:-1] < high) & np.isfinite(source.heights)
         if high <= source.edges[-1] and source.resolved[needed].all():
             return source
-        return resolve(self.f, low, high, core=(low, high) if self._rough else (-BULK, BULK))
+        return resolve(self._tabulated, low, high, core=(low, high) if self._rough else (-BULK, BULK), budget=budget)
 
     def _on_cells(self, limit: float, sign: int) -> Mesh:
         """The table of a function that has detail all along the line, and this parity. It extends the last one."""
@@ -321,7 +346,9 @@ class TabulatedSmoothing(Smoothing):
 
         def stretch(first: int, last: int) -> tuple[Array, Array]:
             ends = first * cells.WIDTH - cells.MARGIN, last * cells.WIDTH + cells.MARGIN
-            return cells.smoothed_cells(self._covering(*ends), first, last)
+            source = self._covering(*ends, budget=(self._source_panels, MAX_SOURCE_PANELS))
+            self._source_panels += 0 if source is self.source else len(source.errors)
+            return cells.smoothed_cells(source, first, last)
 
         right = stretch(done, count)
         mirror = sign * np.array([[1], [-1], [1]])

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import reduce
 from itertools import count, product
 from typing import TYPE_CHECKING
 
@@ -19,8 +20,10 @@ from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.endings import power_law
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.evaluate import Program
+from theorycalc.formula.grammar import template
 from theorycalc.formula.numbers.arrays import array_library
 from theorycalc.formula.numbers.overflow import without_overflow
+from theorycalc.formula.primitives import primitive
 from theorycalc.formula.singularities import has_jumps, has_kinks, is_staircase
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
@@ -41,8 +44,8 @@ class StableValues:
 
     Every inner result of the formula is nudged in its last bits. Where that moves the value much, or where the value
     is not finite, the point is recomputed: by the formula's far form, or else in ball arithmetic. So is a point that
-    lies on a jump, where rounding or underflow may have put it. A value that truly overflows stays infinite, and one
-    that is truly undefined stays NaN. ``floor`` is a size below which relative accuracy is not needed.
+    rounding may have put on a jump. A value that truly overflows stays infinite, and one that is truly undefined stays
+    NaN. ``floor`` is a size below which relative accuracy is not needed.
     Unless the inputs are exact, an error no larger than their own rounding would cause is left alone.
     """
 
@@ -57,8 +60,10 @@ class StableValues:
         if f.expr is not None:
             jumps = [node for node in tree.nodes(f.expr) if has_jumps(node.op) and not affine_parts(node.args[0])]
             gaps = [node.args[0] - node if is_staircase(node) else node.args[0] for node in jumps]
-            self._watched = len(watch)
-            self._program = Program(f.expr, ("x",), array_library(np), watch=[*watch, *gaps])
+            self._gaps = slice(len(watch), len(watch) + len(gaps))
+            self._program = Program(
+                f.expr, ("x",), array_library(np), watch=[*watch, *gaps, *_signs_of_rounding(jumps)]
+            )
             if _may_cancel(without_overflow(f.expr)):
                 self._nudged = _nudged_program(without_overflow(f.expr))
                 self._cancels_far_out = any(_growth_cancels(node, s) for node in tree.nodes(f.expr) for s in (1, -1))
@@ -72,12 +77,12 @@ class StableValues:
             return self.f(x), []
         with np.errstate(all="ignore"):
             value, traced = self._program.trace(x)
-            watched, gaps = traced[: self._watched], traced[self._watched :]
+            watched, gaps, signs = traced[: self._gaps.start], traced[self._gaps], traced[self._gaps.stop :]
             if np.shape(value) != x.shape:
                 return np.full(x.shape, value), watched
             doubtful = ~np.isfinite(value)
-            for gap in gaps:
-                doubtful |= gap == 0
+            if signs:
+                doubtful |= _any_zero(gaps) & _any_zero(signs)
             if self._nudged is not None:
                 moved = np.abs(self._nudged(x) - value)
                 excess = moved - _TOLERATED_ULPS * _NUDGE * np.maximum(np.abs(value), self.floor)
@@ -175,6 +180,23 @@ def _may_cancel(expr: Expr) -> bool:
     return False
 
 
+def _signs_of_rounding(jumps: list[Expr]) -> list[Expr]:
+    """Formulas of which one is 0 wherever it may be rounding that puts an argument on a jump.
+
+    An argument with kinks can rest there exactly, as in step(relu(x)). It is in doubt only where a smooth function
+    inside has reached an end of its range.
+    """
+    inner = [node for node in tree.nodes(*(jump.args[0] for jump in jumps)) if node.symbols]
+    if jumps and not any(has_kinks(node.op) for node in inner):
+        return [tree.ZERO]
+    smooth = [(node, facts) for node in inner if (facts := primitive(node.op)) and not facts.kinks]
+    return [node - template(end) for node, facts in smooth for end in facts.range[:2] if end is not None]
+
+
+def _any_zero(arrays: list[Array]) -> NDArray[np.bool_]:
+    return np.asarray(reduce(np.logical_or, (array == 0 for array in arrays)))
+
+
 def _growth_cancels(node: Expr, side: int) -> bool:
     """Whether the node is a sum whose leading terms grow and cancel."""
     if node.op != "add" or affine_parts(node) is not None:
@@ -188,6 +210,14 @@ def _is_whole(node: Expr) -> bool:
     if node.op in ("add", "mul"):
         return all(map(_is_whole, node.args))
     return has_jumps(node.op) or (node.op == "number" and node.value.denominator == 1)
+
+
+def _is_scaled_whole(node: Expr) -> bool:
+    """Whether the node is a multiple of a staircase of x, and so as good as x itself."""
+    varying = [arg for arg in node.args if arg.symbols]
+    return (
+        node.op == "mul" and len(varying) == 1 and is_staircase(varying[0]) and bool(affine_parts(varying[0].args[0]))
+    )
 
 
 def _nudged_program(expr: Expr) -> Program:
@@ -205,9 +235,11 @@ def _nudged_program(expr: Expr) -> Program:
 
     nudged: dict[Expr, Expr] = {}
     for node in tree.nodes(expr):
-        if affine_parts(node) is None:
+        if affine_parts(node) is None and not _is_scaled_whole(node):
             # An affine argument is as good as x itself, but as a term of a sum it can swamp the others.
-            args = [nudged.get(arg) or (nudge(arg) if node.op == "add" else arg) for arg in node.args]
+            args = [
+                nudged.get(arg) or (nudge(arg) if node.op == "add" and not is_exact(node) else arg) for arg in node.args
+            ]
             inner = Expr(node.op, tuple(args))
             nudged[node] = inner if is_exact(node) else nudge(inner)
     return Program(nudged[expr], ("x",), array_library(np))

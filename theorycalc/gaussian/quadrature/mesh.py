@@ -112,16 +112,24 @@ def _differentiation(order: int) -> Array:
     return np.pad(chebyshev.chebder(np.eye(ORDER), order, axis=1), ((0, 0), (0, order)))
 
 
-def resolve(f: Activation, low: float, high: float, *, core: tuple[float, float] | None = None) -> Mesh:
+def resolve(
+    f: Activation,
+    low: float,
+    high: float,
+    *,
+    core: tuple[float, float] | None = None,
+    budget: tuple[int, int] = (0, MAX_PANELS),
+) -> Mesh:
     """A mesh for an activation on [low, high], which heeds its kinks and the scales inside its formula.
 
     Outside ``core`` only a little work is spent, and panels may be left unresolved. Raises InputError where the
-    function is not real.
+    function is not real. The ``budget`` is how many panels are spent already, and how many there may be in all.
     """
     marks = landmarks(f.expr)
     marks.roots.update({kink: "kink" for kink in f.kinks if kink not in marks.roots})
     careful = StableValues(f, marks.watched)
     refinement = _Refinement(careful, marks, str(f), core or (low, high), 1e-13)
+    refinement.spent, refinement.most_panels = budget
     if f.expr is not None:
         return refinement.run(low, high)
     marks.seeds += heuristics.rough_spots(careful, *refinement.core)
@@ -169,7 +177,7 @@ class _Refinement:
         self.f, self.marks, self.name, self.core, self.tolerance = f, marks, name, core, tolerance
         self.kinks = [np.array(list(marks.roots))]
         self.poles = [np.array([root for root, kind in marks.roots.items() if kind != "kink" or marks.may_blow_up])]
-        self.finest = 1e-280
+        self.finest, self.spent, self.most_panels = 1e-280, 0, MAX_PANELS
         self.searches = bool(marks.guards)  # whether a kink may turn up where no guard crosses zero
         self.unit = min((core[1] - core[0]) / 20, 1.0)
 
@@ -179,7 +187,7 @@ class _Refinement:
         edges = np.unique(edges[(edges >= low) & (edges <= high)])
         left, right = edges[:-1], edges[1:]
         kept: list[tuple[Array, ...]] = []
-        count = outskirts = 0
+        count, outskirts = self.spent, 0
         with np.errstate(all="ignore"):
             while len(left):
                 samples, errors, pieces, roots = self._examine(left, right, first=not kept)
@@ -198,10 +206,10 @@ class _Refinement:
                 errors = np.where(resolved, errors, np.abs(samples).max(axis=1))
                 kept.append((left[done], samples[done], errors[done], resolved[done]))
                 count += int(done.sum())
-                if count + pieces[~done].sum() > MAX_PANELS:
+                if count + pieces[~done].sum() > self.most_panels:
                     raise AccuracyError(
-                        f"{self.name} needs over {MAX_PANELS:,} panels near x = {left[np.argmax(pieces)]:.4g}, the "
-                        "limit: it oscillates too fast there, or its values are noisy (as in float32)."
+                        f"{self.name} needs over {self.most_panels:,} panels near x = {left[np.argmax(pieces)]:.4g}, "
+                        "the limit: it oscillates too fast there, or its values are noisy (as in float32)."
                     )
                 left, right = self._split(left[~done], right[~done], pieces[~done], roots)
         starts, samples, errors, flags = (np.concatenate(column) for column in zip(*kept, strict=True))

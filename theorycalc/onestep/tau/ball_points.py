@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS
 from theorycalc.core.precision import working_precision
 from theorycalc.onestep.tau import tolerances as tol
@@ -22,9 +23,14 @@ def precise_evaluator(loss: Loss, bits: int = tol.BITS) -> Evaluator:
     from theorycalc.onestep.tau.precise import PreciseLoss
 
     pair = loss.student.formula("this"), loss.teacher.formula("this")
-    precise, zero = PreciseLoss(*pair, center=loss.center, bits=bits), arb(0)
+    precise, zero = PreciseLoss(*pair, center=loss.center, bits=bits, most_nodes=tol.MOST_BALL_NODES), arb(0)
 
     def balls(kappa: float) -> Sequence[arb]:
+        if loss.h.frequencies and loss.h.form is None and tol.MOST_BALL_KAPPA < abs(kappa) < math.inf:
+            raise AccuracyError(
+                f"float64 does not settle the minimum near κ = {kappa:.6g}, and ball arithmetic follows the "
+                f"oscillations of {loss.student} only up to |κ| = {tol.MOST_BALL_KAPPA}, the limit."
+            )
         if math.isfinite(kappa):
             return zero, *precise.at(kappa)
         return zero, precise.limit(1 if kappa > 0 else -1), zero, zero

@@ -39,6 +39,7 @@ def scanned(loss: Loss, tails: Tails) -> Landscape:
     falls, rises = _turns(kappas, slopes, loss.symmetric)
     unseen = np.where((slopes == 0) & (np.abs(kappas) > tol.NEAR_ZERO), noise, 0.0)
     variation = math.hypot(loss.moments.mu1, loss.moments.mu2, loss.h.floor) ** 2
+    variation += float(tails.variances.max()) if tails.kind == "oscillates" else 0.0
     if len(falls) > 1 or unseen.max() > tol.MOST_UNSEEN * variation:
         changes, noise = (_joined([scan.changes[k] * np.ones((2, 1)) for scan in scans]) for k in (0, 1))
         falls, rises = _deepest(kappas, slopes, changes, noise, falls, rises)

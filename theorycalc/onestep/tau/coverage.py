@@ -8,7 +8,7 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import Array
-from theorycalc.gaussian.periodic_parts import local_mean
+from theorycalc.gaussian.periodic_parts import is_sum_of_periodic, local_mean
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH, density
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.averaged import AveragedLoss
@@ -82,6 +82,8 @@ def _norms(loss: Loss, kappas: Array) -> Array:
     t = np.outer(kappas, x)
     with np.errstate(all="ignore"):
         values = loss.h.outline(t) if loss.h.frequencies else loss.h.jets(t.ravel(), 1)[0].reshape(t.shape)
+        if loss.h.frequencies:
+            values = values + (loss.origin - loss.h.outline(np.zeros(1)))
         # Overflow where the density has all but vanished says nothing about the norm.
         values = np.where(np.isfinite(values) | (np.abs(x) < BULK), values, 0.0)
         return np.asarray(np.linalg.norm(values * np.sqrt(density(x) * (x[1] - x[0])), axis=1))
@@ -123,12 +125,17 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float) -> list[WaveScan]:
             if (rival := mean.last_below(lowest + gain)) <= high:
                 return scans
             place, least = mean.best
-            if least + abs(gain) < lowest and len(scans) > 1 and scan.points * place / high > tol.HOPELESS_GRIDS * room:
-                raise AccuracyError(
-                    f"the loss of {loss.student} and {loss.teacher} is least near |κ| = {place:.2g}, where following "
-                    f"the student's oscillations would take over {tol.MOST_GROWING_POINTS:,} points, the limit."
-                )
+            beyond_room = len(scans) > 1 and scan.points * place / high > tol.HOPELESS_GRIDS * room
+            if beyond_room and place < hopeless and least + abs(gain) < lowest:
+                raise _too_far(loss, place)
         low, high = high, min(2 * high, max(rival, tol.LEAST_STRIDE * high))
+
+
+def _too_far(loss: Loss, place: float) -> AccuracyError:
+    return AccuracyError(
+        f"the loss of {loss.student} and {loss.teacher} is least near |κ| = {place:.2g}, where following the student's "
+        "oscillations would take more grid points than the limit allows."
+    )
 
 
 def _averaged(loss: Loss) -> AveragedLoss | None:
@@ -138,10 +145,11 @@ def _averaged(loss: Loss) -> AveragedLoss | None:
     try:
         other = loss.with_student(mean)
         if other.h.is_constant:
-            kappas, changes = np.array([tol.LEAST_KAPPA, tol.MAX_KAPPA]), np.full(2, other.evaluator()(0.0).change)
+            kappas = np.exp(np.arange(math.log(tol.LEAST_KAPPA), math.log(tol.MAX_KAPPA), tol.WIDEST_STEP))
+            changes = np.full(len(kappas), other.evaluator()(0.0).change)
         else:
             (scan,) = covering_scans(other, classify(other.h))
-            kappas, changes = scan.kappas, scan.changes[0]
+            kappas, changes = scan.kappas, scan.changes[0] + scan.changes[1]  # a well within the noise is none
     except (AccuracyError, InputError):
         return None
     # The two losses count different constants to the student, and so measure from different targets.
@@ -176,7 +184,10 @@ def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[WaveScan]:
     lengths, detail = _details(loss)
     amplitude = math.sqrt(2 * tails.variances.max()) + float(np.abs(np.diff(tails.means))[0])
     limit = min((loss.limit(end, tails) for end in (1, -1)), key=lambda point: point.change)
-    beat = _beat(loss)
+    beat, averaged = _beat(loss), _averaged(loss)
+    # The scans must also pass whatever the student has beside its waves, which is about as slow as this.
+    is_periodic = loss.h.f.expr is not None and is_sum_of_periodic(loss.h.f.expr)
+    slowest = min(*loss.h.frequencies, math.inf if is_periodic else tol.SLOW_FEATURE)
     scans: list[WaveScan] = []
     lowest, high = math.inf, tol.FIRST_FREQUENCY / max(loss.h.frequencies)
     while True:
@@ -194,8 +205,18 @@ def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[WaveScan]:
         unseen, unreachable = (
             2 * amplitude * detail[lengths * top < tol.DETAIL_PHASE].sum() for top in (covered, tol.HIGHEST_FREQUENCY)
         )
-        if max(dip, unseen) <= allowed and covered >= tol.FIRST_FREQUENCY * (1 - tol.FREQUENCY_ROUNDING):
+        # Far out, L is the loss of the local mean plus the waves' variance, and that may have a well still to come.
+        level = min(lowest, float(limit.change)) - float(tails.variances.mean()) - limit.change_error - noise.max()
+        past_wells = averaged is None or is_periodic
+        if averaged and not past_wells:
+            misfit = averaged.at(scans[-1].kappas[recent]) + tails.variances.mean() - (changes + noise)[:, recent]
+            past_wells = averaged.last_below(level, fading=high * max(float(misfit.max()), 0.0)) <= high
+        passed = high * slowest >= tol.FIRST_FREQUENCY * (1 - tol.FREQUENCY_ROUNDING)
+        if max(dip, unseen) <= allowed and passed and past_wells:
             return scans
+        place, least = averaged.best if averaged else (0.0, math.inf)
+        if least < level - abs(dip) and passed and place * min(loss.h.frequencies) > tol.HIGHEST_FREQUENCY:
+            raise _too_far(loss, place)
         if covered > (tol.HOPELESS_FREQUENCY if unreachable > allowed else tol.HIGHEST_FREQUENCY):
             raise AccuracyError(
                 f"{loss.teacher} has detail beyond the frequency {tol.HIGHEST_FREQUENCY // 2:,}, the limit, which "

@@ -15,6 +15,7 @@ from theorycalc.core.floats import EPS
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_value
+from theorycalc.formula.like_terms import collected
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.expansion import closed_moments
 from theorycalc.gaussian.quadrature import fitted
@@ -106,7 +107,9 @@ class Loss:
     The two constant terms are combined exactly, so that a large one costs no digits.
     """
 
-    def __init__(self, student: Activation, teacher: Activation, *, center: bool) -> None:
+    def __init__(self, student: Activation, teacher: Activation, *, center: bool, rule: Rule | None = None) -> None:
+        """``rule`` is the teacher's, if another loss has it."""
+        self._rule = rule
         self.student, self.teacher, self.center = student, teacher, center
         teacher_constant, self._varying = teacher.split()
         self.moments = moments = _closed_moments(self._varying) or _moments(self.rule)
@@ -119,7 +122,7 @@ class Loss:
         self.student_errors = errors[:, 0] + EPS * np.array([abs(constant), 0]) + [self.h.constant_error, 0]
         self.student_mean = constant + self.origin
         self.student_parity, self.teacher_parity = (
-            0 if f.expr is None else parity(f.expr) for f in (self.h.f, self._varying)
+            0 if f.expr is None else parity(collected(f.expr)) or parity(f.expr) for f in (self.h.f, self._varying)
         )
         self.offset = moments.mean - self.origin if center else constant_value(self.h.exact_constant - teacher_constant)
         self.offset_error = EPS * abs(self.offset) + (0.0 if center else self.h.constant_error)
@@ -134,14 +137,13 @@ class Loss:
     @cached_property
     def rule(self) -> Rule:
         """The quadrature rule of the teacher, without its constant term."""
-        return fitted.fit(self._varying)
+        return self._rule or fitted.fit(self._varying)
 
     def with_student(self, formula: tree.Expr) -> Loss:
         """The loss of another student, which is centred by this one's mean if at all."""
-        teacher = self.teacher
-        if self.center:
-            teacher = teacher.minus(self.teacher_mean - self.student_mean)
-        return Loss(replace(self.student, expr=formula), teacher, center=False)
+        teacher = self.teacher.minus(self.teacher_mean - self.student_mean) if self.center else self.teacher
+        rule = None if self.center and teacher.expr is None else self.rule  # a callable's rule holds its constant
+        return Loss(replace(self.student, expr=formula), teacher, center=False, rule=rule)
 
     @property
     def has_formulas(self) -> bool:

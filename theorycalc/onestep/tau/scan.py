@@ -131,7 +131,10 @@ class Scan:
         """E[square(κx) − target(x)·linear(κx)], by even and odd parts, so that a symmetry holds exactly."""
         loss = self.loss
         even, odd = self._has_even, not loss.symmetric
-        for direct in (tol.DIRECT_PRODUCTS, tol.MOST_DIRECT_PRODUCTS):
+        for direct in (
+            tol.DIRECT_WAVE_PRODUCTS if loss.h.frequencies else tol.DIRECT_PRODUCTS,
+            tol.MOST_DIRECT_PRODUCTS,
+        ):
             with suppress(_Steep):
                 noise = _correlate(square_error[0] + square_error[1], self._plain, direct, bound=True)
                 if even or odd:
@@ -233,14 +236,15 @@ def _correlate(signal: Array, weights: Array, direct: float, *, bound: bool = Fa
     """Σⱼ weights[j]·signal[k + j] for each k. A ``bound`` includes the FFT's rounding, which is spread over all k."""
     if (len(signal) - len(weights) + 1) * len(weights) <= direct:
         return np.correlate(signal, weights)
-    from scipy.signal import fftconvolve
+    from scipy.fft import irfft, next_fast_len, rfft
 
     # The FFT's rounding is relative to the largest value in sight, so each few octaves of κ get their own.
     stride = max(len(weights) // 4, 1)
-    parts = []
+    length = next_fast_len(min(len(signal), stride + len(weights) - 1), real=True)
+    spectrum, parts = np.conj(rfft(weights, length)), []
     for start in range(0, len(signal) - len(weights) + 1, stride):
         piece = signal[start : start + stride + len(weights) - 1]
-        part = fftconvolve(piece, weights[::-1], mode="valid")
+        part = irfft(rfft(piece, length) * spectrum, length)[: len(piece) - len(weights) + 1]
         rounding = fitted.norm(piece) * fitted.norm(weights)
         if bound and rounding > tol.FFT_RANGE * part.max():
             raise _Steep

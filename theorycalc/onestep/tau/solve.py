@@ -192,9 +192,15 @@ def _finite_kappa(loss: Loss, found: LossSearch, best: LossPoint, tolerance: flo
     farthest = tol.FARTHEST_FINITE
     if oscillates:
         farthest = max(tol.FARTHEST_FREQUENCY / max(loss.h.frequencies or [1.0]), tol.FARTHEST_AT_LEAST)
-    kappa, tried = math.copysign(1.0, best.kappa), []
+    kappa = math.copysign(1.0, best.kappa)
+    tried: list[tuple[float, float]] = []
     while abs(kappa) <= farthest:
-        point = found.evaluate(kappa)
+        try:
+            point = found.evaluate(kappa)
+        except AccuracyError:  # the student cannot be followed so far out
+            if not tried:
+                raise
+            break
         tried.append((point.value + point.error - best.value + best.error, kappa))
         if tried[-1][0] <= tolerance or point.value - point.error <= best.value + best.error:
             break

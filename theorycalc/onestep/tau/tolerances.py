@@ -18,6 +18,8 @@ CALLABLE_TAU = 1e-9  # of the target's squared norm: the most that a callable's 
 SAME_KAPPA = 1e-9  # two minimisers this close are one, to the promised accuracy
 SAME_KAPPA_NEAR_ZERO = 1e-12  # the same where a relative distance means nothing
 TIE = 1e-36  # wells whose depths agree to this share are tied
+MOST_BALL_KAPPA = 12  # for an oscillating student with no closed form, whose every unit of t costs some milliseconds
+MOST_BALL_NODES = 35_000  # of quadrature, in all the values of L that one pass takes in balls: about three seconds
 SHARPENING_BITS = 88  # for one well that float64 nearly settles: 26 digits
 NEARLY_SHARP = 1e6  # how far float64 may fall short for that, which leaves four digits spare
 BITS = 160  # 48 digits, which leaves twelve below a tie
@@ -96,7 +98,8 @@ WIDEST_STEP, WIDEST_INTERPOLATED_STEP = 0.1, 0.03  # in log x: the normal densit
 NO_FEATURE = 1e3  # the relative length of a function that has none: any value beyond the widest step
 INNERMOST = 1e-7  # the least |κx| on the grid: all below it is lumped into one weight
 SCAN_NOISE = 2e-13  # of the grid's sums, relative to the sums of absolute values
-DIRECT_PRODUCTS = 2e8  # multiplications in a correlation, beyond which the FFT is faster
+DIRECT_PRODUCTS = 2e8  # multiplications in a correlation, beyond which the FFT repays its import and its noise
+DIRECT_WAVE_PRODUCTS = 5e6  # the same for a student that oscillates, which needs many scans
 MOST_DIRECT_PRODUCTS = 2e10  # the same where the FFT is too inexact: some seconds
 FFT_RANGE = 1e6  # the FFT's rounding scales with the norms of its inputs, and may exceed the sums' by this much
 BAND_RATIO = 12  # the band of x that gets a coarser grid ends this far below the reach
@@ -113,6 +116,7 @@ FINE_RANGE = 1e3  # a feature at distance t has crossed that bulk by κ = 1000·
 # Step 2: a student that oscillates
 
 FIRST_FREQUENCY = 12  # κ × frequency up to which every scan goes: a smooth teacher's transform has vanished by then
+SLOW_FEATURE = 1.0  # the frequency that stands for a smoothed step or bump
 FREQUENCY_ROUNDING = 1e-9  # so that rounding in κ × frequency costs no further scan
 HIGHEST_FREQUENCY = 6000  # the same product at most: the grid grows with it, to about half a minute
 HOPELESS_FREQUENCY = 100  # where to give up if the teacher has detail beyond even the highest
@@ -121,7 +125,7 @@ SWING_PHASE = 14  # frequency × gap between kinks: over two periods, so the las
 SHALLOWEST_WELL = 1e-13  # of amplitude × target's norm: the depth that is lost in the scan's noise
 FIRST_GROWING_KAPPA = 4.0  # where the first scan of one that also grows ends at most: each further one doubles κ
 LEAST_STRIDE = 1.2  # from one scan's end to the next, since a short scan costs nearly as much as a long one
-MOST_GROWING_POINTS = 2_500_000  # in all its scans: about three seconds
+MOST_GROWING_POINTS = 2_000_000  # in all its scans: about three seconds
 HOPELESS_GRIDS = 2  # a well that seems to need so many times the points that are left is not tried
 NORM_MARGIN = 1.1  # covers the swings of ‖v(κx)‖ about its growth
 SPLINE_DEGREE = 7  # interpolates a scan's values to about 1e-9

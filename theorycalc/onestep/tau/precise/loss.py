@@ -1,7 +1,10 @@
 """L(κ), its first two derivatives and its limits, as balls."""
 
+import math
+
 from flint import arb
 
+from theorycalc.core.errors import AccuracyError
 from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.balls import upper
 from theorycalc.formula.tree import Expr
@@ -14,7 +17,11 @@ from theorycalc.onestep.tau.precise.waves import closed_loss
 class PreciseLoss:
     """L(κ) = E (σ*(x) − h(κx))² for two formulas, with radii of about 2^−bits times E σ*² + h(0)²."""
 
-    def __init__(self, student: Expr, teacher: Expr, *, center: bool = False, bits: int = 128) -> None:
+    def __init__(
+        self, student: Expr, teacher: Expr, *, center: bool = False, bits: int = 128, most_nodes: float = math.inf
+    ) -> None:
+        """``most_nodes`` limits the quadrature points of all values together."""
+        self._most_nodes, self._nodes = most_nodes, 0
         self._pair, self._bits = pair_of(student, teacher, center), bits
 
     def at(self, kappa: arb | float) -> tuple[arb, arb, arb]:
@@ -29,7 +36,14 @@ class PreciseLoss:
             closed = closed_loss(pair)
             if closed is not None:
                 return closed.jet(kappa)
-            return pair.jet(pair.samples(kappa, tolerance / 2, derivatives=True), kappa)
+            samples = pair.samples(kappa, tolerance / 2, derivatives=True)
+            self._nodes += len(samples.nodes)
+            if self._nodes > self._most_nodes:
+                raise AccuracyError(
+                    f"float64 does not settle the minimum near κ = {float(kappa):.6g}, and ball arithmetic would take "
+                    f"over {self._most_nodes:,} quadrature points, the limit."
+                )
+            return pair.jet(samples, kappa)
 
         if kappa.is_exact():
             value, slope, curvature = within(compute, tolerance, precision)
