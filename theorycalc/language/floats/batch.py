@@ -24,6 +24,17 @@ from theorycalc.language.parts import Part, free, leaves_of, shape_of
 Rows = NDArray[np.intp]
 Rule = Callable[["Batch", Part], Noisy]
 
+# What a factorisation costs for each entry of its matrix, in sums or products.
+_FACTORISED = {
+    "inverse": 6,
+    "determinant": 4,
+    "eigenvalues": 12,
+    "singular_values": 20,
+    "least_singular_value": 20,
+    "spectral": 25,
+    "exponential": 25,
+}
+
 
 @dataclass
 class Reading:
@@ -37,6 +48,13 @@ class Reading:
     work: int
     unread: int = 0
     tables: dict[object, Noisy] = field(default_factory=dict)
+    steps: int = 0
+    entries: int = 0
+
+    def charge(self, steps: int, entries: int) -> None:
+        """Count work, so that a search can keep to a budget: operations on whole stacks, and on their entries."""
+        self.steps += steps
+        self.entries += entries
 
 
 def stacked(value: Array | float) -> Noisy:
@@ -97,11 +115,24 @@ class Batch:
 
     def _computed(self, formula: Expr) -> Noisy:
         if isinstance(formula, Part):
-            return _whole(self.reading.rules[formula.kind](self, formula))
+            result = _whole(self.reading.rules[formula.kind](self, formula))
+            if formula.kind in _FACTORISED:
+                stack = self(formula.operands[-1]).value
+                self.reading.charge(5, stack.size * (_FACTORISED[formula.kind] + min(stack.shape[1:]) // 8))
+            self.reading.charge(1, result.value.size)
+            return result
         if formula.op == "symbol":
             return self.values[formula.name] if formula.name in self.values else stacked(self.sizes[formula.name])
         leaves, program = compiled(formula)
-        return _whole(program(*map(self, leaves)))
+        result = _whole(program(*map(self, leaves)))
+        self.reading.charge(operations := _operations(formula), operations * result.value.size)
+        return result
+
+
+@lru_cache(maxsize=1024)
+def _operations(formula: Expr) -> int:
+    """About how many sums and products a formula costs; a function is evaluated three times, for its error."""
+    return sum(len(node.args) - 1 if node.op in ("add", "mul") else 2 for node in tree.nodes(formula) if node.args)
 
 
 @lru_cache(maxsize=1024)

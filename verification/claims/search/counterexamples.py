@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from theorycalc.core.floats import Array
 from theorycalc.language.logic import STRICT
@@ -191,7 +190,7 @@ class Search:
 
     def _probe_blanks(self, readings: Readings) -> Array | None:
         """Judge a few cases that floats could not read. If ordinary ones stay unresolved, a region is untested."""
-        blank = readings.points[(readings.shortfall == 0) & ~_counted(readings)]
+        blank = readings.points[readings.blank]
         ordinary = blank[(np.abs(blank) <= _ORDINARY).all(axis=1) & ((np.abs(blank) > 1e-3) | (blank == 0)).all(axis=1)]
         unresolved = []
         for point in [*sorted(blank[:100], key=complexity)[:2], *ordinary[:: 1 + len(ordinary) // 6]]:
@@ -209,7 +208,7 @@ class Search:
         return next((point for point in unsure[order[spread]] if self._examine(point).status == "violated"), None)
 
     def _tightest(self, readings: Readings) -> Array:
-        scores = np.where(_counted(readings), _absolute(readings), np.inf)
+        scores = np.where(readings.counted, _absolute(readings), np.inf)
         order = np.argsort(scores, kind="stable")[:4]
         if self._problem.relation in STRICT:
             self.closest = list(readings.points[spread_starts(readings.points, scores, 16)])
@@ -225,7 +224,7 @@ class Search:
 
             def as_tight(candidate: Array, ceiling: float = ceiling) -> bool:
                 reading = self._problem.survey(candidate[None])
-                if not (_counted(reading) & (reading.slack - reading.error <= ceiling))[0]:
+                if not (reading.counted & (reading.slack - reading.error <= ceiling))[0]:
                     return False
                 return not self._budget.precise or self._examine(candidate).slack <= ceiling
 
@@ -256,7 +255,7 @@ class Search:
 
     def _report(self, statement: str, readings: Readings) -> Verdict:
         space, case = self._space, self.case
-        cases = int(_counted(readings).sum())
+        cases = int(readings.counted.sum())
         refuted = case.status == "violated"
         notes = (
             () if refuted else self._left_out(readings) if cases else (_NOWHERE if self._undefined else _UNREADABLE,)
@@ -294,7 +293,7 @@ class Search:
             status = "unresolved" if self._budget.costly else self._problem.examine(point, thorough=False).status
             return status not in ("undefined", "excluded")
 
-        counted = _counted(readings)
+        counted = readings.counted
         ended = where_it_ended(self._space, readings.points[counted])
         return (*ended, *unread_cases(self._space, readings, counted, has_value))
 
@@ -343,9 +342,3 @@ def _absolute(readings: Readings) -> Array:
 def _relative(readings: Readings) -> Array:
     ratio = _absolute(readings) / (np.abs(readings.left) + np.abs(readings.right) + 1e-300)
     return np.where(np.isnan(ratio), np.inf, ratio)
-
-
-def _counted(readings: Readings) -> NDArray[np.bool_]:
-    """The cases that were really tested: the reading is decisive, or the sides agree closely."""
-    size = np.maximum(1, np.maximum(np.abs(readings.left), np.abs(readings.right)))
-    return np.asarray(readings.usable & (~readings.unsure | (readings.error <= 0.05 * size)))

@@ -2,15 +2,25 @@
 
 import math
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from theorycalc.core.floats import Array
 from verification.claims.search.problem import Readings
-from verification.claims.search.space import Space
 
 _LARGEST_MATRIX = 40
+
+
+class Movable(Protocol):
+    """A domain whose cases are rows of floats."""
+
+    def strides(self, points: Array) -> Array:
+        """The size of a first local step in each column."""
+
+    def project(self, points: Array) -> Array:
+        """The nearest cases."""
 
 
 def spread_starts(points: Array, scores: Array, count: int) -> NDArray[np.intp]:
@@ -28,7 +38,7 @@ def spread_starts(points: Array, scores: Array, count: int) -> NDArray[np.intp]:
 
 
 def descend(
-    space: Space,
+    space: Movable,
     read: Callable[[Array], Readings],
     score: Callable[[Readings], Array],
     starts: Array,

@@ -69,6 +69,17 @@ class Readings(NamedTuple):
         """The cases that meet the conditions, but where the reading does not tell whether the claim holds."""
         return np.asarray((self.shortfall == 0) & ~(np.abs(self.slack) > self.error))
 
+    @property
+    def counted(self) -> NDArray[np.bool_]:
+        """The cases that were really tested: the reading is decisive, or the sides agree closely."""
+        size = np.maximum(1, np.maximum(np.abs(self.left), np.abs(self.right)))
+        return np.asarray(self.usable & (~self.unsure | (self.error <= 0.05 * size)))
+
+    @property
+    def blank(self) -> NDArray[np.bool_]:
+        """The cases that meet the conditions, but were not really tested."""
+        return np.asarray((self.shortfall == 0) & ~self.counted)
+
 
 @dataclass(frozen=True)
 class Budget:

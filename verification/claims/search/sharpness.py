@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from theorycalc.core.floats import EPS, Array
 from theorycalc.core.outward import decimal_above, decimal_below
 from verification.claims.search.problem import Case, Readings
-from verification.claims.search.space import Space
 from verification.claims.verdict import CONSTANT_DIGITS
 
 Side = TypeVar("Side")
@@ -19,6 +19,16 @@ HUGE_RATIO = 1e9
 STILL_RISING = "the ratio of the sides was still moving where the search ended, so the constant may be too weak."
 _GROWTH = 0.1  # the gain among the remote cases from which a ratio seems unbounded; a logarithm doubles there
 SAME_RATIO = 1e-9  # a smaller relative difference does not reach the digits that are reported
+
+
+class Searched(Protocol):
+    """A domain, as far as the search went."""
+
+    def members(self, limit: int) -> Array | None:
+        """Every case, if there are at most ``limit``."""
+
+    def remote(self, points: Array) -> NDArray[np.bool_]:
+        """The cases that lie near to where the search stops short."""
 
 
 class Extreme(NamedTuple):
@@ -68,7 +78,7 @@ class Scaling:
         known &= error <= 1e-3 * (1 + np.abs(ratio))
         return np.where(known, error - self.direction * ratio, np.inf)
 
-    def extreme(self, readings: Readings, space: Space, examine: Callable[[Array], Case]) -> Extreme | None:
+    def extreme(self, readings: Readings, space: Searched, examine: Callable[[Array], Case]) -> Extreme | None:
         """The most extreme ratio that a judgement bears out, if there is one."""
         scores = self.score(readings)
         order = np.argsort(scores, kind="stable")[: np.isfinite(scores).sum()]

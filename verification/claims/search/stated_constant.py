@@ -35,19 +35,26 @@ _ERRORS_OF_A_MEAN = 4
 
 def bound_side(link: Link) -> str | None:
     """The side that states the bound: a constant, or else the one with a constant factor, or else the right."""
-    if tree.ZERO in (link.left, link.right) or _split(link.left)[1] == _split(link.right)[1] == tree.ONE:
+    if tree.ZERO in (link.left, link.right) or split_factor(link.left)[1] == split_factor(link.right)[1] == tree.ONE:
         return None
-    (left_factor, left_rest), (right_factor, right_rest) = _split(link.left), _split(link.right)
+    (left_factor, left_rest), (right_factor, right_rest) = split_factor(link.left), split_factor(link.right)
     if right_rest != tree.ONE and (left_rest == tree.ONE or (left_factor != tree.ONE and right_factor == tree.ONE)):
         return "left"
     return "right"
 
 
-def _split(side: Expr) -> tuple[Expr, Expr]:
+def split_factor(side: Expr) -> tuple[Expr, Expr]:
     """A side as its constant factor and the rest."""
     factors = side.args if side.op == "mul" else (side,)
     varying = [factor for factor in factors if factor.symbols or means_in(factor)]
     return tree.mul(*(factor for factor in factors if factor not in varying)), tree.mul(*varying)
+
+
+def constant_remark(factor: Expr, rest: Expr, text: str) -> str:
+    """Where the sharpest constant goes in a bound that is written as the text."""
+    if tree.ONE in (factor, rest):
+        return f"in place of {text}" if rest == tree.ONE else f"as a factor of {text}"
+    return f"in place of {plain(constant_value(factor), CONSTANT_DIGITS)} in {text}"
 
 
 def with_constant(problem: Relation, search: Search, limits: list[PathLimit], verdict: Verdict) -> Verdict:
@@ -56,7 +63,7 @@ def with_constant(problem: Relation, search: Search, limits: list[PathLimit], ve
     blank = replace(verdict, constant=None, notes=tuple(note for note in verdict.notes if note != STILL_RISING))
     if scaling is None:
         return blank
-    factor, rest = _split(scaling.ordered(link.left, link.right)[1])
+    factor, rest = split_factor(scaling.ordered(link.left, link.right)[1])
     stated = constant_value(factor)
     if not stated or not math.isfinite(stated):
         return blank
@@ -96,10 +103,7 @@ def with_constant(problem: Relation, search: Search, limits: list[PathLimit], ve
     if constant is None:
         return blank
     notes = (*blank.notes, STILL_RISING) if extreme.rising and not explained else blank.notes
-    text = scaling.ordered(link.left_text, link.right_text)[1]
-    remark = f"in place of {plain(stated, CONSTANT_DIGITS)} in {text}"
-    if tree.ONE in (factor, rest):
-        remark = f"in place of {text}" if rest == tree.ONE else f"as a factor of {text}"
+    remark = constant_remark(factor, rest, scaling.ordered(link.left_text, link.right_text)[1])
     return replace(blank, constant=constant, stated_constant=stated, _sharpest=remark, notes=notes)
 
 
@@ -108,7 +112,7 @@ def _outermost(
 ) -> float | None:
     """The printed decimal beyond what the most extreme case, the witness and the limit each call for."""
     other, bound = scaling.ordered(problem.link.left, problem.link.right)
-    factor, rest = _split(bound)
+    factor, rest = split_factor(bound)
     stated = constant_value(factor)
     outward = scaling.direction if stated > 0 else -scaling.direction
     attained = None if problem.has_means else _value(other / rest, problem.domain.exact(extreme.point), outward)

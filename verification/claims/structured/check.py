@@ -1,0 +1,150 @@
+"""Check one relation that has arrays, sums, recursions or integrals."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from verification.claims.question import EmptyDomain, Question
+from verification.claims.search.problem import Case
+from verification.claims.structured.confirmation import Confirmation, Judged
+from verification.claims.structured.exploration import Exploration
+from verification.claims.structured.ratios import Ratios, side_with_constant, with_sharpest
+from verification.claims.structured.report import coverage, curves, shown
+from verification.claims.verdict import Verdict, written
+
+_TIGHT_CANDIDATES = 6
+_NOWHERE = "no case was found at which both sides are defined."
+_UNREADABLE = "no case could be evaluated accurately enough to tell."
+
+
+class BestRatio(NamedTuple):
+    """The largest ratio of the left side to the right that was found, and the ``case`` that has it.
+
+    ``constant`` is that ratio rounded up; infinite if it seems unbounded, and None if no multiple of the right side
+    serves. It was ``rising`` if the cases nearest to where the search ended raised it.
+    """
+
+    constant: float | None
+    case: dict[str, Any] | None
+    rising: bool
+    cases: int
+    notes: tuple[str, ...]
+
+
+def check_structured(question: Question) -> Verdict:
+    """Search for a case in which the relation fails. Only the judge's ball arithmetic refutes it."""
+    with np.errstate(all="ignore"):
+        exploration, confirmation = _sampled(question.with_means_as_integrals())
+        side = side_with_constant(exploration)
+        ratios = Ratios(exploration, confirmation, side) if side else None
+        failing = any((group.readings.safe_slack < 0).any() for group in exploration.groups)
+        # Once it fails, what is left to find is the constant, and smaller sizes.
+        exploration.improve(ratios.scaling.score if ratios and failing else exploration.score)
+        confirmation.read_blanks()
+        reported = confirmation.witness() or _tightest(exploration, confirmation)
+        verdict = _verdict(exploration, confirmation, reported)
+        return with_sharpest(verdict, ratios, exploration) if ratios else verdict
+
+
+def best_ratio(question: Question) -> BestRatio:
+    """Search for the least C with left ≤ C·right, whatever the question's relation. Both sides must be numbers."""
+    with np.errstate(all="ignore"):
+        question = replace(question, link=question.link._replace(relation="<="))
+        exploration, confirmation = _sampled(question.with_means_as_integrals())
+        ratios = Ratios(exploration, confirmation, "right")
+        exploration.improve(ratios.scaling.score)
+        confirmation.read_blanks()
+        counts = _cases(exploration), coverage(exploration, confirmation.blanks)
+        if (found := ratios.extreme()) is None:
+            return BestRatio(None, None, False, *counts)
+        judged = ratios.judged(found[0].point)
+        return BestRatio(found[1], shown(judged.layout, judged.point), found[0].rising, *counts)
+
+
+def _sampled(question: Question) -> tuple[Exploration, Confirmation]:
+    exploration = Exploration(question)
+    confirmation = Confirmation(exploration)
+    exploration.sample()
+    if not exploration.any_inside():
+        confirmation.read_blanks()
+        raise _empty(exploration)
+    return exploration, confirmation
+
+
+def _empty(exploration: Exploration) -> EmptyDomain:
+    tried = sum(len(group.readings.points) for group in exploration.groups)
+    found = f"none of the {tried:,} cases tried meets" if tried else "no sizes were found that meet"
+    return EmptyDomain(
+        f"{found} the side conditions, so the domain seems empty. Check the conditions; if they describe a thin set, "
+        "narrow the ranges to it."
+    )
+
+
+def _cases(exploration: Exploration) -> int:
+    return sum(int(group.readings.counted.sum()) for group in exploration.groups)
+
+
+def _tightest(exploration: Exploration, confirmation: Confirmation) -> Judged | None:
+    """The case of least slack that the judge finds in the domain. Among those that are as tight, the smallest."""
+    options = []
+    for group in exploration.groups:
+        readings = group.readings
+        slack = np.where(readings.counted, np.maximum(readings.safe_slack, 0), np.inf)
+        rows = np.flatnonzero(readings.counted)
+        for rank, row in enumerate([np.argmin(slack), rows[len(rows) // 2]] if len(rows) else []):
+            tie = readings.unsure[row] or not slack[row]
+            options.append(((rank, 0 if tie else slack[row], group.order), group.layout, readings.points[row]))
+    options.sort(key=lambda option: option[0])
+    firsts, others = ([option for option in options if option[0][0] == rank] for rank in (0, 1))
+    half = _TIGHT_CANDIDATES // 2
+    statuses = set()
+    for _, layout, point in firsts[:half] + sorted(others, key=lambda option: option[0][2])[: 2 * half]:
+        judged = confirmation.examine(layout, point)
+        statuses.add(judged.judgement.status)
+        if judged.judgement.status not in ("excluded", "undefined"):
+            return judged
+    # Floats can meet a condition by rounding alone, but no exact case may be at hand for an equation that they meet.
+    if statuses == {"excluded"} and not exploration.plan.has_equations:
+        raise _empty(exploration)
+    return Judged(*options[0][1:], {}, Case("unresolved")) if options else None
+
+
+def _verdict(exploration: Exploration, confirmation: Confirmation, reported: Judged | None) -> Verdict:
+    undefined = [judged for judged in confirmation.blanks if judged.judgement.status == "undefined"]
+    verdict = Verdict(
+        statement=exploration.question.statement,
+        verdict="held",
+        cases=_cases(exploration),
+        undefined=len(undefined),
+        undefined_at=shown(undefined[0].layout, undefined[0].point) if undefined else None,
+    )
+    notes = coverage(exploration, confirmation.blanks)
+    if reported is None:
+        return replace(verdict, verdict="inconclusive", notes=(_NOWHERE if undefined else _UNREADABLE, *notes))
+    layout, point, _, judgement = reported
+    verdict = replace(verdict, _curves=curves(exploration, layout, point))
+    if judgement.status == "violated":
+        return replace(
+            verdict,
+            verdict="refuted",
+            witness=shown(layout, point),
+            left=judgement.left,
+            right=judgement.right,
+            slack=judgement.slack,
+        )
+    if not math.isfinite(judgement.slack):
+        judgement = Case("unresolved", *(float(field[0]) for field in layout.survey(point[None])[1:5]))
+    verdict = replace(
+        verdict, tightest=shown(layout, point), left=judgement.left, right=judgement.right, slack=judgement.slack
+    )
+    if not confirmation.doubts:
+        return replace(verdict, notes=notes)
+    doubt = confirmation.doubts[0]
+    excluded = doubt.judgement.status == "excluded"
+    cause = "it seems to fail, but no exact case near it meets the equations" if excluded else "it is beyond the precision"
+    note = f"the case {written(shown(doubt.layout, doubt.point))} could not be decided: {cause}."
+    return replace(verdict, verdict="inconclusive", notes=(note, *notes))

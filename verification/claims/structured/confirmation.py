@@ -1,0 +1,142 @@
+"""From the readings to rigorous judgements: which cases go to the judge, and what it made of them."""
+
+from __future__ import annotations
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from theorycalc.core.floats import Array
+from theorycalc.language.balls.evaluate import Value
+from theorycalc.language.logic import STRICT
+from verification.claims.search.problem import Case
+from verification.claims.search.space import complexity
+from verification.claims.structured.exact_cases import ALL_DIGITS, exact_case_of
+from verification.claims.structured.exploration import Exploration, Group
+from verification.claims.structured.judge import CaseJudge
+from verification.claims.structured.layout import Layout, Stage
+
+_DIGITS = (2, 4, 8, ALL_DIGITS)  # to which a suspect is rounded, in turn
+_SUSPECTS = 4  # of one group
+_MOST_SUSPECTS = 16
+_MOST_PROBES = 12  # of sizes between a rung that holds and one that fails
+_SMALL = 150  # entries of a case that is quick to judge
+
+
+class Judged(NamedTuple):
+    layout: Layout
+    point: Array
+    case: dict[str, Value]
+    judgement: Case
+
+
+class Confirmation:
+    """``doubts`` are the cases that could be neither confirmed nor cleared, and ``blanks`` those unread in floats."""
+
+    def __init__(self, exploration: Exploration) -> None:
+        self._exploration, self.judge = exploration, CaseJudge(exploration.question)
+        self._strict = exploration.question.link.relation in STRICT
+        self._known: dict[tuple[Stage, bytes, int, bool], Judged] = {}
+        self.doubts: list[Judged] = []
+        self.blanks: list[Judged] = []
+
+    def examine(self, layout: Layout, point: Array, digits: int = ALL_DIGITS, *, thorough: bool = False) -> Judged:
+        key = layout.stage, point.tobytes(), digits, thorough
+        if key not in self._known:
+            case = exact_case_of(layout, point, digits)
+            self._known[key] = Judged(layout, point, case, self.judge(case, thorough=thorough))
+        return self._known[key]
+
+    def _groups(self) -> list[Group]:
+        return sorted(self._exploration.groups, key=lambda group: group.order)
+
+    def read_blanks(self) -> None:
+        """Judge some cases that have no value in floats. An index out of range or a divergent sum raises here."""
+        found = []
+        for group in self._groups():
+            readings = group.readings
+            blank = readings.points[readings.blank | group.layout.without_value(readings)]
+            if len(blank):
+                found.append((group.layout, blank))
+        for k, (layout, points) in enumerate(found):
+            if k in (0, 1, len(found) // 2, len(found) - 1):
+                count = 1 if layout.width > _SMALL else 2 if self.judge.costly else 6
+                self.blanks += [self.examine(layout, point) for point in _varied(layout, points)[:count]]
+
+    def witness(self) -> Judged | None:
+        """A case that the judge finds violated, at the least sizes at which one is found."""
+        suspects = (pair for group in self._groups() for pair in self._suspects(group))
+        for group, point in itertools.islice(suspects, _MOST_SUSPECTS):
+            if found := self._confirmed(group.layout, point):
+                return self._at_least_sizes(group, found)
+        violated = (judged for judged in self.blanks if judged.judgement.status == "violated")
+        return next(violated, None) or self._among_ties()
+
+    def _suspects(self, group: Group) -> list[tuple[Group, Array]]:
+        """The clear violations: the worst among the cases of moderate size first, and then others of every depth."""
+        clear = group.readings.take(group.readings.safe_slack < 0)
+        order = np.lexsort([self._exploration.score(clear), _extremeness(clear.points) // 3])
+        picks = dict.fromkeys(order[np.linspace(0, len(order) - 1, min(_SUSPECTS, len(order))).astype(int)].tolist())
+        return [(group, clear.points[k]) for k in picks]
+
+    def _confirmed(self, layout: Layout, point: Array) -> Judged | None:
+        for digits in _DIGITS[1::2] if self.judge.costly or layout.width > _SMALL else _DIGITS:
+            judged = self.examine(layout, point, digits, thorough=digits == ALL_DIGITS)
+            if judged.judgement.status == "violated":
+                return judged
+        status = judged.judgement.status
+        if status == "unresolved" or (status == "excluded" and self._exploration.plan.has_equations):
+            self.doubts.append(judged)
+        return None
+
+    def _at_least_sizes(self, group: Group, witness: Judged) -> Judged:
+        """Bisect each size between the least that fails and the largest below it that was searched."""
+        exploration, probes = self._exploration, 0
+        for name in group.layout.sizes:
+            rest = {other: size for other, size in group.layout.sizes.items() if other != name}
+            searched = (g.layout.sizes[name] for g in exploration.groups if rest.items() <= g.layout.sizes.items())
+            high = group.layout.sizes[name]
+            low = max((size for size in searched if size < high), default=exploration.choice.ends[name][0] - 1)
+            while high - low > 1 and probes < _MOST_PROBES:
+                sizes, found = {**group.layout.sizes, name: (low + high) // 2}, None
+                if exploration.choice.allowed([tuple(sizes.values())]):
+                    probes += 1
+                    probe = exploration.probe(group.layout.stage._replace(sizes=tuple(sizes.items())), group)
+                    if (probe.readings.safe_slack < 0).any():
+                        found = self._suspects(probe)[0]
+                low, high = (low, sizes[name]) if found else (sizes[name], high)
+                group = found[0] if found else group
+        if group.layout is witness.layout:
+            return witness
+        confirmed = (self._confirmed(group.layout, point) for _, point in self._suspects(group))
+        return next(filter(None, confirmed), witness)
+
+    def _among_ties(self) -> Judged | None:
+        """Floats cannot tell a tie from a slight violation, and in a strict relation a tie is a violation."""
+        tied = [g for g in self._groups() if g.layout.width <= _SMALL and (g.readings.usable & g.readings.unsure).any()]
+        for group in tied[: 1 if self.judge.costly else 3]:
+            points = group.readings.points[group.readings.usable & group.readings.unsure]
+            for point in _varied(group.layout, points)[: 4 if self._strict else 1]:
+                judged = self.examine(group.layout, point, thorough=self._strict)
+                if judged.judgement.status == "violated":
+                    return judged
+                if judged.judgement.status == "tie" and self._strict:
+                    self.doubts.append(judged)
+        return None
+
+
+def _extremeness(points: Array) -> Array:
+    """The most digits that an entry lies from 1."""
+    return np.asarray(np.abs(np.log10(np.abs(points) + (points == 0))).max(axis=1))
+
+
+def _varied(layout: Layout, points: Array) -> list[Array]:
+    """The simplest case, those with the least and the largest whole numbers, and some others of moderate size."""
+    points = points[np.argsort(_extremeness(points), kind="stable")]
+    few = points[: max(2000 // (layout.width + 1), 1)]
+    whole = [layout.block[v.name].start for v in layout.plan.variables if v.extent.integer]
+    picks = [pick(points[:, column]) for column in whole for pick in (np.argmax, np.argmin)]
+    picks += [len(points) // 2, len(points) // 4, 3 * len(points) // 4, len(points) - 1]
+    chosen = [min(few, key=complexity) if len(few) > 1 else few[0], *points[picks]]
+    return list({point.tobytes(): point for point in chosen}.values())

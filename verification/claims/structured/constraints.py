@@ -1,0 +1,284 @@
+"""Which variable meets which side condition by construction, and in what order the variables get their values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from theorycalc.core.errors import InputError
+from theorycalc.formula import tree
+from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.tree import ONE, ZERO, Expr
+from theorycalc.language import operations
+from theorycalc.language.declarations import Extent, Scope
+from theorycalc.language.logic import SEMIDEFINITE, STRICT, Link
+from theorycalc.language.parts import Part, all_parts, free, is_scalar, shape_of
+from theorycalc.language.shapes import Shape
+from verification.claims.question import Question
+from verification.claims.ranges import Integer, Real
+from verification.claims.structured.dependence import degree, is_affine, split_terms
+
+SYMMETRIC = ("sym", "psd", "pd")
+SEMIDEFINITE_SETS = ("psd", "pd")
+
+
+class Bound(NamedTuple):
+    """``slope``·v + ``rest`` ≥ 0, entry by entry."""
+
+    slope: Expr
+    rest: Expr
+    strict: bool
+
+
+class Solution(NamedTuple):
+    """v is the ``formula``."""
+
+    formula: Expr
+
+
+class MatrixBound(NamedTuple):
+    """v − ``limit`` is semidefinite: positive for ``side`` +1, and negative for −1."""
+
+    limit: Expr
+    side: int
+
+
+class Level(NamedTuple):
+    """``measure``, which is homogeneous in v, is at least (``side`` +1), at most (−1) or just (0) the ``limit``."""
+
+    measure: Expr
+    degree: Expr
+    side: int
+    limit: Expr
+
+
+class Linear(NamedTuple):
+    """The ``residual``, which is affine in v, vanishes."""
+
+    residual: Expr
+
+
+Constraint = Bound | Solution | MatrixBound | Level | Linear
+
+
+@dataclass
+class Variable:
+    """A number or an array, and the conditions that it meets by construction. A number is a ``box`` with no shape.
+
+    ``span`` holds the constant ends of the ``extent`` of its entries; the other ends are among the ``bounds``.
+    """
+
+    name: str
+    kind: str
+    shape: Shape
+    extent: Extent
+    span: Real
+    solution: Expr | None = None
+    bounds: list[Bound] = field(default_factory=list)
+    matrix_bounds: dict[int, Expr] = field(default_factory=dict)
+    levels: list[Level] = field(default_factory=list)
+    residuals: list[Expr] = field(default_factory=list)
+
+    @property
+    def symbol(self) -> Expr:
+        return Part("variable", shape=self.shape, data=self.name) if self.shape else tree.symbol(self.name)
+
+    @property
+    def is_cone(self) -> bool:
+        """Whether its set holds the positive multiples of its members."""
+        unbounded = {self.span.low, self.span.high} <= {0, math.inf, -math.inf}
+        return self.kind in SYMMETRIC or (self.kind == "box" and unbounded and not self.extent.integer)
+
+    @property
+    def is_unrestricted(self) -> bool:
+        return self.kind == "box" and self.extent == Extent() and not self.bounds
+
+    @property
+    def load(self) -> int:
+        """How much it has to meet already."""
+        counts = map(len, (self.bounds, self.matrix_bounds, self.levels, self.residuals))
+        return sum(counts) + (0 if self.is_cone else 1)
+
+    def take(self, constraint: Constraint) -> None:
+        if isinstance(constraint, Bound):
+            self.bounds.append(constraint)
+        elif isinstance(constraint, Solution):
+            self.solution = constraint.formula
+        elif isinstance(constraint, MatrixBound):
+            self.matrix_bounds[constraint.side] = constraint.limit
+        elif isinstance(constraint, Level):
+            self.levels.append(constraint)
+        else:
+            self.residuals.append(constraint.residual)
+
+
+class Plan:
+    """``variables`` are those other than the ``sizes``, each after all that its constraints mention.
+
+    ``checked`` are the conditions that construction does not ensure, and ``on_sizes`` those on sizes alone. The
+    ``counts`` are the variables that set the length of a sum or a recursion. ``unbounded`` names those whose range lacks
+    an end.
+    """
+
+    def __init__(self, question: Question) -> None:
+        scope = question.scope
+        self.sizes = {name: _span(name, scope.extents[name]) for name in scope.sizes}
+        self.names = [*scope.extents, *scope.arrays]
+        extents = {**scope.extents, **{n: s.entries for n, s in scope.arrays.items() if s.kind in ("box", *SYMMETRIC)}}
+        self.unbounded = {name for name, extent in extents.items() if extent.low is None or extent.high is None}
+        self._named = {variable.name: variable for variable in _variables(scope)}
+        self._earlier: dict[str, set[str]] = {name: set() for name in self._named}
+        self.checked: list[Link] = []
+        pending = [*question.conditions, *(link for n in self.sizes for link in _limits(tree.symbol(n), scope.extents[n]))]
+        for variable in self._named.values():
+            if variable.kind == "corners":
+                ends = (end for end in (variable.extent.low, variable.extent.high) if end is not None)
+                self._earlier[variable.name] |= {name for end in ends for name in free(end) if name in self._named}
+                continue
+            for link in _limits(variable.symbol, variable.extent):
+                if not self._assign(link, [(variable, found) for found in [_constraints(link, variable)] if found]):
+                    pending.append(link)
+        self.on_sizes = [k for k in pending if _names(k) <= set(self.sizes) and is_scalar(k.left, k.right)]
+        self.has_equations = any(link.relation == "==" for link in pending)
+        # Equations leave the least freedom, and after them the conditions that few variables can meet.
+        others = [link for link in pending if link not in self.on_sizes]
+        for link in sorted(others, key=lambda link: (link.relation != "==", len(list(self._options(link))))):
+            if not self._assign(link, list(self._options(link))):
+                self.checked.append(link)
+        self.variables = [self._named[name] for name in self._order(self._earlier)]
+        self.checked += [link for variable in self.variables for link in self._left_open(variable)]
+        self.counts = [name for name in self._named if name in _counted(question) and not self._named[name].shape]
+
+    @staticmethod
+    def _order(earlier: dict[str, set[str]]) -> list[str]:
+        return list(TopologicalSorter({name: sorted(names) for name, names in earlier.items()}).static_order())
+
+    def _options(self, link: Link) -> Iterator[tuple[Variable, list[Constraint]]]:
+        for variable in reversed(self._named.values()):
+            if variable.name in _names(link) and (found := _constraints(link, variable)):
+                yield variable, found
+
+    def _assign(self, link: Link, options: list[tuple[Variable, list[Constraint]]]) -> bool:
+        """Give the condition to the freest variable that can come after all the others in it."""
+        for variable, found in sorted(options, key=lambda o: (not isinstance(o[1][0], Solution), o[0].load)):
+            needed = self._earlier[variable.name] | (_names(link) & set(self._named)) - {variable.name}
+            try:
+                self._order({**self._earlier, variable.name: needed})
+            except CycleError:
+                continue
+            self._earlier[variable.name] = needed
+            for constraint in found:
+                variable.take(constraint)
+            if isinstance(found[0], Level | Linear):
+                self.checked.append(link)
+            return True
+        return False
+
+    def _left_open(self, variable: Variable) -> Iterator[Link]:
+        """A floor takes the place of a matrix's own floor of 0, which is then a condition."""
+        floor = variable.matrix_bounds.get(1)
+        if floor is None or variable.kind not in SEMIDEFINITE_SETS:
+            return
+        implying = ("pd", variable.kind)
+        if not any(other.symbol == floor and other.kind in implying for other in self.variables):
+            yield Link(operations.least_eigenvalue(variable.symbol), ">" if variable.kind == "pd" else ">=", ZERO)
+
+
+def _names(link: Link) -> set[str]:
+    return set(free(link.left) | free(link.right))
+
+
+def _counted(question: Question) -> frozenset[str]:
+    ends = [
+        end
+        for part in all_parts(*question.formulas)
+        for end in {"sum": part.operands[1:], "product": part.operands[1:], "recursion": part.operands[-1:]}.get(
+            part.kind, ()
+        )
+    ]
+    return frozenset().union(*map(free, ends))
+
+
+def _variables(scope: Scope) -> Iterator[Variable]:
+    for name, extent in scope.extents.items():
+        if name not in scope.sizes:
+            yield Variable(name, "box", (), extent, _span(name, extent))
+    for name, members in scope.arrays.items():
+        yield Variable(name, members.kind, members.shape, members.entries, _span(name, members.entries))
+
+
+def _span(name: str, extent: Extent) -> Real:
+    low, high = (
+        side * math.inf if end is None or end.symbols else constant_value(end)
+        for end, side in ((extent.low, -1), (extent.high, 1))
+    )
+    try:
+        return (Integer if extent.integer else Real)(low, high, open_low=extent.open_low, open_high=extent.open_high)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _limits(symbol: Expr, extent: Extent) -> list[Link]:
+    """The ends that hold variables, as conditions."""
+    ends = ((extent.low, ">" if extent.open_low else ">="), (extent.high, "<" if extent.open_high else "<="))
+    return [Link(symbol, relation, end) for end, relation in ends if end is not None and end.symbols]
+
+
+def _constraints(link: Link, variable: Variable) -> list[Constraint]:
+    """What makes the variable meet the condition; nothing if no construction is known."""
+    if link.relation == "!=" or variable.solution is not None:
+        return []
+    gap = link.right - link.left if link.relation.startswith("<") else link.left - link.right
+    line = _line(gap, variable)
+    if link.relation == SEMIDEFINITE:
+        if not line or line[0].op != "number" or variable.kind not in (*SYMMETRIC, "box") or variable.bounds:
+            return []
+        side = 1 if line[0].value > 0 else -1
+        taken = side in variable.matrix_bounds or (variable.kind == "box" and not variable.is_unrestricted)
+        return [] if taken else [MatrixBound(-line[1] / line[0], side)]
+    if link.relation == "==":
+        # A slope that varies can vanish with the rest, and the solutions there would be missed.
+        if line and not (line[0].symbols and line[1] == ZERO):
+            return [Solution(-line[1] / line[0])]
+        level = _level(gap, variable, 0)
+        if variable.shape and is_affine(gap, variable.name) and not variable.extent.integer:
+            scalable = level and variable.kind in (*SEMIDEFINITE_SETS, "box") and not variable.is_unrestricted
+            return level if scalable else [Linear(gap)]
+        return level
+    strict = link.relation in STRICT
+    if variable.kind == "box" and not variable.matrix_bounds:
+        if line:
+            return [Bound(*line, strict)]
+        if bounds := _two_sided(gap, variable, strict=strict):
+            return bounds
+    return _level(gap, variable, 1)
+
+
+def _line(gap: Expr, variable: Variable) -> tuple[Expr, Expr] | None:
+    """The slope and the rest, if the gap is affine in the variable entry by entry."""
+    line = affine_parts(gap, variable.symbol.name) if shape_of(gap) == variable.shape else None
+    return line if line and line[0] != ZERO and not any(variable.name in free(part) for part in line) else None
+
+
+def _two_sided(gap: Expr, variable: Variable, *, strict: bool) -> list[Constraint]:
+    """The bounds of |v − c| ≤ r."""
+    own, rest = split_terms(gap, variable.name)
+    if (-own).op != "abs":
+        return []
+    lines = [_line(rest + sign * (-own).args[0], variable) for sign in (ONE, -ONE)]
+    return [Bound(*line, strict) for line in lines if line]
+
+
+def _level(gap: Expr, variable: Variable, side: int) -> list[Constraint]:
+    own, rest = split_terms(gap, variable.name)
+    power = degree(own, variable.name)
+    scalable = variable.kind in (*SYMMETRIC, "box", "ball") and not variable.extent.integer
+    if shape_of(gap) or power in (None, ZERO) or rest == ZERO or not scalable:
+        return []
+    assert power is not None
+    negated = own.op == "mul" and own.args[0].op == "number" and own.args[0].value < 0
+    return [Level(-own, power, -side, rest) if negated else Level(own, power, side, -rest)]

@@ -1,0 +1,236 @@
+"""The float side of the search: sample each stage, then descend in the most promising, all within a count of work."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from theorycalc.core import checks
+from theorycalc.core.floats import EPS, Array
+from theorycalc.formula.tree import ZERO
+from theorycalc.language.floats.evaluate import new_reading
+from theorycalc.language.logic import SEMIDEFINITE
+from verification.claims.question import Question
+from verification.claims.search.descent import descend, spread_starts
+from verification.claims.search.problem import MAX_EFFORT, Readings, random_stream
+from verification.claims.search.space import distinct
+from verification.claims.structured.constraints import Plan
+from verification.claims.structured.gradients import follow_gradient
+from verification.claims.structured.layout import Layout, Stage
+from verification.claims.structured.stages import SizeChoice, Sizes
+
+Score = Callable[[Readings], Array]
+
+# Work is counted in operations on one entry, of which a core does about 10⁸ a second.
+_STEP = 1000  # one operation on a whole stack, however small
+_SAMPLING = 1.2e7
+_DESCENT = 1.4e7
+_COSTLIEST = 3e7  # of the least batch of a stage that an unbounded range need not reach
+_COSTLIEST_BOUNDED = 3e8
+_GENERATION = 20 * _STEP  # the evolution strategy's own work
+
+_LENGTHS = (16, 128, 1000, 4000, 30_000, 250_000, 1_000_000)  # the stages of a variable that counts terms
+_FEWEST, _PILOT, _MOST = 3, 24, 30_000  # cases in a batch
+_MOST_ENTRIES = 2_000_000  # of the variables of a batch
+_GENERATIONS = 50
+_ADAPTED = 40  # entries, up to which the evolution strategy learns the shape of a valley
+_TINY = 1e-200  # sides below this have lost their digits
+
+
+@dataclass
+class Group:
+    """The cases read at one stage. A batch of them costs ``fixed``, and ``each`` more for each case."""
+
+    layout: Layout
+    log: list[Readings] = field(default_factory=list)
+    fixed: float = 0
+    each: float = 1
+    unread: bool = False  # some of its sums or recursions were too long
+
+    @property
+    def readings(self) -> Readings:
+        if len(self.log) > 1:
+            joined = Readings.joined(self.log)
+            self.log = [joined.take(distinct(joined.points)) if self.layout.width <= _ADAPTED else joined]
+        return self.log[0]
+
+    @property
+    def order(self) -> tuple[int, Stage]:
+        return self.layout.width, self.layout.stage
+
+
+class Exploration:
+    """``groups`` hold all that was read, and ``skipped`` the stages that would have cost too much."""
+
+    def __init__(self, question: Question) -> None:
+        self.question, self.plan = question, Plan(question)
+        self.effort = checks.real("effort", question.effort, at_least=0.01, at_most=MAX_EFFORT)
+        self.rng, self.reading = random_stream(question.seed), new_reading()
+        self.choice = SizeChoice(self.plan, self.rng, self.effort)
+        self.groups: list[Group] = []
+        self.skipped: list[Stage] = []
+        link = question.link
+        self._sided = ZERO not in (link.left, link.right) or link.relation == SEMIDEFINITE
+
+    def score(self, readings: Readings) -> Array:
+        """The slack as a share of the sides; where one side is 0, of the terms, whose size the error shows."""
+        scale = np.abs(readings.left) + np.abs(readings.right) if self._sided else readings.error / EPS
+        ratio = readings.safe_slack / np.maximum(scale, np.abs(readings.slack))
+        return np.where(np.isfinite(ratio) & ((scale > _TINY) | (ratio < 0)), ratio, np.inf)
+
+    def layout(self, stage: Stage) -> Layout:
+        return Layout(self.plan, self.question.link, stage, self.reading)
+
+    def sample(self) -> None:
+        """Read cases at every stage."""
+        ladders = [self._stages(sizes) for sizes in self.choice.tuples]
+        weights = [[_weight(stage) for stage in ladder] for ladder in ladders]
+        unit = _SAMPLING * self.effort / max(sum(map(sum, weights)), 1)
+        for ladder, shares in zip(ladders, weights, strict=True):
+            for stage, share in zip(ladder, shares, strict=True):
+                self._attempt(self.layout(stage), unit * share, endless=self._is_endless(stage, ladder[-1]))
+        if self.plan.counts and not self.any_inside():
+            self.skipped.clear()
+            for sizes in self.choice.tuples[:1]:
+                self.read(self.layout(Stage(sizes)), unit, _FEWEST)
+        for group in self._varied(self.groups) if not self.any_inside() else ():
+            self.descend(group, self.score, _DESCENT * max(self.effort, 1))
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether a size or a count may go on beyond the stages that were read."""
+        return bool(self.skipped) or any(group.layout.stage.longest == _LENGTHS[-1] for group in self.groups)
+
+    def any_inside(self) -> bool:
+        return any((group.readings.shortfall == 0).any() for group in self.groups)
+
+    def _stages(self, sizes: Sizes) -> list[Stage]:
+        if not self.plan.counts:
+            return [Stage(sizes)]
+        layout = self.layout(Stage(sizes))
+        points = layout.with_extreme_counts(layout.sample(self.rng, _PILOT), _PILOT)
+        stacks = layout.stacks(points[points[:, -1] == 0])
+        reach = max(np.abs(stacks[name]).max(initial=0) for name in self.plan.counts)
+        lengths = [length for length in _LENGTHS if 2 * length < reach]
+        # Without a cap, the last stage also holds the cases that these few did not show.
+        last = [Stage(sizes, 2 * max(reach, _LENGTHS[0]))] if reach <= _LENGTHS[-1] else []
+        return [Stage(sizes, length) for length in (lengths if last else _LENGTHS)] + last
+
+    def _is_endless(self, stage: Stage, last: Stage) -> bool:
+        beyond = last.longest == _LENGTHS[-1] and stage.longest > _LENGTHS[0]
+        return beyond or any(name in self.plan.unbounded for name, _ in stage.sizes)
+
+    def _attempt(self, layout: Layout, share: float, *, endless: bool) -> None:
+        """Read a stage, unless the largest one below it shows that it would cost too much."""
+        stage, each, fixed = layout.stage, float(layout.width), 0.0
+        below = [g for g in self.groups if _is_below(g.layout.stage, stage) and (g.readings.shortfall == 0).any()]
+        if below:
+            base = max(below, key=lambda group: (group.layout.stage.longest, group.layout.width))
+            longer = stage.longest / base.layout.stage.longest if self.plan.counts else 1
+            each, fixed = base.each * longer * layout.width / max(base.layout.width, 1), base.fixed
+            fixed *= longer if base.fixed > 5 * base.layout.stage.longest * _STEP else 1  # it takes a step for each term
+            unread = longer > 1 and base.unread
+            limit = (_COSTLIEST if endless else _COSTLIEST_BOUNDED) * self.effort
+            if fixed + _FEWEST * each > max(limit, 2 * (base.fixed + _FEWEST * base.each)) or unread:
+                self.skipped.append(stage)
+                return
+        self.read(layout, share, int(np.clip(share / max(each, 1) / 4, _FEWEST, _PILOT)))
+
+    def read(self, layout: Layout, share: float, pilot: int = _PILOT, hints: Array | None = None) -> Group:
+        """Add a group: a few cases show their cost, and then as many are read as the share of work allows."""
+        group = Group(layout)
+        self.groups.append(group)
+        points = layout.with_extreme_counts(layout.sample(self.rng, pilot), 1)
+        points = points if hints is None else np.concatenate([hints, points])
+        kept = self._kept()
+        self._measure(group, points)
+        if self._kept() > kept:  # the first batch paid for tables that later ones look up
+            self._measure(group, points)
+        count = int(min(share / group.each, _MOST * self.effort, _MOST_ENTRIES * max(self.effort, 1) / (layout.width + 1)))
+        for size in np.diff(np.linspace(0, count, 2 + count // self._batch_limit(group)).astype(int)).tolist():
+            if size >= pilot:
+                group.log.append(layout.survey(layout.sample(self.rng, size)))
+        if (members := layout.members(int(2 * share / group.each))) is not None:
+            group.log.append(layout.survey(members))
+        return group
+
+    def _batch_limit(self, group: Group) -> int:
+        """The most cases whose sums one batch reads whole."""
+        longest = group.layout.stage.longest
+        return max(int(self.reading.work / min(group.each, longest * (group.layout.width + 1))), 1)
+
+    def _kept(self) -> int:
+        return sum(len(table.value) for table in self.reading.tables.values())
+
+    def _measure(self, group: Group, points: Array) -> None:
+        steps, entries, unread = self.reading.steps, self.reading.entries, self.reading.unread
+        group.log.append(readings := group.layout.survey(points))
+        group.unread = self.reading.unread > unread
+        inside = max(int((readings.shortfall == 0).sum()), len(points) // 4, 1)
+        group.fixed = (self.reading.steps - steps + 8 * len(self.plan.variables)) * _STEP
+        group.each = (self.reading.entries - entries) / inside + 8 * group.layout.width + 10
+
+    def _varied(self, groups: list[Group]) -> list[Group]:
+        """The smallest group that is no degenerate case, and the largest."""
+        ordered = sorted(groups, key=lambda group: (1 in group.layout.sizes.values(), group.order))
+        return ordered[:1] + [g for g in [max(groups, key=lambda group: group.order)] if g is not ordered[0]] if groups else []
+
+    def improve(self, score: Score, work: float = 1) -> None:
+        """Descend at the small sizes, where it is quick, and at those where the score is lowest."""
+        groups = [g for g in self.groups if np.isfinite(score(g.readings)).any() and g.layout.width]
+        proper = [g for g in groups if 1 not in g.layout.sizes.values()] or groups
+
+        def promise(group: Group) -> float:
+            clear = score(group.readings)[~group.readings.unsure]
+            return float(clear.min(initial=math.inf))
+
+        small = sorted((g for g in proper if g.layout.width <= _ADAPTED), key=lambda group: group.order)
+        chosen = [*small[:2], *sorted(groups, key=promise)[:1], *self._varied(proper)[1:]]
+        chosen = list({id(group): group for group in chosen}.values())
+        for group in chosen:
+            self.descend(group, score, work * _DESCENT * self.effort / len(chosen))
+
+    def descend(self, group: Group, score: Score, share: float) -> None:
+        layout, known = group.layout, group.readings
+        inside = known.shortfall == 0
+        values = score(known) if inside.any() else known.shortfall
+        gradient = 3 * group.fixed + (layout.width + 30) * group.each
+        if inside.any() and layout.width > _ADAPTED / 4 and 2 * gradient < share:
+            share /= 1 if layout.width > _ADAPTED else 2
+            start = known.points[np.argmin(np.where(known.unsure, np.inf, values))]
+            group.log += follow_gradient(layout, score, start, steps=min(int(share / gradient), _GENERATIONS))
+            if layout.width > _ADAPTED:
+                return
+        brood = group.each * (6 + 2 * math.log(layout.width + 1))
+        generations = min(int(share / (1.5 * (group.fixed + _GENERATION) + 2 * brood)), _GENERATIONS)
+        generations = max(generations, 4 if group.fixed + 2 * brood < share else 0)
+        if not generations or not layout.width:
+            return
+        walkers = int(np.clip((share / generations - group.fixed - _GENERATION) / brood, 2, 64 * self.effort + 2))
+        # Cases in which the sides are equal would take every start, and lead nowhere.
+        rows = np.flatnonzero(np.isfinite(values) & ~(known.unsure & inside.any()))
+        rows = rows if len(rows) else np.arange(len(values))
+        best = rows[spread_starts(known.points[rows], values[rows], walkers // 2)]
+        starts = np.concatenate([best, self.rng.choice(rows, walkers)])[:walkers]
+        group.log += descend(layout, layout.survey, score, known.points[starts], self.rng, generations=generations)
+
+    def probe(self, stage: Stage, source: Group) -> Group:
+        """Search one more stage, from samples and from the best case of another."""
+        layout, known = self.layout(stage), source.readings
+        hints = layout.resized(known.points[np.argmin(self.score(known))], source.layout)
+        group = self.read(layout, _SAMPLING * self.effort / 30, _FEWEST, hints)
+        if not (group.readings.safe_slack < 0).any():
+            self.descend(group, self.score, _DESCENT * self.effort / 12)
+        return group
+
+
+def _weight(stage: Stage) -> float:
+    """A stage's part of the work. Cases with a size of 1 are degenerate, and cheap too."""
+    return 0.25 if any(size == 1 for _, size in stage.sizes) else 1
+
+
+def _is_below(stage: Stage, other: Stage) -> bool:
+    return all(a <= b for (_, a), (_, b) in zip(stage.sizes, other.sizes, strict=True))

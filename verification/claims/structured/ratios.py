@@ -1,0 +1,121 @@
+"""The most extreme ratio of a relation's sides over all the stages of a search."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theorycalc.core.floats import Array
+from theorycalc.formula.constants import constant_value
+from theorycalc.language.parts import shape_of
+from verification.claims.search.problem import Case, Readings
+from verification.claims.search.sharpness import STILL_RISING, Extreme, Scaling, rounded_outward
+from verification.claims.search.stated_constant import bound_side, constant_remark, split_factor
+from verification.claims.structured.confirmation import Confirmation, Judged
+from verification.claims.structured.exploration import Exploration, Group
+from verification.claims.structured.sampling import REACH, lengths
+from verification.claims.verdict import Verdict
+
+_REMOTE_ARRAY = 1e3  # halfway, in digits, to the largest and the smallest scale of the arrays that are drawn
+
+
+class Ratios:
+    """The ratio of the other side to the ``side`` that is the bound. A case is known by its group and its row."""
+
+    def __init__(self, exploration: Exploration, confirmation: Confirmation, side: str) -> None:
+        self._exploration, self._confirmation = exploration, confirmation
+        self.scaling = Scaling(exploration.question.link.relation, side, self._joined())
+
+    def _joined(self) -> Readings:
+        def numbered(k: int, readings: Readings) -> Readings:
+            rows = np.arange(len(readings.points), dtype=float)
+            return readings._replace(points=np.column_stack([0 * rows + k, rows]))
+
+        return Readings.joined([numbered(k, group.readings) for k, group in enumerate(self._exploration.groups)])
+
+    def judged(self, number: Array) -> Judged:
+        group = self._exploration.groups[int(number[0])]
+        return self._confirmation.examine(group.layout, group.readings.points[int(number[1])])
+
+    def extreme(self) -> tuple[Extreme, float | None] | None:
+        """The extreme that a judgement bears out, and the factor of the bound that serves in all the cases read."""
+        readings = self._joined()
+
+        def examine(number: Array) -> Case:
+            return Case("unresolved") if self._confirmation.judge.costly else self.judged(number).judgement
+
+        found = self.scaling.extreme(readings, self, examine)
+        if found and self._confirmation.judge.costly:
+            found = found._replace(ratio=found.ratio + self.scaling.direction * 2 * found.error)
+        return found and (found, self.scaling.factor(found, readings))
+
+    def members(self, limit: int) -> Array | None:  # noqa: ARG002
+        """The cases are never listed whole."""
+        return None
+
+    def remote(self, points: Array) -> NDArray[np.bool_]:
+        """The cases that are over halfway, in digits, to where the search stops short of infinity or of zero."""
+        groups = self._exploration.groups
+        reach = reached(self._exploration)
+        flags = np.concatenate([_remote(group, reach) for group in groups])
+        starts = np.cumsum([0, *(len(group.readings.points) for group in groups)])
+        return np.asarray(flags[starts[points[:, 0].astype(int)] + points[:, 1].astype(int)])
+
+
+def reached(exploration: Exploration) -> dict[str, float]:
+    """The largest value in size that each variable had in a case that was read."""
+    reach: dict[str, float] = {}
+    for group in exploration.groups:
+        if group.readings.counted.any():
+            stacks = group.layout.stacks(group.readings.points[group.readings.counted])
+            for name, value in {**group.layout.sizes, **stacks}.items():
+                reach[name] = max(reach.get(name, 0), float(np.abs(value).max()))
+    return reach
+
+
+def _remote(group: Group, reach: dict[str, float]) -> NDArray[np.bool_]:
+    plan, stacks = group.layout.plan, group.layout.stacks(group.readings.points)
+    far = any(name in plan.unbounded and size**2 > reach.get(name, 0) for name, size in group.layout.sizes.items())
+    flags = np.full(len(group.readings.points), far)
+    for variable in plan.variables:
+        size, name = lengths(stacks[variable.name])[:, 0, 0], variable.name
+        limit = _REMOTE_ARRAY if variable.shape else 10.0 ** (REACH / 2)
+        if name in plan.unbounded:
+            flags |= size > (math.sqrt(reach.get(name, 0)) if name in plan.counts else limit)
+        flags |= (size > 0) & (size < 1 / limit) & (variable.span.low <= 0 <= variable.span.high)
+    return flags
+
+
+def side_with_constant(exploration: Exploration) -> str | None:
+    """The side whose constant can be made sharp, if the relation is an inequality between numbers."""
+    link = exploration.question.link
+    return None if link.relation in ("==", "!=") or shape_of(link.right - link.left) else bound_side(link)
+
+
+def with_sharpest(verdict: Verdict, ratios: Ratios, exploration: Exploration) -> Verdict:
+    link, scaling = exploration.question.link, ratios.scaling
+    factor, rest = split_factor(scaling.ordered(link.left, link.right)[1])
+    stated, found = constant_value(factor), ratios.extreme()
+    if not stated or not math.isfinite(stated) or found is None or found[1] is None:
+        return verdict
+    extreme, serving = found
+    if math.isinf(serving):
+        return replace(verdict, constant=stated * serving, stated_constant=stated)
+    # A witness may be deeper than anything that floats read.
+    other, bound = scaling.ordered(verdict.left, verdict.right)
+    needs = [extreme.ratio] + ([other / bound] if other is not None and bound and scaling.sign * bound > 0 else [])
+    ratio = max(needs, key=lambda need: scaling.direction * need if math.isfinite(need) else -math.inf)
+    outward = scaling.direction if stated > 0 else -scaling.direction
+    # The judged ratio is a few roundings off, which must not turn a constant of 1 into 1.00000001.
+    constant = rounded_outward(Fraction(stated * ratio * (1 - scaling.direction * 1e-15)), outward)
+    return replace(
+        verdict,
+        constant=constant,
+        stated_constant=stated,
+        notes=(*verdict.notes, STILL_RISING) if extreme.rising else verdict.notes,
+        _sharpest=constant_remark(factor, rest, scaling.ordered(link.left_text, link.right_text)[1]),
+    )
