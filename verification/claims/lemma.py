@@ -18,6 +18,7 @@ from theorycalc.language.writing import domain_texts
 from verification.claims.domain_forms import scope_of, texts_of
 from verification.claims.question import EmptyDomain, Question
 from verification.claims.scalars import check_scalars
+from verification.claims.structured.check import check_structured
 from verification.claims.verdict import Verdict
 
 _ORDER = ("refuted", "inconclusive", "held", "proved")
@@ -127,9 +128,9 @@ def _on_claim(question: Question, alternatives: tuple[Link, ...]) -> tuple[Verdi
 
 def answer(question: Question) -> Verdict:
     """The verdict of the engine that suits the question."""
-    if question.link.relation == AT_MOST_OF_ORDER or not question.is_scalar:
-        raise InputError("arrays, sums and orders of growth cannot be checked.")
-    return check_scalars(question)
+    if question.link.relation == AT_MOST_OF_ORDER:
+        raise InputError("orders of growth cannot be checked.")
+    return check_scalars(question) if question.is_scalar else check_structured(question)
 
 
 def _combined(verdicts: list[Verdict], links: list[Link], *, several: bool) -> Verdict:

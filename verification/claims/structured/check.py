@@ -145,6 +145,8 @@ def _verdict(exploration: Exploration, confirmation: Confirmation, reported: Jud
         return replace(verdict, notes=notes)
     doubt = confirmation.doubts[0]
     excluded = doubt.judgement.status == "excluded"
-    cause = "it seems to fail, but no exact case near it meets the equations" if excluded else "it is beyond the precision"
+    cause = (
+        "it seems to fail, but no exact case near it meets the equations" if excluded else "it is beyond the precision"
+    )
     note = f"the case {written(shown(doubt.layout, doubt.point))} could not be decided: {cause}."
     return replace(verdict, verdict="inconclusive", notes=(note, *notes))

@@ -136,7 +136,7 @@ def _varied(layout: Layout, points: Array) -> list[Array]:
     points = points[np.argsort(_extremeness(points), kind="stable")]
     few = points[: max(2000 // (layout.width + 1), 1)]
     whole = [layout.block[v.name].start for v in layout.plan.variables if v.extent.integer]
-    picks = [pick(points[:, column]) for column in whole for pick in (np.argmax, np.argmin)]
+    picks = [int(pick(points[:, column])) for column in whole for pick in (np.argmax, np.argmin)]
     picks += [len(points) // 2, len(points) // 4, 3 * len(points) // 4, len(points) - 1]
     chosen = [min(few, key=complexity) if len(few) > 1 else few[0], *points[picks]]
     return list({point.tobytes(): point for point in chosen}.values())

@@ -88,6 +88,11 @@ class Variable:
         return Part("variable", shape=self.shape, data=self.name) if self.shape else tree.symbol(self.name)
 
     @property
+    def ends(self) -> list[Expr]:
+        """The finite ends of its entries; of ``corners``, both."""
+        return [end for end in (self.extent.low, self.extent.high) if end is not None]
+
+    @property
     def is_cone(self) -> bool:
         """Whether its set holds the positive multiples of its members."""
         unbounded = {self.span.low, self.span.high} <= {0, math.inf, -math.inf}
@@ -120,8 +125,8 @@ class Plan:
     """``variables`` are those other than the ``sizes``, each after all that its constraints mention.
 
     ``checked`` are the conditions that construction does not ensure, and ``on_sizes`` those on sizes alone. The
-    ``counts`` are the variables that set the length of a sum or a recursion. ``unbounded`` names those whose range lacks
-    an end.
+    ``counts`` are the variables that set the length of a sum or a recursion. ``unbounded`` names those whose range
+    lacks an end.
     """
 
     def __init__(self, question: Question) -> None:
@@ -133,11 +138,13 @@ class Plan:
         self._named = {variable.name: variable for variable in _variables(scope)}
         self._earlier: dict[str, set[str]] = {name: set() for name in self._named}
         self.checked: list[Link] = []
-        pending = [*question.conditions, *(link for n in self.sizes for link in _limits(tree.symbol(n), scope.extents[n]))]
+        pending = [
+            *question.conditions,
+            *(link for n in self.sizes for link in _limits(tree.symbol(n), scope.extents[n])),
+        ]
         for variable in self._named.values():
             if variable.kind == "corners":
-                ends = (end for end in (variable.extent.low, variable.extent.high) if end is not None)
-                self._earlier[variable.name] |= {name for end in ends for name in free(end) if name in self._named}
+                self._earlier[variable.name] |= {n for end in variable.ends for n in free(end) if n in self._named}
                 continue
             for link in _limits(variable.symbol, variable.extent):
                 if not self._assign(link, [(variable, found) for found in [_constraints(link, variable)] if found]):

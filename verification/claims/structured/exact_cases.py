@@ -72,7 +72,7 @@ class _Repair:
         """The formula's value, and whether that is exact."""
         values = self._case if own is None else {**self._case, self._variable.name: _as_value(self._variable, own)}
         grid = exact_case(values)(formula)
-        return np.frompyfunc(_fraction, 1, 1)(grid), all(isinstance(item, fmpq) for item in grid.flat)
+        return np.asarray(np.frompyfunc(_fraction, 1, 1)(grid)), all(isinstance(item, fmpq) for item in grid.flat)
 
     def _constant(self, formula: Expr) -> Fractions:
         """The value, as a formula such as √2 where it is not rational and scalars alone make it."""
@@ -113,9 +113,8 @@ class _Repair:
             array.flat[np.argmax(floats)] += 1 - array.sum()
             return array if array.min() >= 0 else decimals(floats, digits) / decimals(floats, digits).sum()
         if kind == "corners":
-            assert variable.extent.low is not None and variable.extent.high is not None
-            middle = self._at((variable.extent.low + variable.extent.high) / 2)[0]
-            return np.where(array > middle, self._constant(variable.extent.high), self._constant(variable.extent.low))
+            low, high = variable.ends
+            return np.where(array > self._at((low + high) / 2)[0], self._constant(high), self._constant(low))
         return self._in_bounds(array, floats) if kind == "box" else array
 
     def _in_bounds(self, array: Fractions, floats: Array) -> Fractions:
@@ -137,7 +136,9 @@ class _Repair:
 
     def _in_matrix_bounds(self, floats: Array) -> Fractions:
         variable, digits, zero = self._variable, self._digits, np.full(floats.shape, Fraction(0))
-        limits = {side: self._at(formula)[0] + zero for side, formula in variable.matrix_bounds.items()}
+        limits: dict[int, Fractions] = {
+            side: self._at(formula)[0] + zero for side, formula in variable.matrix_bounds.items()
+        }
         definite = variable.kind == "pd" and 1 not in limits
         if variable.kind in SEMIDEFINITE_SETS:
             limits.setdefault(1, zero)
@@ -179,10 +180,14 @@ class _Repair:
         probes = (np.eye(1, size, k, dtype=object).reshape(array.shape) * Fraction(1) for k in range(size))
         slopes = np.column_stack([image(probe) - offset for probe in probes])
         floats, span = array.astype(float).ravel(), variable.span
-        room = np.minimum(np.abs(floats) + 1e-3 * np.abs(floats).max(), np.minimum(floats - span.low, span.high - floats))
+        room = np.minimum(
+            np.abs(floats) + 1e-3 * np.abs(floats).max(), np.minimum(floats - span.low, span.high - floats)
+        )
         preferred = np.argsort(-room * np.abs(slopes.astype(float)).max(axis=0), kind="stable")
         solved = exact_points.solving(slopes, offset, preferred)
-        point = None if square is None or offset.any() else exact_points.on_sphere(solved(array), square, solved, slopes)
+        point = (
+            None if square is None or offset.any() else exact_points.on_sphere(solved(array), square, solved, slopes)
+        )
         if point is None and variable.kind == "sphere" and not offset.any():
             return _times_power(solved(array), Fraction((solved(array) ** 2).sum()), Fraction(-1, 2))
         return solved(array) if point is None else point
@@ -199,12 +204,12 @@ class _Repair:
             return _times_power(array, ratio, 1 / power)
         outward = level.side * power * measure[0, 0] > 0
         factor = Fraction(float(ratio) ** float(1 / power) * (1 + (1e-15 if outward else -1e-15)))
-        return array * (decimal_above if outward else decimal_below)(factor, self._digits)
+        return np.asarray(array * (decimal_above if outward else decimal_below)(factor, self._digits))
 
 
 def _times_power(array: Fractions, base: Fraction, exponent: Fraction) -> Fractions:
     """The array times a power, whose entries are formulas if that is not rational."""
     factor = folded(tree.number(base) ** tree.number(exponent), {})
     if factor.op == "number":
-        return array * factor.value
+        return np.asarray(array * factor.value)
     return np.asarray(np.frompyfunc(lambda item: factor * tree.number(item), 1, 1)(array))

@@ -44,7 +44,7 @@ def semidefinite(matrix: Array, digits: int, *, definite: bool = False) -> Fract
     factor = _in_flint(decimals(vectors * np.sqrt(np.where(values > noise, values, 0)), digits))
     gram = _from_flint(factor * factor.transpose())
     ridge = Fraction(f"{max(values[0], noise):.0e}") if definite else 0
-    return gram + ridge * np.eye(len(matrix), dtype=object)
+    return np.asarray(gram + ridge * np.eye(len(matrix), dtype=object))
 
 
 def _root(square: Fraction) -> Fraction | None:
@@ -71,7 +71,7 @@ def on_sphere(
     """
     for start in map(within, _directions(target, normals)):
         if start.any() and (scale := _root(square / _square(start))) is not None:
-            pole = (start * scale).reshape(-1, 1)
+            pole: Fractions = (start * scale).reshape(-1, 1)
             if start is target or not (start - target).any():
                 return pole.reshape(target.shape)
             pole = -pole if (pole.ravel() @ target.ravel()) > 0 else pole
@@ -85,12 +85,12 @@ def _directions(target: Fractions, normals: Fractions) -> Iterator[Fractions]:
     size, mirrors = target.size, list[Fractions]()
 
     def axis(k: int) -> Fractions:
-        return np.eye(size, 1, -k, dtype=object) * Fraction(1)
+        return np.asarray(np.eye(size, 1, -k, dtype=object) * Fraction(1))
 
     # Mirrors that take the normals to the first axes take the next axis to a unit vector orthogonal to them all.
     for normal in normals[:, :, None]:
         for mirror in mirrors:
-            normal = _reflected(normal, mirror)  # noqa: PLW2901
+            normal = _reflected(normal, mirror)
         rest = normal * (np.arange(size)[:, None] >= len(mirrors))
         if rest.any() and (length := _root(_square(rest))):
             mirrors.append(rest - length * axis(len(mirrors)))
@@ -119,7 +119,7 @@ def orthogonal(matrix: Array, digits: int) -> Fractions:
         rest -= normal * (2 * normal.T @ rest / (normal.T @ normal))
         exact = decimals(normal, digits)
         result -= result * _in_flint(exact) * _in_flint(exact.T * (2 / _square(exact)))
-    return _from_flint(result) * np.where(rest.diagonal() < 0, -1, 1).astype(object)
+    return np.asarray(_from_flint(result) * np.where(rest.diagonal() < 0, -1, 1).astype(object))
 
 
 def solving(slopes: Fractions, offset: Fractions, preferred: NDArray[np.intp]) -> Callable[[Fractions], Fractions]:

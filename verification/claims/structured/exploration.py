@@ -131,7 +131,9 @@ class Exploration:
             base = max(below, key=lambda group: (group.layout.stage.longest, group.layout.width))
             longer = stage.longest / base.layout.stage.longest if self.plan.counts else 1
             each, fixed = base.each * longer * layout.width / max(base.layout.width, 1), base.fixed
-            fixed *= longer if base.fixed > 5 * base.layout.stage.longest * _STEP else 1  # it takes a step for each term
+            fixed *= (
+                longer if base.fixed > 5 * base.layout.stage.longest * _STEP else 1
+            )  # it takes a step for each term
             unread = longer > 1 and base.unread
             limit = (_COSTLIEST if endless else _COSTLIEST_BOUNDED) * self.effort
             if fixed + _FEWEST * each > max(limit, 2 * (base.fixed + _FEWEST * base.each)) or unread:
@@ -149,7 +151,9 @@ class Exploration:
         self._measure(group, points)
         if self._kept() > kept:  # the first batch paid for tables that later ones look up
             self._measure(group, points)
-        count = int(min(share / group.each, _MOST * self.effort, _MOST_ENTRIES * max(self.effort, 1) / (layout.width + 1)))
+        count = int(
+            min(share / group.each, _MOST * self.effort, _MOST_ENTRIES * max(self.effort, 1) / (layout.width + 1))
+        )
         for size in np.diff(np.linspace(0, count, 2 + count // self._batch_limit(group)).astype(int)).tolist():
             if size >= pilot:
                 group.log.append(layout.survey(layout.sample(self.rng, size)))
@@ -176,7 +180,11 @@ class Exploration:
     def _varied(self, groups: list[Group]) -> list[Group]:
         """The smallest group that is no degenerate case, and the largest."""
         ordered = sorted(groups, key=lambda group: (1 in group.layout.sizes.values(), group.order))
-        return ordered[:1] + [g for g in [max(groups, key=lambda group: group.order)] if g is not ordered[0]] if groups else []
+        return (
+            ordered[:1] + [g for g in [max(groups, key=lambda group: group.order)] if g is not ordered[0]]
+            if groups
+            else []
+        )
 
     def improve(self, score: Score, work: float = 1) -> None:
         """Descend at the small sizes, where it is quick, and at those where the score is lowest."""

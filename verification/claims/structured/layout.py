@@ -165,5 +165,7 @@ def _gauged(batch: Batch, link: Link) -> list[Array]:
     if rows * columns == 1:
         return [table[:, 0] for table in tables]
     # An entry with no value counts as the worst.
-    worst = np.argmax(tables[2] - tables[3], axis=1) if link.relation == "!=" else np.argmin(tables[2] + tables[3], axis=1)
+    worst = (
+        np.argmax(tables[2] - tables[3], axis=1) if link.relation == "!=" else np.argmin(tables[2] + tables[3], axis=1)
+    )
     return [table[np.arange(batch.count), worst] for table in tables]

@@ -34,8 +34,7 @@ class Placement:
         """The ends of the entries."""
         variable, batch = self._variable, self._batch
         if variable.kind == "corners":
-            assert variable.extent.low is not None and variable.extent.high is not None
-            return batch(variable.extent.low).value, batch(variable.extent.high).value
+            return batch(variable.ends[0]).value, batch(variable.ends[1]).value
         first, last = variable.span.limits(REACH)
         low = np.full((1, 1, 1), first if math.isfinite(variable.span.low) else -math.inf)
         high = np.full((1, 1, 1), last if math.isfinite(variable.span.high) else math.inf)
@@ -70,7 +69,7 @@ class Placement:
             else:
                 stack = np.where(sampler.rng.random(stack.shape) < 0.04, other, stack)
         if variable.kind == "pd":
-            ridge = 10 ** -(math.sqrt(-math.log10(DEFINITE)) * sampler.rng.random((len(stack), 1, 1))) ** 2
+            ridge = 10 ** -((math.sqrt(-math.log10(DEFINITE)) * sampler.rng.random((len(stack), 1, 1))) ** 2)
             size = lengths(stack)
             stack = stack + np.where(size > 0, ridge * size, 1) * np.eye(self._shape[0])
         return self._constrained(*((stack, np.zeros(len(stack))) if semidefinite else self._in_the_set(stack)))
@@ -160,7 +159,8 @@ class Placement:
         assert limit is not None
 
         def positive(values: Array) -> Array:
-            return np.maximum(values, self._margin * (np.abs(values).max(axis=1, keepdims=True) + 10.0**-REACH))
+            largest: Array = np.abs(values).max(axis=1, keepdims=True)
+            return np.maximum(values, self._margin * (largest + 10.0**-REACH))
 
         return limit + side * _with_eigenvalues(side * (stack - limit), positive), _unusable(limit)
 

@@ -53,7 +53,7 @@ class Ratios:
             found = found._replace(ratio=found.ratio + self.scaling.direction * 2 * found.error)
         return found and (found, self.scaling.factor(found, readings))
 
-    def members(self, limit: int) -> Array | None:  # noqa: ARG002
+    def members(self, limit: int) -> Array | None:
         """The cases are never listed whole."""
         return None
 
@@ -72,7 +72,7 @@ def reached(exploration: Exploration) -> dict[str, float]:
     for group in exploration.groups:
         if group.readings.counted.any():
             stacks = group.layout.stacks(group.readings.points[group.readings.counted])
-            for name, value in {**group.layout.sizes, **stacks}.items():
+            for name, value in (stacks | {n: np.array(size) for n, size in group.layout.sizes.items()}).items():
                 reach[name] = max(reach.get(name, 0), float(np.abs(value).max()))
     return reach
 
@@ -99,10 +99,9 @@ def side_with_constant(exploration: Exploration) -> str | None:
 def with_sharpest(verdict: Verdict, ratios: Ratios, exploration: Exploration) -> Verdict:
     link, scaling = exploration.question.link, ratios.scaling
     factor, rest = split_factor(scaling.ordered(link.left, link.right)[1])
-    stated, found = constant_value(factor), ratios.extreme()
-    if not stated or not math.isfinite(stated) or found is None or found[1] is None:
+    stated, (extreme, serving) = constant_value(factor), ratios.extreme() or (None, None)
+    if not stated or not math.isfinite(stated) or extreme is None or serving is None:
         return verdict
-    extreme, serving = found
     if math.isinf(serving):
         return replace(verdict, constant=stated * serving, stated_constant=stated)
     # A witness may be deeper than anything that floats read.

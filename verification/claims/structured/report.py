@@ -82,9 +82,8 @@ def _unread(exploration: Exploration, blanks: list[Judged]) -> Iterator[str]:
     if valued:
         example = written(shown(valued[0].layout, valued[0].point))
         yield f"some cases overflowed or lost their digits in floats and are not counted, such as {example}."
-    elif count := sum(int(group.readings.blank.sum()) for group in exploration.groups):
-        if count > len(blanks):
-            yield f"{count:,} cases had no value in floats and are not counted."
+    elif (count := sum(int(group.readings.blank.sum()) for group in exploration.groups)) > len(blanks):
+        yield f"{count:,} cases had no value in floats and are not counted."
 
 
 def curves(exploration: Exploration, layout: Layout, point: Array) -> tuple[Curve, ...]:

@@ -52,7 +52,9 @@ class Sampler:
             return rng.uniform(low, high, (n, 1))
 
         def power_law(n: int) -> Array:
-            power = np.where(rng.random(n) < 0.6, np.array(_POWERS)[rng.integers(len(_POWERS), size=n)], 2 * rng.random(n))
+            power = np.where(
+                rng.random(n) < 0.6, np.array(_POWERS)[rng.integers(len(_POWERS), size=n)], 2 * rng.random(n)
+            )
             return np.asarray((index / np.where(power < 0, length, 1)[:, None]) ** -power[:, None])
 
         def leading(n: int) -> Array:
@@ -66,7 +68,7 @@ class Sampler:
                 (4, power_law),
                 (2, lambda n: np.exp(-(10 ** column(n, -math.log10(length) - 0.5, 0.5)) * (index - 1))),
                 (2, lambda n: np.where(leading(n), 1.0, 0.0)),
-                (2, lambda n: np.where(leading(n), 1, 10 ** -column(n, 0, 2) ** 3)),
+                (2, lambda n: np.where(leading(n), 1, 10 ** -(column(n, 0, 2) ** 3))),
                 (1, lambda n: np.where(index == 1, 1, length ** -column(n, 0, 1.2))),
                 (1, lambda n: rng.random((n, length)) * (rng.random((n, length)) < column(n, 0, 1))),
                 (2, lambda n: 10 ** -(column(n, 0.7, 2) ** 3 * rng.random((n, length)))),
@@ -127,7 +129,9 @@ class Sampler:
             stack = left * self.signed(self.count, short)[:, None] @ right.mT
             self._sometimes(stack, 0.2, lambda n: self.signed(n, rows * columns).reshape(n, rows, columns))
             self._sometimes(stack, 0.06, lambda n: np.triu(self.signed(n, 1)[:, None] + np.zeros((rows, columns))))
-            self._sometimes(stack, 0.04, lambda n: np.eye(rows, columns, 1) + self.signed(n, 1)[:, None] * np.eye(rows, columns))
+            self._sometimes(
+                stack, 0.04, lambda n: np.eye(rows, columns, 1) + self.signed(n, 1)[:, None] * np.eye(rows, columns)
+            )
         self._sometimes(stack, 0.2, lambda n: rng.standard_normal((n, rows, columns)))
         return self._sometimes(stack, 0.15, lambda n: self._whole(n, rows, columns))
 
@@ -190,7 +194,7 @@ class Sampler:
         own, other = stack[rows], other[rows]
         factor = np.where(rng.random(shape) < 0.6, 1, 4 ** rng.uniform(-1, 1, shape))
         factor *= np.where(rng.random(shape) < 0.2, -1, 1) if signed else 1
-        distance = np.where(rng.random(shape) < 0.25, 0, 10 ** -(2.2 * rng.random(shape)) ** 2)
+        distance = np.where(rng.random(shape) < 0.25, 0, 10 ** -((2.2 * rng.random(shape)) ** 2))
         stack[rows] = factor * other + distance * own * (lengths(other) / np.maximum(lengths(own), 1e-300))
         return stack
 

@@ -40,7 +40,9 @@ class SizeChoice:
             candidates = list(itertools.product(*ladders))
         else:
             candidates = list(zip(*(rng.choice(ladder, _CANDIDATES).tolist() for ladder in ladders), strict=True))
-            candidates += [tuple(ladder[min(k, len(ladder) - 1)] for ladder in ladders) for k in range(_CANDIDATES // 500)]
+            candidates += [
+                tuple(ladder[min(k, len(ladder) - 1)] for ladder in ladders) for k in range(_CANDIDATES // 500)
+            ]
         allowed = sorted(self.allowed(list(set(candidates))), key=lambda sizes: (math.prod(sizes), sizes))
         chosen = allowed if len(ladders) < 2 else _spread(allowed, rng, round(_MOST_TUPLES * max(effort, 1)))
         self.tuples: list[Sizes] = [tuple(zip(plan.sizes, sizes, strict=True)) for sizes in chosen]
