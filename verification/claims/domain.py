@@ -102,6 +102,13 @@ class Domain:
         values = {**case, **solved}
         return {name: self._number(name, values[name]) for name in self.names}
 
+    def completed(self, values: Mapping[str, Expr]) -> dict[str, Expr]:
+        """An exact case in the user's own variables; empty if those that were solved for outgrow the limits."""
+        try:
+            return {name: tree.substitute(self.solved.get(name, tree.symbol(name)), values) for name in self.names}
+        except InputError:
+            return {}
+
     def _number(self, name: str, value: float) -> float:
         if isinstance(value, int) and (name in self._integers or abs(value) > sys.float_info.max):
             return value

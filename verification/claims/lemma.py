@@ -16,8 +16,11 @@ from theorycalc.language.logic import AT_MOST_OF_ORDER, Claim, Link
 from theorycalc.language.statement import parse_conditions, parse_statement
 from theorycalc.language.writing import domain_texts
 from verification.claims.domain_forms import scope_of, texts_of
+from verification.claims.exact_cases import read_case
 from verification.claims.question import EmptyDomain, Question
+from verification.claims.repeating import command, verdict_at
 from verification.claims.scalars import check_scalars
+from verification.claims.search.problem import MAX_EFFORT
 from verification.claims.structured.check import check_structured
 from verification.claims.verdict import Verdict
 
@@ -33,6 +36,7 @@ def check_lemma(
     prove: bool = False,
     effort: float = 1,
     constant_depends_on: str | Sequence[str] = (),
+    at: Mapping[str, Any] | str | Sequence[str] | None = None,
 ) -> Verdict:
     """Search for a case of the domain in which the statement fails, as in ``check_lemma("x <= x^2", {"x": (0, 3)})``.
 
@@ -42,6 +46,7 @@ def check_lemma(
 
     ``refuted`` rests on ball arithmetic at the witness, whose floats stand for their shortest decimals. ``held`` is
     no proof. With ``prove``, a statement that held goes on to branch and bound, and may come back ``proved``.
+    With ``at``, as in ``{"A": [[1, 1], [1, 1]]}`` or ``"x=1/3"``, that one case is judged and nothing is searched.
     In ``f <~ g`` the constant may depend on the variables ``constant_depends_on``.
     A statement that is a Python function goes to ``check_claim``.
     """
@@ -49,7 +54,8 @@ def check_lemma(
     if callable(statement):
         from verification.claims.callables import check_claim
 
-        for name, used in (("prove", prove), ("constant_depends_on", texts_of("names", constant_depends_on))):
+        parameters = texts_of("constant_depends_on", constant_depends_on)
+        for name, used in (("prove", prove), ("constant_depends_on", parameters), ("at", at is not None)):
             if used:
                 raise InputError(f"{name} needs a statement written as text, but this one is a Python function.")
         return check_claim(statement, domain, given=given, seed=seed, effort=effort)  # type: ignore[arg-type]
@@ -67,7 +73,20 @@ def check_lemma(
         constant_depends_on=_parameters(constant_depends_on, scope, claims),
     )
     stated = tuple(link.text for link in cases[0]) if len(cases) == 1 else tuple(text.strip() for text in conditions)
-    return replace(_whole(template, cases, claims), domain=domain_texts(scope), conditions=stated, seed=template.seed)
+    if at is None:
+        verdict = _whole(template, cases, claims)
+    elif prove:
+        raise InputError("a proof is of the whole domain, so it cannot go with a single case. Ask for one of the two.")
+    else:
+        checks.real("effort", effort, at_least=0.01, at_most=MAX_EFFORT)
+        verdict = verdict_at(template, cases, claims, read_case(at, scope))
+    if verdict.verdict == "refuted":
+        entries = [] if isinstance(domain, Mapping) else texts_of("domain", domain)
+        of_order = any(link.relation == AT_MOST_OF_ORDER for claim in claims for link in claim.alternatives)
+        verdict = replace(
+            verdict, command=command(template, entries, conditions, {} if of_order else verdict.exact_case())
+        )
+    return replace(verdict, domain=domain_texts(scope), conditions=stated, seed=template.seed)
 
 
 def _parameters(source: object, scope: Scope, claims: list[Claim]) -> tuple[str, ...]:

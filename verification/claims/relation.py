@@ -112,23 +112,24 @@ class Relation:
         whole = value.op == "number" and value.value.denominator == 1
         return int(value.value) if whole and (self.domain.extents[name].integer or math.isinf(nearest)) else nearest
 
-    def beyond_floats(self, verdict: Verdict, values: Mapping[str, Expr]) -> Verdict:
-        """The verdict with the digits of those of its numbers, at the exact case, that underflow or overflow."""
-        left, right = self.link.left, self.link.right
-        numbers = {
-            "left": (verdict.left, left),
-            "right": (verdict.right, right),
-            "slack": (verdict.slack or None, left - right),
-        }
-        lost = {
-            key: formula
-            for key, (number, formula) in numbers.items()
-            if number is not None and not sys.float_info.min <= abs(number) < math.inf and not means_in(formula)
-        }
-        texts = {key: text for key, formula in lost.items() if (text := digits_at(formula, values))}
-        if "slack" in texts:
-            texts["slack"] = texts["slack"].removeprefix("-")
-        for name, value in verdict.exact_witness().items():
-            if value != tree.ZERO and not 0 < abs(constant_value(value)) < math.inf:
-                texts[f"witness {name}"] = exact_text(value)
-        return replace(verdict, _digits=texts)
+
+def beyond_floats(link: Link, verdict: Verdict, values: Mapping[str, Expr]) -> Verdict:
+    """The verdict with the digits of those of its numbers, at the exact case, that underflow or overflow."""
+    left, right = link.left, link.right
+    numbers = {
+        "left": (verdict.left, left),
+        "right": (verdict.right, right),
+        "slack": (verdict.slack or None, left - right),
+    }
+    lost = {
+        key: formula
+        for key, (number, formula) in numbers.items()
+        if number is not None and not sys.float_info.min <= abs(number) < math.inf and not means_in(formula)
+    }
+    texts = {key: text for key, formula in lost.items() if (text := digits_at(formula, values))}
+    if "slack" in texts:
+        texts["slack"] = texts["slack"].removeprefix("-")
+    for name, value in verdict.exact_witness().items():
+        if value != tree.ZERO and not 0 < abs(constant_value(value)) < math.inf:
+            texts[f"witness {name}"] = exact_text(value)
+    return replace(verdict, _digits=texts)

@@ -10,7 +10,7 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.language.logic import STRICT
 from verification.claims.domain import Domain
 from verification.claims.question import Question
-from verification.claims.relation import Relation
+from verification.claims.relation import Relation, beyond_floats
 from verification.claims.search.counterexamples import Search
 from verification.claims.search.far_cases import far_limits, settle_far_cases
 from verification.claims.search.infinite_means import settle_means
@@ -59,7 +59,7 @@ def _check(problem: Relation, statement: str, seed: int, effort: float, prove: b
         from verification.claims.proof.attempt import attempt_proof
 
         verdict = attempt_proof(problem, verdict, effort)
-    verdict = problem.beyond_floats(verdict, verdict.exact_witness() or problem.domain.exact(search.point))
+    verdict = beyond_floats(link, verdict, verdict.exact_witness() or problem.domain.exact(search.point))
     witness = np.array([constant_value(value) for value in verdict.exact_witness().values()])
     if len(witness) and not np.array_equal(witness, search.point):
         with np.errstate(all="ignore"):
@@ -78,4 +78,5 @@ def _in_own_variables(verdict: Verdict, region: Domain) -> Verdict:
         for name in ("witness", "tightest", "undefined_at")
         if (case := getattr(verdict, name)) is not None
     }
-    return replace(verdict, **cases)
+    exact = verdict.exact_witness()
+    return replace(verdict, **cases, _case=region.completed(exact) if verdict.witness and exact else {})

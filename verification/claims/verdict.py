@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import html
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Context, Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +14,7 @@ from theorycalc.core.results import Result, Row
 if TYPE_CHECKING:
     from theorycalc.core.floats import Array
     from theorycalc.formula.tree import Expr
+    from theorycalc.language.balls.evaluate import Value
 
 CONSTANT_DIGITS = 9
 _WRITTEN_OUT = 10**21  # larger integers get an exponent in place of their last zeros
@@ -38,7 +40,8 @@ class Verdict(Result):
     ``interval`` is the confidence interval of ``left`` when that is a probability or a slope. ``undefined`` counts
     the cases met where a side has no value. ``open_region`` bounds what an unfinished proof left. In a chain, the
     numbers describe the relation ``part``. For a statement written as text, ``domain``, ``conditions`` and ``seed``
-    are what ``check_lemma`` needs to repeat the search.
+    are what ``check_lemma`` needs to repeat the search, and if it is refuted, ``command`` is a line for a shell that
+    refutes it again.
     """
 
     statement: str
@@ -59,11 +62,14 @@ class Verdict(Result):
     domain: dict[str, str] | None = None
     conditions: tuple[str, ...] = ()
     seed: int | None = None
+    command: str | None = None
     _labels: tuple[str, str] = ("left side", "right side")
     _sharpest: str = ""
     _no_constant: str = ""  # the reason, where it is proved that none works
     _curves: tuple[Curve, ...] = ()
     _exact: Mapping[str, Expr] = field(default_factory=dict)
+    _case: Mapping[str, Value] = field(default_factory=dict)  # the exact witness, in the user's own variables
+    _witness_lines: tuple[str, ...] = ()
     _digits: Mapping[str, str] = field(default_factory=dict)  # of the numbers that underflow or overflow floats
 
     def __bool__(self) -> bool:
@@ -81,8 +87,12 @@ class Verdict(Result):
         return self._curves
 
     def exact_witness(self) -> Mapping[str, Expr]:
-        """The witness of a statement written as text, as exact constants, in the variables that were searched."""
+        """The numbers of a written statement's witness, as exact constants, in the variables that were searched."""
         return self._exact
+
+    def exact_case(self) -> Mapping[str, Value]:
+        """The exact witness in all the domain's variables, an array by its rows. ``check_lemma`` takes it as ``at``."""
+        return self._case
 
     def title(self) -> str:
         return " ".join(self.statement.split())
@@ -93,7 +103,9 @@ class Verdict(Result):
         rows = [Row("verdict", self.verdict, tried if self.verdict == "held" else "")]
         if self.part:
             rows.append(Row("part", self.part))
-        if case := self.witness or self.tightest:
+        if self._witness_lines:
+            rows += [Row("" if k else "witness", line) for k, line in enumerate(self._witness_lines)]
+        elif case := self.witness or self.tightest:
             shown = {name: self._digits.get(f"witness {name}", value) for name, value in case.items()}
             rows.append(Row("witness" if self.witness else "tightest case", written(shown)))
         if self.left is not None:
@@ -117,6 +129,14 @@ class Verdict(Result):
             sides = (f"{name} in [{low!r}, {high!r}]" for name, (low, high) in self.open_region.items())
             rows.append(Row("left open", ", ".join(sides)))
         return rows
+
+    def render(self, spell: Callable[[str], str] = str) -> str:
+        # The command is never wrapped, so that it can be copied.
+        return super().render(spell) + (f"\nTo repeat it:\n  {spell(self.command)}" if self.command else "")
+
+    def _repr_html_(self) -> str:
+        repeat = f"<p>To repeat it:</p><pre>{html.escape(self.command)}</pre>" if self.command else ""
+        return super()._repr_html_() + repeat
 
 
 def written(case: Mapping[str, Any]) -> str:

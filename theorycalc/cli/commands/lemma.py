@@ -20,6 +20,10 @@ def command(
     given: Annotated[
         list[str] | None, typer.Option("--given", metavar="CONDITION", help='A side condition, such as "x + y <= 1".')
     ] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option("--at", metavar="VALUE", help='Judge one case only: "x=1/3", "A=[[1,1],[1,2]]", and so on.'),
+    ] = None,
     prove: Annotated[bool, typer.Option("--prove", help="Also try to prove it, by interval branch and bound.")] = False,
     effort: Annotated[str, typer.Option("--effort", metavar="FACTOR", help="Multiply the work, by up to 100.")] = "1",
     constant_depends_on: Annotated[
@@ -52,6 +56,7 @@ def command(
         prove=prove,
         effort=float(ranges.number("--effort", effort)),
         constant_depends_on=constant_depends_on or (),
+        at=at or None,
     )
     if plot:
         from verification.claims.plots import plot_lemma

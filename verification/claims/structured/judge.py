@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +20,13 @@ from theorycalc.formula.tree import Expr
 from theorycalc.language import operations, shapes
 from theorycalc.language.balls.case import ExactCase
 from theorycalc.language.balls.evaluate import MAX_TERMS, Value, exact_case
-from theorycalc.language.balls.numbers import Real, entries, whole
+from theorycalc.language.balls.numbers import Grid, Real, entries, whole
 from theorycalc.language.declarations import Extent, Scope
 from theorycalc.language.logic import SEMIDEFINITE, STRICT, Link
-from theorycalc.language.parts import BINDERS, Part, all_parts, free, infinite_side, leaves_of, shape_of
+from theorycalc.language.parts import BINDERS, Part, all_parts, free, infinite_side, is_scalar, leaves_of, shape_of
 from theorycalc.language.writing import domain_texts
-from verification.claims.judge.cases import compare
+from verification.claims.exact_cases import numbers_of
+from verification.claims.judge.cases import Judge, compare
 from verification.claims.question import Question
 from verification.claims.search.problem import Case, slack_of
 from verification.claims.structured.membership import set_fault
@@ -32,11 +34,12 @@ from verification.claims.structured.membership import set_fault
 _BITS = (128, 512, 4096)
 _COSTLY_BITS = (80, 200)  # for integrals, series and extremes, whose work grows quickly with the precision
 _MOST_TERM_BITS = 5_000_000  # terms of sums times bits: past it, a tie is not worth another rung
+_WORK_PER_VARIABLE, _COSTLY_WORK = 8, 2000
 _SHARP = 1e-13  # the relative error of a slack whose printed digits are all right
 _LEAST_GAIN = 2.0**-20  # a rung that shrinks the error by less has met a limit other than the precision
 
 
-class _Attempt(NamedTuple):
+class _Rung(NamedTuple):
     """The judgement at one precision. ``fault`` says why a case is excluded; ``final`` that more bits are no use."""
 
     case: Case
@@ -48,13 +51,13 @@ class CaseJudge:
     """Judges the question's relation at exact cases. One that is not proved to lie in the domain is ``excluded``."""
 
     def __init__(self, question: Question) -> None:
-        question = question.with_means_as_integrals()
         self._scope, self._link = question.scope, _comparable(question.link)
         self._demands = [
             *_ranges(question.scope),
             *((_comparable(link), f"the condition {quoted(link.text)}") for link in question.conditions),
         ]
-        self.costly = any(map(_is_costly, all_parts(*question.formulas)))
+        self.costly = any(map(_is_costly, all_parts(*question.with_means_as_integrals().formulas)))
+        self.work = 0  # of all the judgements so far, in units of about one term of a sum
 
     def __call__(self, case: Mapping[str, Value], *, thorough: bool = True) -> Case:
         """For arrays, the numbers are those of the worst entry. Without ``thorough`` it settles for a tie sooner."""
@@ -64,14 +67,18 @@ class CaseJudge:
         """Why the case is not shown to lie in the domain; None if it is."""
         return self._judged(case, Link(tree.ZERO, "==", tree.ZERO), thorough=True).fault or None
 
-    def _judged(self, values: Mapping[str, Value], link: Link, thorough: bool) -> _Attempt:
+    def _judged(self, values: Mapping[str, Value], link: Link, thorough: bool) -> _Rung:
         errors = [math.inf]
 
-        def attempt(bits: int) -> _Attempt:
+        def attempt(bits: int) -> _Rung:
             case = exact_case(values)
+            self.work += _COSTLY_WORK if self.costly else sum(map(_array_work, case.values.values()))
             if excluded := self._exclusion(case, values, thorough):
                 return excluded
-            found = _judgement(link, case, values, algebra=thorough and link.relation in STRICT)
+            if is_scalar(link.left, link.right):
+                return _Rung(_scalar_judgement(link, values, thorough))
+            found = _judgement(link, case, values, algebra=thorough and link.relation in (*STRICT, "!="))
+            self.work += MAX_TERMS - case.judging.left
             if found.status in ("holds", "violated"):
                 stalled = found.error > _LEAST_GAIN * errors[-1]
                 final = self.costly or stalled or not thorough or found.error <= _SHARP * abs(found.slack)
@@ -81,25 +88,28 @@ class CaseJudge:
             else:
                 final = found.status == "undefined"
             errors.append(found.error)
-            return _Attempt(found, final=final)
+            return _Rung(found, final=final)
 
         ladder = _COSTLY_BITS if self.costly else _BITS
         return raise_precision(attempt, ladder if thorough else ladder[:-1], until=lambda found: found.final)
 
-    def _exclusion(self, case: ExactCase, values: Mapping[str, Value], thorough: bool) -> _Attempt | None:
+    def _exclusion(self, case: ExactCase, values: Mapping[str, Value], thorough: bool) -> _Rung | None:
         if fault := self._form_fault(case, values):
-            return _Attempt(Case("excluded"), fault)
+            return _Rung(Case("excluded"), fault)
         undecided, out_of_range = None, None
         for link, wording in self._demands:
             try:
-                status = _judgement(link, case, values, algebra=thorough).status
+                if is_scalar(link.left, link.right):
+                    status = _scalar_judgement(link, values, thorough).status
+                else:
+                    status = _judgement(link, case, values, algebra=thorough).status
             except InputError as error:  # a later condition may be what keeps an index in its range
                 out_of_range = out_of_range or error
                 continue
             if status in ("violated", "undefined"):
-                return _Attempt(Case("excluded"), f"{wording} is not met")
+                return _Rung(Case("excluded"), f"{wording} is not met")
             if status != "holds":
-                undecided = _Attempt(Case("excluded"), f"{wording} could not be confirmed", final=False)
+                undecided = _Rung(Case("excluded"), f"{wording} could not be confirmed", final=False)
         if out_of_range and not undecided:
             raise out_of_range
         return undecided
@@ -107,9 +117,10 @@ class CaseJudge:
     def _form_fault(self, case: ExactCase, values: Mapping[str, Value]) -> str | None:
         """What is wrong with a whole number, a shape or a named set."""
         for name, extent in self._scope.extents.items():
-            if isinstance(values[name], Sequence):
+            if isinstance(value := values[name], Sequence):
                 return f"{name} must be a number"
-            if extent.integer and whole(case.values[name][0, 0]) is None:
+            number = tree.number(value)
+            if extent.integer and not (number.op == "number" and number.value.denominator == 1):
                 return f"{name} must be a whole number"
         for name, members in self._scope.arrays.items():
             rows, array, shape = values[name], case.values[name], case.dimensions(_variable(name, self._scope))
@@ -129,7 +140,16 @@ def _is_costly(part: Part) -> bool:
 
 
 def _comparable(link: Link) -> Link:
-    return link.between_numbers() if link.relation == SEMIDEFINITE else link
+    """The relation as one between numbers, or entry by entry. Only the scalar judge knows of E[...]."""
+    if is_scalar(link.left, link.right):
+        return link
+    link = link.between_numbers() if link.relation == SEMIDEFINITE else link
+    return link._replace(left=operations.means_as_integrals(link.left), right=operations.means_as_integrals(link.right))
+
+
+def _array_work(array: Grid) -> int:
+    """A few operations on each entry, and some cubic ones in compiled code."""
+    return _WORK_PER_VARIABLE + int(array.size * (1 + min(array.shape) // 4))
 
 
 def _variable(name: str, scope: Scope) -> Part:
@@ -146,7 +166,7 @@ def _ranges(scope: Scope) -> list[tuple[Link, str]]:
             links.append((name, Link((array - low) * (array - high), "==", tree.ZERO)))
     texts = domain_texts(scope)
     return [
-        (link._replace(right=operations.means_as_integrals(link.right)), f'the range "{name} in {texts[name]}"')
+        (_comparable(link), f'the range "{name} in {texts[name]}"')
         for name, link in sorted(links, key=lambda pair: len(free(pair[1].right)))
     ]
 
@@ -154,6 +174,15 @@ def _ranges(scope: Scope) -> list[tuple[Link, str]]:
 def _ends(variable: Expr, extent: Extent) -> list[Link]:
     ends = ((extent.low, ">" if extent.open_low else ">="), (extent.high, "<" if extent.open_high else "<="))
     return [Link(variable, relation, end) for end, relation in ends if end is not None]
+
+
+@lru_cache(maxsize=256)
+def _scalar_judge(link: Link) -> Judge:
+    return Judge(link, sorted(link.left.symbols | link.right.symbols))
+
+
+def _scalar_judgement(link: Link, values: Mapping[str, Value], thorough: bool) -> Case:
+    return _scalar_judge(link)(numbers_of(values), thorough=thorough, settle_ties=True)
 
 
 def _judgement(link: Link, case: ExactCase, values: Mapping[str, Value], *, algebra: bool) -> Case:

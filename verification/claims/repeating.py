@@ -1,0 +1,103 @@
+"""The command that repeats a refutation, and the verdict at the one case that such a command names."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from theorycalc.core.errors import InputError
+from theorycalc.language.balls.evaluate import Value
+from theorycalc.language.declarations import Scope
+from theorycalc.language.logic import AT_MOST_OF_ORDER, STRICT, Claim, Link
+from theorycalc.language.parts import is_scalar
+from theorycalc.language.writing import domain_texts
+from verification.claims.exact_cases import in_floats, numbers_of, value_text
+from verification.claims.question import Question
+from verification.claims.relation import beyond_floats
+from verification.claims.structured.judge import CaseJudge
+from verification.claims.structured.shrinking import refuted, side_labels
+from verification.claims.verdict import Verdict
+
+_LONGEST_CASE = 30_000  # characters: systems refuse command lines not much longer
+_ORDER = ("refuted", "inconclusive", "held")
+
+
+def command(question: Question, entries: Sequence[str], given: Sequence[str], case: Mapping[str, Value]) -> str:
+    """A line for a POSIX shell. It names the case, and without one, or with a very long one, repeats the search.
+
+    ``entries`` are the domain as the user wrote it, if that was text.
+    """
+    options = [("--for", entry) for entry in entries or _entries(question.scope)]
+    options += [("--given", text) for text in given]
+    values = [f"{name}={value_text(name, value, question.scope)}" for name, value in case.items()]
+    if values and sum(map(len, values)) <= _LONGEST_CASE:
+        options += [("--at", text) for text in values]
+    else:
+        options += [("--constant-depends-on", name) for name in question.constant_depends_on]
+        options += [("--seed", str(question.seed))] if question.seed else []
+        options += [("--effort", repr(float(question.effort)))] if question.effort != 1 else []
+        options += [("--prove", "")] if question.prove else []
+    words = [word for option in options for word in option if word]
+    statement = question.statement.strip()
+    words = [*words, "--", statement] if statement.startswith("-") else [statement, *words]
+    return " ".join(["theorycalc lemma", *map(_quoted, words)])
+
+
+def _entries(scope: Scope) -> list[str]:
+    return [text if name in scope.definitions else f"{name} in {text}" for name, text in domain_texts(scope).items()]
+
+
+def _quoted(word: str) -> str:
+    """One word for the shell, in double quotes where nothing is special in them, since A' is common."""
+    word = " ".join(word.split())
+    return shlex.quote(word) if shlex.quote(word) == word or re.search(r'["$`\\!]', word) else f'"{word}"'
+
+
+def verdict_at(
+    template: Question, cases: Sequence[tuple[Link, ...]], claims: Sequence[Claim], case: Mapping[str, Value]
+) -> Verdict:
+    """The verdict on the claims at one case, which must meet one of the ``cases`` of the side conditions."""
+    if any(link.relation == AT_MOST_OF_ORDER for claim in claims for link in claim.alternatives):
+        raise InputError("<~ speaks of the whole domain, so one case cannot decide it. Give no case.")
+    faults = [CaseJudge(replace(template, conditions=conditions)).fault(case) for conditions in cases]
+    if all(faults):
+        raise InputError(f"the case is outside the domain: {faults[0]}.")
+    verdicts = [_on_claim(template, claim, case, named=len(claims) > 1) for claim in claims]
+    return min(verdicts, key=lambda verdict: (_ORDER.index(verdict.verdict), verdict.slack is None, verdict.slack))
+
+
+def _on_claim(template: Question, claim: Claim, case: Mapping[str, Value], *, named: bool) -> Verdict:
+    """A claim holds if one of its alternatives does, or one of its conditions does not."""
+    verdicts = []
+    for link in (*(condition.negated() for condition in claim.conditions), *claim.alternatives):
+        verdict = _on_link(replace(template, link=link), case)
+        if verdict and link not in claim.alternatives:
+            note = f"the premise does not apply to this case, in which {link.text}."
+            return replace(verdict, left=None, right=None, slack=None, notes=(note,))
+        verdicts.append(replace(verdict, part=link.text if named else None))
+        if verdict:
+            return verdicts[-1]
+    return next((verdict for verdict in verdicts if verdict.verdict == "inconclusive"), verdicts[-1])
+
+
+def _on_link(question: Question, case: Mapping[str, Value]) -> Verdict:
+    link, found = question.link, CaseJudge(question)(case)
+    shown = in_floats(case, question.scope)
+    verdict = Verdict(statement=question.statement, verdict="inconclusive", cases=1, tightest=shown)
+    if found.status == "undefined":
+        return replace(verdict, tightest=None, undefined=1, undefined_at=shown, notes=("a side has no value there.",))
+    if found.status == "violated":
+        verdict = refuted(verdict, question, case, found)
+    elif found.status == "holds" or (found.status == "tie" and link.relation not in (*STRICT, "!=")):
+        notes = (f"the sides agree to within {max(found.error, 1e-300):.1g}.",) if found.status == "tie" else ()
+        verdict = replace(verdict, verdict="held", left=found.left, right=found.right, slack=found.slack, notes=notes)
+        verdict = replace(verdict, _labels=side_labels(link))
+    else:
+        return replace(
+            verdict, notes=("the case could not be decided: it is beyond the precision or the work allowed.",)
+        )
+    if not is_scalar(link.left, link.right):
+        return verdict
+    return beyond_floats(link, verdict, numbers_of(case))
