@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
 
 from verification.claims import Real, check_claim
 
@@ -106,3 +106,73 @@ def test_cancellation_in_floats_does_not_refute_under_rtol(sides, domain):
 )
 def test_a_constant_that_cancels_refutes_nothing(claim):
     assert check_claim(claim, {"x": (1, 2)}, relation="==", effort=0.02).verdict != "refuted"
+
+
+TINY = 1e-20
+NORMAL_TAIL = 1 - special.ndtr(10)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        lambda x: (x * 1e-21, x * ((1 + 1e-20) - 1)),
+        lambda x: (x * 1e-30, x * NORMAL_TAIL),
+        lambda x: (x * TINY / 2, x * np.log(1 + TINY)),
+    ],
+)
+def test_a_constant_that_was_rounded_to_0_or_1_refutes_nothing(claim):
+    assert check_claim(claim, {"x": (0, 1)}, effort=0.02).verdict == "inconclusive"
+
+
+def test_a_typed_zero_is_exact_and_a_computed_one_leaves_a_doubt():
+    assert check_claim(lambda x: (x * x, 0.0), {"x": (-1, 2)}, relation=">", effort=0.05).witness == {"x": 0}
+    result = check_claim(lambda x: (x * x, NORMAL_TAIL), {"x": (-1, 2)}, relation=">", effort=0.05)
+    assert result.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        (lambda x: (stats.norm.cdf(x), 0.6), "refuted"),
+        (lambda x: (min(x, math.inf), 0.6), "refuted"),
+        (lambda x: (max(np.exp(x), np.exp(x)), 4), "inconclusive"),
+    ],
+)
+def test_a_comparison_inside_a_false_claim_is_no_tie(claim, verdict):
+    assert check_claim(claim, {"x": (0, 3)}, rtol=1e-9, effort=0.02).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        lambda n: (float(np.full(2 * n, 3).prod()), 2.0**n),
+        lambda n: (np.linalg.matrix_power(np.array([[1, 1], [1, 0]]), 4 * n)[0, 0], 1.5**n),
+        lambda n: (np.linspace(1, n, n).astype(int).prod(), 2 ** (n - 1)),
+        lambda n: (float(np.full(2 * n, 3).prod()), 2.0**n, 1e-9),
+    ],
+)
+def test_no_stated_error_lets_a_wrapped_integer_refute(claim):
+    assert check_claim(claim, UP_TO_30, relation=">=", rtol=1e-9).verdict == "inconclusive"
+
+
+def test_a_side_that_cancels_to_zero_is_not_within_a_relative_tolerance():
+    def mills_ratio(x):
+        return (1 - special.ndtr(np.float64(x))) * math.exp(x * x / 2) * math.sqrt(2 * math.pi), x / (1 + x * x)
+
+    assert check_claim(mills_ratio, {"x": (0, 12)}, relation=">=", rtol=1e-9, effort=0.1).verdict == "inconclusive"
+
+
+def test_sides_that_underflow_are_read_on_balls_or_named():
+    result = check_claim(lambda x: (np.exp(-x), np.exp(900 - 2 * x)), {"x": (800, 1000)}, effort=0.05)
+    assert result.witness["x"] > 900
+    assert (result.left, result.right) == (0, 0)
+    assert result.constant == pytest.approx(math.exp(100))
+    unread = check_claim(lambda x: (special.k0(x), special.k1(x)), {"x": (600, 800)}, rtol=1e-9, effort=0.05)
+    assert "underflow" in unread.notes[-1]
+
+
+def test_a_maximum_of_equal_entries_clears_a_failure_by_rounding():
+    def claim(x):
+        return np.log(np.exp(x) + np.exp(x)) - max(x / 3 * 3, x) - np.log(2), 0
+
+    assert check_claim(claim, {"x": (0, 30)}, effort=0.05).verdict == "held"

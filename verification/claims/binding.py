@@ -49,5 +49,10 @@ def sides_of(answer: Any) -> tuple[Any, Any, Any]:
     return answer[0], answer[1], answer[2] if len(answer) == 3 else None
 
 
+def is_undefined(fault: Exception) -> bool:
+    """Whether the error only says that a function has no value there, as ``math.log(0)`` does."""
+    return isinstance(fault, ZeroDivisionError) or "domain" in str(fault) or "expected a" in str(fault)
+
+
 def is_boolean(answer: object) -> bool:
     return isinstance(answer, (bool, np.bool_)) or getattr(answer, "dtype", None) == np.bool_

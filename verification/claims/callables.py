@@ -13,8 +13,8 @@ from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
 from theorycalc.language.logic import RELATIONS
-from verification.claims.binding import bind, bind_condition, describe, is_boolean, sides_of
-from verification.claims.judge.ball_claims import MOST_OPERATIONS, BallJudge
+from verification.claims.binding import bind, bind_condition, describe, is_boolean, is_undefined, sides_of
+from verification.claims.judge.ball_claims import LARGEST_SIDE, MOST_OPERATIONS, SMALLEST_SIDE, BallJudge
 from verification.claims.ranges import Integer
 from verification.claims.search.counterexamples import Search
 from verification.claims.search.problem import Budget, Case, Readings, random_stream, slack_of
@@ -24,6 +24,7 @@ from verification.claims.verdict import Verdict, written
 REACH = 12
 _BUDGET = Budget(samples=1500, walkers=6, generations=70, examples=30, confirmations=12, curve=41)
 _ROUNDING = 1e-14
+_UNDERFLOWING = 1e-290  # sides that get this small go on, as a rule, to where floats have no digits
 _MOST_REREADS = 3000
 # A claim that has failed on balls this often, and never run on them, is taken not to run on them.
 _MOST_REFUSALS = 8
@@ -31,12 +32,14 @@ _MOST_REFUSALS = 8
 _SPOT_CHECKS = 3
 # Sides that differ by this share between floats and balls do so by more than ordinary rounding.
 _GROSS = 0.01
+# A side that is one of NumPy's integers may have wrapped around once it has reached this share of their range.
+_NEAR_WRAPPING = 2.0**-8
 # Steps from a failure, as shares of the longest over which a smooth function's second difference is far below it.
 _JITTERS = np.geomspace(0.03, 1, 14)
 _NO_PRECISION = (
-    "floats suggest a failure at {}, but the claim does not run in high precision, so rounding may be the cause. "
-    "Write it with the elementary functions of NumPy or math, or state its accuracy with rtol and atol together: "
-    "atol must cover what cancellation loses."
+    "floats suggest a failure at {}, but the claim does not run in high precision, so rounding may be the cause, or "
+    "an integer that wraps around. Write it with the elementary functions of NumPy or math, or state its accuracy with "
+    "rtol and atol together: atol must cover what cancellation loses."
 )
 _UNDECIDED = (
     "the case {} could not be decided: rounding, or a float that the claim computes by itself, may be the cause."
@@ -79,6 +82,12 @@ def check_claim(
             "read in high precision. Narrow the ranges, or compare logarithms."
         )
         verdict = replace(verdict, verdict="inconclusive", notes=(*verdict.notes, note))
+    if verdict.verdict == "held" and problem.underflowed:
+        simplest = written(problem.space.values(min(problem.underflowed.values(), key=complexity)))
+        note = f"both sides underflow floats in some cases, such as {simplest}, and a failure there would not show."
+        verdict = replace(verdict, notes=(*verdict.notes, note))
+    if verdict.slack is not None and (case := problem.unscaled(search.point, search.case)):
+        verdict = replace(verdict, left=case.left, right=case.right, slack=case.slack)
     if problem.boolean:
         return replace(verdict, left=None, right=None, slack=None, tightest=None, constant=None, _curves=())
     stated = None if verdict.constant is None else 1.0
@@ -86,7 +95,7 @@ def check_claim(
 
 
 class _Claim:
-    """``overflowed`` holds the cases that neither floats nor balls could read."""
+    """``overflowed`` and ``underflowed`` hold the cases that neither floats nor balls could read."""
 
     def __init__(
         self,
@@ -109,6 +118,9 @@ class _Claim:
         self._wraps: bool | None = None
         self._whole = [k for k, scalar in enumerate(space.scalars.values()) if isinstance(scalar, Integer)]
         self.overflowed: dict[bytes, Array] = {}
+        self.underflowed: dict[bytes, Array] = {}
+        self._nears_wrapping = False
+        self._was_nonzero = [False, False]
 
     def survey(self, points: Array) -> Readings:
         readings = [self._read(point) for point in points]
@@ -127,6 +139,13 @@ class _Claim:
                 return case
             if self._wraps or (overflows and not math.isfinite(rough.slack)):
                 self.overflowed[point.tobytes()] = point
+        elif _size(rough) < SMALLEST_SIDE and not self._returns_error:
+            affordable = self._judge.operations < MOST_OPERATIONS
+            case = self._on_balls(point, rough, scaled=True) if affordable else None
+            if case and case.status in ("holds", "violated"):
+                return case
+            if case is None and 0 < _size(rough) < _UNDERFLOWING:
+                self.underflowed[point.tobytes()] = point
         # Rounding noise could hide a real failure, so failures are read again until one proves real.
         elif rough.status == "violated" and self._rereads and not self._returns_error:
             case = self._on_balls(point, rough)
@@ -141,13 +160,24 @@ class _Claim:
         valued = np.flatnonzero([math.isfinite(case.slack) for case in cases])
         for k in valued[np.argsort(-np.abs(points[valued][:, self._whole]).sum(axis=1), kind="stable")[:_SPOT_CHECKS]]:
             case = self._on_balls(points[k], cases[k])
-            sides = np.array([(case or cases[k])[1:3], cases[k][1:3]])
-            if (np.abs(sides[0] - sides[1]) > _GROSS * np.maximum(np.abs(sides).max(axis=0), 1)).any():
+            if case and _differ_grossly(case, cases[k]):
                 return True
         return False
 
-    def _on_balls(self, point: Array, rough: Case, *, scaled: bool = False) -> Case | None:
-        if self._refusals >= _MOST_REFUSALS and not self.runs_on_balls and scaled:
+    def _may_have_wrapped(self, point: Array, rough: Case) -> bool:
+        """Whether a failure that balls cannot confirm may come of an integer's overflow, which no tolerance covers."""
+        if self._nears_wrapping or not self._whole:
+            return self._nears_wrapping
+        case = self._judge.with_exact_integers(point)
+        return case is not None and case.status != "violated" and _differ_grossly(case, rough)
+
+    def unscaled(self, point: Array, case: Case) -> Case | None:
+        """The case with its own sides, if the judgement may have scaled them."""
+        at_an_end = 0 < _size(case) < 2 * SMALLEST_SIDE or _size(case) > LARGEST_SIDE / 2
+        return self._judge(point, case) if at_an_end else None
+
+    def _on_balls(self, point: Array, rough: Case, *, scaled: bool = False, insist: bool = False) -> Case | None:
+        if self._refusals >= _MOST_REFUSALS and not self.runs_on_balls and scaled and not insist:
             return None
         case = self._judge(point, rough, scaled=scaled)
         self._refusals += 0 if case else 1
@@ -167,13 +197,14 @@ class _Claim:
         except OverflowError:
             return Case("unresolved"), True
         except (ZeroDivisionError, ValueError) as fault:
-            if isinstance(fault, ValueError) and "domain" not in str(fault) and "expected a" not in str(fault):
+            if not is_undefined(fault):
                 fault.add_note(f"The claim was called with {written(values)}.")
                 raise
             return Case("undefined"), False
         left, right, stated = sides_of(answer)
         self.boolean |= is_boolean(answer)
         self._returns_error |= stated is not None
+        self._nears_wrapping |= _nears_wrapping(left) or _nears_wrapping(right)
         try:
             left, right, stated = np.broadcast_arrays(*map(_floats, (left, right, 0 if stated is None else stated)))
         except (TypeError, ValueError):
@@ -187,6 +218,7 @@ class _Claim:
             overflows = bool(flags) or not self._is_singular(values)
             return Case("unresolved" if overflows else "undefined"), overflows
         case = Case("holds" if sides[2] > sides[3] else "violated" if sides[2] < -sides[3] else "tie", *sides)
+        self._was_nonzero = [was or side != 0 for was, side in zip(self._was_nonzero, sides, strict=False)]
         if flags and self.boolean:  # inf/inf compares false, whatever the truth
             return Case("unresolved"), True
         return case, bool(flags)
@@ -203,19 +235,22 @@ class _Claim:
         if rough.status == "excluded":
             return rough
         stated = self._has_tolerance or self._returns_error
-        if stated and not (overflows or self._wraps) and (self._returns_error or rough.status in ("holds", "tie")):
-            return rough
-        case = self._on_balls(point, rough)
-        if case:
+        readable = not (overflows or self._wraps)
+        settled = stated and readable and rough.status in ("holds", "tie") and _size(rough) >= SMALLEST_SIDE
+        trusted = self._returns_error and readable
+        if not (settled or trusted) and (case := self._on_balls(point, rough, scaled=True, insist=True)):
             return rough if rough.status == "undefined" and case.status == "unresolved" else case
-        if rough.status == "violated" and not (stated and not overflows and self._is_steady(point, rough)):
-            return rough._replace(status="unresolved")
-        return rough
+        if rough.status != "violated":
+            return rough
+        certain = trusted or (stated and not overflows and self._is_steady(point, rough))
+        return rough if certain and not self._may_have_wrapped(point, rough) else rough._replace(status="unresolved")
 
     def _is_steady(self, point: Array, rough: Case) -> bool:
         """Whether a failure in floats is beyond what cancellation does, which a relative tolerance does not bound."""
         failure = -rough.slack
-        if not self._atol and (failure < _ROUNDING or self.space.remote(point[None])[0]):
+        # A side that has cancelled to exactly 0 shows no noise, however wrong it is.
+        vanished = any(was and side == 0 for was, side in zip(self._was_nonzero, rough[1:3], strict=True))
+        if not self._atol and (failure < _ROUNDING or vanished or self.space.remote(point[None])[0]):
             return False
         rates = np.linspace(1, 0.5, self.space.size)
         rates[self._whole] = 0
@@ -232,6 +267,21 @@ class _Claim:
                     return True
                 tried = True
         return not tried
+
+
+def _size(case: Case) -> float:
+    return max(abs(case.left), abs(case.right))
+
+
+def _differ_grossly(one: Case, other: Case) -> bool:
+    sides = np.array([one[1:3], other[1:3]])
+    return bool((np.abs(sides[0] - sides[1]) > _GROSS * np.maximum(np.abs(sides).max(axis=0), 1)).any())
+
+
+def _nears_wrapping(side: object) -> bool:
+    if not isinstance(side, (np.ndarray, np.generic)) or side.dtype.kind not in "iu" or side.dtype.itemsize < 4:
+        return False
+    return bool((np.abs(side.astype(float)) > _NEAR_WRAPPING * np.iinfo(side.dtype.name).max).any())
 
 
 def _floats(side: Any) -> Array:

@@ -6,17 +6,18 @@ The original is untouched.
 from __future__ import annotations
 
 import contextlib
+import dis
 import math
 import operator
 from collections.abc import Callable
 from functools import partial
-from types import BuiltinFunctionType, CellType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 from flint import arb
 
-from verification.claims.judge.ball_numbers import FUNCTIONS, Precise, ball_of, spend
+from verification.claims.judge.ball_numbers import ABSORBING, FUNCTIONS, Precise, TypedFloat, ball_of, spend
 
 
 def _on_balls(function: Callable[..., arb]) -> Callable[..., object]:
@@ -142,7 +143,8 @@ def lifted(claim: Callable[..., Any]) -> Callable[..., Any]:
             return _unbounded(value)
         if value not in copies:
             cells = tuple(CellType() for _ in value.__closure__ or ())
-            copies[value] = FunctionType(value.__code__, namespace, value.__name__, value.__defaults__, cells)
+            code = _with_typed_floats(value.__code__)
+            copies[value] = FunctionType(code, namespace, value.__name__, value.__defaults__, cells)
             copies[value].__kwdefaults__ = value.__kwdefaults__
             for cell, original in zip(cells, value.__closure__ or (), strict=True):
                 with contextlib.suppress(ValueError):  # a variable that has no value yet
@@ -151,6 +153,25 @@ def lifted(claim: Callable[..., Any]) -> Callable[..., Any]:
 
     namespace.update({name: lift(value) for name, value in list(claim.__globals__.items())})
     return lift(claim)  # type: ignore[return-value]
+
+
+def _with_typed_floats(code: CodeType) -> CodeType:
+    """The code with its 0.0 and 1.0 marked as exact, unless the compiler worked them out from a longer expression."""
+    folded = [
+        step.argval
+        for step in dis.get_instructions(code)
+        if (span := step.positions) and (span.end_col_offset or 0) - (span.col_offset or 0) > len("-1.0")
+        if isinstance(step.argval, float)
+    ]
+
+    def marked(constant: object) -> object:
+        if isinstance(constant, CodeType):
+            return _with_typed_floats(constant)
+        if isinstance(constant, float) and abs(constant) in ABSORBING and constant not in folded:
+            return TypedFloat(constant)
+        return constant
+
+    return code.replace(co_consts=tuple(map(marked, code.co_consts)))
 
 
 def _is_library_function(value: np.ufunc | BuiltinFunctionType) -> bool:

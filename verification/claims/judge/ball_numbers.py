@@ -25,16 +25,22 @@ _TYPED_DIGITS, _TYPED_DENOMINATOR = 12, 1000
 _LARGEST_CANCELLED = 2.0**30
 # Scaling a difference hides those zeros, so a failure must also survive this relative error in every computed float.
 _WARY_ERROR = 2.0**-26
+# Rounding leaves these of 1 − Φ(10) and 1 + 1e-20, so they count as computed however plain they look.
+ABSORBING = (0.0, 1.0)
 
 
 @dataclass
 class BallRun:
-    """One run of a claim on balls: the ``operations`` that it may still do, and what it has met."""
+    """One run of a claim on balls: the ``operations`` that it may still do, and what it has met.
+
+    Balls that overlap are compared as if they were equal, and the run has then ``guessed``.
+    """
 
     operations: float
     wary: bool = False
     met_computed_float: bool = False
     compared_balls: bool = False
+    guessed: bool = False
 
 
 _RUN: ContextVar[BallRun] = ContextVar("run")
@@ -62,11 +68,8 @@ class TooManyOperations(Exception):
     """The claim takes too long on balls."""
 
 
-class OverlappingBalls(ArithmeticError):
-    """A comparison of balls that overlap. It is ``strict`` if equal numbers would fail it."""
-
-    def __init__(self, strict: bool) -> None:
-        self.strict = strict
+class TypedFloat(float):
+    """One of the ``ABSORBING`` floats that stands in a claim's own code, and so is exact."""
 
 
 def ball_of(value: object) -> arb:
@@ -77,16 +80,21 @@ def ball_of(value: object) -> arb:
         return rational_ball(Fraction(int(value.numerator), int(value.denominator)))
     if not isinstance(value, float):
         raise TypeError(f"{type(value).__name__} cannot be used in high precision")
-    return arb(value, _float_error(float(value))) if math.isfinite(value) else arb.nan()
+    if isinstance(value, TypedFloat) or not math.isfinite(value):
+        return arb(float(value))
+    return arb(value, _float_error(float(value)))
 
 
 def _float_error(value: float) -> float:
     size = abs(value)
+    run = _RUN.get()
+    if size in ABSORBING:
+        run.met_computed_float = True
+        return _FLOAT_ERROR if run.wary else 0.0
     if size < 2**30 and (size * 1024).is_integer():
         return 0.0
     if _looks_typed(size):
         return size * _FLOAT_ERROR
-    run = _RUN.get()
     run.met_computed_float = True
     numerator, denominator = size.as_integer_ratio()
     last_bit = (numerator & -numerator) / denominator
@@ -122,7 +130,8 @@ def _comparison(
         _RUN.get().compared_balls = True
         if true(self.ball, ball_of(other)) or false(self.ball, ball_of(other)):
             return true(self.ball, ball_of(other))
-        raise OverlappingBalls(strict=not true(arb(0), arb(0)))
+        _RUN.get().guessed = True
+        return true(arb(0), arb(0))
 
     return method
 
