@@ -89,3 +89,34 @@ def test_noise_does_not_hide_a_floor_or_a_logarithm(seed):
 
     assert check(lambda n: 0.01 + n**-0.5) != "held"
     assert check(lambda n: 1 / math.log(n)) != "refuted"
+
+
+def coin(rng, size):
+    return rng.random(size) < 0.5
+
+
+@pytest.mark.parametrize("exp", [math.exp, np.exp])
+def test_a_bound_that_overflows_or_underflows_is_read_on_balls(exp):
+    def check(bound):
+        return check_probability(coin, {"n": range(700, 900)}, at_most=bound, effort=0.3)
+
+    assert check(lambda n: 0.6 * exp(n / 2) / exp(1.0 * n) * exp(n / 2)).verdict == "held"
+    assert check(lambda n: 0.6 * exp(-n) * exp(n / 2) * exp(n / 2)).verdict == "held"
+    assert check(lambda n: (0.6 if n < 800 else 0.4) * exp(n) / exp(n)).witness["n"] >= 800
+
+
+def test_what_a_search_for_a_probability_left_out_is_named():
+    result = check_probability(coin, {"t": Real(0)}, at_most=lambda t: 0.6 + 0 * math.exp(np.float64(t)), effort=0.1)
+    assert result.verdict == "held"
+    assert "overflows" in result.notes[0]
+    assert "the search ended at t = " in result.notes[1]
+
+
+def test_a_bound_that_rounds_past_one_or_has_no_value_refutes_nothing():
+    assert check_probability(lambda rng, size: np.full(size, True), at_least=0.1 * 3 / 0.3).verdict != "refuted"
+    result = check_probability(coin, {"n": range(3)}, at_most=lambda n: 0.6 + math.log(n))
+    assert (result.verdict, result.undefined_at) == ("held", {"n": 0})
+
+
+def test_a_large_correction_is_fitted():
+    assert check_trend(lambda rng, n: 1 / (n + 3000), SIZES, relation="==", exponent=-1).verdict == "held"

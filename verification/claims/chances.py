@@ -14,7 +14,9 @@ import numpy as np
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
-from verification.claims.binding import bind, bind_condition
+from verification.claims.binding import bind, bind_condition, is_undefined
+from verification.claims.judge.ball_claims import value_on_balls
+from verification.claims.judge.ball_functions import lifted
 from verification.claims.search.problem import Case, Readings
 from verification.claims.search.space import Space
 from verification.montecarlo.intervals import binomial_interval
@@ -24,10 +26,15 @@ _LOOKS = 5
 _MOST_AT_ONCE = 20_000
 # Draws can confirm a bound only if it allows about this many misses among them.
 _FEWEST_MISSES = 50
+# Rounding explains this much of a bound, as when it lies just outside [0, 1].
+_ROUNDING = 1e-12
 
 
 class ChanceProblem:
-    """A claimed probability over a domain. ``resolution`` is the least chance of a miss that draws can confirm."""
+    """A claimed probability over a domain. ``resolution`` is the least chance of a miss that draws can confirm.
+
+    ``overflowed`` holds the cases whose bound neither floats nor balls could read.
+    """
 
     def __init__(
         self, event: Any, space: Space, bound: tuple[str, Any], given: Any, trials: int, confidence: float, seed: int
@@ -38,6 +45,8 @@ class ChanceProblem:
         self._claimed: Callable[..., Any] = (
             bind("the bound", claimed, space.names) if callable(claimed) else lambda case: claimed
         )
+        self._claimed_on_balls = bind("the bound", lifted(claimed), space.names) if callable(claimed) else self._claimed
+        self.overflowed: list[Array] = []
         self.trials, self._risk, self._seed = trials, 1 - confidence, seed
         self.resolution = _FEWEST_MISSES / (trials * 4 ** (_LOOKS - 1))
         self.undefined: list[dict[str, Any]] = []
@@ -98,6 +107,9 @@ class ChanceProblem:
         level = 1 - self._risk / (number * (number + 1) * _LOOKS)
         rng = np.random.default_rng(derive_seed(self._seed, "judge", number))
         bound, hits, draws = self._bound(point), 0, 0
+        # Python's floats underflow, and all floats cancel, without a flag.
+        if abs((exact := value_on_balls(self._claimed_on_balls, values)) - bound) > _ROUNDING:
+            bound = exact
         for look in range(_LOOKS):
             hits += self._hits(rng, self.trials * 4**look - draws, values)
             draws = self.trials * 4**look
@@ -114,19 +126,37 @@ class ChanceProblem:
     def _bound(self, point: Array) -> float:
         if point.tobytes() not in self._bounds:
             values = self.space.values(point)
-            self._bounds[point.tobytes()] = self._claimed_at(values) if self._given(values) else math.nan
+            self._bounds[point.tobytes()] = self._claimed_at(point, values) if self._given(values) else math.nan
         return self._bounds[point.tobytes()]
 
-    def _claimed_at(self, values: dict[str, Any]) -> float:
-        try:
-            bound = self._claimed(values)
-        except (OverflowError, ZeroDivisionError):
-            bound = math.nan
-        if not isinstance(bound, float):
-            return checks.real("the claimed probability", bound)
+    def _claimed_at(self, point: Array, values: dict[str, Any]) -> float:
+        bound, flags = self._in_floats(values)
+        # A power or a product can bring back what underflowed or overflowed, as in (e^δ/(1 + δ)^(1 + δ))^μ.
+        if (flags or bound == 0) and not math.isnan(exact := value_on_balls(self._claimed_on_balls, values)):
+            bound = exact
+        elif "overflow" in flags:
+            self.overflowed.append(point)
+            return math.nan
         if math.isnan(bound):
             self.undefined.append(values)
-        return min(max(float(bound), 0.0), 1.0) if math.isinf(bound) else float(bound)
+        nearest = min(max(bound, 0.0), 1.0)
+        return nearest if math.isinf(bound) or abs(bound - nearest) <= _ROUNDING else bound
+
+    def _in_floats(self, values: dict[str, Any]) -> tuple[float, list[str]]:
+        """The bound, and whether there was an ``overflow`` or an ``underflow`` on the way."""
+        flags: list[str] = []
+        try:
+            with np.errstate(over="call", under="call", call=lambda kind, _: flags.append(kind)):
+                bound = self._claimed(values)
+        except OverflowError:
+            return math.nan, ["overflow"]
+        except (ZeroDivisionError, ValueError) as fault:
+            if not is_undefined(fault):
+                raise
+            return math.nan, flags
+        if np.ndim(bound) or np.asarray(bound).dtype.kind != "f":
+            return checks.real("the claimed probability", bound), flags
+        return float(bound), flags
 
     def _hits(self, rng: np.random.Generator, draws: int, values: dict[str, Any]) -> int:
         hits, batch = 0, max(self.trials, min(16 * self.trials, _MOST_AT_ONCE))

@@ -14,10 +14,11 @@ from theorycalc.core.floats import Array
 from verification.claims.binding import describe
 from verification.claims.chances import ChanceProblem
 from verification.claims.search.counterexamples import Search
+from verification.claims.search.coverage import where_it_ended
 from verification.claims.search.descent import spread_starts
 from verification.claims.search.problem import Budget, random_stream
 from verification.claims.search.shrinking import shorten
-from verification.claims.search.space import Space, distinct
+from verification.claims.search.space import Space, complexity, distinct
 from verification.claims.verdict import Verdict, written
 from verification.montecarlo.streams import check_seed
 
@@ -77,6 +78,7 @@ def check_probability(
         points = _explore(problem, budget, rng)
         point, verdict, notes = _decide(problem, points, budget)
         case, values = problem.examine(point), problem.space.values(point)
+        notes += () if verdict == "refuted" else _left_out(problem, points)
         result = Verdict(
             statement=describe(event),
             verdict=verdict,
@@ -94,6 +96,15 @@ def check_probability(
     if not problem.undefined:
         return result
     return replace(result, undefined=len(problem.undefined), undefined_at=problem.undefined[0])
+
+
+def _left_out(problem: ChanceProblem, points: Array) -> tuple[str, ...]:
+    """Notes on the cases whose bound overflowed, and on the ranges that go on beyond the search."""
+    ended = where_it_ended(problem.space, points)
+    if not problem.overflowed:
+        return ended
+    simplest = written(problem.space.values(min(problem.overflowed, key=complexity)))
+    return (f"the bound overflows floats in some cases, such as {simplest}, and they are not counted.", *ended)
 
 
 def _explore(problem: ChanceProblem, budget: Budget, rng: np.random.Generator) -> Array:

@@ -21,6 +21,7 @@ _STRAY = 3
 # Noise may pass for curvature with this share of the risk that the confidence allows.
 _FALSE_BENDS = 0.1
 _FEWEST_DEGREES = 8
+_STARTS = 15
 
 
 class Limit(NamedTuple):
@@ -140,7 +141,9 @@ def _corrected(x: Array, y: Array, rate: float, sign: int) -> _Shape:
 
     # A correction that is still the larger term at the last size would let the limit be anything.
     most = math.log1p(min(1 / max(fading[-1], 1e-300), 1e100))
-    fit = least_squares(residuals, [most / 4], bounds=(-10, most), xtol=1e-14, ftol=1e-14, gtol=1e-14)
+    # The misfit has several dips, so the fit starts from the lowest point of a scan.
+    start = min(np.linspace(0, most, _STARTS + 2)[1:-1, None], key=lambda size: np.sum(residuals(size) ** 2))
+    fit = least_squares(residuals, start, bounds=(-10, most), xtol=1e-14, ftol=1e-14, gtol=1e-14)
     misfit, (power, _) = _regress(columns, y - sign * np.log1p(np.expm1(fit.x[0]) * fading))
     return _Shape(misfit, float(power), f"n^{_shown(power)} with a correction that fades")
 
