@@ -139,3 +139,15 @@ def test_paths_stay_in_the_domain(numerator, denominator, ranges, given, unbound
 def test_limits_are_exact():
     limits = ratio_limits(parse("1 - cos(x)"), parse("x^2"), Domain("x > 0"))
     assert {repr(limit.exact) for limit in limits} == {"0", "1/2"}
+
+
+def test_a_ratio_that_peaks_past_the_floats_refutes_there_and_has_no_constant():
+    # With u = log(log(x)) the ratio is u³·exp(−u/10), which is 145 at x = 1e300 and peaks at 1,344.
+    assert check("log(log(x))^3 <= 1000*log(x)^0.1", "x >= 3").verdict == "refuted"
+    result = check("log(log(x))^3 <= 2000*log(x)^0.1", "x >= 3")
+    assert (result.verdict, result.constant) == ("held", None)
+    assert check("log(x) <= 1000*x^0.01", "x >= 1").constant == pytest.approx(100 / math.e)
+
+
+def test_a_ratio_of_means_that_still_falls_where_the_bound_underflows_has_no_constant():
+    assert check("E[relu(z - t)] >= 0.001*exp(-t^2/2)", "t >= 0", effort=0.5).constant is None

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
 from theorycalc.formula.exact.identities import vanishes
+from theorycalc.formula.tree import Expr
 from verification.claims.relation import Relation
 from verification.claims.search.counterexamples import Search
 from verification.claims.search.paths import Path, PathLimit, eventual_sign, extreme_limit, paths, ratio_limit
@@ -21,6 +24,9 @@ _LONGEST = 300  # nodes of a relation whose limits are sought
 _MOST_FOLLOWED = 2
 # A failing path is tried at t = 10 to these powers. Past 4,500 digits a case is a formula rather than a number.
 _EXPONENTS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 300, 500, 1000, 2000, 4000, *(10**k for k in (4, 6, 10, 30, 100, 300)))
+
+# The first lies just past the floats, to see whether a ratio is still on its way up where the search ended.
+_PAST_FLOATS = (301, *(exponent for exponent in _EXPONENTS if exponent > 300))
 
 
 def far_limits(problem: Relation, search: Search, samples: int) -> list[PathLimit]:
@@ -50,6 +56,9 @@ def settle_far_cases(problem: Relation, search: Search, limits: list[PathLimit],
     link, scaling = problem.link, search.scaling
     if verdict.verdict == "refuted":
         return verdict
+    for values in cases_past_floats(search, limits):
+        if (case := problem.judge(values)).status == "violated":
+            return problem.refuted(verdict, values, case)
     doubtful = [
         limit.path
         for limit in limits
@@ -60,17 +69,33 @@ def settle_far_cases(problem: Relation, search: Search, limits: list[PathLimit],
         return verdict
     failing = [path for path in doubtful if slack_of(link.relation, _sign(problem, path), 0) < 0]
     for path in failing[:_MOST_FOLLOWED]:
-        for exponent in _EXPONENTS:
-            try:
-                values = path.at(tree.power(10, exponent))
-            except InputError:  # the exact numbers have outgrown their limit
-                continue
+        for values in _cases_along(path, _EXPONENTS):
             if (case := problem.judge(values)).status == "violated":
                 return problem.refuted(verdict, values, case)
     if not failing:
         return verdict
     note = f"it fails in the end along {failing[0]}, but too far out for a witness to be confirmed."
     return replace(verdict, verdict="inconclusive", notes=(note, *verdict.notes))
+
+
+def cases_past_floats(search: Search, limits: list[PathLimit]) -> Iterator[dict[str, Expr]]:
+    """Far cases at which a ratio may peak that rises among the remote cases and yet ends up lower.
+
+    log(x)²⁰/x^0.001 is such a ratio. The cases need not meet the conditions.
+    """
+    scaling, extreme = search.scaling, search.extreme
+    if scaling is None or extreme is None or not extreme.rising:
+        return
+    margin = SAME_RATIO * abs(extreme.ratio)
+    lower = [limit.path for limit in limits if scaling.direction * (extreme.ratio - limit.value) > margin]
+    for path in lower[:_MOST_FOLLOWED]:
+        yield from _cases_along(path, _PAST_FLOATS)
+
+
+def _cases_along(path: Path, exponents: Sequence[int]) -> Iterator[dict[str, Expr]]:
+    for exponent in exponents:
+        with contextlib.suppress(InputError):  # the exact numbers have outgrown their limit
+            yield path.at(tree.power(10, exponent))
 
 
 def _sign(problem: Relation, path: Path) -> int:

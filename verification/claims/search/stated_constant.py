@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
+
 from theorycalc.core.errors import InputError
 from theorycalc.core.precision import raise_precision
 from theorycalc.core.text import plain
@@ -20,6 +22,7 @@ from theorycalc.language.logic import STRICT, Link
 from verification.claims.judge.cases import means_in
 from verification.claims.relation import Relation
 from verification.claims.search.counterexamples import Search
+from verification.claims.search.far_cases import cases_past_floats
 from verification.claims.search.paths import PathLimit
 from verification.claims.search.sharpness import HUGE_RATIO, SAME_RATIO, STILL_RISING, Extreme, Scaling, rounded_outward
 from verification.claims.verdict import CONSTANT_DIGITS, Verdict
@@ -31,6 +34,9 @@ _UNSEEN = Fraction(1, 1000)  # relative: the error that the search allows a rati
 _TOUCHING = Fraction(1, 10**12)  # relative: the sides of a strict inequality may meet at a constant this near
 # The search stops where the quadrature's error outweighs its gain, so the true ratio is a few such errors further.
 _ERRORS_OF_A_MEAN = 4
+_NEARBY = 0.1  # relative: cases this near to the most extreme one show whether the readings ended there
+_FAR_DECADES = 250  # a bound this many powers of ten from 1 is about to underflow or overflow
+_PEAKS_BEYOND = "the ratio of the sides is more extreme beyond the cases that the search can read"
 
 
 def bound_side(link: Link) -> str | None:
@@ -102,9 +108,37 @@ def with_constant(problem: Relation, search: Search, limits: list[PathLimit], ve
     constant = _outermost(problem, scaling, extreme, limit, verdict)
     if constant is None:
         return blank
+    if _ends_unread(search, scaling, extreme) if problem.has_means else _fails_far(problem, search, limits, constant):
+        return replace(blank, _no_constant=_PEAKS_BEYOND)
     notes = (*blank.notes, STILL_RISING) if extreme.rising and not explained else blank.notes
     remark = constant_remark(factor, rest, scaling.ordered(link.left_text, link.right_text)[1])
     return replace(blank, constant=constant, stated_constant=stated, _sharpest=remark, notes=notes)
+
+
+def _fails_far(problem: Relation, search: Search, limits: list[PathLimit], constant: float) -> bool:
+    """Whether a case past the floats calls for more than the constant."""
+    if (scaling := search.scaling) is None:
+        return False
+    other, bound = scaling.ordered(problem.link.left, problem.link.right)
+    ratio = other / (tree.number(Fraction(constant)) * _split(bound)[1])
+    for values in cases_past_floats(search, limits):
+        found = _value(ratio, values, scaling.direction)
+        if found is not None and scaling.direction * (found - 1) > 0 and problem.judge(values).status != "excluded":
+            return True
+    return False
+
+
+def _ends_unread(search: Search, scaling: Scaling, extreme: Extreme) -> bool:
+    """Whether the ratio is still moving at the most extreme case, and the bound then leaves the range of floats."""
+    readings = search.readings
+    near = (np.abs(readings.points - extreme.point) <= _NEARBY * np.abs(extreme.point)).all(axis=1)
+    readings = readings.take(near & (readings.shortfall == 0))
+    with np.errstate(all="ignore"):
+        scores = scaling.score(readings)
+        size = np.abs(np.log10(np.abs(scaling.ordered(readings.left, readings.right)[1])))
+    known = scores[np.isfinite(scores)]
+    moving = len(known) > 0 and np.ptp(known) > float(_UNSEEN) * abs(extreme.ratio)
+    return bool(moving and (np.isinf(scores) & (size > _FAR_DECADES)).any())
 
 
 def _outermost(
