@@ -44,6 +44,8 @@ def test_a_prefixed_call_has_the_values_of_its_library(text, values):
         ("mp.phi", "golden ratio"),
         ("scipy.special.zeta(x, 2)", "Hurwitz"),
         ("sp.special.comb(x, 2)", "is 0 unless"),
+        ("jax.scipy.special.factorial(x)", "is 0 below 0"),
+        ("scipy.special.loggamma(x)", "not real below 0"),
         ("np.x", "not a known variable"),
     ],
 )

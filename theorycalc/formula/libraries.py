@@ -36,6 +36,7 @@ _READINGS = {
 }
 
 _HURWITZ = "is Hurwitz's ζ(x, q) with two arguments, and only Riemann's is known here. For q = 1 write zeta(x)"
+_LOGGAMMA = "is not real below 0, where lgamma(x) is log|Γ(x)|. If that is the same, write lgamma"
 _CONFLICTS = {
     ("nn", "gelu", 1): f"is x*Phi(x) in PyTorch and TensorFlow, but {_TANH_GELU} in JAX and Flax. Write gelu for the "
     "first, or jax.nn.gelu for the second",
@@ -45,6 +46,7 @@ _CONFLICTS = {
     ("scipy", "factorial", 1): "is 0 below 0, where factorial(n) is Γ(n + 1). If that is the same, write factorial",
     ("torch", "binomial", 2): "draws a random number. For the coefficient write binom(n, k)",
     **{(library, "identity", 1): "is a matrix. For the identity function write x" for library in ("numpy", "jax")},
+    **{(library, "loggamma", 1): _LOGGAMMA for library in ("scipy", "mpmath", "sympy")},
     **{(library, "zeta", 2): _HURWITZ for library in ("scipy", "mpmath", "sympy", *_ARRAYS)},
 }
 
@@ -55,7 +57,9 @@ def library_reading(prefix: str, name: str, function: str, args: Sequence[Expr])
     ``prefix`` ends in a point, ``name`` is as typed, and ``function`` is our name for it.
     """
     modules, call = prefix.split(".")[:-1], prefix + name
-    library = "scipy" if modules[:2] == ["sp", "special"] else _LIBRARIES.get(modules[0], modules[0])
+    library = (
+        "scipy" if "special" in modules and modules[0] in ("sp", "jax") else _LIBRARIES.get(modules[0], modules[0])
+    )
     if "nn" in modules and not name.islower():
         if not any(arg.symbols for arg in args):
             raise InputError(
