@@ -111,3 +111,10 @@ def test_the_figures_set_theory_over_simulation(large_step, tmp_path):
     with figure(tmp_path / "figure.svg") as canvas:
         figures._draw(panels, large_step, canvas, table)
     assert len(canvas.axes[0].containers) == 2
+    assert table.kernel_bound_holds.all()
+    table["kernel_bound_holds"] = table.psi1 < 1.5
+    with figure(tmp_path / "figure.svg") as canvas:
+        figures._draw(panels, large_step, canvas, table)
+    (bound,) = [line for line in canvas.axes[0].lines if line.get_label().startswith("kernel bound")]
+    assert 1 < max(bound.get_xdata()) < 1.5
+    assert "of the 1 simulated" in figures._remarks(table)[1]

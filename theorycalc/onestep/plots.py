@@ -69,7 +69,7 @@ def draw_points(axes: Any, x: Any, y: Any, stderr: Any, **style: Any) -> None:
     axes.errorbar(x, y, 2 * stderr.replace(np.inf, np.nan), ms=4, capsize=2, **style)
 
 
-def _draw_kernel_bound(axes: Any, table: Any, along: str) -> None:
+def draw_kernel_bound(axes: Any, table: Any, along: str) -> None:
     """The bound, over that part of the x axis where it holds for every curve."""
     bound, style = table.kernel_bound.iloc[0], {"color": "black", "linestyle": ":"}
     if "kernel_bound_holds" not in table or table.kernel_bound_holds.all():
@@ -86,7 +86,7 @@ def finish_risk_axes(canvas: Any, axes: Any, table: Any, along: str, xlabel: str
 
     x = table[along]
     if table.kernel_bound.iloc[0] > 0:
-        _draw_kernel_bound(axes, table, along)
+        draw_kernel_bound(axes, table, along)
     axes.set(xlabel=xlabel, ylabel="risk", title=title.replace("$", r"\$").replace(": ", "\n", 1))
     axes.title.set_wrap(True)
     for axis, scale, low, high in (

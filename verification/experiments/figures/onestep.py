@@ -10,6 +10,9 @@ import numpy as np
 
 from theorycalc.core.figures import COLOURS
 from theorycalc.onestep.curves import learning_curve
+from theorycalc.onestep.pair import checked_pair
+from theorycalc.onestep.plots import draw_kernel_bound
+from theorycalc.onestep.regime import largest_ratio
 from theorycalc.onestep.setting import SYMBOLS
 from verification.experiments.figures.frame import Experiment, RunOptions
 
@@ -63,6 +66,8 @@ def _data(panels: tuple[Panel, ...], large_step: bool, run: RunOptions) -> DataF
         )
         simulated = runs[[panel.x, "eta", "r0_value", "r0_stderr", "r1_value", "r1_stderr"]].astype(float)
         table = theory.merge(simulated.rename(columns=lambda name: name.replace("value", "simulated")), how="left")
+        reach = largest_ratio(checked_pair(panel.student, panel.teacher, 0, False), dim)
+        table["kernel_bound_holds"] = table.psi1 <= reach
         tables.append(pd.concat([pd.DataFrame({"panel": number, **pair, "dim": dim}, table.index), table], axis=1))
     return pd.concat(tables, ignore_index=True)
 
@@ -79,7 +84,7 @@ def _draw(panels: tuple[Panel, ...], large_step: bool, canvas: Figure, table: Da
             axes.plot(line[panel.x], line[name], color=colour, label=label)
             bars = 2 * line[f"{name}_stderr"]
             axes.errorbar(line[panel.x], line[f"{name}_simulated"], bars, fmt=marker, color=colour, ms=4, capsize=2)
-        axes.axhline(rows.kernel_bound.iloc[0], color="black", linestyle=":", label="kernel bound ‖P>1 f*‖²")
+        draw_kernel_bound(axes, rows, panel.x)
         fixed = ", ".join(f"{_SYMBOLS[name]} = {value:g}" for name, value in panel.fixed.items())
         axes.set(xscale="log", yscale="log", xlabel=_LABELS[panel.x])
         axes.set_title(f"student {panel.student}, teacher {panel.teacher}\n{fixed}")
@@ -100,10 +105,11 @@ def _digest(table: DataFrame) -> DataFrame:
 
 def _remarks(table: DataFrame) -> list[str]:
     gaps = (table.r1 / table.r1_simulated - 1).abs().dropna()
-    below = int((table.r1_simulated < table.kernel_bound).sum())
+    within = table[table.kernel_bound_holds].dropna(subset="r1_simulated")
+    below = int((within.r1_simulated < within.kernel_bound).sum())
     return [
         f"The predicted R₁ is off the simulated one by {gaps.median():.1%} in the median and {gaps.max():.1%} at most.",
-        f"{below} of the {len(gaps)} simulated values of R₁ are below the kernel bound.",
+        f"{below} of the {len(within)} simulated values of R₁ are below the kernel bound, where n is of order d.",
     ]
 
 
