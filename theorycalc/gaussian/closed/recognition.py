@@ -155,7 +155,10 @@ def _analytic(op: str, argument: Form) -> Form:
     if slope == 0 and square == 0:
         if offset == 0 and op in ("exp", "expm1"):
             return terms.polynomial(Fraction(op == "exp"))
-        return _constant(tree.call(op, offset))
+        value = tree.call(op, offset)
+        if singularities.is_staircase(value) and isinstance(offset, Fraction):
+            return terms.polynomial(Fraction(offset // 1))
+        return _constant(value)
     if op in ("exp", "expm1", "sinh", "cosh"):
         a, b, c = (terms.times(value, -ONE) for value in (offset, slope, square))
         rising, falling = Shape(exponent=(offset, slope, square)), Shape(exponent=(a, b, c))

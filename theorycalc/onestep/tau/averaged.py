@@ -30,9 +30,9 @@ class AveragedLoss:
         degree = min(tol.SPLINE_DEGREE, len(grid[near]) - 1)
         return np.asarray(make_interp_spline(grid[near], self._changes[:, near], degree, axis=1)(points))
 
-    def last_below(self, level: float, *, fading: float = 0.0) -> float:
-        """A |κ| past every one whose value may be below level + fading/|κ|."""
+    def last_below(self, level: float, *, fading: Array | float = 0.0) -> float:
+        """A |κ| past every one whose value may be below level + fading/|κ|, where each side has its own fading."""
         # Between two points a well can dip below both, by less than the second difference there.
         bends = np.pad(np.maximum(np.diff(self._changes, 2), 0), ((0, 0), (1, 1)))
-        below = np.flatnonzero((self._changes - bends).min(axis=0) < level + fading / self._kappas)
+        below = np.flatnonzero((self._changes - bends < level + fading / self._kappas).any(axis=0))
         return float(np.append(self._kappas, math.inf)[below[-1] + 1]) if len(below) else 0.0

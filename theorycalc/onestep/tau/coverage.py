@@ -210,7 +210,9 @@ def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[WaveScan]:
         past_wells = averaged is None or is_periodic
         if averaged and not past_wells:
             misfit = averaged.at(scans[-1].kappas[recent]) + tails.variances.mean() - (changes + noise)[:, recent]
-            past_wells = averaged.last_below(level, fading=high * max(float(misfit.max()), 0.0)) <= high
+            # What the waves add to that fades like 1/κ. It counts against a well only once a whole swing is seen.
+            fading = (misfit * scans[-1].kappas[recent]).max(axis=1, keepdims=True, initial=-math.inf if swung else 0.0)
+            past_wells = averaged.last_below(level, fading=fading) <= high
         passed = high * slowest >= tol.FIRST_FREQUENCY * (1 - tol.FREQUENCY_ROUNDING)
         if max(dip, unseen) <= allowed and passed and past_wells:
             return scans
