@@ -20,7 +20,7 @@ from theorycalc.formula.tree import Expr
 
 _BITS = 96
 # For x > 0, each function as its asymptote plus a remainder that float64 holds to full relative accuracy.
-_SPLIT = {
+SPLIT = {
     "sigmoid": "1 - sigmoid(-x)",
     "Phi": "1 - Phi(-x)",
     "softplus": "x + softplus(-x)",
@@ -52,10 +52,10 @@ def far_form(expr: Expr, side: int, start: float) -> Expr:
         return node
 
     def without_cancellation(node: Expr) -> Expr:
-        if node.op in _SPLIT and not values_over(u := node.args[0], span).finite:
+        if node.op in SPLIT and not values_over(u := node.args[0], span).finite:
             found = sign(u)
             splits = found > 0 or (found < 0 and facts_of(node.op).parity == -1)
-            return found * instance(_SPLIT[node.op], found * u) if splits else node
+            return found * instance(SPLIT[node.op], found * u) if splits else node
         return collected(node, expand=True) if node.op == "add" and node.symbols else without_kinks(node)
 
     try:

@@ -8,11 +8,12 @@ from typing import TypeVar, cast
 from flint import acb, arb, arb_series, ctx, fmpq, fmpq_poly
 
 from theorycalc.core.precision import working_precision
-from theorycalc.formula.evaluate import Library, Program, kernels
+from theorycalc.formula.evaluate import Library, Program, kernel_of, kernels
 from theorycalc.formula.tree import Expr
 
 BallFunction = Callable[..., arb]
 Ball = TypeVar("Ball", arb, acb)
+Analytic = TypeVar("Analytic", acb, arb_series)
 
 INFINITY = arb.pos_inf()
 _ZERO = arb(0)
@@ -158,3 +159,24 @@ def _kernel(name: str) -> BallFunction | None:
 
 
 BALLS = Library(_constant, _kernel, _whole_power)
+
+
+def on_branch(
+    name: str, real_part: Callable[[Analytic], arb], lifted: Callable[[arb], Analytic]
+) -> Callable[..., Analytic]:
+    """The kernel of a function with kinks or jumps in an arithmetic of analytic functions.
+
+    It is the smooth branch that the real parts of the arguments stay on, and is not finite if they may leave it.
+    """
+
+    def kernel(u: Analytic, *others: Analytic) -> Analytic:
+        switch = real_part(u - others[0] if others else u)
+        if not switch.is_finite() or (switch.contains_integer() if name == "floor" else switch.contains(0)):
+            return lifted(arb.nan())
+        if others:
+            return u if (switch > 0) == (name == "max") else others[0]
+        if name == "abs":
+            return u if switch > 0 else -u
+        return lifted(kernel_of(name, BALLS)(switch.mid()))
+
+    return kernel

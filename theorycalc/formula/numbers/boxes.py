@@ -4,7 +4,7 @@ A finite result proves that the formula's analytic continuation from the real ax
 encloses it. The boxes are wide, so several functions have bounds of their own in place of Arb's.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import lru_cache
 
@@ -14,7 +14,7 @@ from theorycalc.core.precision import working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.evaluate import Kernel, Library, Program, kernels
-from theorycalc.formula.numbers.balls import INFINITY, constant_ball, upper, zeta_by_sum
+from theorycalc.formula.numbers.balls import INFINITY, constant_ball, on_branch, upper, zeta_by_sum
 from theorycalc.formula.numbers.gamma_ratios import with_gamma_ratios
 from theorycalc.formula.singularities import has_kinks
 from theorycalc.formula.tree import Expr
@@ -270,3 +270,16 @@ def _is_whole(exponent: Expr) -> bool:
 def on_boxes(expr: Expr) -> Callable[[acb], acb]:
     """The formula as a function of complex boxes, at the precision in force."""
     return _with_centred_sums(expr, ctx.prec)
+
+
+def _branch_kernel(name: str) -> Kernel | None:
+    return (
+        on_branch(name, lambda box: box.real if box.is_finite() else arb.nan(), acb)
+        if has_kinks(name)
+        else _kernel(name)
+    )
+
+
+def box_function(expr: Expr, variables: Sequence[str | Expr]) -> Callable[..., acb]:
+    """A formula in several variables, on boxes at the precision in force. A kink follows the branch that is sure."""
+    return Program(_steadied(expr), variables, Library(_BOXES.constant, _branch_kernel, _whole_power))

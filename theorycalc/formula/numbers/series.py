@@ -1,7 +1,7 @@
 """Taylor coefficients of formulas, and the exact coefficients of those that are polynomials."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
 
 from flint import arb, arb_series, ctx, fmpq, fmpq_poly
@@ -9,7 +9,7 @@ from flint import arb, arb_series, ctx, fmpq, fmpq_poly
 from theorycalc.core.precision import working_precision
 from theorycalc.formula.evaluate import Library, Program, hermite_polynomial, kernels
 from theorycalc.formula.grammar import template
-from theorycalc.formula.numbers.balls import constant_ball, on_balls
+from theorycalc.formula.numbers.balls import constant_ball, on_balls, on_branch
 from theorycalc.formula.primitives import facts_of
 from theorycalc.formula.singularities import has_kinks
 from theorycalc.formula.tree import Expr, X, call
@@ -21,9 +21,14 @@ SeriesKernel = Callable[..., arb_series]
 
 def taylor(expr: Expr, point: arb, length: int) -> list[arb] | None:
     """The first Taylor coefficients, enclosed for every centre in the ball; None where there may be none."""
+    return coefficients(lambda x: _program(expr, ctx.prec, length)(x), point, length)
+
+
+def coefficients(function: SeriesKernel, point: arb, length: int) -> list[arb] | None:
+    """As ``taylor``, for a function of power series."""
     with working_precision(ctx.prec, terms=length):
         try:
-            series = _program(expr, ctx.prec, length)(arb_series([point, 1]))
+            series = function(arb_series([point, 1]))
         except (ValueError, ZeroDivisionError):
             return None
     terms = series.coeffs()[:length]
@@ -100,6 +105,15 @@ def _kernel(name: str) -> SeriesKernel:
 @lru_cache(maxsize=256)
 def _program(expr: Expr, _precision: int, _length: int) -> SeriesKernel:
     return Program(expr, ("x",), Library(lambda node: arb_series([constant_ball(node)]), _kernel, _whole_power))
+
+
+def series_function(expr: Expr, variables: Sequence[str | Expr]) -> SeriesKernel:
+    """A formula in several variables, on power series as long as those in force. A kink follows a branch that is sure."""
+
+    def kernel(name: str) -> SeriesKernel:
+        return on_branch(name, lambda u: u[0], lambda value: arb_series([value])) if has_kinks(name) else _kernel(name)
+
+    return Program(expr, variables, Library(lambda node: arb_series([constant_ball(node)]), kernel, _whole_power))
 
 
 @lru_cache(maxsize=1024)
