@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from theorycalc.formula.tree import Expr
-from theorycalc.language.balls import sequences
+from theorycalc.language.balls import extrema, integrals, sequences, series
 from theorycalc.language.balls.case import ARRAY_RULES, ExactCase, Judging, Rule
 from theorycalc.language.balls.numbers import grid, real
 
@@ -15,8 +15,11 @@ Value = Exact | Sequence[Sequence[Exact]]  # an array is given by its rows
 
 RULES: dict[str, Rule] = {
     **ARRAY_RULES,
-    "sum": sequences.finite_sum,
-    "product": sequences.finite_sum,
+    "sum": series.sum_or_product,
+    "product": series.sum_or_product,
+    "integral": integrals.integral,
+    "sup": extrema.extremum,
+    "inf": extrema.extremum,
     "recursion": sequences.recursion,
     "recall": sequences.recall,
 }

@@ -3,22 +3,19 @@
 from collections.abc import Mapping
 
 from theorycalc.core.floats import Array
-from theorycalc.formula.numbers.rounding import Noisy
-from theorycalc.language.floats import sequences
+from theorycalc.language.floats import extrema, integrals, sequences, series
 from theorycalc.language.floats.batch import ARRAY_RULES, Batch, Reading, Rule, stacked
-from theorycalc.language.parts import Part
 
 WORK = 2_000_000  # terms of one sum or recursion, for a whole batch
 
 
-def _product(batch: Batch, part: Part) -> Noisy:
-    return (sequences.matrix_product if part.shape else sequences.finite_sum)(batch, part)
-
-
 RULES: dict[str, Rule] = {
     **ARRAY_RULES,
-    "sum": sequences.finite_sum,
-    "product": _product,
+    "sum": series.sum_or_product,
+    "product": series.sum_or_product,
+    "integral": integrals.integral,
+    "sup": extrema.extremum,
+    "inf": extrema.extremum,
     "recursion": sequences.recursion,
     "recall": sequences.recall,
 }
