@@ -120,7 +120,7 @@ def _fails_far(problem: Relation, search: Search, limits: list[PathLimit], const
     if (scaling := search.scaling) is None:
         return False
     other, bound = scaling.ordered(problem.link.left, problem.link.right)
-    ratio = other / (tree.number(Fraction(constant)) * _split(bound)[1])
+    ratio = other / (tree.number(Fraction(constant)) * split_factor(bound)[1])
     for values in cases_past_floats(search, limits):
         found = _value(ratio, values, scaling.direction)
         if found is not None and scaling.direction * (found - 1) > 0 and problem.judge(values).status != "excluded":
