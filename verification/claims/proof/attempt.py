@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -18,8 +18,9 @@ from theorycalc.language.logic import STRICT, Link
 from verification.claims.domain import Domain
 from verification.claims.judge.cases import means_in
 from verification.claims.judge.expectations import enclose_mean
-from verification.claims.proof.budget import MeteredEvaluator
-from verification.claims.proof.goals import Edge, Goal, Sign, exact_end
+from verification.claims.proof.budget import LONGEST, MeteredEvaluator
+from verification.claims.proof.elimination import Elimination
+from verification.claims.proof.goals import REAL_LINE, Edge, Goal, Sign, exact_end, is_whole
 from verification.claims.proof.prover import ProofOutcome, Prover
 from verification.claims.relation import Relation
 from verification.claims.verdict import Verdict
@@ -35,72 +36,109 @@ def attempt_proof(problem: Relation, verdict: Verdict, effort: float) -> Verdict
     link, domain = problem.link, problem.domain
     means = means_in(link.left, link.right)
     if verdict.undefined:
-        return _unproved(verdict, "a side is undefined on part of the domain. Leave that part out of the range")
+        return not_proved(verdict, "a side is undefined on part of the domain. Leave that part out of the range")
     if any(mean.symbols for mean in means):
-        return _unproved(verdict, "proofs do not cover an expectation that depends on a variable")
+        return not_proved(verdict, "proofs do not cover an expectation that depends on a variable")
     with working_precision(BITS):
-        box, conditions = _box(domain)
+        box, conditions = box_around(domain)
         sides = [link.left, link.right]
         for k, mean in enumerate(means):
             span = Interval.of(enclose_mean(mean.args[0], _MEAN_BITS))
             if not span.defined:
-                return _unproved(verdict, f"no bound was found for {mean!r}")
+                return not_proved(verdict, f"no bound was found for {mean!r}")
             box[f"[mean {k}]"] = Edge(exact_end(span.low), exact_end(span.high))
             sides = [replaced(side, mean, tree.symbol(f"[mean {k}]")) for side in sides]
-        prover = Prover(MeteredEvaluator(round(OPERATIONS * effort)))
-        for case in _condition_cases(conditions):
-            outcome, obstacle = _prove(
-                prover, Goal(Sign(tree.ZERO), box, case), Link(sides[0], link.relation, sides[1])
-            )
-            if outcome.left_open:
-                return _fall_back(problem, verdict, outcome, obstacle)
+        meter = MeteredEvaluator(round(OPERATIONS * effort))
+        outcome, node = prove_links(meter, box, conditions, [Link(sides[0], link.relation, sides[1])])
+        if outcome.left_open:
+            obstacle = f"{quoted(repr(node))} could not be shown to be defined" if node else ""
+            return _fall_back(problem, verdict, outcome, obstacle)
     return replace(verdict, verdict="proved", notes=())
 
 
-def _box(domain: Domain) -> tuple[dict[str, Edge], list[Link]]:
-    """A box with rational ends around the domain. The exact ends join the conditions."""
+def box_around(domain: Domain) -> tuple[dict[str, Edge], list[Link]]:
+    """A box with rational ends around the domain. The ends that are not rational join the conditions."""
     box, conditions = {}, list(domain.conditions)
     for name, extent in domain.extents.items():
         span = Interval.between(extent.low, extent.high)
-        box[name] = Edge(-math.inf, math.inf, open_low=True, open_high=True, integer=extent.integer)
+        box[name] = REAL_LINE._replace(integer=extent.integer)
         for end, side in ((span.low, 1), (span.high, -1)):
             if end.is_finite():
                 box[name] = box[name].cut(Fraction(exact_end(end)), side)
-        conditions += domain.limits(name)
+        for limit in domain.limits(name):
+            if limit.right.op == "number":
+                side = 1 if limit.relation.startswith(">") else -1
+                box[name] = box[name].cut(limit.right.value, side, strictly=limit.relation in STRICT)
+            else:
+                conditions.append(limit)
     return box, conditions
 
 
 def _signs(link: Link) -> list[Sign]:
     gap = link.right - link.left if link.relation.startswith("<") else link.left - link.right
-    return [Sign(gap), Sign(-gap)] if link.relation == "==" else [Sign(gap, link.relation in (*STRICT, "!="))]
+    if link.relation == "!=":
+        return [Sign(tree.call("abs", gap), strict=True)]
+    return [Sign(gap), Sign(-gap)] if link.relation == "==" else [Sign(gap, link.relation in STRICT)]
 
 
 def _condition_cases(conditions: list[Link]) -> Iterator[tuple[Sign, ...]]:
     """The conditions as signs, with ``!=`` split into its two cases. To leave one out only asks for more."""
-    usable = [link for link in conditions if not means_in(link.left, link.right)]
+    usable = [link for link in conditions if _is_usable(link)]
     signs = [sign for link in usable if link.relation != "!=" for sign in _signs(link)]
-    unequal = [_signs(link)[0].expr for link in usable if link.relation == "!="][:_MOST_UNEQUAL]
+    unequal = [link.left - link.right for link in usable if link.relation == "!="][:_MOST_UNEQUAL]
     for choice in itertools.product(*([Sign(gap, True), Sign(-gap, True)] for gap in unequal)):
         yield *signs, *choice
 
 
-def _prove(prover: Prover, domain: Goal, link: Link) -> tuple[ProofOutcome, str]:
-    """Show that both sides are defined, from the inside out, and then that the relation holds."""
-    for node in tree.nodes(link.left, link.right):
-        outcome = ProofOutcome()
-        for needs in _requirements(node, domain):
-            outcome = _prove_all(prover, domain, needs)
-            if not outcome.left_open:
-                domain = domain.assuming(*(need for need in needs if need.expr.op != "abs"))
-                break
-        if outcome.left_open:
-            return outcome, f"{quoted(repr(node))} could not be shown to be defined"
-    return _prove_all(prover, domain, _signs(link)), ""
+def _is_usable(condition: Link) -> bool:
+    return condition.left.size + condition.right.size < LONGEST and not means_in(condition.left, condition.right)
 
 
-def _prove_all(prover: Prover, domain: Goal, claims: list[Sign]) -> ProofOutcome:
-    outcomes = (prover.run(domain._replace(claim=claim)) for claim in claims)
-    return next((outcome for outcome in outcomes if outcome.left_open), ProofOutcome())
+def prove_links(
+    meter: MeteredEvaluator,
+    box: Mapping[str, Edge],
+    conditions: list[Link],
+    links: Sequence[Link],
+    defined: Sequence[Expr] = (),
+) -> tuple[ProofOutcome, Expr | None]:
+    """Show that the links' sides and the formulas in ``defined`` have values, and then that the links hold.
+
+    With the outcome comes the subformula that could not be shown to have a value, if that is what failed.
+    """
+    formulas = [*defined, *(side for link in links for side in (link.left, link.right))]
+    claims = [claim for link in links for claim in _signs(link)]
+    prover = Prover(meter)
+    for case in _condition_cases(conditions):
+        domain = Goal(Sign(tree.ZERO), box, case)
+        algebra = Elimination(meter, domain, formulas)
+        for node in tree.nodes(*formulas):
+            outcome = ProofOutcome()
+            for needs in _requirements(node, domain):
+                outcome = _prove_all(prover, algebra, domain, needs)
+                if not outcome.left_open:
+                    domain = domain.assuming(*(need for need in needs if _is_worth_assuming(need.expr)))
+                    break
+            if outcome.left_open:
+                return outcome, node
+        if (outcome := _prove_all(prover, algebra, domain, claims)).left_open:
+            return outcome, None
+    return ProofOutcome(), None
+
+
+def _is_worth_assuming(fact: Expr) -> bool:
+    return bool(fact.symbols) and fact.op != "abs" and fact.size < LONGEST
+
+
+def _prove_all(prover: Prover, algebra: Elimination, domain: Goal, claims: list[Sign]) -> ProofOutcome:
+    for claim in claims:
+        goal = domain._replace(claim=claim)
+        if claim.expr.op == "number" and (claim.expr.value > 0 if claim.strict else claim.expr.value >= 0):
+            continue
+        if claim.expr.symbols and algebra.shows(claim):
+            continue
+        if (outcome := prover.run(goal) if claim.expr.size < LONGEST else ProofOutcome([goal])).left_open:
+            return outcome
+    return ProofOutcome()
 
 
 def _requirements(node: Expr, domain: Goal) -> list[list[Sign]]:
@@ -109,7 +147,7 @@ def _requirements(node: Expr, domain: Goal) -> list[list[Sign]]:
         return []
     u, exponent = node.args[0], node.args[-1]
     if node.op == "pow" and exponent.op != "number":
-        whole = [[Sign(exponent)], *_nonzero(u)[1:]] if _is_whole(exponent, domain) else []
+        whole = [[Sign(exponent)], *_nonzero(u)[1:]] if is_whole(exponent, domain.box) else []
         return [[Sign(u, strict=True)], [Sign(u), Sign(exponent)], *whole]
     inside = [Sign(*limit) for limit in singularities.domain_limits(node)]
     poles, guard = singularities.poles(node), singularities.pole_guard(node)
@@ -121,14 +159,6 @@ def _requirements(node: Expr, domain: Goal) -> list[list[Sign]]:
 
 def _nonzero(u: Expr) -> list[list[Sign]]:
     return [[Sign(size, strict=True)] for size in (u, -u, tree.call("abs", u))]
-
-
-def _is_whole(expr: Expr, domain: Goal) -> bool:
-    if expr.op in ("add", "mul"):
-        return all(_is_whole(arg, domain) for arg in expr.args)
-    if expr.op == "number":
-        return expr.value.denominator == 1
-    return singularities.is_staircase(expr) or (expr.op == "symbol" and domain.box[expr.name].integer)
 
 
 def _fall_back(problem: Relation, verdict: Verdict, outcome: ProofOutcome, obstacle: str) -> Verdict:
@@ -151,7 +181,7 @@ def _fall_back(problem: Relation, verdict: Verdict, outcome: ProofOutcome, obsta
         obstacle = (
             "the region left open is unbounded" if unbounded else "the work allowed did not settle the region left open"
         )
-    return replace(_unproved(verdict, obstacle), open_region=region or None)
+    return replace(not_proved(verdict, obstacle), open_region=region or None)
 
 
 def _outward(low: Fraction | float, high: Fraction | float) -> tuple[float, float]:
@@ -164,5 +194,5 @@ def _outward(low: Fraction | float, high: Fraction | float) -> tuple[float, floa
     )
 
 
-def _unproved(verdict: Verdict, reason: str) -> Verdict:
+def not_proved(verdict: Verdict, reason: str) -> Verdict:
     return replace(verdict, notes=(*verdict.notes, f"not proved: {reason}."))

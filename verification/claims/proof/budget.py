@@ -19,7 +19,7 @@ from verification.claims.proof.goals import Goal, Sign
 
 Value = TypeVar("Value", arb, Interval)
 Spans = Mapping[str, Interval] | Mapping[str | Expr, Interval]  # by a variable's name, or by a subformula
-_LONGEST = 30_000
+LONGEST = 30_000  # nodes of a formula written out in full, past which only its polynomials are worked with
 
 
 class Exhausted(Exception):
@@ -116,17 +116,17 @@ class MeteredEvaluator:
 
     def vanishes(self, expr: Expr, positive: frozenset[str] = frozenset()) -> bool:
         positive &= expr.symbols
-        self.spend(100 + 5 * min(expr.size, _LONGEST), once=("vanishes", expr, positive))
-        return expr.size < _LONGEST and identities.vanishes(expr, positive)
+        self.spend(100 + 5 * min(expr.size, LONGEST), once=("vanishes", expr, positive))
+        return expr.size < LONGEST and identities.vanishes(expr, positive)
 
     def factored(self, expr: Expr, positive: frozenset[str]) -> tuple[tuple[Expr, int], ...] | None:
         positive &= expr.symbols
-        self.spend(100 + 5 * min(expr.size, _LONGEST), once=("factored", expr, positive))
-        return identities.factored(expr, positive) if expr.size < _LONGEST else None
+        self.spend(100 + 5 * min(expr.size, LONGEST), once=("factored", expr, positive))
+        return identities.factored(expr, positive) if expr.size < LONGEST else None
 
     def derivative(self, expr: Expr, variable: str, order: int) -> Expr | None:
-        result = collected_derivative(expr, variable, order) if expr.size < _LONGEST else None
-        self.spend(min(result.size, _LONGEST) if result else 1, once=(expr, variable, order))
+        result = collected_derivative(expr, variable, order) if expr.size < LONGEST else None
+        self.spend(min(result.size, LONGEST) if result else 1, once=(expr, variable, order))
         return result
 
 

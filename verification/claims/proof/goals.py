@@ -74,6 +74,9 @@ class Edge(NamedTuple):
         return [counted.cut(pivot, -1, strictly=self.integer and not upward), counted.cut(pivot, 1, strictly=upward)]
 
 
+REAL_LINE = Edge(-math.inf, math.inf, open_low=True, open_high=True)
+
+
 def exact_end(end: arb) -> End:
     """The end of an interval, as that of an edge."""
     if not end.is_finite():
@@ -147,6 +150,15 @@ class Goal(NamedTuple):
         claim = self.claim._replace(expr=folded(self.claim.expr, fixed)) if fixed else self.claim
         goal = Goal(claim, box, tuple(conditions))
         return goal if box == self.box else goal.tidied()
+
+
+def is_whole(expr: Expr, box: Mapping[str, Edge]) -> bool:
+    """Whether the formula's form makes it a whole number all over the box."""
+    if expr.op in ("add", "mul") or (singularities.whole_exponent(expr) or 0) > 0:
+        return all(is_whole(arg, box) for arg in expr.args)
+    if expr.op == "number":
+        return expr.value.denominator == 1
+    return singularities.is_staircase(expr) or (expr.op == "symbol" and box[expr.name].integer)
 
 
 def pieces(node: Expr, span: Interval) -> Iterator[tuple[Expr, tuple[Sign, ...]]]:

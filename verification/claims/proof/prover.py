@@ -6,11 +6,13 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 
 from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
+from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.rationals import Undefined
 from theorycalc.formula.singularities import is_staircase, switch
@@ -18,12 +20,14 @@ from theorycalc.formula.tree import Expr, replaced
 from theorycalc.language.logic import Link
 from verification.claims.judge.cases import Judge
 from verification.claims.proof.budget import Exhausted, MeteredEvaluator, pivots_of, spans_of
-from verification.claims.proof.goals import Goal, Sign, pieces
+from verification.claims.proof.far_ends import SignsBetweenEnds, lacks_value
+from verification.claims.proof.goals import Edge, Goal, Sign, is_whole, pieces
 from verification.claims.proof.taylor import TaylorForms
 
 _DEEPEST = 6  # goals within goals
 _MOST_CUTS = 160
 _MOST_CUTS_UNBOUNDED = 12
+_MOST_CUTS_INVERTED = 3  # of a half-line that is tried in 1/x
 _MOST_ODD_FACTORS = 4
 _MOST_LISTED = 1000  # whole cases that cost less to try one by one than to bound by Taylor forms
 
@@ -102,6 +106,10 @@ class Prover:
         forms = TaylorForms(goal, self._meter, self._prove)
         if forms.succeed() or self._by_factors(goal):
             return []
+        if (ends := self._up_to_far_ends(goal)) is not None:
+            return ends
+        if self._in_the_reciprocal(goal, spans):
+            return []
         return self._off_zero(goal) or self._halves(goal, forms.spread)
 
     def _undecided(self, goal: Goal, spans: dict[str, Interval]) -> tuple[Sign, ...] | None:
@@ -136,7 +144,7 @@ class Prover:
         """One goal for each smooth piece of a kink or a jump."""
         span = self._meter.within(switch(kink) or kink, goal, spans)
         if is_staircase(kink) and not (span.high - span.low < 3 and abs(span.low) < 2**60):
-            return self._halves(goal, {})
+            return [] if self._by_fractional_part(goal, kink, spans) else self._halves(goal, {})
         cases = []
         for piece, conditions in pieces(kink, span):
             claim, *kept = (
@@ -144,6 +152,44 @@ class Prover:
             )
             cases.append(Goal(claim, goal.box, tuple(kept)).assuming(*conditions))
         return cases
+
+    def _by_fractional_part(self, goal: Goal, stairs: Expr, spans: dict[str, Interval]) -> bool:
+        """Prove it with floor(u) as u − r, for every r in [0, 1). If q·u is whole, r is at most 1 − 1/q."""
+        u, name = stairs.args[0], f"[fraction {len(goal.box)}]"
+        q = math.lcm(*(node.value.denominator for node in tree.nodes(collected(u))))
+        whole = is_whole(collected(q * u), goal.box)
+        edge = Edge(Fraction(0), 1 - Fraction(1, q)) if whole else Edge(Fraction(0), Fraction(1), open_high=True)
+        relaxed = replaced(goal.claim.expr, stairs, u - tree.symbol(name))
+        if not self._meter.over(relaxed, {**spans, name: edge.interval()}).defined:
+            return False
+        return self._prove(goal.within(name, edge).about(collected(relaxed), strict=goal.claim.strict), 12)
+
+    def _up_to_far_ends(self, goal: Goal) -> list[Goal] | None:
+        """The goal at its range's closed ends, if limits show that it holds between them; otherwise None."""
+        f = goal.claim.expr
+        name, *others = f.symbols
+        edge = goal.box[name]
+        if others or edge.cuts > _MOST_CUTS_UNBOUNDED:
+            return None
+        ends = ((edge.low, edge.open_low, 1), (edge.high, edge.open_high, -1))
+        if any(is_open and lacks_value(self._meter, f, name, edge, inward) for _, is_open, inward in ends):
+            with self._meter.share(0.15), suppress(InputError, Undefined, OverflowError):
+                if SignsBetweenEnds(self._meter, name, edge).is_positive(f):
+                    return [goal.within(name, Edge(end, end)) for end, is_open, _ in ends if not is_open]
+        return None
+
+    def _in_the_reciprocal(self, goal: Goal, spans: dict[str, Interval]) -> bool:
+        """Prove it on a half-line by x = 1/t, so that Taylor forms can expand about infinity."""
+        f, strict = goal.claim
+        name, *others = f.symbols
+        edge = goal.box[name]
+        if others or edge.bounded or edge.low <= 0 <= edge.high or edge.cuts > _MOST_CUTS_INVERTED:
+            return False
+        if not self._meter.over(f, spans).defined:
+            return False
+        side, near, is_open = (1, edge.low, edge.open_low) if edge.low > 0 else (-1, -edge.high, edge.open_high)
+        inverted = tree.rewritten(tree.substitute(f, {name: side / tree.symbol(name)}), collected)
+        return self._prove(Goal(Sign(inverted, strict), {name: Edge(Fraction(0), 1 / near, True, is_open)}), 8)
 
     def _by_factors(self, goal: Goal) -> bool:
         """Prove the sign of a product from the signs of its factors. This is tried once for each formula."""
