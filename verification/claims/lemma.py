@@ -121,10 +121,15 @@ def _whole(template: Question, cases: list[tuple[Link, ...]], claims: list[Claim
     if not verdicts:
         raise empty[0][0]
     verdict = _combined(verdicts, links, several=len(claims) > 1)
+    if template.prove:
+        from verification.claims.proof.sub_cases import is_proved_empty
+
+        empty = [(error, case) for error, case in empty if not is_proved_empty(replace(template, conditions=case))]
     unmet = [f"no case was found in which {' and '.join(link.text for link in case)}." for _, case in empty]
     # That none was found does not prove that there is none.
     word = "held" if empty and verdict.verdict == "proved" else verdict.verdict
-    return replace(verdict, verdict=word, notes=tuple(dict.fromkeys((*verdict.notes, *unmet))))
+    sizes = None if empty else verdict.proved_sizes
+    return replace(verdict, verdict=word, proved_sizes=sizes, notes=tuple(dict.fromkeys((*verdict.notes, *unmet))))
 
 
 def _on_claim(question: Question, alternatives: tuple[Link, ...]) -> tuple[Verdict, Link]:
@@ -139,6 +144,11 @@ def _on_claim(question: Question, alternatives: tuple[Link, ...]) -> tuple[Verdi
             return answer(replace(question, link=link, conditions=question.conditions + others)), link
     # Two alternatives held in every case tried. This last search shows that there are cases, and counts them.
     verdict = answer(replace(question, link=alternatives[0], prove=False))
+    if question.prove:
+        from verification.claims.proof.sub_cases import is_one_proved
+
+        if is_one_proved(question, alternatives):
+            return Verdict(statement=question.statement, verdict="proved", cases=verdict.cases), alternatives[0]
     if verdict.verdict != "refuted":
         return verdict, alternatives[0]
     note = "no case was found in which all but one of the alternatives fail."
@@ -164,6 +174,16 @@ def _combined(verdicts: list[Verdict], links: list[Link], *, several: bool) -> V
         part=links[index].text if several else None,
         cases=verdicts[index].cases if verdicts[index].verdict == "refuted" else min(v.cases for v in verdicts),
         undefined=gaps.undefined,
+        proved_sizes=_proved_in_all(verdicts),
         undefined_at=gaps.undefined_at,
         notes=tuple(dict.fromkeys(note for verdict in (verdicts[index], *noted) for note in verdict.notes)),
     )
+
+
+def _proved_in_all(verdicts: list[Verdict]) -> tuple[dict[str, int], ...] | None:
+    """The sizes at which every relation is proved. One that is proved outright takes none away."""
+    lists = [verdict.proved_sizes or () for verdict in verdicts if verdict.verdict != "proved"]
+    if not lists:
+        found = [verdict.proved_sizes for verdict in verdicts if verdict.proved_sizes]
+        return max(found, key=len, default=None)
+    return tuple(sizes for sizes in lists[0] if all(sizes in others for others in lists[1:])) or None

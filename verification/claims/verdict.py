@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from theorycalc.language.balls.evaluate import Value
 
 CONSTANT_DIGITS = 9
+_SIZES_SHOWN = 6
 _WRITTEN_OUT = 10**21  # larger integers get an exponent in place of their last zeros
 
 
@@ -38,7 +39,8 @@ class Verdict(Result):
     ``left``, ``right`` and ``slack`` belong to the ``witness`` of a refuted claim, and otherwise to the ``tightest``
     of the ``cases`` tried. ``constant`` is the sharpest number found that can replace the bound's ``stated_constant``.
     ``interval`` is the confidence interval of ``left`` when that is a probability or a slope. ``undefined`` counts
-    the cases met where a side has no value. ``open_region`` bounds what an unfinished proof left. In a chain, the
+    the cases met where a side has no value. ``open_region`` bounds what an unfinished proof left, and
+    ``proved_sizes`` lists the sizes and counts at which a statement with arrays or sums was proved. In a chain, the
     numbers describe the relation ``part``. For a statement written as text, ``domain``, ``conditions`` and ``seed``
     are what ``check_lemma`` needs to repeat the search, and if it is refuted, ``command`` is a line for a shell that
     refutes it again.
@@ -59,6 +61,7 @@ class Verdict(Result):
     undefined: int = 0
     undefined_at: dict[str, Any] | None = None
     open_region: dict[str, tuple[float, float]] | None = None
+    proved_sizes: tuple[dict[str, int], ...] | None = None
     domain: dict[str, str] | None = None
     conditions: tuple[str, ...] = ()
     seed: int | None = None
@@ -125,6 +128,8 @@ class Verdict(Result):
             )
         if self.undefined_at is not None:
             rows.append(Row("undefined at", written(self.undefined_at), f"({self.undefined:,} such found)"))
+        if self.proved_sizes:
+            rows.append(Row("proved for", _listed(self.proved_sizes)))
         if self.open_region is not None:
             sides = (f"{name} in [{low!r}, {high!r}]" for name, (low, high) in self.open_region.items())
             rows.append(Row("left open", ", ".join(sides)))
@@ -137,6 +142,15 @@ class Verdict(Result):
     def _repr_html_(self) -> str:
         repeat = f"<p>To repeat it:</p><pre>{html.escape(self.command)}</pre>" if self.command else ""
         return super()._repr_html_() + repeat
+
+
+def _listed(sizes: tuple[dict[str, int], ...]) -> str:
+    """As ranges, if they are all the cases of some; otherwise the first few."""
+    ends = {name: (min(each[name] for each in sizes), max(each[name] for each in sizes)) for name in sizes[0]}
+    if math.prod(high - low + 1 for low, high in ends.values()) == len(sizes):
+        return ", ".join(f"{name} = {a}" if a == b else f"{name} in {a}..{b}" for name, (a, b) in ends.items())
+    rest = f"; and {len(sizes) - _SIZES_SHOWN:,} more" if sizes[_SIZES_SHOWN:] else ""
+    return "; ".join(map(written, sizes[:_SIZES_SHOWN])) + rest
 
 
 def written(case: Mapping[str, Any]) -> str:
