@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import random
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,8 @@ from verification.claims.proof.polynomials import Polynomials, generators_of, ra
 _DEEPEST = 60
 _SAMPLES = 6
 _MOST_TRIED = 2  # ways to eliminate a variable from one polynomial
+_MOST_ORDERED = 4  # variables whose orders are all tried
+_HIGHEST_ORDERED = 8  # degree
 _SHARE = 0.5  # of the work that is left, for one claim
 
 Claims = list[tuple[fmpq_mpoly, bool]]  # polynomials that are to be at least 0, or if marked above 0
@@ -192,6 +195,9 @@ class _Signs:
         for index, edge in edges.items():
             if not edge.bounded:
                 yield from self._by_coefficients(p, index, edge, strict)
+        few = 2 < len(edges) <= _MOST_ORDERED and p.total_degree() <= _HIGHEST_ORDERED
+        if few and not strict and all(edge.low >= 0 for edge in edges.values()):
+            yield from self._by_orders(p, list(edges))
         for index in edges:
             if degrees[index] == 2:
                 c, b, a = ring.coefficients(p, index)
@@ -199,6 +205,16 @@ class _Signs:
         for index, edge in edges.items():
             if edge.bounded:
                 yield from self._by_coefficients(p, index, edge, strict)
+
+    def _by_orders(self, p: fmpq_mpoly, indices: list[int]) -> Iterator[Claims]:
+        """Numbers that are not negative are, in some order, a, a + b, a + b + c, …: enough if no term is negative."""
+        variables = p.context().gens()
+        for order in itertools.permutations(indices):
+            self._ring.meter.spend(len(p) * math.comb(int(p.total_degree()) + len(indices), len(indices)) // 20)
+            sums = dict(zip(order, itertools.accumulate(variables[index] for index in order), strict=True))
+            if min(p.compose(*(sums.get(index, x) for index, x in enumerate(variables))).coeffs()) < 0:
+                return
+        yield []
 
     def _by_coefficients(self, p: fmpq_mpoly, index: int, edge: Edge, strict: bool) -> Iterator[Claims]:
         """In powers of the distance from a half-line's end, or in Bernstein's basis on a bounded range.

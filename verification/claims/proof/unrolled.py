@@ -19,7 +19,7 @@ from theorycalc.language.balls.evaluate import Value
 from theorycalc.language.declarations import Extent, Scope
 from theorycalc.language.logic import SEMIDEFINITE, Link
 from theorycalc.language.parts import Part, free
-from theorycalc.language.unroll import CannotUnroll, Table, Unroller, Unrolling, counts_in, entries
+from theorycalc.language.unroll import CannotUnroll, Table, Unroller, Unrolling, counts_in, entries, table
 from verification.claims.domain import Domain
 from verification.claims.proof.attempt import BITS, OPERATIONS, box_around, not_proved, prove_links
 from verification.claims.proof.budget import Exhausted, MeteredEvaluator
@@ -141,20 +141,35 @@ def _prove_size(question: Question, sizes: Sizes, meter: MeteredEvaluator) -> bo
     if any(not free(end).isdisjoint(scope.arrays) for each in scope.arrays.values() for end in _ends(each.entries)):
         raise CannotUnroll("a range of entries that depends on an array cannot be unrolled")
     unroll = Unroller(numbers, Unrolling(meter.spend))
+    below = _ordered_pairs(question)
+    sets = {name: replace(each, kind="psd") if name in below else each for name, each in scope.arrays.items()}
     charts = {
         name: Charts(name, members, unroll.dimensions(Part("ones", shape=members.shape)), unroll)
-        for name, members in scope.arrays.items()
+        for name, members in sets.items()
     }
     parameters = {name: extent for each in charts.values() for name, extent in each.parameters.items()}
     for choice in itertools.product(*(each.tables for each in charts.values())):
         meter.spend(_PRICE_OF_A_CHART + 20 * len(parameters))
         values = numbers | dict(zip(charts, choice, strict=True))
+        for upper, lower in below.items():
+            values[upper] = table(map(tree.add, *rows) for rows in zip(values[lower], values[upper], strict=True))
         ends = Unroller(values, Unrolling(meter.spend))
         extents = {name: unrolled_extent(extent, ends) for name, extent in scope.extents.items() if name not in sizes}
         if not (unroll.shared.exact and ends.shared.exact):
             raise CannotUnroll("a range whose end holds a where cannot be unrolled")
         _prove_chart(question, values, parameters | extents, meter)
     return True
+
+
+def _ordered_pairs(question: Question) -> dict[str, str]:
+    """For each condition A <<= B within one set of symmetric matrices, A by the name of B, which becomes A + psd."""
+    below: dict[str, str] = {}
+    for left, relation, right, *_ in question.conditions:
+        names = [str(side.data) for side in (left, right) if isinstance(side, Part) and side.kind == "variable"]
+        if relation == SEMIDEFINITE and len(set(names)) == 2 and names[1] not in (*below, *below.values()):
+            lower, upper = (question.scope.arrays[name] for name in names)
+            below |= {names[1]: names[0]} if lower == upper and upper.kind in ("sym", "psd", "pd") else {}
+    return below
 
 
 def _ends(extent: Extent) -> list[Expr]:
