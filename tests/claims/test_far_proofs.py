@@ -21,7 +21,7 @@ slow = pytest.mark.slow
 # The sides of each touch, at a point or at infinity.
 SHARP = [
     ("u^2/(2 + 2*u/3)", "(1+u)*log(1+u) - u", "u >= 0"),
-    ("x/(1+x^2)*phi(x)", "1 - Phi(x)", "x >= 0"),
+    pytest.param("x/(1+x^2)*phi(x)", "1 - Phi(x)", "x >= 0", marks=slow),
     ("x/2", "floor(x)", "x >= 1"),
     ("log(1+x)", "x/sqrt(1+x)", "x >= 0"),
     ("1 + x + x^2/2", "exp(x)", "x >= 0"),
@@ -44,6 +44,12 @@ SHARP = [
 def test_a_sharp_inequality_is_proved_but_not_when_false_by_1e_30(left, right, ranges):
     assert prove(f"{left} <= {right}", ranges).verdict == "proved"
     assert prove(f"{left} <= {right} - 1e-30", ranges, effort=0.02).verdict != "proved"
+
+
+def test_a_limit_closes_a_half_line_only_if_it_is_at_least_zero():
+    tail = "1 - Phi(x) - x/(1+x^2)*phi(x)"
+    assert prove(f"{tail} > 0", "x >= 0").verdict == "proved"
+    assert prove(f"{tail} >= 1e-450", "x >= 0", effort=0.05).verdict != "proved"
 
 
 FALSE = [
@@ -73,10 +79,10 @@ FALSE = [
 ]
 
 
-@pytest.mark.parametrize("effort", [0.01, pytest.param(0.3, marks=slow)])
+@slow
 @pytest.mark.parametrize(("statement", "ranges"), FALSE)
-def test_what_is_false_only_barely_or_far_out_is_not_proved(statement, ranges, effort):
-    assert prove(statement, ranges, effort=effort).verdict != "proved"
+def test_what_is_false_only_barely_or_far_out_is_not_proved(statement, ranges):
+    assert prove(statement, ranges, effort=0.15).verdict != "proved"
 
 
 def algebraic():

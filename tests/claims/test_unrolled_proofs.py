@@ -12,10 +12,10 @@ from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.numbers.rationals import folded
 from theorycalc.language.declarations import ArraySet
-from theorycalc.language.unroll import Unroller, Unrolling
-from verification.claims.proof.charts import Charts
 from theorycalc.language.scope import read_scope
 from theorycalc.language.statement import parse_conditions, parse_statement
+from theorycalc.language.unroll import Unroller, Unrolling
+from verification.claims.proof.charts import Charts
 from verification.claims.proof.unrolled import prove_unrolled
 from verification.claims.question import Question
 from verification.claims.verdict import Verdict
@@ -114,7 +114,9 @@ def test_a_chain_is_proved_at_the_sizes_at_which_each_part_is():
 def test_charts_reach_random_members_of_their_sets(kind):
     raw = np.random.default_rng(3).normal(size=(2, 2) if kind in ("psd", "orthogonal") else (3, 1))
     unit = raw / np.linalg.norm(raw)
-    target = {"sphere": unit, "ball": -unit / 2, "simplex": unit**2, "psd": raw @ raw.T}.get(kind, -np.linalg.qr(raw)[0])
+    target = {"sphere": unit, "ball": -unit / 2, "simplex": unit**2, "psd": raw @ raw.T}.get(
+        kind, -np.linalg.qr(raw)[0]
+    )
     charts = Charts("a", ArraySet(kind, raw.shape), raw.shape, Unroller({}, Unrolling()))
     low = [-np.inf if each.low is None else constant_value(each.low) for each in charts.parameters.values()]
     high = [np.inf if each.high is None else constant_value(each.high) for each in charts.parameters.values()]
@@ -123,5 +125,7 @@ def test_charts_reach_random_members_of_their_sets(kind):
         point = {name: tree.number(Fraction(value)) for name, value in zip(charts.parameters, x, strict=True)}
         return (np.array([[float(folded(item, point).value) for item in row] for row in array]) - target).ravel()
 
-    fits = (least_squares(misfit, [0.3] * len(low), bounds=(low, high), args=(each,)) for each in charts.tables)
+    fits = (
+        least_squares(misfit, [0.3] * len(low), bounds=(low, high), args=(each,), gtol=None) for each in charts.tables
+    )
     assert any(fit.cost < 1e-12 for fit in fits)

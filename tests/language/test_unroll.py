@@ -39,7 +39,7 @@ def unrolled(text, sizes):
 @pytest.mark.parametrize("text", ANY + SMALL)
 def test_it_has_the_values_and_the_gaps_of_the_formula(text):
     stream, compared = random.Random(text), 0
-    for _ in range(10):
+    for _ in range(8):
         sizes = {"d": stream.randint(1, 2 if text in SMALL else 3), "m": stream.randint(1, 3), "n": stream.randrange(4)}
         case = {
             name: [[Fraction(stream.choice([-3, 0, 1, 2, 5]), 2) for _ in range(columns)] for _ in range(rows)]

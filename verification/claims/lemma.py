@@ -159,7 +159,14 @@ def answer(question: Question) -> Verdict:
     """The verdict of the engine that suits the question."""
     if question.link.relation == AT_MOST_OF_ORDER:
         raise InputError("orders of growth cannot be checked.")
-    return check_scalars(question) if question.is_scalar else check_structured(question)
+    if question.is_scalar:
+        return check_scalars(question)
+    verdict = check_structured(question)
+    if question.prove and verdict.verdict != "refuted":
+        from verification.claims.proof.unrolled import prove_unrolled
+
+        return prove_unrolled(question, verdict)
+    return verdict
 
 
 def _combined(verdicts: list[Verdict], links: list[Link], *, several: bool) -> Verdict:

@@ -1,4 +1,4 @@
-"""Sets of arrays as formulas in numbers that have plain ranges. A set's charts together cover it, and stay inside it."""
+"""Sets of arrays as formulas in numbers that have plain ranges. A set's charts together cover it exactly."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _MOST_CORNER_ENTRIES = 10
 
 
 class Charts:
-    """The charts of one array, in ``parameters`` that they all share. ``unroll`` knows the ends of its entries' range."""
+    """The charts of one array, in ``parameters`` that they all share. ``unroll`` knows the scalar variables."""
 
     def __init__(self, name: str, members: ArraySet, shape: tuple[int, int], unroll: Unroller) -> None:
         self._name, self._members, (self._rows, self._columns), self._unroll = name, members, shape, unroll
@@ -48,7 +48,8 @@ class Charts:
 
     def _corners(self) -> Iterator[Table]:
         extent = unrolled_extent(self._members.entries, self._unroll)
-        assert extent.low is not None and extent.high is not None
+        assert extent.low is not None
+        assert extent.high is not None
         if self._rows * self._columns > _MOST_CORNER_ENTRIES:
             raise CannotUnroll(f"the corners of a cube are listed up to {_MOST_CORNER_ENTRIES} entries")
         for corner in itertools.product((extent.low, extent.high), repeat=self._rows * self._columns):

@@ -1,4 +1,4 @@
-"""Signs by exact algebra, for formulas with too many variables for boxes: roots go first, then one variable at a time."""
+"""Signs by exact algebra, for more variables than boxes can cover: roots go first, then one variable at a time."""
 
 from __future__ import annotations
 
@@ -227,9 +227,7 @@ class _Signs:
             if isinstance(high, Fraction):
                 n, scaled = len(terms) - 1, [term * rational((high - low) ** k) for k, term in enumerate(terms)]
                 self._ring.meter.spend(n * n * (1 + len(p) // 100))
-                terms = [
-                    sum((scaled[k] * math.comb(n - k, j - k) for k in range(j)), scaled[j]) for j in range(n + 1)
-                ]
+                terms = [sum((scaled[k] * math.comb(n - k, j - k) for k in range(j)), scaled[j]) for j in range(n + 1)]
                 closed += [] if edge.open_high else [n]
         elif isinstance(high, Fraction):
             terms = [-term if k % 2 else term for k, term in enumerate(self._ring.coefficients(p, index, high))]

@@ -1,8 +1,8 @@
 """Formulas in many variables as quotients of polynomials, for proofs about signs.
 
 A generator is a variable, a square root, an absolute value, or any other function, of which only a range is known. At a
-point where the formula is defined, every generator has a real value in its range and no denominator is 0. The algebra of
-``formula.exact`` knows more functions, but it has too few generators and terms for a matrix.
+point where the formula is defined, every generator has a real value in its range and no denominator is 0. The algebra
+of ``formula.exact`` knows more functions, but it has too few generators and terms for a matrix.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ class Quotient(NamedTuple):
 
 
 class Root(NamedTuple):
-    """A generator that is at least 0 and has this ``square``. If it is an absolute value, ``inside`` is its argument."""
+    """A generator that is at least 0 and has this ``square``. An absolute value has the argument ``inside``."""
 
     square: fmpq_mpoly
     inside: fmpq_mpoly | None
