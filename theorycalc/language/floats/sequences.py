@@ -3,16 +3,16 @@
 import numpy as np
 
 from theorycalc.core.floats import EPS, Array
-from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.numbers.rounding import Noisy
-from theorycalc.formula.tree import ONE
-from theorycalc.language.floats import matrices
+from theorycalc.language.floats import matrices, stepping
 from theorycalc.language.floats.batch import Batch, Rows, stacked
 from theorycalc.language.floats.matrices import each
 from theorycalc.language.parts import Part, Recursion, all_parts, free
 
 _CHUNK = 1 << 16  # terms that are evaluated at once, so that they stay in the cache
 _STEP_COST = 400  # one step of a loop in Python takes as long as so many terms
+_QUICK_STEP_COST = 20  # and one on bare floats
+_HISTORY = 1 << 19  # terms of a recursion that are kept at once
 
 
 def _blank(batch: Batch, part: Part, fill: float = np.nan) -> Noisy:
@@ -77,7 +77,7 @@ def _from_partial_sums(batch: Batch, part: Part, first: float, lengths: Array) -
     needed = int(lengths[readable].max(initial=0))
     key = part.operands[:2], tuple(batch.sizes.items())
     if (table := batch.reading.tables.get(key)) is None or len(table.value) <= needed:
-        index = np.asarray(first + np.arange(min(2 * needed + 1, batch.reading.work)), dtype=float)
+        index = np.asarray(first + np.arange(_table_length(needed, table, batch.reading.work)), dtype=float)
         terms = batch.inner(np.zeros(len(index), dtype=np.intp), {part.bound: stacked(index)})(part.operands[0])
         spread = terms.error + EPS * np.sqrt(len(index)) * np.abs(terms.value)
 
@@ -110,34 +110,45 @@ def recursion(batch: Batch, part: Part) -> Noisy:
     start = min(member.first for member in members)
     own_first = next(member.first for member in members if member.name == wanted)
     steps = np.where((index == np.round(index)) & (index >= own_first), index - start + 1, np.nan)
-    result, longest = _blank(batch, part), batch.reading.work / _STEP_COST
+    quick, size = stepping.can_step(part), int(np.prod(batch.dimensions(part)))
+    result, longest = _blank(batch, part), batch.reading.work / (_QUICK_STEP_COST if quick else _STEP_COST)
     if any(free(operand) - part.binds for operand in part.operands[:-1]):
-        rows = _affordable(batch, steps, int(np.prod(batch.dimensions(part))), longest)
-        _run(batch, part, rows, steps, result)
+        rows = _affordable(batch, steps, size, longest)
+        if not quick:
+            _run(batch, part, rows, steps, result)
+        while quick and len(rows):
+            # The longest cases are run together with as many of the others as fit.
+            total = int(steps[rows[-1]])
+            rows, some = np.split(rows, [max(len(rows) - 1 - _HISTORY // (total * size), 0)])
+            history, last = stepping.histories(batch, part, some, total), steps[some].astype(np.intp) - 1
+            picks = last, np.arange(len(some))
+            _put(result, some, Noisy(history.value[picks], history.error[picks]))
         return result
     # The sequence is the same in every case, so it is run once, and kept.
-    rows = np.flatnonzero(steps <= longest)
+    rows, first = np.flatnonzero(steps <= longest), np.zeros(1, dtype=np.intp)
     batch.reading.unread += int((steps > longest).sum())
     needed, key = int(steps[rows].max(initial=1)), (part.operands[:-1], part.data)
     if (table := batch.reading.tables.get(key)) is None or len(table.value) < needed:
-        count = int(min(2 * needed, max(longest, 1)))
-        alone = batch.inner(np.zeros(1, dtype=np.intp), {})
-        history = _run(alone, part, np.zeros(1, dtype=np.intp), np.array([float(count)]), None)
+        count = _table_length(needed, table, longest)
+        if quick:
+            history = stepping.histories(batch, part, first, count)
+        else:
+            history = _run(batch.inner(first, {}), part, first, np.array([float(count)]), None)
         table = batch.reading.tables[key] = each(history, lambda stack: stack[:, 0])
     _put(result, rows, each(table, lambda stack: stack[steps[rows].astype(np.intp) - 1]))
     return result
 
 
+def _table_length(needed: int, table: Noisy | None, longest: float) -> int:
+    """A table that has to grow at least doubles, so that it is not worked out again and again."""
+    return max(needed, 1 if table is None else int(min(2 * len(table.value), longest)))
+
+
 def _memory(part: Part) -> int | None:
     """How many steps back the rules reach; None if that varies."""
-    lags = [0]
-    for recall in all_parts(*part.operands[: part.scoped]):
-        if recall.kind == "recall":
-            line = affine_parts(recall.operands[0], part.bound)
-            if line is None or line[0] != ONE or line[1].op != "number":
-                return None
-            lags.append(int(-line[1].value))
-    return max(lags)
+    recalls = (recall for recall in all_parts(*part.operands[: part.scoped]) if recall.kind == "recall")
+    lags = [stepping.lag(recall, part.bound) for recall in recalls]
+    return None if None in lags else max((lag or 0 for lag in lags), default=0)
 
 
 def _run(batch: Batch, part: Part, rows: Rows, steps: Array, result: Noisy | None) -> Noisy:

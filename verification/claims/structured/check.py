@@ -41,7 +41,9 @@ def check_structured(question: Question) -> Verdict:
         exploration, confirmation = _sampled(question.with_means_as_integrals())
         side = side_with_constant(exploration)
         ratios = Ratios(exploration, confirmation, side) if side else None
-        failing = any((group.readings.safe_slack < 0).any() for group in exploration.groups)
+        if not exploration.any_failing():
+            exploration.refine()
+        failing = exploration.any_failing()
         # Once it fails, what is left to find is the constant, and smaller sizes.
         exploration.improve(ratios.scaling.score if ratios and failing else exploration.score)
         confirmation.read_blanks()
@@ -103,7 +105,7 @@ def _tightest(exploration: Exploration, confirmation: Confirmation) -> Judged | 
     half = _TIGHT_CANDIDATES // 2
     statuses = set()
     for _, layout, point in firsts[:half] + sorted(others, key=lambda option: option[0][2])[: 2 * half]:
-        judged = confirmation.examine(layout, point)
+        judged = confirmation.estimate(layout, point)
         statuses.add(judged.judgement.status)
         if judged.judgement.status not in ("excluded", "undefined"):
             return judged

@@ -22,6 +22,9 @@ _SUSPECTS = 4  # of one group
 _MOST_SUSPECTS = 16
 _MOST_PROBES = 12  # of sizes between a rung that holds and one that fails
 _SMALL = 150  # entries of a case that is quick to judge
+_LARGE = 1000  # entries of one that is slow to judge
+_LONG = 500  # terms of one that is
+_LINE = 32  # smaller counts that are tried at once
 
 
 class Judged(NamedTuple):
@@ -48,6 +51,12 @@ class Confirmation:
             self._known[key] = Judged(layout, point, case, self.judge(case, thorough=thorough))
         return self._known[key]
 
+    def estimate(self, layout: Layout, point: Array) -> Judged:
+        """The judgement of a case on which no verdict rests; ``unresolved`` if it would take long."""
+        if self.judge.costly or layout.width > _LARGE or layout.terms(point[None])[0] > _LONG:
+            return Judged(layout, point, {}, Case("unresolved"))
+        return self.examine(layout, point)
+
     def _groups(self) -> list[Group]:
         return sorted(self._exploration.groups, key=lambda group: group.order)
 
@@ -57,12 +66,14 @@ class Confirmation:
         for group in self._groups():
             readings = group.readings
             blank = readings.points[readings.blank | group.layout.without_value(readings)]
+            blank = blank[group.layout.terms(blank) <= _LONG] if group.unread else blank
             if len(blank):
                 found.append((group.layout, blank))
         for k, (layout, points) in enumerate(found):
             if k in (0, 1, len(found) // 2, len(found) - 1):
                 count = 1 if layout.width > _SMALL else 2 if self.judge.costly else 6
-                self.blanks += [self.examine(layout, point) for point in _varied(layout, points)[:count]]
+                short = points[layout.terms(points) <= max(layout.terms(points).min(), _LONG)]
+                self.blanks += [self.examine(layout, point) for point in _varied(layout, short)[:count]]
 
     def witness(self) -> Judged | None:
         """A case that the judge finds violated, at the least sizes at which one is found."""
@@ -81,6 +92,7 @@ class Confirmation:
         return [(group, clear.points[k]) for k in picks]
 
     def _confirmed(self, layout: Layout, point: Array) -> Judged | None:
+        point = _with_least_counts(layout, point)
         for digits in _DIGITS[1::2] if self.judge.costly or layout.width > _SMALL else _DIGITS:
             judged = self.examine(layout, point, digits, thorough=digits == ALL_DIGITS)
             if judged.judgement.status == "violated":
@@ -124,6 +136,20 @@ class Confirmation:
                 if judged.judgement.status == "tie" and self._strict:
                     self.doubts.append(judged)
         return None
+
+
+def _with_least_counts(layout: Layout, point: Array) -> Array:
+    """The suspect with sums and recursions as short as still fail, since the judge takes long over each term."""
+    for name in layout.plan.counts:
+        column, low = layout.block[name].start, 0.0
+        while point[column] - low > 1:
+            points = np.tile(point, (_LINE, 1))
+            points[:, column] = grid = np.floor(np.linspace(low, point[column], _LINE, endpoint=False))
+            readings = layout.survey(layout.project(points))
+            failing = np.flatnonzero((readings.safe_slack < 0) & (readings.points[:, column] == grid))
+            first = failing[0] if len(failing) else _LINE
+            point, low = readings.points[first] if len(failing) else point, grid[first - 1] if first else grid[0]
+    return point
 
 
 def _extremeness(points: Array) -> Array:

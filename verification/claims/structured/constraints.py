@@ -158,6 +158,7 @@ class Plan:
                 self.checked.append(link)
         self.variables = [self._named[name] for name in self._order(self._earlier)]
         self.checked += [link for variable in self.variables for link in self._left_open(variable)]
+        self.has_recursions = any(part.kind == "recursion" for part in all_parts(*question.formulas))
         self.counts = [name for name in self._named if name in _counted(question) and not self._named[name].shape]
 
     @staticmethod

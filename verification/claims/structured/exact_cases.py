@@ -56,6 +56,10 @@ def _as_value(variable: Variable, array: Fractions) -> Value:
     return int(number) if isinstance(number, Fraction) and variable.extent.integer and number % 1 == 0 else number
 
 
+def _rounded(value: Fraction, digits: int, *, up: bool) -> Fraction:
+    return Fraction((decimal_above if up else decimal_below)(value, digits))
+
+
 def _fraction(value: Real) -> Fraction:
     if isinstance(value, arb) and not value.is_finite():
         raise Undefined
@@ -130,7 +134,7 @@ class _Repair:
                 end, side = -rest[i, j] / slope[i, j], 1 if slope[i, j] > 0 else -1
                 if not closed:
                     step = max(_INSIDE * abs(end), side * (Fraction(floats[i, j]) - end)) or _INSIDE
-                    end = (decimal_above if side > 0 else decimal_below)(end + side * step, self._digits)
+                    end = _rounded(end + side * step, self._digits, up=side > 0)
                 array[i, j] = Fraction((math.ceil if side > 0 else math.floor)(end) if extent.integer else end)
         return array
 
@@ -150,7 +154,7 @@ class _Repair:
             with suppress(np.linalg.LinAlgError):
                 reach = np.linalg.eigvals(np.linalg.pinv(gap) @ step.astype(float)).real.max()
                 if reach > 1 - (margin := 10.0 ** -min(digits, 9)):
-                    step = step * decimal_below(Fraction((1 - margin) / reach), digits)
+                    step = step * _rounded(Fraction((1 - margin) / reach), digits, up=False)
             if np.allclose(floats, limits[-1].astype(float), rtol=10.0**-digits, atol=0):
                 return limits[-1]
         return np.asarray(limits[side] + side * step)
@@ -204,7 +208,7 @@ class _Repair:
             return _times_power(array, ratio, 1 / power)
         outward = level.side * power * measure[0, 0] > 0
         factor = Fraction(float(ratio) ** float(1 / power) * (1 + (1e-15 if outward else -1e-15)))
-        return np.asarray(array * (decimal_above if outward else decimal_below)(factor, self._digits))
+        return np.asarray(array * _rounded(factor, self._digits, up=outward))
 
 
 def _times_power(array: Fractions, base: Fraction, exponent: Fraction) -> Fractions:

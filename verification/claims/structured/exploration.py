@@ -36,6 +36,7 @@ _LENGTHS = (16, 128, 1000, 4000, 30_000, 250_000, 1_000_000)  # the stages of a 
 _FEWEST, _PILOT, _MOST = 3, 24, 30_000  # cases in a batch
 _MOST_ENTRIES = 2_000_000  # of the variables of a batch
 _GENERATIONS = 50
+_REFINEMENTS = 3
 _ADAPTED = 40  # entries, up to which the evolution strategy learns the shape of a valley
 _TINY = 1e-200  # sides below this have lost their digits
 
@@ -48,6 +49,7 @@ class Group:
     log: list[Readings] = field(default_factory=list)
     fixed: float = 0
     each: float = 1
+    tables: float = 0  # what the first batch cost, if it filled tables that later ones look up
     unread: bool = False  # some of its sums or recursions were too long
 
     @property
@@ -104,6 +106,9 @@ class Exploration:
         """Whether a size or a count may go on beyond the stages that were read."""
         return bool(self.skipped) or any(group.layout.stage.longest == _LENGTHS[-1] for group in self.groups)
 
+    def any_failing(self) -> bool:
+        return any((group.readings.safe_slack < 0).any() for group in self.groups)
+
     def any_inside(self) -> bool:
         return any((group.readings.shortfall == 0).any() for group in self.groups)
 
@@ -131,9 +136,7 @@ class Exploration:
             base = max(below, key=lambda group: (group.layout.stage.longest, group.layout.width))
             longer = stage.longest / base.layout.stage.longest if self.plan.counts else 1
             each, fixed = base.each * longer * layout.width / max(base.layout.width, 1), base.fixed
-            fixed *= (
-                longer if base.fixed > 5 * base.layout.stage.longest * _STEP else 1
-            )  # it takes a step for each term
+            fixed = max(fixed, base.tables * longer, fixed * longer if self.plan.has_recursions else 0)
             unread = longer > 1 and base.unread
             limit = (_COSTLIEST if endless else _COSTLIEST_BOUNDED) * self.effort
             if fixed + _FEWEST * each > max(limit, 2 * (base.fixed + _FEWEST * base.each)) or unread:
@@ -149,7 +152,8 @@ class Exploration:
         points = points if hints is None else np.concatenate([hints, points])
         kept = self._kept()
         self._measure(group, points)
-        if self._kept() > kept:  # the first batch paid for tables that later ones look up
+        if self._kept() > kept:
+            group.tables = group.fixed + len(points) * group.each
             self._measure(group, points)
         count = int(
             min(share / group.each, _MOST * self.effort, _MOST_ENTRIES * max(self.effort, 1) / (layout.width + 1))
@@ -175,7 +179,7 @@ class Exploration:
         group.unread = self.reading.unread > unread
         inside = max(int((readings.shortfall == 0).sum()), len(points) // 4, 1)
         group.fixed = (self.reading.steps - steps + 8 * len(self.plan.variables)) * _STEP
-        group.each = (self.reading.entries - entries) / inside + 8 * group.layout.width + 10
+        group.each = (self.reading.entries - entries) / inside + 8 * group.layout.width + 30
 
     def _varied(self, groups: list[Group]) -> list[Group]:
         """The smallest group that is no degenerate case, and the largest."""
@@ -190,13 +194,8 @@ class Exploration:
         """Descend at the small sizes, where it is quick, and at those where the score is lowest."""
         groups = [g for g in self.groups if np.isfinite(score(g.readings)).any() and g.layout.width]
         proper = [g for g in groups if 1 not in g.layout.sizes.values()] or groups
-
-        def promise(group: Group) -> float:
-            clear = score(group.readings)[~group.readings.unsure]
-            return float(clear.min(initial=math.inf))
-
         small = sorted((g for g in proper if g.layout.width <= _ADAPTED), key=lambda group: group.order)
-        chosen = [*small[:2], *sorted(groups, key=promise)[:1], *self._varied(proper)[1:]]
+        chosen = [*small[:2], *sorted(groups, key=lambda group: _promise(group, score))[:1], *self._varied(proper)[1:]]
         chosen = list({id(group): group for group in chosen}.values())
         for group in chosen:
             self.descend(group, score, work * _DESCENT * self.effort / len(chosen))
@@ -225,6 +224,20 @@ class Exploration:
         starts = np.concatenate([best, self.rng.choice(rows, walkers)])[:walkers]
         group.log += descend(layout, layout.survey, score, known.points[starts], self.rng, generations=generations)
 
+    def refine(self) -> None:
+        """Search the sizes between the rungs beside the one at which the statement is tightest."""
+        for _ in range(_REFINEMENTS if len(self.plan.sizes) == 1 and not self.choice.complete else 0):
+            groups = sorted(self.groups, key=lambda group: group.layout.stage)
+            best = min(groups, key=lambda group: _promise(group, self.score))
+            ((name, size),) = best.layout.stage.sizes
+            sizes = sorted({group.layout.sizes[name] for group in groups})
+            if size in (sizes[0], sizes[-1]):
+                return
+            place = sizes.index(size)
+            between = {(size + sizes[place + step]) // 2 for step in (-1, 1)} - set(sizes)
+            for (middle,) in self.choice.allowed([(n,) for n in sorted(between)]) if between else ():
+                self.probe(best.layout.stage._replace(sizes=((name, middle),)), best)
+
     def probe(self, stage: Stage, source: Group) -> Group:
         """Search one more stage, from samples and from the best case of another."""
         layout, known = self.layout(stage), source.readings
@@ -233,6 +246,11 @@ class Exploration:
         if not (group.readings.safe_slack < 0).any():
             self.descend(group, self.score, _DESCENT * self.effort / 12)
         return group
+
+
+def _promise(group: Group, score: Score) -> float:
+    """The lowest score, apart from the cases in which the sides are equal."""
+    return float(score(group.readings)[~group.readings.unsure].min(initial=math.inf))
 
 
 def _weight(stage: Stage) -> float:

@@ -96,6 +96,11 @@ class Layout:
             return None
         return self.project(np.stack(np.meshgrid(*axes, np.zeros(1)), axis=-1).reshape(-1, self.width + 1))
 
+    def terms(self, points: Array) -> Array:
+        """The largest count of each case."""
+        columns = [self.block[name].start for name in self.plan.counts]
+        return np.asarray(np.abs(points[:, columns]).max(axis=1, initial=0))
+
     @staticmethod
     def without_value(readings: Readings) -> NDArray[np.bool_]:
         """The cases in which a condition has no value."""

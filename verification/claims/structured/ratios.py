@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from theorycalc.core.floats import Array
 from theorycalc.formula.constants import constant_value
 from theorycalc.language.parts import shape_of
-from verification.claims.search.problem import Case, Readings
+from verification.claims.search.problem import Readings
 from verification.claims.search.sharpness import STILL_RISING, Extreme, Scaling, rounded_outward
 from verification.claims.search.stated_constant import bound_side, constant_remark, split_factor
 from verification.claims.structured.confirmation import Confirmation, Judged
@@ -39,18 +39,14 @@ class Ratios:
 
     def judged(self, number: Array) -> Judged:
         group = self._exploration.groups[int(number[0])]
-        return self._confirmation.examine(group.layout, group.readings.points[int(number[1])])
+        return self._confirmation.estimate(group.layout, group.readings.points[int(number[1])])
 
     def extreme(self) -> tuple[Extreme, float | None] | None:
         """The extreme that a judgement bears out, and the factor of the bound that serves in all the cases read."""
         readings = self._joined()
-
-        def examine(number: Array) -> Case:
-            return Case("unresolved") if self._confirmation.judge.costly else self.judged(number).judgement
-
-        found = self.scaling.extreme(readings, self, examine)
-        if found and self._confirmation.judge.costly:
-            found = found._replace(ratio=found.ratio + self.scaling.direction * 2 * found.error)
+        found = self.scaling.extreme(readings, self, lambda number: self.judged(number).judgement)
+        if found and self.judged(found.point).judgement.status == "unresolved":
+            found = found._replace(ratio=found.ratio + self.scaling.direction * found.error)
         return found and (found, self.scaling.factor(found, readings))
 
     def members(self, limit: int) -> Array | None:

@@ -11,6 +11,7 @@ import numpy as np
 from theorycalc.core.floats import Array
 from verification.claims.search.space import distinct
 from verification.claims.structured.confirmation import Judged
+from verification.claims.structured.exact_points import decimals
 from verification.claims.structured.exploration import Exploration
 from verification.claims.structured.layout import Layout
 from verification.claims.structured.ratios import reached
@@ -18,6 +19,7 @@ from verification.claims.verdict import Curve, written
 
 _MOST_NAMED = 4
 _MOST_LISTED = 24  # sizes in a note
+_EXAMPLE_DIGITS = 3
 _MOST_CURVES = 4
 _CURVE_WORK = 1e6
 _CURVE_POINTS = (9, 101)
@@ -80,8 +82,8 @@ def _unread(exploration: Exploration, blanks: list[Judged]) -> Iterator[str]:
         yield "some cases have sums or recursions too long to be read, and are not counted."
     valued = [judged for judged in blanks if judged.judgement.status not in ("undefined", "excluded")]
     if valued:
-        example = written(shown(valued[0].layout, valued[0].point))
-        yield f"some cases overflowed or lost their digits in floats and are not counted, such as {example}."
+        example = written(shown(valued[0].layout, decimals(valued[0].point, _EXAMPLE_DIGITS).astype(float)))
+        yield f"some cases overflowed or lost their digits in floats and are not counted, such as one near {example}."
     elif (count := sum(int(group.readings.blank.sum()) for group in exploration.groups)) > len(blanks):
         yield f"{count:,} cases had no value in floats and are not counted."
 

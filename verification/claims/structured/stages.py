@@ -20,7 +20,7 @@ Sizes = tuple[tuple[str, int], ...]
 LARGEST_SIDE = 64
 LARGEST_LENGTH = 10_000
 
-_EVERY_SIZE = 20  # a range with no more sizes is searched whole
+_EVERY_SIZE = 32  # a range with no more sizes is searched whole
 _SMALL_SIZES = 6  # of a longer one, so many come before the ladder
 _MOST_TUPLES = 36
 _CANDIDATES = 20_000  # tuples among which those are chosen
