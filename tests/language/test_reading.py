@@ -79,6 +79,8 @@ def test_definitions_derivatives_and_cases_of_numbers_stay_scalar():
         ("diff(sum(c^k, k, 1, inf), c) <= 1", [], "cannot pass under", "diff"),
         ("x <~ y", [], "Take a norm", "<~"),
         ("E[c^2] == 1", [], "nothing in this expectation is random", "E["),
+        ("E[u^2] == 1", [], "nothing in this expectation is random", "E["),
+        ("E[u] == 1", ["u := c"], "nothing in this expectation is random", "E["),
         ("u <= 1", ["u in R^n"], 'size n is not declared.*"n in 1..5"', "n"),
         ("u <= 1", ["u in sphere(c)"], "not an integer variable", "c)"),
         ("u <= 1", ["u in R^n", "n in 0..3"], "at least 1", "u in"),

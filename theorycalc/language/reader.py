@@ -70,8 +70,12 @@ class Reader(CallGrammar):
         raise self.error(f"the variable {quoted(name)} has no range. Give it one, such as {quoted(example)}", token)
 
     def _expectation(self, token: Token, opening: Token) -> Expr:
-        mean = super()._expectation(token, opening)
-        if "z" not in free(mean.args[0]):
+        # This is checked on the names first, lest E[x^2] be answered with the advice to give x a range.
+        self._index -= 1
+        names = {word.text for argument in self.arguments_ahead() for word in argument}
+        self._index += 1
+        may_be_random = "z" in names or not names.isdisjoint(self.scope.definitions)
+        if not may_be_random or "z" not in free((mean := super()._expectation(token, opening)).args[0]):
             raise self.error("nothing in this expectation is random. Write z for the standard normal variable", token)
         return mean if is_scalar(mean.args[0]) else operations.means_as_integrals(mean)
 
