@@ -66,13 +66,23 @@ INTEGRALS = [
     ("integral(abs(x - a)^(-1/2), x, 0, 1)", lambda a: 2 * mp.sqrt(a) + 2 * mp.sqrt(1 - a), "0.3", 50),
     ("integral(exp(-x)*cos(a*x), x, 0, inf)", lambda a: 1 / (1 + a**2), "3", 50),
     ("integral(1 - Phi(x), x, 0, inf)", lambda a: mp.npdf(0), "0", 50),
-    ("integral(min(1, 2*exp(-x^2/a)), x, 0, inf)", lambda a: mp.sqrt(a) * (mp.sqrt(mp.ln2) + mp.sqrt(mp.pi) * mp.erfc(mp.sqrt(mp.ln2))), "2", 50),
+    (
+        "integral(min(1, 2*exp(-x^2/a)), x, 0, inf)",
+        lambda a: mp.sqrt(a) * (mp.sqrt(mp.ln2) + mp.sqrt(mp.pi) * mp.erfc(mp.sqrt(mp.ln2))),
+        "2",
+        50,
+    ),
     ("integral(exp(-x*norm(A)), x, 0, inf)", lambda a: 1 / max(mp.svd(A, compute_uv=False)), "0", 50),
     ("integral(exp(x*w), x, 0, 1)", lambda a: W.apply(lambda v: mp.expm1(v) / v), "0", 55),
     ("E[norm(w*z)^2 + relu(z - a)]", lambda a: 9.25 + mp.npdf(a) - a * mp.ncdf(-a), "1", 50),
-    ("integral(integral(exp(x*y), y, 0, x), x, 0, a)", lambda a: (mp.ei(a * a) - mp.log(a * a) - mp.euler) / 2, "1", 50),
+    (
+        "integral(integral(exp(x*y), y, 0, x), x, 0, a)",
+        lambda a: (mp.ei(a * a) - mp.log(a * a) - mp.euler) / 2,
+        "1",
+        50,
+    ),
     ("integral(integral(exp(-(x^2 + y^2)/2), y, 0, inf), x, 0, inf)", lambda a: mp.pi / 2, "0", 50),
-]  # fmt: skip
+]
 EXTREMA = [
     ("inf(a/h + 3*h, h, 0, inf)", lambda a: 2 * mp.sqrt(3 * a), "1 1e-60 1e60", 55),
     ("sup(l*a - l^2/2, l, -inf, inf)", lambda a: a**2 / 2, "3 -1e8 0", 55),
@@ -88,9 +98,14 @@ EXTREMA = [
     ("sup(sin(x) + cos(x), x, 0, a)", lambda a: mp.sqrt(2), "50", 55),
     ("sup(x*(x < a), x, 0, 1)", lambda a: a, "0.3", 55),
     ("inf(sum((w[i] - c)^2, i, 1, 2), c, -inf, inf)", lambda a: 6.125, "0", 55),
-    ("inf(norm(w - c*A*w), c, -inf, inf)", lambda a: mp.sqrt(9.25 - (W.T * A * W)[0] ** 2 / mp.norm(A * W) ** 2), "0", 50),
+    (
+        "inf(norm(w - c*A*w), c, -inf, inf)",
+        lambda a: mp.sqrt(9.25 - (W.T * A * W)[0] ** 2 / mp.norm(A * W) ** 2),
+        "0",
+        50,
+    ),
     ("sup(integral(cos(t - c), t, 0, 1), c, 0, 2)", lambda a: 2 * mp.sin(0.5), "0", 4),
-]  # fmt: skip
+]
 
 
 def formula(text):

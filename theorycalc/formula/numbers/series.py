@@ -108,7 +108,7 @@ def _program(expr: Expr, _precision: int, _length: int) -> SeriesKernel:
 
 
 def series_function(expr: Expr, variables: Sequence[str | Expr]) -> SeriesKernel:
-    """A formula in several variables, on power series as long as those in force. A kink follows a branch that is sure."""
+    """A formula in several variables, on power series as long as those in force. A kink follows its sure branch."""
 
     def kernel(name: str) -> SeriesKernel:
         return on_branch(name, lambda u: u[0], lambda value: arb_series([value])) if has_kinks(name) else _kernel(name)

@@ -1,7 +1,7 @@
 """The sum of a curve over a long range of whole numbers, by the Euler–Maclaurin formula with a proved remainder.
 
 The range is halved until the curve is analytic on a box around each panel, and small enough there for Cauchy's bound
-on its 2m-th derivative to make the remainder negligible. Panels that stay rough are short, and are added up term by term.
+on its 2m-th derivative to make the remainder negligible. Short panels that stay rough are added term by term.
 """
 
 import heapq

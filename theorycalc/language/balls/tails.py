@@ -1,8 +1,9 @@
 """Enclosures of what is left of an integral or a series beyond a point.
 
 The elasticity of f is x·f′/f. If it lies in [−q, −p] for all x ≥ N, then f lies between two power laws through f(N),
-and for p > 1 its integral is f(N)·N times a number in [1/(q − 1), 1/(p − 1)]. That one bound serves powers, exponentials,
-Gaussians and factorials, on both sides. The same against log x serves 1/(x·log² x), and towards 0 a singular end.
+and for p > 1 its integral is f(N)·N times a number in [1/(q − 1), 1/(p − 1)]. That one bound serves powers,
+exponentials, Gaussians and factorials, on both sides. The same against log x serves 1/(x·log² x), and towards 0 a
+singular end.
 """
 
 from __future__ import annotations
