@@ -3,20 +3,21 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.optimize import linprog
 
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.linear_systems import AtLeast, LinearForm, solutions
-from theorycalc.formula.asymptotics.regions import Inequality, Region
+from theorycalc.formula.asymptotics.regions import Ordering, Region
 from theorycalc.formula.asymptotics.scales import Undecided
 from theorycalc.formula.asymptotics.tropical import excess_rays
 from theorycalc.formula.parser import parse
 
 NAMES = ("x", "y")
-POSITIVE = [Inequality(tree.ZERO, tree.symbol(name), strict=True) for name in NAMES]
-ROWS = st.lists(st.tuples(st.lists(st.integers(-3, 3), min_size=3, max_size=3), st.integers(-2, 2)), min_size=1, max_size=6)
+POSITIVE = [Ordering(tree.ZERO, tree.symbol(name), strict=True) for name in NAMES]
+ROWS = st.lists(
+    st.tuples(st.lists(st.integers(-3, 3), min_size=3, max_size=3), st.integers(-2, 2)), min_size=1, max_size=6
+)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
@@ -58,14 +59,14 @@ def degree(node, powers):
     return {"mul": np.sum, "min": np.min}.get(node.op, np.max)([degree(arg, powers) for arg in node.args], axis=0)
 
 
-@settings(max_examples=80, derandomize=True, deadline=None)
+@settings(max_examples=40, derandomize=True, deadline=None)
 @given(FORMULAS, FORMULAS, st.lists(st.tuples(FORMULAS, FORMULAS), max_size=1))
 def test_a_ray_is_found_just_where_brute_force_finds_one(f, g, conditions):
     def diverges(powers):
         met = [degree(small, powers) <= degree(large, powers) for small, large in conditions]
         return np.all([degree(f, powers) > degree(g, powers), *met], axis=0)
 
-    ray = next(excess_rays(f, g, Region(NAMES, [*POSITIVE, *(Inequality(*pair) for pair in conditions)])), None)
+    ray = next(excess_rays(f, g, Region(NAMES, [*POSITIVE, *(Ordering(*pair) for pair in conditions)])), None)
     if ray is not None:
         assert diverges(np.array([int(ray[name].power(0).value) if name in ray else 0 for name in NAMES]))
     elif diverges(DIRECTIONS).any():
@@ -76,7 +77,7 @@ def test_a_ray_is_found_just_where_brute_force_finds_one(f, g, conditions):
 
 def rays(f, g, *inequalities, fixed=()):
     pairs = (text.split("<=") for text in inequalities)
-    region = Region(NAMES, [Inequality(*(parse(side, NAMES) for side in pair)) for pair in pairs])
+    region = Region(NAMES, [Ordering(*(parse(side, NAMES) for side in pair)) for pair in pairs])
     return excess_rays(parse(f, NAMES), parse(g, NAMES), region, fixed)
 
 

@@ -64,7 +64,7 @@ class Domain:
                 [condition] if isinstance(condition, Link) else parse_relations(condition, self.names, what="condition")
             )
         ]
-        self._integers = {name for name, extent in self.extents.items() if extent.integer}
+        self.integers = {name for name, extent in self.extents.items() if extent.integer}
         self.solved: dict[str, Expr] = {}
         for name in self.names:
             self._detach_ends(name)
@@ -110,15 +110,13 @@ class Domain:
             return {}
 
     def _number(self, name: str, value: float) -> float:
-        if isinstance(value, int) and (name in self._integers or abs(value) > sys.float_info.max):
+        if isinstance(value, int) and (name in self.integers or abs(value) > sys.float_info.max):
             return value
-        return whole_number(value) if name in self._integers and math.isfinite(value) else float(value)
+        return whole_number(value) if name in self.integers and math.isfinite(value) else float(value)
 
     def limits(self, name: str) -> list[Link]:
         """A variable's range, as conditions."""
-        extent, variable = self.extents[name], tree.symbol(name)
-        ends = ((extent.low, ">" if extent.open_low else ">="), (extent.high, "<" if extent.open_high else "<="))
-        return [Link(variable, relation, end, name, repr(end)) for end, relation in ends if end is not None]
+        return limits_of(tree.symbol(name), self.extents[name])
 
     def _detach_ends(self, name: str) -> None:
         """Turn an end that holds variables into a condition, and put a constant beyond it in its place."""
@@ -179,6 +177,12 @@ class Domain:
         self.conditions = [self.reduced(link) for link in self.conditions]
         if any(link.left.size + link.right.size > 20_000 for link in self.conditions):
             raise InputError("the equations among the conditions grow too large when solved. Give fewer of them.")
+
+
+def limits_of(variable: Expr, extent: Extent) -> list[Link]:
+    """That a variable, or each entry of an array, lies in a range, as conditions."""
+    ends = ((extent.low, ">" if extent.open_low else ">="), (extent.high, "<" if extent.open_high else "<="))
+    return [Link(variable, relation, end, variable.name, repr(end)) for end, relation in ends if end is not None]
 
 
 def _value_at(formula: Expr, values: Mapping[str, Fraction]) -> float:

@@ -158,7 +158,9 @@ def _on_claim(question: Question, alternatives: tuple[Link, ...]) -> tuple[Verdi
 def answer(question: Question) -> Verdict:
     """The verdict of the engine that suits the question."""
     if question.link.relation == AT_MOST_OF_ORDER:
-        raise InputError("orders of growth cannot be checked.")
+        from verification.claims.orders.check import check_order
+
+        return check_order(question)
     if question.is_scalar:
         return check_scalars(question)
     verdict = check_structured(question)

@@ -80,7 +80,9 @@ class Real:
         highest = top if math.isfinite(width) else reach
         far = anchor + side * 10 ** rng.uniform(min(-reach, highest), highest, count)
         unit = 10 ** np.clip(np.floor(np.log10(np.abs(body) + 1e-12)), -12, 22)
-        rounded = np.where(unit < 1, np.round(body / unit) / np.round(1 / unit), np.round(body / unit) * unit)
+        rounded = np.where(
+            unit < 1, np.round(body / unit) / np.round(1 / np.minimum(unit, 1)), np.round(body / unit) * unit
+        )
         kind = rng.choice(5, count, p=[0.55, 0.22, 0.04, 0.07, 0.12])
         return self.project(np.choose(kind, [body, near, far, rounded, anchor]), reach)
 

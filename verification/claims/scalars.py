@@ -30,16 +30,13 @@ _INTEGERS_PER_SAMPLE = 50
 def check_scalars(question: Question) -> Verdict:
     region = Domain(question.scope, question.conditions)
     problem = Relation(region.reduced(question.link), region)
-    return _in_own_variables(
-        _check(problem, question.statement, question.seed, question.effort, question.prove), region
-    )
+    return in_own_variables(_check(problem, question.statement, question.seed, question.effort, question.prove), region)
 
 
 def _check(problem: Relation, statement: str, seed: int, effort: float, prove: bool) -> Verdict:
     link = problem.link
-    size = len(tree.nodes(link.left, link.right, *(side for c in problem.domain.conditions for side in c[0:3:2])))
     side = bound_side(link)
-    budget = _lightened(_WITH_MEANS if problem.has_means else _PLAIN, size).scaled(effort)
+    budget = budget_for(problem, effort)
     search = Search(problem, budget, random_stream(seed), side)
     zeros = find_zeros(problem)
     landmarks = hints(problem, zeros, _INTEGERS_PER_SAMPLE * budget.samples)
@@ -67,12 +64,13 @@ def _check(problem: Relation, statement: str, seed: int, effort: float, prove: b
     return verdict
 
 
-def _lightened(budget: Budget, size: int) -> Budget:
-    """Less work for a very long statement, so that it too is answered in seconds."""
-    return budget.scaled(min(1, max(150 / size, 0.01)))
+def budget_for(problem: Relation, effort: float) -> Budget:
+    """The work of a search. A very long statement gets less, so that it too is answered in seconds."""
+    size = len(tree.nodes(*(side for link in (problem.link, *problem.domain.conditions) for side in link[0:3:2])))
+    return (_WITH_MEANS if problem.has_means else _PLAIN).scaled(min(1, max(150 / size, 0.01))).scaled(effort)
 
 
-def _in_own_variables(verdict: Verdict, region: Domain) -> Verdict:
+def in_own_variables(verdict: Verdict, region: Domain) -> Verdict:
     cases: dict[str, Any] = {
         name: region.shown(case)
         for name in ("witness", "tightest", "undefined_at")

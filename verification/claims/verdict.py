@@ -43,13 +43,14 @@ class Verdict(Result):
     ``proved_sizes`` lists the sizes and counts at which a statement with arrays or sums was proved. In a chain, the
     numbers describe the relation ``part``. For a statement written as text, ``domain``, ``conditions`` and ``seed``
     are what ``check_lemma`` needs to repeat the search, and if it is refuted, ``command`` is a line for a shell that
-    refutes it again.
+    refutes it again. Along ``path`` every constant of a refuted ``<~`` fails in the end.
     """
 
     statement: str
     verdict: str
     part: str | None = None
     witness: dict[str, Any] | None = None
+    path: str | None = None
     tightest: dict[str, Any] | None = None
     left: float | None = None
     right: float | None = None
@@ -106,6 +107,8 @@ class Verdict(Result):
         rows = [Row("verdict", self.verdict, tried if self.verdict == "held" else "")]
         if self.part:
             rows.append(Row("part", self.part))
+        if self.path:
+            rows.append(Row("path", self.path))
         if self._witness_lines:
             rows += [Row("" if k else "witness", line) for k, line in enumerate(self._witness_lines)]
         elif case := self.witness or self.tightest:

@@ -17,7 +17,7 @@ from theorycalc.formula.tree import Expr
 _BITS = 128
 
 
-class Inequality(NamedTuple):
+class Ordering(NamedTuple):
     small: Expr
     large: Expr
     strict: bool = False
@@ -26,7 +26,7 @@ class Inequality(NamedTuple):
 class Region:
     """The cases of the named variables that meet all the ``inequalities``, among which are the ends of their ranges."""
 
-    def __init__(self, names: Sequence[str], inequalities: Sequence[Inequality]) -> None:
+    def __init__(self, names: Sequence[str], inequalities: Sequence[Ordering]) -> None:
         self.inequalities = [each for each in inequalities if not _has_mean(each.large - each.small)]
         self._box = dict.fromkeys(names, EVERYTHING)
         self._spans: dict[Expr, Interval] = {}
@@ -47,7 +47,9 @@ class Region:
         if _has_mean(node):
             return UNDEFINED
         names = {arg: f"[{k}]" for k, arg in enumerate(node.args) if arg.symbols}
-        step = tree.rebuilt(node, tuple(tree.symbol(names[a]) if a in names else a for a in node.args)) if names else node
+        step = (
+            tree.rebuilt(node, tuple(tree.symbol(names[a]) if a in names else a for a in node.args)) if names else node
+        )
         span = interval_function(step, list(names.values()))(*map(self.span, names))
         return self._narrowed(node, span) if names and span.defined and node.op in ("add", "mul") else span
 

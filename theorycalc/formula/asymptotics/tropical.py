@@ -114,7 +114,9 @@ class Magnitudes:
         digits = {name: _digits(form.at(point) / unit) for name, form in variables.items()}
         top = next((level for level in range(_LEVELS) if any(own[level] for own in digits.values())), 0)
         whole = least_whole_multiple([own[top] for own in digits.values()])
-        return {name: Scale(tuple(map(tree.number, (whole * own[top], *own[top + 1 :])))) for name, own in digits.items()}
+        return {
+            name: Scale(tuple(map(tree.number, (whole * own[top], *own[top + 1 :])))) for name, own in digits.items()
+        }
 
     def _magnitude(self, node: Expr) -> LinearForm:
         op, args, span = node.op, node.args, self._region.span

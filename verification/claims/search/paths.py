@@ -10,7 +10,8 @@ from __future__ import annotations
 import heapq
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +30,8 @@ from theorycalc.language.logic import Link
 from verification.claims.domain import Domain
 from verification.claims.search.simple_constants import closed_forms
 
-_PARAMETER = "[t]"  # no variable of a user has this name
-_T = tree.symbol(_PARAMETER)
-_SPEEDS = (_T, _T**2, tree.power(2, _T))
+PARAMETER = tree.symbol("[t]")  # no variable of a user has this name
+_SPEEDS = (PARAMETER, PARAMETER**2, tree.power(2, PARAMETER))
 _SIGNS = {"<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1), "==": (0,), "!=": (-1, 1)}
 _MODERATE = 1e4  # a value beyond this, or nearer to a place than its reciprocal, is taken to be on its way there
 _CANDIDATES_PER_PATH = 25
@@ -54,13 +54,19 @@ class Path(NamedTuple):
 
     def at(self, t: Expr) -> dict[str, Expr]:
         """The exact case at one value of t. It may lie outside the domain if t is small."""
-        return {name: tree.substitute(value, {_PARAMETER: t}) for name, value in self.values.items()}
+        return {name: tree.substitute(value, {PARAMETER.name: t}) for name, value in self.values.items()}
 
     def __str__(self) -> str:
         letter = next(name for name in ("t", "s", "u", "τ") if name not in self.values)
         shown = self.at(tree.symbol(letter))
-        parts = [f"{name} = {value!r}" for name, value in shown.items() if name.isidentifier()]
-        return f"{', '.join(parts).replace(f'{letter}^(-1)', f'1/{letter}')} as {letter} → ∞"
+        return path_text([f"{name} = {value!r}" for name, value in shown.items() if name.isidentifier()], letter)
+
+
+def path_text(values: Sequence[str], letter: str) -> str:
+    """A path in words, from each variable's value as a formula in the letter."""
+    text = re.sub(rf"\*{letter}\^\(-1\)", f"/{letter}", ", ".join(values))
+    text = re.sub(rf"\b{letter}\^\(-1\)", f"1/{letter}", text)
+    return f"{text} as {letter} → ∞"
 
 
 class PathLimit(NamedTuple):
@@ -150,7 +156,7 @@ def eventual_sign(expr: Expr, path: Path) -> int | None:
 
 def _expansion(expr: Expr, path: Path, until: Callable[[Expansion], bool]) -> Expansion | None:
     try:
-        return expand(path.along(expr), _PARAMETER, until=until)
+        return expand(path.along(expr), PARAMETER.name, until=until)
     except InputError:
         return None
 
@@ -176,17 +182,22 @@ def paths(
     edges = [*(guard.expr for guard in guards), *(link.left - link.right for link in domain.conditions)]
     factors = list(dict.fromkeys(factor for edge in edges for factor in singularities.vanishing_factors(edge)))
     options = [_moves(domain, name, factors, None if near is None else near[name]) for name in names]
-    conditions = [*domain.conditions, *(limit for name in names for limit in domain.limits(name))]
     seen: set[tuple[Expr, ...]] = set()
     for moves in itertools.islice(_by_rank(options), _CANDIDATES_PER_PATH * most):
         # Where nothing goes like t, the path is a part of one that is tried anyway.
         if not any(move.speed == 0 for move in moves) or (path := _joined(names, moves)) is None:
             continue
-        if (key := tuple(path.values.values())) not in seen and all(_ends_up(link, path) for link in conditions):
+        if (key := tuple(path.values.values())) not in seen and stays_in(domain, path):
             seen.add(key)
             yield path
             if len(seen) == most:
                 return
+
+
+def stays_in(domain: Domain, path: Path) -> bool:
+    """Whether the path is shown to meet the ranges and the conditions from some t on."""
+    limits = (limit for name in domain.extents for limit in domain.limits(name))
+    return all(_ends_up(link, path) for link in (*domain.conditions, *limits))
 
 
 def _ends_up(condition: Link, path: Path) -> bool:
@@ -211,7 +222,7 @@ def _joined(names: list[str], moves: list[_Move]) -> Path | None:
     """The path of the moves; None if they follow each other in a circle, or divide by zero."""
     values = {name: move.value for name, move in zip(names, moves, strict=True)}
     for _ in names:
-        settled = {name: value for name, value in values.items() if value.symbols <= {_PARAMETER}}
+        settled = {name: value for name, value in values.items() if value.symbols <= {PARAMETER.name}}
         if len(settled) == len(values):
             return Path(values)
         try:
@@ -234,14 +245,14 @@ def _moves(domain: Domain, name: str, factors: list[Expr], near: float | None) -
         if end is None:
             approach(tree.ZERO, _SPEEDS, side, suggested=near is not None and side * near > _MODERATE)
     if extent.integer:
-        whole = [zero for zero in zeros if zero.symbols and _is_whole(zero, domain)]
+        whole = [zero for zero in zeros if zero.symbols and is_whole(zero, domain.integers)]
         moves += [_Move(1.5 + abs(step) / 4, zero + step) for zero in whole for step in (0, 1, -1)]
     else:
         gaps = [1 / speed for speed in _SPEEDS]
         places = [end for end in (extent.low, extent.high, tree.ZERO, *zeros) if end is not None]
         for place, side in itertools.product(dict.fromkeys(places), (1, -1)):
             if place.symbols:
-                moves += [_Move(1.5, place), _Move(1.5, place + side * gaps[0], 0)]
+                moves += [_Move(1.5, place), _Move(1.5, place + side * gaps[0], 0), _Move(2.5, place + side)]
             elif scalar.low <= (x := constant_value(place)) <= scalar.high and x != (scalar.low, scalar.high)[side > 0]:
                 approach(place, gaps, side, suggested=near is not None and 0 < side * (near - x) < 1 / _MODERATE)
     moves += _rests(domain, name, near)
@@ -255,17 +266,17 @@ def _rests(domain: Domain, name: str, near: float | None) -> list[_Move]:
     plain = scalar.project(np.array([*inside, scalar.low / 2 + scalar.high / 2][:1]), domain.space.reach)
     rests = {domain.exact_value(name, float(plain[0])): 0.75}
     for end, is_open in ((extent.low, extent.open_low), (extent.high, extent.open_high)):
-        if end is not None and not is_open and (not extent.integer or _is_whole(end, domain)):
+        if end is not None and not is_open and (not extent.integer or is_whole(end, domain.integers)):
             rests.setdefault(end, 2)
     if near is not None and (near in scalar.anchors or 1 / _MODERATE <= abs(near) <= _MODERATE):
         rests[domain.exact_value(name, near)] = 0
     return [_Move(rank, value) for value, rank in rests.items()]
 
 
-def _is_whole(expr: Expr, domain: Domain) -> bool:
-    """Whether a formula is whole in every case, by its form."""
+def is_whole(expr: Expr, integers: Collection[str]) -> bool:
+    """Whether a formula is whole by its form, given that these variables are."""
     return all(
-        domain.extents[node.name].integer
+        node.name in integers
         if node.op == "symbol"
         else node.value.denominator == 1
         if node.op == "number"

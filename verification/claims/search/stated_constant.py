@@ -63,13 +63,19 @@ def constant_remark(factor: Expr, rest: Expr, text: str) -> str:
     return f"in place of {plain(constant_value(factor), CONSTANT_DIGITS)} in {text}"
 
 
-def with_constant(problem: Relation, search: Search, limits: list[PathLimit], verdict: Verdict) -> Verdict:
-    """The verdict with the sharpest number that can replace the bound's constant, rounded so that the bound holds."""
+def with_constant(
+    problem: Relation, search: Search, limits: list[PathLimit], verdict: Verdict, *, as_factor: bool = False
+) -> Verdict:
+    """The verdict with the sharpest number that can replace the bound's constant, rounded so that the bound holds.
+
+    With ``as_factor`` the number goes before the whole bound, whatever constant that has.
+    """
     link, scaling = problem.link, search.scaling
     blank = replace(verdict, constant=None, notes=tuple(note for note in verdict.notes if note != STILL_RISING))
     if scaling is None:
         return blank
-    factor, rest = split_factor(scaling.ordered(link.left, link.right)[1])
+    bound = scaling.ordered(link.left, link.right)[1]
+    factor, rest = (tree.ONE, bound) if as_factor else split_factor(bound)
     stated = constant_value(factor)
     if not stated or not math.isfinite(stated):
         return blank
@@ -105,7 +111,7 @@ def with_constant(problem: Relation, search: Search, limits: list[PathLimit], ve
     crossed = any(scaling.direction * (ratio - value) > SAME_RATIO * ratio for value in opposed)
     if vanishing or crossed or not scaling.serves(ratio, search.readings):
         return blank
-    constant = _outermost(problem, scaling, extreme, limit, verdict)
+    constant = _outermost(problem, scaling, extreme, limit, verdict, (factor, rest))
     if constant is None:
         return blank
     if _ends_unread(search, scaling, extreme) if problem.has_means else _fails_far(problem, search, limits, constant):
@@ -142,11 +148,16 @@ def _ends_unread(search: Search, scaling: Scaling, extreme: Extreme) -> bool:
 
 
 def _outermost(
-    problem: Relation, scaling: Scaling, extreme: Extreme, limit: PathLimit | None, verdict: Verdict
+    problem: Relation,
+    scaling: Scaling,
+    extreme: Extreme,
+    limit: PathLimit | None,
+    verdict: Verdict,
+    split: tuple[Expr, Expr],
 ) -> float | None:
     """The printed decimal beyond what the most extreme case, the witness and the limit each call for."""
     other, bound = scaling.ordered(problem.link.left, problem.link.right)
-    factor, rest = split_factor(bound)
+    factor, rest = split
     stated = constant_value(factor)
     outward = scaling.direction if stated > 0 else -scaling.direction
     attained = None if problem.has_means else _value(other / rest, problem.domain.exact(extreme.point), outward)

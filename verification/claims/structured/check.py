@@ -25,12 +25,12 @@ class BestRatio(NamedTuple):
     """The largest ratio of the left side to the right that was found, and the ``case`` that has it.
 
     ``constant`` is that ratio rounded up; infinite if it seems unbounded, and None if no multiple of the right side
-    serves. It was ``rising`` if the cases nearest to where the search ended raised it.
+    serves. ``gain`` is the part of it that is due to the cases nearest to where the search ended.
     """
 
     constant: float | None
     case: dict[str, Any] | None
-    rising: bool
+    gain: float
     cases: int
     notes: tuple[str, ...]
 
@@ -62,9 +62,9 @@ def best_ratio(question: Question) -> BestRatio:
         confirmation.read_blanks()
         counts = _cases(exploration), coverage(exploration, confirmation.blanks)
         if (found := ratios.extreme()) is None:
-            return BestRatio(None, None, False, *counts)
+            return BestRatio(None, None, 0.0, *counts)
         judged = ratios.judged(found[0].point)
-        return BestRatio(found[1], shown(judged.layout, judged.point), found[0].rising, *counts)
+        return BestRatio(found[1], shown(judged.layout, judged.point), found[0].gain, *counts)
 
 
 def _sampled(question: Question) -> tuple[Exploration, Confirmation]:
