@@ -23,16 +23,18 @@ SHARP = [
     ("u^2/(2 + 2*u/3)", "(1+u)*log(1+u) - u", "u >= 0"),
     pytest.param("x/(1+x^2)*phi(x)", "1 - Phi(x)", "x >= 0", marks=slow),
     ("x/2", "floor(x)", "x >= 1"),
-    ("log(1+x)", "x/sqrt(1+x)", "x >= 0"),
-    ("1 + x + x^2/2", "exp(x)", "x >= 0"),
-    ("tanh(x)", "x", "x >= 0"),
-    ("ceil(x)", "2*x", "x >= 1/2"),
-    ("(n - 1)/2", "floor(n/2)", "n in 0..inf"),
-    ("x*sin(1/x)", "1", "x >= 1"),
+    pytest.param("log(1+x)", "x/sqrt(1+x)", "x >= 0", marks=slow),
+    pytest.param("1 + x + x^2/2", "exp(x)", "x >= 0", marks=slow),
+    pytest.param("tanh(x)", "x", "x >= 0", marks=slow),
+    pytest.param("ceil(x)", "2*x", "x >= 1/2", marks=slow),
+    pytest.param("(n - 1)/2", "floor(n/2)", "n in 0..inf", marks=slow),
+    pytest.param("x*sin(1/x)", "1", "x >= 1", marks=slow),
     ("a*c + b*d", "sqrt(a^2 + b^2)*sqrt(c^2 + d^2)", "a, b, c, d in R"),
     ("x*y*z", "((x + y + z)/3)^3", "x, y, z >= 0"),
     ("x*y", "x^2", "x >= 0, y <= x"),
     pytest.param("1 - Phi(x)", "phi(x)/x", "x > 0", marks=slow),
+    pytest.param("1 - Phi(x/s)", "s/x*phi(x/s)", "x, s > 0", marks=slow),
+    pytest.param("x/(2*y)", "floor(x/y)", "y > 0, x >= y", marks=slow),
     pytest.param("cosh(x)", "exp(x^2/2)", "x in R", marks=slow),
     pytest.param("(1 + 1/n)^n", "e", "n in 1..inf", marks=slow),
     pytest.param("2*phi(x)/(x + sqrt(x^2 + 4))", "1 - Phi(x)", "x >= 0", marks=slow),
@@ -46,6 +48,7 @@ def test_a_sharp_inequality_is_proved_but_not_when_false_by_1e_30(left, right, r
     assert prove(f"{left} <= {right} - 1e-30", ranges, effort=0.02).verdict != "proved"
 
 
+@slow
 def test_a_limit_closes_a_half_line_only_if_it_is_at_least_zero():
     tail = "1 - Phi(x) - x/(1+x^2)*phi(x)"
     assert prove(f"{tail} > 0", "x >= 0").verdict == "proved"
@@ -74,6 +77,10 @@ FALSE = [
     ("1/(x - 1e450)^2 >= 0", "x >= 0"),
     ("x*y*z < ((x + y + z)/3)^3", "x, y, z > 0"),
     ("x*y*z <= ((x + y + z)/3)^3", "x, y >= 0, z in R"),
+    ("1 - Phi(x/s) <= s^2/x*phi(x/s)", "x, s > 0"),
+    ("1 - Phi(x/s) <= phi(x/s)/x", "x, s > 0"),
+    ("tanh(x*s) <= x/s", "x, s > 0"),
+    ("floor(x/y) >= x/(2*y)", "y > 0, x >= 1"),
     ("x*y < x^2", "x > 0, y <= x"),
     ("x^2 + y^2 >= (2 + 1e-450)*x*y", "x, y in R"),
 ]

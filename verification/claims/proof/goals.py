@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
@@ -127,6 +128,19 @@ class Goal(NamedTuple):
         """The goal under only the conditions that do not mention the variable."""
         return self._replace(conditions=tuple(c for c in self.conditions if name not in c.expr.symbols))
 
+    def rescaled(self) -> Goal | None:
+        """The same goal with a positive variable set to 1, if scaling it along with another changes no sign."""
+        cones = [
+            name
+            for name in self.variables
+            if not (edge := self.box[name]).integer and {edge.low, edge.high} <= {0, math.inf, -math.inf}
+        ]
+        for pair in itertools.combinations(cones, 2):
+            units = self.positive.intersection(pair)
+            if units and all(_degree(sign.expr, pair) is not None for sign in (self.claim, *self.conditions)):
+                return self.within(min(units), Edge(Fraction(1), Fraction(1)))
+        return None
+
     def tidied(self) -> Goal | None:
         """The same goal with its fixed variables put in and its simple bounds moved into the box; None if empty."""
         box, conditions = dict(self.box), []
@@ -150,6 +164,24 @@ class Goal(NamedTuple):
         claim = self.claim._replace(expr=folded(self.claim.expr, fixed)) if fixed else self.claim
         goal = Goal(claim, box, tuple(conditions))
         return goal if box == self.box else goal.tidied()
+
+
+def _degree(expr: Expr, names: tuple[str, ...]) -> Fraction | None:
+    """k, if by the formula's form scaling the variables by any c > 0 multiplies it by cᵏ and keeps it defined."""
+    degrees: dict[Expr, Fraction] = {}
+    for node in tree.nodes(expr):
+        inner = [degrees[arg] for arg in node.args]
+        if node.op == "mul":
+            degrees[node] = sum(inner, Fraction(0))
+        elif node.op == "pow" and node.args[1].op == "number":
+            degrees[node] = inner[0] * node.args[1].value
+        elif node.op in ("add", "abs", "max", "min") and len(set(inner)) == 1:
+            degrees[node] = inner[0]
+        elif any(inner):
+            return None
+        else:
+            degrees[node] = Fraction(1 if node.name in names else 0)
+    return degrees[expr]
 
 
 def is_whole(expr: Expr, box: Mapping[str, Edge]) -> bool:

@@ -98,6 +98,8 @@ class Prover:
             return []
         if not f.symbols:
             return [] if self._constant_holds(goal.claim) else self._halves(goal, {})
+        if (rescaled := goal.rescaled()) and self._prove(rescaled, 200):
+            return []
         kink = next((node for node in tree.nodes(f) if node.symbols and switch(node)), None)
         if kink is not None:
             return self._cases(goal, kink, spans)
