@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula.numbers.rounding import Noisy
+from theorycalc.language.floats import small_matrices
 
 _UNSYMMETRIC_LOSS = 1e3  # an eigenvalue of a matrix that is not symmetric moves by more than the matrix does
 _NEARLY_SINGULAR = 0.1  # the share of the distance to a singular matrix that the error may reach
@@ -104,7 +105,7 @@ def chosen(condition: NDArray[np.bool_], then: Noisy, otherwise: Noisy) -> Noisy
 
 def eigenvalues(matrix: Noisy, *, symmetric_only: bool) -> Noisy:
     stack, slack = _readable(matrix)
-    values = np.asarray(np.linalg.eigvalsh(stack), dtype=float)[:, ::-1, None]
+    values = small_matrices.eigenvalues(stack)[:, ::-1, None]
     if not (symmetric := _is_symmetric(stack, slack)[:, 0, 0] | np.isnan(slack[:, 0, 0])).all():
         slack = np.where(symmetric[:, None, None], slack, np.nan if symmetric_only else _UNSYMMETRIC_LOSS * slack)
         if not symmetric_only:
@@ -117,14 +118,14 @@ def eigenvalues(matrix: Noisy, *, symmetric_only: bool) -> Noisy:
 def singular_values(matrix: Noisy) -> Noisy:
     """As many as the matrix's shorter side."""
     stack, slack = _readable(matrix)
-    return _with_error(np.asarray(np.linalg.svd(stack, compute_uv=False), dtype=float)[:, :, None], slack)
+    return _with_error(small_matrices.singular_values(stack)[:, :, None], slack)
 
 
 def spectral(matrix: Noisy, function: Callable[[Noisy], Noisy]) -> Noisy:
     """A function of a symmetric matrix. ``function`` takes the eigenvalues as a stack of vectors."""
     stack, slack = _readable(matrix)
     slack = np.where(_is_symmetric(stack, slack), slack, np.nan)
-    values, vectors = np.linalg.eigh(stack)
+    values, vectors = small_matrices.eigensystem(stack)
     # An eigenvalue that may be 0 is taken just above it, where a root has a value.
     values = np.where(np.abs(values[:, :, None]) <= slack, slack, values[:, :, None])
     image = function(Noisy(values, np.broadcast_to(slack, values.shape)))
@@ -133,7 +134,7 @@ def spectral(matrix: Noisy, function: Callable[[Noisy], Noisy]) -> Noisy:
 
 
 def exponential(matrix: Noisy) -> Noisy:
-    result = spectral(matrix, lambda x: Noisy(np.exp(x.value), np.exp(x.value) * np.expm1(x.error)))
+    result = spectral(matrix, lambda x: Noisy(value := np.exp(x.value), value * np.expm1(x.error)))
     stack, slack = _readable(matrix)
     general = (~_is_symmetric(stack, slack) & np.isfinite(slack))[:, 0, 0]
     if not general.any():

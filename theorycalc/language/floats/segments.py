@@ -20,6 +20,7 @@ FARTHEST = 690.0  # the coordinate at which the distance is about to leave the f
 _MOST_LANDMARKS = 6
 _CHUNK = 1 << 15  # points that are evaluated at once, so that they stay in the cache
 _SMOOTH_POINTS, _USUAL_POINTS = 50, 300  # that one case takes: of a finite integral, and of any other binder
+_STEPS_PER_CALL, _OPERATIONS_PER_POINT = 30, 3  # what a rule does with the values of a body
 _POINTS_PER_TERM = 2  # of ``Reading.work``
 
 
@@ -84,6 +85,7 @@ def body_at(batch: Batch, body: Expr, bound: str, rows: Rows, x: Array, *, whole
     flat, owners = x.ravel(), np.repeat(rows, x.shape[1])
     step = max(min(_CHUNK, _POINTS_PER_TERM * batch.reading.work // _cost(body)), 1)
     values, errors = [], []
+    batch.reading.charge(_STEPS_PER_CALL, _OPERATIONS_PER_POINT * len(flat))
     for start in range(0, len(flat), step):
         points = flat[start : start + step, None, None]
         given = Noisy.of(points) if whole else Noisy(points, EPS * np.abs(points))

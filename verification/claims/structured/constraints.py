@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from theorycalc.formula import tree
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.tree import ONE, ZERO, Expr
-from theorycalc.language import operations
+from theorycalc.language import operations, shapes
 from theorycalc.language.declarations import Extent, Scope
 from theorycalc.language.logic import SEMIDEFINITE, STRICT, Link
 from theorycalc.language.parts import Part, all_parts, free, is_scalar, shape_of
@@ -126,7 +127,7 @@ class Plan:
 
     ``checked`` are the conditions that construction does not ensure, and ``on_sizes`` those on sizes alone. The
     ``counts`` are the variables that set the length of a sum or a recursion. ``unbounded`` names those whose range
-    lacks an end.
+    lacks an end, and ``unsolved`` are the equations for which no construction is known.
     """
 
     def __init__(self, question: Question) -> None:
@@ -149,17 +150,36 @@ class Plan:
             for link in _limits(variable.symbol, variable.extent):
                 if not self._assign(link, [(variable, found) for found in [_constraints(link, variable)] if found]):
                     pending.append(link)
+        equations = [link for link in pending if link.relation == "=="]
+        for link in self._narrow_sets(equations):
+            pending.remove(link)
         self.on_sizes = [k for k in pending if _names(k) <= set(self.sizes) and is_scalar(k.left, k.right)]
-        self.has_equations = any(link.relation == "==" for link in pending)
+        self.has_equations = bool(equations)
+        self.unsolved: list[Link] = []
         # Equations leave the least freedom, and after them the conditions that few variables can meet.
         others = [link for link in pending if link not in self.on_sizes]
         for link in sorted(others, key=lambda link: (link.relation != "==", len(list(self._options(link))))):
             if not self._assign(link, list(self._options(link))):
                 self.checked.append(link)
+                real = [self._named[n] for n in _names(link) if n in self._named and not self._named[n].extent.integer]
+                if link.relation == "==" and any(variable.kind != "corners" for variable in real):
+                    self.unsolved.append(link)
         self.variables = [self._named[name] for name in self._order(self._earlier)]
         self.checked += [link for variable in self.variables for link in self._left_open(variable)]
         self.has_recursions = any(part.kind == "recursion" for part in all_parts(*question.formulas))
         self.counts = [name for name in self._named if name in _counted(question) and not self._named[name].shape]
+
+    def _narrow_sets(self, equations: list[Link]) -> list[Link]:
+        """Give a matrix the set that an equation names, as A′·A = I does. The result holds the equations so met."""
+        met = []
+        for kind in ("sym", "orthogonal", "projection"):
+            for variable, link in itertools.product(self._named.values(), equations):
+                wide = variable.kind in ("sym", "psd") if kind == "projection" else variable.is_unrestricted
+                if wide and {link.left - link.right, link.right - link.left} & _defining(kind, variable):
+                    variable.kind = kind
+                    met.append(link)
+                    self.checked += [link] if kind == "orthogonal" else []  # it fails if the columns are too many
+        return met
 
     @staticmethod
     def _order(earlier: dict[str, set[str]]) -> list[str]:
@@ -194,6 +214,19 @@ class Plan:
         implying = ("pd", variable.kind)
         if not any(other.symbol == floor and other.kind in implying for other in self.variables):
             yield Link(operations.least_eigenvalue(variable.symbol), ">" if variable.kind == "pd" else ">=", ZERO)
+
+
+def _defining(kind: str, variable: Variable) -> set[Expr]:
+    """The formulas whose vanishing puts the matrix in that set."""
+    if not shapes.is_matrix(variable.shape) or (kind != "orthogonal" and not shapes.is_square(variable.shape)):
+        return set()
+    matrix, transpose = variable.symbol, operations.transposed(variable.symbol)
+    if kind == "sym":
+        return {matrix - transpose}
+    if kind == "projection":
+        return {operations.matmul(matrix, matrix) - matrix, operations.raised(matrix, 2 * ONE, whole=True) - matrix}
+    grams = operations.matmul(transpose, matrix), operations.matmul(matrix, transpose)
+    return {gram - operations.identity(shape_of(gram)[0]) for gram in grams}
 
 
 def _names(link: Link) -> set[str]:

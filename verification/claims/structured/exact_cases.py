@@ -23,7 +23,7 @@ from theorycalc.formula.tree import ONE, Expr
 from theorycalc.language import operations
 from theorycalc.language.balls.evaluate import Value, exact_case
 from theorycalc.language.balls.numbers import Real
-from theorycalc.language.parts import is_scalar
+from theorycalc.language.parts import parts_of
 from verification.claims.structured import exact_points
 from verification.claims.structured.constraints import SEMIDEFINITE_SETS, SYMMETRIC, Bound, Level, Variable
 from verification.claims.structured.exact_points import Fractions, decimals
@@ -79,12 +79,16 @@ class _Repair:
         return np.asarray(np.frompyfunc(_fraction, 1, 1)(grid)), all(isinstance(item, fmpq) for item in grid.flat)
 
     def _constant(self, formula: Expr) -> Fractions:
-        """The value, as a formula such as √2 where it is not rational and scalars alone make it."""
+        """The value, as formulas such as √2 where it is not rational but all that it acts on is."""
         value, exact = self._at(formula)
-        if exact or not is_scalar(formula):
-            return value
         known = {n: tree.number(v) for n, v in self._case.items() if isinstance(v, Expr | Fraction | int)}
-        return np.full((1, 1), folded(formula, known), dtype=object)
+        parts = {} if exact else {part.name: self._at(part) for part in parts_of(formula)}
+        if exact or not all(is_exact for _, is_exact in parts.values()):
+            return value
+        for place in np.ndindex(value.shape):
+            items = {name: tree.number(np.broadcast_to(grid, value.shape)[place]) for name, (grid, _) in parts.items()}
+            value[place] = folded(formula, known | items)
+        return value
 
     def of(self, floats: Array) -> Fractions:
         variable = self._variable
@@ -108,8 +112,8 @@ class _Repair:
         variable, kind, digits = self._variable, self._variable.kind, self._digits
         if variable.matrix_bounds or kind in SEMIDEFINITE_SETS:
             return self._in_matrix_bounds(floats)
-        if kind == "orthogonal":
-            return exact_points.orthogonal(floats, digits)
+        if kind in ("orthogonal", "projection"):
+            return (exact_points.orthogonal if kind == "orthogonal" else exact_points.projection)(floats, digits)
         array = self._mirrored(decimals(floats, ALL_DIGITS if variable.extent.integer else digits))
         if kind == "ball" and (array * array).sum() > 1:
             return exact_points.unit_vector(floats, digits)

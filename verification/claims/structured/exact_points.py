@@ -110,16 +110,27 @@ def unit_vector(vector: Array, digits: int) -> Fractions:
 
 
 def orthogonal(matrix: Array, digits: int) -> Fractions:
-    """The product of the rounded Householder reflections that make the matrix diagonal, and of its signs."""
-    rest, side = matrix.copy(), len(matrix)
+    """Orthonormal columns, or rows if those are fewer, from the rounded Householder reflections of the matrix."""
+    rest, (side, columns) = matrix.copy(), matrix.shape
+    if side < columns:
+        return orthogonal(matrix.T, digits).T
     result = _in_flint(np.eye(side, dtype=object))
-    for k in range(side - 1):
+    for k in range(min(side - 1, columns)):
         normal = rest[:, [k]] * (np.arange(side) >= k)[:, None]
         normal[k] += math.copysign(np.linalg.norm(normal), normal[k, 0])
         rest -= normal * (2 * normal.T @ rest / (normal.T @ normal))
         exact = decimals(normal, digits)
         result -= result * _in_flint(exact) * _in_flint(exact.T * (2 / _square(exact)))
-    return np.asarray(_from_flint(result) * np.where(rest.diagonal() < 0, -1, 1).astype(object))
+    return np.asarray(_from_flint(result)[:, :columns] * np.where(rest.diagonal() < 0, -1, 1).astype(object))
+
+
+def projection(matrix: Array, digits: int) -> Fractions:
+    """The orthogonal projection on the span of the rounded eigenvectors whose eigenvalue is 1."""
+    values, vectors = np.linalg.eigh(matrix)
+    if values[-1] < 0.5:
+        return np.full(matrix.shape, Fraction(0))
+    basis = _in_flint(orthogonal(vectors[:, values >= 0.5], digits))
+    return _from_flint(basis * basis.transpose())
 
 
 def solving(slopes: Fractions, offset: Fractions, preferred: NDArray[np.intp]) -> Callable[[Fractions], Fractions]:

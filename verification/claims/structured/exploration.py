@@ -33,6 +33,7 @@ _COSTLIEST_BOUNDED = 3e8
 _GENERATION = 20 * _STEP  # the evolution strategy's own work
 
 _LENGTHS = (16, 128, 1000, 4000, 30_000, 250_000, 1_000_000)  # the stages of a variable that counts terms
+_FARTHEST = 1e15  # terms of a smooth sum; floats hold every whole number up to it
 _FEWEST, _PILOT, _MOST = 3, 24, 30_000  # cases in a batch
 _MOST_ENTRIES = 2_000_000  # of the variables of a batch
 _GENERATIONS = 50
@@ -50,6 +51,7 @@ class Group:
     fixed: float = 0
     each: float = 1
     tables: float = 0  # what the first batch cost, if it filled tables that later ones look up
+    whole: bool = False  # it holds every case of its stage
     unread: bool = False  # some of its sums or recursions were too long
 
     @property
@@ -94,6 +96,8 @@ class Exploration:
         for ladder, shares in zip(ladders, weights, strict=True):
             for stage, share in zip(ladder, shares, strict=True):
                 self._attempt(self.layout(stage), unit * share, endless=self._is_endless(stage, ladder[-1]))
+            if ladder[-1].longest == _LENGTHS[-1] and not self.plan.has_recursions:
+                self._attempt_far(self.layout(ladder[-1]._replace(longest=_FARTHEST)), unit)
         if self.plan.counts and not self.any_inside():
             self.skipped.clear()
             for sizes in self.choice.tuples[:1]:
@@ -104,7 +108,9 @@ class Exploration:
     @property
     def is_cut_short(self) -> bool:
         """Whether a size or a count may go on beyond the stages that were read."""
-        return bool(self.skipped) or any(group.layout.stage.longest == _LENGTHS[-1] for group in self.groups)
+        return bool(self.skipped) or any(
+            group.layout.stage.longest in (_LENGTHS[-1], _FARTHEST) for group in self.groups
+        )
 
     def any_failing(self) -> bool:
         return any((group.readings.safe_slack < 0).any() for group in self.groups)
@@ -144,6 +150,15 @@ class Exploration:
                 return
         self.read(layout, share, int(np.clip(share / max(each, 1) / 4, _FEWEST, _PILOT)))
 
+    def _attempt_far(self, layout: Layout, share: float) -> None:
+        """Go far beyond the stages if the sums are smooth, and so need not be read term by term."""
+        unread = self.reading.unread
+        farthest = layout.survey(layout.with_extreme_counts(layout.sample(self.rng, _PILOT), _PILOT)[:_FEWEST])
+        readable = self.reading.unread == unread and farthest.counted.any()
+        self.reading.unread = unread  # the note on where the search ended covers these
+        if readable:
+            self.read(layout, share)
+
     def read(self, layout: Layout, share: float, pilot: int = _PILOT, hints: Array | None = None) -> Group:
         """Add a group: a few cases show their cost, and then as many are read as the share of work allows."""
         group = Group(layout)
@@ -155,20 +170,22 @@ class Exploration:
         if self._kept() > kept:
             group.tables = group.fixed + len(points) * group.each
             self._measure(group, points)
-        count = int(
-            min(share / group.each, _MOST * self.effort, _MOST_ENTRIES * max(self.effort, 1) / (layout.width + 1))
-        )
-        for size in np.diff(np.linspace(0, count, 2 + count // self._batch_limit(group)).astype(int)).tolist():
-            if size >= pilot:
-                group.log.append(layout.survey(layout.sample(self.rng, size)))
-        if (members := layout.members(int(2 * share / group.each))) is not None:
-            group.log.append(layout.survey(members))
+        most = min(_MOST * self.effort, _MOST_ENTRIES * max(self.effort, 1) / (layout.width + 1))
+        count, limit = int(min(share / group.each, most)), self._batch_limit(group)
+        if (
+            members := layout.members(max(2 * count, _MOST if share > _MOST * group.each / 8 else _PILOT * 4))
+        ) is not None:
+            group.log += map(layout.survey, np.array_split(members, 1 + len(members) // limit))
+            group.whole = True
+        elif count >= pilot:
+            batches = 1 + count // limit
+            group.log += [layout.survey(layout.sample(self.rng, count // batches)) for _ in range(batches)]
         return group
 
     def _batch_limit(self, group: Group) -> int:
         """The most cases whose sums one batch reads whole."""
         longest = group.layout.stage.longest
-        return max(int(self.reading.work / min(group.each, longest * (group.layout.width + 1))), 1)
+        return max(int(self.reading.work / min(group.each, longest * (group.layout.width + 1))), _FEWEST)
 
     def _kept(self) -> int:
         return sum(len(table.value) for table in self.reading.tables.values())
@@ -192,7 +209,7 @@ class Exploration:
 
     def improve(self, score: Score, work: float = 1) -> None:
         """Descend at the small sizes, where it is quick, and at those where the score is lowest."""
-        groups = [g for g in self.groups if np.isfinite(score(g.readings)).any() and g.layout.width]
+        groups = [g for g in self.groups if np.isfinite(score(g.readings)).any() and g.layout.width and not g.whole]
         proper = [g for g in groups if 1 not in g.layout.sizes.values()] or groups
         small = sorted((g for g in proper if g.layout.width <= _ADAPTED), key=lambda group: group.order)
         chosen = [*small[:2], *sorted(groups, key=lambda group: _promise(group, score))[:1], *self._varied(proper)[1:]]

@@ -15,6 +15,7 @@ from theorycalc.formula.numbers.rounding import Noisy
 from theorycalc.language.floats.batch import Batch, Reading, stacked
 from theorycalc.language.logic import SEMIDEFINITE, STRICT, Link
 from verification.claims.search.problem import Readings, slack_of
+from verification.claims.search.space import distinct
 from verification.claims.structured.constraints import Plan, Variable
 from verification.claims.structured.placement import Placement
 from verification.claims.structured.sampling import REACH, Sampler, lengths
@@ -94,7 +95,8 @@ class Layout:
             axes.append(np.arange(low, high + 1))
         if not axes or not 0 < math.prod(map(len, axes)) <= limit:
             return None
-        return self.project(np.stack(np.meshgrid(*axes, np.zeros(1)), axis=-1).reshape(-1, self.width + 1))
+        points = self.project(np.stack(np.meshgrid(*axes, np.zeros(1)), axis=-1).reshape(-1, self.width + 1))
+        return points[distinct(points)]
 
     def terms(self, points: Array) -> Array:
         """The largest count of each case."""

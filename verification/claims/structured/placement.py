@@ -12,6 +12,7 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.formula.numbers.rounding import Noisy
 from theorycalc.formula.tree import ZERO, Expr
 from theorycalc.language.floats.batch import Batch, Rows
+from theorycalc.language.floats.small_matrices import eigensystem
 from theorycalc.language.parts import free
 from verification.claims.ranges import Real
 from verification.claims.structured.constraints import SEMIDEFINITE_SETS, SYMMETRIC, Level, Variable
@@ -88,6 +89,8 @@ class Placement:
             return own
         step = Real(0).sample(rng, count, REACH).reshape(-1, 1, 1)
         share = sampler.fractions(1, 1)
+        if math.isfinite(self._longest):  # counts are spread over their digits as well
+            share = np.where(rng.random(share.shape) < 0.3, (high - low + 1) ** -rng.random(share.shape), share)
         within = np.where(share == 1, high, low + share * (high - low))
         moved = np.where(np.isfinite(low), np.where(np.isfinite(high), within, low + step), high - step)
         return np.where((own < low) | (own > high) | ((rng.random(own.shape) < 0.6) & np.isfinite(moved)), moved, own)
@@ -99,7 +102,9 @@ class Placement:
         if kind in SYMMETRIC:
             return (sampler.symmetric if kind == "sym" else sampler.semidefinite)(rows) * sampler.scales()
         if kind == "orthogonal":
-            return sampler.bases(rows) @ sampler.bases(rows).mT
+            return (sampler.bases(max(rows, columns)) @ sampler.bases(max(rows, columns)).mT)[:, :rows, :columns]
+        if kind == "projection":
+            return sampler.contractions(rows)
         stack = sampler.general(rows, columns)
         if kind == "ball":
             return _unit(stack) * np.minimum(1.5 * sampler.fractions(1, 1), 1)
@@ -143,8 +148,10 @@ class Placement:
             stack = np.where(stack.any(axis=1, keepdims=True), stack, 1)
             return stack / stack.sum(axis=1, keepdims=True), none
         if variable.kind == "orthogonal":
-            left, _, right = np.linalg.svd(np.nan_to_num(stack))
+            left, _, right = np.linalg.svd(np.nan_to_num(stack), full_matrices=False)
             return left @ right, none
+        if variable.kind == "projection":
+            return _with_eigenvalues(symmetrised(stack), lambda values: np.round(np.clip(values, 0, 1))), none
         if variable.kind == "sym":
             return symmetrised(stack), none
         return (_unit(stack) if variable.kind == "sphere" else stack / np.maximum(lengths(stack), 1)), none
@@ -234,7 +241,7 @@ def _unusable(limit: Array) -> Array:
 
 
 def _with_eigenvalues(stack: Array, change: Callable[[Array], Array]) -> Array:
-    values, vectors = np.linalg.eigh(np.nan_to_num(stack))
+    values, vectors = eigensystem(np.nan_to_num(stack))
     return symmetrised(vectors * change(values)[:, None] @ vectors.mT)
 
 
@@ -244,7 +251,7 @@ def _root(gap: Array) -> tuple[Array, Array, Array]:
     diagonal = np.einsum("nii->ni", gap)
     values, vectors = diagonal, np.eye(gap.shape[1])
     if np.count_nonzero(gap) > np.count_nonzero(diagonal):
-        values, vectors = np.linalg.eigh(gap)
+        values, vectors = eigensystem(gap)
     noise = _ON_THE_SET * np.abs(values).max(axis=1, keepdims=True)
     roots = np.sqrt(np.maximum(values, 0))[:, None]
     inverse = (vectors * np.where((values > noise)[:, None], 1 / roots, 0)).mT

@@ -40,7 +40,11 @@ def shown(layout: Layout, point: Array) -> dict[str, Any]:
 
 def coverage(exploration: Exploration, blanks: list[Judged]) -> tuple[str, ...]:
     """Notes on all that was not searched or not read."""
-    return (*_ends(exploration), *_sizes(exploration), *_unread(exploration, blanks))
+    unsolved = (
+        f"the equation {link.text} could not be solved, so only the cases that happened to meet it were tried."
+        for link in exploration.plan.unsolved
+    )
+    return (*unsolved, *_ends(exploration), *_sizes(exploration), *_unread(exploration, blanks))
 
 
 def _ends(exploration: Exploration) -> Iterator[str]:

@@ -66,6 +66,7 @@ class Sampler:
                 (4, lambda n: rng.random((n, length))),
                 (2, lambda n: np.ones((n, length))),
                 (4, power_law),
+                (1, lambda n: np.sin(index / (length + 1) * np.pi / rng.integers(1, 3, (n, 1)))),
                 (2, lambda n: np.exp(-(10 ** column(n, -math.log10(length) - 0.5, 0.5)) * (index - 1))),
                 (2, lambda n: np.where(leading(n), 1.0, 0.0)),
                 (2, lambda n: np.where(leading(n), 1, 10 ** -(column(n, 0, 2) ** 3))),
