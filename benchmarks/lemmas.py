@@ -166,9 +166,8 @@ def main():
         if rows[statement] in REFERENCE:
             ratios.append(verdict.cases / seconds / rate)
         found = "fails" if failed else "passes"
-        print(
-            f"  {statement}: {verdict.verdict}, {verdict.cases / seconds:,.0f} a second; Hypothesis {found}, {rate:,.0f}"
-        )
+        print(f"  {statement}")
+        print(f"    {verdict.verdict}, {verdict.cases / seconds:,.0f} cases a second; Hypothesis {found}, {rate:,.0f}")
     ratio = statistics.median(ratios)
     structured, scalar = (statistics.median(timed(row)[1] for row in some) for some in (REFERENCE, SCALAR))
     return all(

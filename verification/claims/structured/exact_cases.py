@@ -86,7 +86,9 @@ class _Repair:
         if exact or not all(is_exact for _, is_exact in parts.values()):
             return value
         for place in np.ndindex(value.shape):
-            items = {name: tree.number(np.broadcast_to(grid, value.shape)[place]) for name, (grid, _) in parts.items()}
+            items = {
+                name: tree.number(np.broadcast_to(grid, value.shape).item(place)) for name, (grid, _) in parts.items()
+            }
             value[place] = folded(formula, known | items)
         return value
 

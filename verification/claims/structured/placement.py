@@ -151,7 +151,7 @@ class Placement:
             left, _, right = np.linalg.svd(np.nan_to_num(stack), full_matrices=False)
             return left @ right, none
         if variable.kind == "projection":
-            return _with_eigenvalues(symmetrised(stack), lambda values: np.round(np.clip(values, 0, 1))), none
+            return _with_eigenvalues(symmetrised(stack), lambda values: np.where(values > 0.5, 1.0, 0.0)), none
         if variable.kind == "sym":
             return symmetrised(stack), none
         return (_unit(stack) if variable.kind == "sphere" else stack / np.maximum(lengths(stack), 1)), none
