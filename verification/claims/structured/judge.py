@@ -21,7 +21,7 @@ from theorycalc.language import operations, shapes
 from theorycalc.language.balls.case import ExactCase
 from theorycalc.language.balls.evaluate import MAX_TERMS, Value, exact_case
 from theorycalc.language.balls.numbers import Grid, Real, entries, whole
-from theorycalc.language.declarations import Extent, Scope
+from theorycalc.language.declarations import Scope
 from theorycalc.language.logic import SEMIDEFINITE, STRICT, Link
 from theorycalc.language.parts import BINDERS, Part, all_parts, free, infinite_side, is_scalar, leaves_of, shape_of
 from theorycalc.language.writing import domain_texts
@@ -123,7 +123,7 @@ class CaseJudge:
             if extent.integer and not (number.op == "number" and number.value.denominator == 1):
                 return f"{name} must be a whole number"
         for name, members in self._scope.arrays.items():
-            rows, array, shape = values[name], case.values[name], case.dimensions(_variable(name, self._scope))
+            rows, array, shape = values[name], case.values[name], case.dimensions(Part("ones", shape=members.shape))
             if not isinstance(rows, Sequence) or array.shape != shape:
                 return f"{name} must be {shapes.described(shape)}"
             if members.entries.integer and any(whole(item) is None for item in entries(array)):
@@ -152,28 +152,28 @@ def _array_work(array: Grid) -> int:
     return _WORK_PER_VARIABLE + int(array.size * (1 + min(array.shape) // 4))
 
 
-def _variable(name: str, scope: Scope) -> Part:
-    return Part("variable", shape=scope.arrays[name].shape, data=name)
+def variable_of(name: str, scope: Scope) -> Expr:
+    """The formula that stands for a number or an array of the scope."""
+    return Part("variable", shape=scope.arrays[name].shape, data=name) if name in scope.arrays else tree.symbol(name)
+
+
+def range_links(name: str, scope: Scope) -> list[Link]:
+    """The range of a number, or of an array's entries, as relations."""
+    variable, members = variable_of(name, scope), scope.arrays.get(name)
+    extent = members.entries if members else scope.extents[name]
+    ends = ((extent.low, ">" if extent.open_low else ">="), (extent.high, "<" if extent.open_high else "<="))
+    links = [Link(variable, relation, end) for end, relation in ends if end is not None]
+    if members and members.kind == "corners":
+        links.append(Link((variable - links[0].right) * (variable - links[1].right), "==", tree.ZERO))
+    return links
 
 
 def _ranges(scope: Scope) -> list[tuple[Link, str]]:
-    """The ranges of the numbers and of the arrays' entries as relations, each with its wording."""
-    links = [(name, link) for name, extent in scope.extents.items() for link in _ends(tree.symbol(name), extent)]
-    for name, members in scope.arrays.items():
-        array, (low, high) = _variable(name, scope), (members.entries.low, members.entries.high)
-        links += [(name, link) for link in _ends(array, members.entries)]
-        if members.kind == "corners" and low is not None and high is not None:
-            links.append((name, Link((array - low) * (array - high), "==", tree.ZERO)))
+    """All the ranges as relations, each with its wording. Those with constant ends come first."""
+    links = [(name, link) for name in (*scope.extents, *scope.arrays) for link in range_links(name, scope)]
     texts = domain_texts(scope)
-    return [
-        (_comparable(link), f'the range "{name} in {texts[name]}"')
-        for name, link in sorted(links, key=lambda pair: len(free(pair[1].right)))
-    ]
-
-
-def _ends(variable: Expr, extent: Extent) -> list[Link]:
-    ends = ((extent.low, ">" if extent.open_low else ">="), (extent.high, "<" if extent.open_high else "<="))
-    return [Link(variable, relation, end) for end, relation in ends if end is not None]
+    links.sort(key=lambda pair: len(free(pair[1].right)))
+    return [(_comparable(link), f'the range "{name} in {texts[name]}"') for name, link in links]
 
 
 @lru_cache(maxsize=256)
