@@ -8,15 +8,13 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
 
 from theorycalc.formula.exact.ratios import as_fraction
 from theorycalc.language.balls import matrices
 from theorycalc.language.balls.numbers import grid, real
 from theorycalc.language.declarations import SetKind
 from verification.claims.drawing.numbers import SIMPLE, Choose, Span, simple_members, spread
-
-Fractions = NDArray[np.object_]  # with two axes
+from verification.claims.structured.exact_points import Fractions
 
 _STYLES = ("plain", "constant", "sparse", "low rank", "equal", "plain", "power law", "generic")
 _SIMPLE_STYLES = (*_STYLES[:6], "plain", "plain")
@@ -32,8 +30,8 @@ def fractions(rows: Sequence[Sequence[Fraction | int]]) -> Fractions:
     return np.array([[Fraction(item) for item in row] for row in rows], dtype=object)
 
 
-def identity(size: int) -> Fractions:
-    return fractions(np.eye(size, dtype=int).tolist())
+def identity(rows: int, columns: int | None = None) -> Fractions:
+    return fractions(np.eye(rows, columns, dtype=int).tolist())
 
 
 def product(left: Fractions, right: Fractions) -> Fractions:
@@ -53,7 +51,8 @@ def draw_array(
         other = others[choose(len(others))]
         if not varied or kind not in ("box", "sym", "psd", "pd") or choose(2) == 0:
             return other
-        return other + _SMALL[choose(len(_SMALL))] * draw_array(choose, kind, shape, Span(), (), varied=False)
+        nudge = _SMALL[choose(len(_SMALL))]
+        return np.asarray(other + nudge * draw_array(choose, kind, shape, Span(), (), varied=False))
     members = tuple(span.ends) if kind == "corners" else simple_members(span) or (Fraction(0),)
     count = shape[0] * shape[1]
     pick = choose if count <= _MOST_CHOSEN else seeded(choose(_SEEDS))
@@ -85,7 +84,7 @@ def _styled(choose: Choose, style: str, array: Fractions, span: Span, rest: Frac
         decay = np.array([top * Fraction(k**power) ** -1 for k in range(1, max(rows, columns) + 1)], dtype=object)
         if min(rows, columns) == 1:
             return decay.reshape(array.shape)
-        return fractions(np.eye(rows, columns, dtype=int).tolist()) * decay[:rows, None]
+        return np.asarray(identity(rows, columns) * decay[:rows, None])
     if style == "generic":
         step = seeded(1 + choose(_SEEDS))
         return fractions([[spread(span, step(_SEEDS)) for _ in range(columns)] for _ in range(rows)])
@@ -94,13 +93,13 @@ def _styled(choose: Choose, style: str, array: Fractions, span: Span, rest: Frac
 
 def _as_member(choose: Choose, kind: SetKind, array: Fractions, span: Span, *, varied: bool) -> Fractions:
     if kind == "corners":
-        return np.where(2 * array > sum(span.ends), span.ends[1], span.ends[0])  # type: ignore[arg-type]
+        return fractions([[span.ends[1 if 2 * item > sum(span.ends) else 0] for item in row] for row in array])
     if kind == "orthogonal":
         return _reflections(array)
     if kind in ("psd", "pd"):
         gram = product(array, array.T)
         shift = 0 if kind == "psd" else _SMALL[choose(len(_SMALL)) if varied else 0]
-        return gram + shift * identity(len(array))
+        return np.asarray(gram + shift * identity(len(array)))
     array = onto(kind, array, FINE if varied else COARSE)
     return array / (1 + choose(4)) if kind == "ball" else array
 
@@ -110,20 +109,16 @@ def onto(kind: SetKind, array: Fractions, denominator: int) -> Fractions:
     if kind in ("sym", "psd", "pd"):
         return np.where(np.tri(len(array), dtype=bool), array.T, array)
     if kind == "simplex":
-        return abs(array) / total if (total := abs(array).sum()) else _first_axis(array)
+        return abs(array) / total if (total := abs(array).sum()) else identity(len(array), 1)
     if kind == "sphere" or (kind == "ball" and (array * array).sum() > 1):
         return _onto_sphere(array, denominator)
     return array
 
 
-def _first_axis(like: Fractions) -> Fractions:
-    return fractions(np.eye(*like.shape, dtype=int).tolist())
-
-
 def _onto_sphere(vector: Fractions, denominator: int) -> Fractions:
     """A rational point in about that direction: any rational point of a plane projects stereographically to one."""
     if not vector.any():
-        return _first_axis(vector)
+        return identity(len(vector), 1)
     vector = vector / abs(vector).max()
     square = (vector * vector).sum()
     root = Fraction(math.isqrt(square.numerator), math.isqrt(square.denominator))

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 from flint import fmpq
@@ -23,9 +24,9 @@ from theorycalc.language.declarations import Extent, Scope
 from theorycalc.language.logic import SEMIDEFINITE, STRICT, Link
 from theorycalc.language.parts import free
 from verification.claims.drawing import arrays, repair
-from verification.claims.drawing.arrays import Fractions
 from verification.claims.drawing.numbers import SIMPLE, Choose, Span, draw_number
 from verification.claims.question import Question
+from verification.claims.structured.exact_points import Fractions
 from verification.claims.structured.judge import CaseJudge, range_links, variable_of
 
 _BITS = 128
@@ -38,6 +39,9 @@ _ROUNDING = Fraction(
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", SEMIDEFINITE: ">>="}
 
 Drawn = Mapping[str, Fractions]  # a number is 1 × 1
+
+_between_numbers = lru_cache(maxsize=256)(Link.between_numbers)
+_without_means = lru_cache(maxsize=256)(operations.means_as_integrals)
 
 
 class CaseBuilder:
@@ -125,7 +129,9 @@ class _Step:
     """Draws one variable, within its ``ends`` and under the ``conditions``, once the earlier ones are known."""
 
     def __init__(self, name: str, scope: Scope, ends: list[Link], conditions: list[Link], *, varied: bool) -> None:
-        self.name, self._scope, self._varied, self._conditions = name, scope, varied, conditions
+        self.name, self._scope, self._varied = name, scope, varied
+        # Scaling keeps a condition that has 0 for a side, so those are met first.
+        self._conditions = sorted(conditions, key=lambda link: tree.ZERO not in (link.left, link.right))
         self._set = members = scope.arrays.get(name)
         self._kind = members.kind if members else "box"
         self._integer = (members.entries if members else scope.extents[name]).integer
@@ -165,8 +171,8 @@ class _Step:
         bounds = [(relation, value) for relation, value in found if value is not None]
         if self._set is None:
             for relation, value in bounds:
-                for end in value.flat:
-                    span = span.narrowed(relation, end)  # type: ignore[arg-type]
+                for end in value.ravel().tolist():
+                    span = span.narrowed(relation, end)
             number = draw_number(choose, self._affordable(span), varied=self._varied)
             return None if number is None else arrays.fractions([[number]])
         rows, columns = (int(drawn[size][0, 0]) if isinstance(size, str) else size for size in self._set.shape)
@@ -229,11 +235,18 @@ class _Step:
                 return None if sides is None else sides[1] - sides[0]
 
             for place in repair.places(gap, equation=link.relation == "=="):
-                yield arrays.fractions(np.frompyfunc(round, 1, 1)(moved(place))) if self._integer else moved(place)
+                found = (
+                    arrays.fractions([[round(item) for item in row] for row in moved(place)])
+                    if self._integer
+                    else moved(place)
+                )
+                if found.any():
+                    yield found
+        yield 0 * value  # meets many conditions, and so comes last
 
     def _sides(self, link: Link, case: Drawn) -> tuple[Fraction, Fraction] | None:
         """Two numbers, of which the second is the larger where an inequality holds."""
-        plain = link.between_numbers()
+        plain = _between_numbers(link)
         left, right = (self._evaluated(side, case) for side in (plain.left, plain.right))
         if left is None or right is None:
             return None
@@ -256,7 +269,7 @@ class _Step:
         needed = as_case({name: case[name] for name in free(formula)}, self._scope)
         with working_precision(_BITS):
             try:
-                values = exact_case(needed, _TERMS)(operations.means_as_integrals(formula))
+                values = exact_case(needed, _TERMS)(_without_means(formula))
             except (Undefined, InputError):
                 return None
             rows = [[_rounded(item, relation) for item in row] for row in values]
@@ -265,7 +278,7 @@ class _Step:
 
 def _scale(link: Link) -> int:
     """Against what the rounding of a side that should be 0 is measured."""
-    return 1 if tree.ZERO in link.between_numbers()[0:3:2] else 0
+    return 1 if tree.ZERO in _between_numbers(link)[0:3:2] else 0
 
 
 def _rounded(value: Real, relation: str) -> Fraction | None:
@@ -283,11 +296,11 @@ def _within(array: Fractions, span: Span, bounds: list[tuple[str, Fractions]]) -
     if span == Span() and not bounds:
         return array
     array, limits = array.copy(), [(relation, np.broadcast_to(value, array.shape)) for relation, value in bounds]
-    for place in np.ndindex(array.shape):
+    for i, j in np.ndindex(array.shape):
         own = span
         for relation, value in limits:
-            own = own.narrowed(relation, value[place])
-        if (member := own.nearest_member(array[place])) is None:
+            own = own.narrowed(relation, value[i, j])
+        if (member := own.nearest_member(array[i, j])) is None:
             return None
-        array[place] = member
+        array[i, j] = member
     return array

@@ -6,7 +6,7 @@ import contextlib
 import random
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -15,18 +15,18 @@ from verification.claims.ranges import Integer
 from verification.claims.search.global_random import keeping_global_generators
 from verification.claims.search.space import Space, complexity
 
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+T = TypeVar("T")
+
 _ROUND = (0.0, 1.0, -1.0, 2.0, 0.5, 3.0, -2.0, 10.0, 0.1, 4.0, 5.0, -0.5, 100.0, 0.01)
 _MOST_DRAWN = 12
 _MOST_ROUNDED = 60
 
 
 def generate(space: Space, near: Array, fails: Callable[[Array], bool], *, examples: int, seed: int) -> Array | None:
-    """The simplest failing case that Hypothesis finds by putting round numbers into the case ``near``.
-
-    The strategy draws only booleans. For numbers, Hypothesis mixes in the constants of whichever modules happen to be
-    imported, so that a seed would not fix the result, and it caches them in the current folder.
-    """
-    import hypothesis
+    """The simplest failing case that Hypothesis finds by putting round numbers into the case ``near``."""
     from hypothesis import strategies as st
 
     ladders = [_ladder(space, name) for name in space.scalars]
@@ -48,7 +48,20 @@ def generate(space: Space, near: Array, fails: Callable[[Array], bool], *, examp
                 known[point.tobytes()] = fails(point)
         return known.get(point.tobytes(), False)
 
-    def run() -> Array | None:
+    strategy = st.tuples(*[st.tuples(*[st.booleans()] * 5)] * len(columns))
+    choices = simplest_example(strategy, condition, examples=examples, seed=seed)
+    return None if choices is None else build(choices)
+
+
+def simplest_example(strategy: SearchStrategy[T], wanted: Callable[[T], bool], *, examples: int, seed: int) -> T | None:
+    """What Hypothesis finds and shrinks, leaving the caller's settings and generators alone.
+
+    The strategy must draw only booleans. For numbers, Hypothesis mixes in the constants of whichever modules happen to
+    be imported, so that a seed would not fix the result, and it caches them in the current folder.
+    """
+    import hypothesis
+
+    def run() -> T | None:
         # Everything is spelt out, because the caller's own profile supplies whatever is not.
         settings = hypothesis.settings(
             max_examples=examples,
@@ -60,9 +73,9 @@ def generate(space: Space, near: Array, fails: Callable[[Array], bool], *, examp
             verbosity=hypothesis.Verbosity.quiet,
             backend="hypothesis",
         )
-        strategy = st.tuples(*[st.tuples(*[st.booleans()] * 5)] * len(columns))
-        with keeping_global_generators(), contextlib.suppress(hypothesis.errors.NoSuchExample):
-            return build(hypothesis.find(strategy, condition, settings=settings, random=random.Random(seed)))
+        none_found = hypothesis.errors.NoSuchExample, hypothesis.errors.Unsatisfiable
+        with keeping_global_generators(), contextlib.suppress(*none_found):
+            return hypothesis.find(strategy, wanted, settings=settings, random=random.Random(seed))
         return None
 
     if hypothesis.currently_in_test_context():

@@ -14,6 +14,7 @@ from verification.claims.structured.confirmation import Confirmation, Judged
 from verification.claims.structured.exploration import Exploration
 from verification.claims.structured.ratios import Ratios, side_with_constant, with_sharpest
 from verification.claims.structured.report import coverage, curves, shown
+from verification.claims.structured.shrinking import refuted
 from verification.claims.verdict import Verdict, written
 
 _TIGHT_CANDIDATES = 6
@@ -47,7 +48,7 @@ def check_structured(question: Question) -> Verdict:
         # Once it fails, what is left to find is the constant, and smaller sizes.
         exploration.improve(ratios.scaling.score if ratios and failing else exploration.score)
         confirmation.read_blanks()
-        reported = confirmation.witness() or _tightest(exploration, confirmation)
+        reported = confirmation.simplest(confirmation.witness()) or _tightest(exploration, confirmation)
         verdict = _verdict(exploration, confirmation, reported)
         return with_sharpest(verdict, ratios, exploration) if ratios else verdict
 
@@ -127,17 +128,10 @@ def _verdict(exploration: Exploration, confirmation: Confirmation, reported: Jud
     notes = coverage(exploration, confirmation.blanks)
     if reported is None:
         return replace(verdict, verdict="inconclusive", notes=(_NOWHERE if undefined else _UNREADABLE, *notes))
-    layout, point, _, judgement = reported
+    layout, point, case, judgement = reported
     verdict = replace(verdict, _curves=curves(exploration, layout, point))
     if judgement.status == "violated":
-        return replace(
-            verdict,
-            verdict="refuted",
-            witness=shown(layout, point),
-            left=judgement.left,
-            right=judgement.right,
-            slack=judgement.slack,
-        )
+        return refuted(verdict, exploration.question, case, judgement)
     if not math.isfinite(judgement.slack):
         judgement = Case("unresolved", *(float(field[0]) for field in layout.survey(point[None])[1:5]))
     verdict = replace(

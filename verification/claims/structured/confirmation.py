@@ -16,6 +16,8 @@ from verification.claims.structured.exact_cases import ALL_DIGITS, exact_case_of
 from verification.claims.structured.exploration import Exploration, Group
 from verification.claims.structured.judge import CaseJudge
 from verification.claims.structured.layout import Layout, Stage
+from verification.claims.structured.shrinking import generated_witness, shrunk
+from verification.claims.structured.simpler import floats_of
 
 _DIGITS = (2, 4, 8, ALL_DIGITS)  # to which a suspect is rounded, in turn
 _SUSPECTS = 4  # of one group
@@ -83,6 +85,18 @@ class Confirmation:
                 return self._at_least_sizes(group, found)
         violated = (judged for judged in self.blanks if judged.judgement.status == "violated")
         return next(violated, None) or self._among_ties()
+
+    def simplest(self, witness: Judged | None) -> Judged | None:
+        """The witness shrunk; without one, any that Hypothesis finds."""
+        exploration, question = self._exploration, self._exploration.question
+        case = shrunk(question, self.judge, witness.case) if witness else generated_witness(question, self.judge)
+        if case is None or (witness and case == witness.case):
+            return witness
+        if (judgement := self.judge(case)).status != "violated":
+            return witness
+        layout = exploration.layout(Stage(tuple((n, int(floats_of(case[n]).item())) for n in exploration.plan.sizes)))
+        point = np.concatenate([*(floats_of(case[name]).ravel() for name in layout.block), [0.0]])
+        return Judged(layout, point, case, judgement)
 
     def _suspects(self, group: Group) -> list[tuple[Group, Array]]:
         """The clear violations: the worst among the cases of moderate size first, and then others of every depth."""

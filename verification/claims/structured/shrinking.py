@@ -2,16 +2,226 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 
+import numpy as np
+from numpy.typing import NDArray
+
+from theorycalc.core.errors import InputError
+from theorycalc.core.floats import Array
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.tree import ONE, ZERO
+from theorycalc.language import operations
 from theorycalc.language.balls.evaluate import Value
-from theorycalc.language.logic import SEMIDEFINITE, Link
+from theorycalc.language.declarations import Scope
+from theorycalc.language.floats.evaluate import batch_of, new_reading
+from theorycalc.language.logic import SEMIDEFINITE, STRICT, Link
 from theorycalc.language.parts import shape_of
 from verification.claims.exact_cases import case_lines, in_floats, numbers_of
 from verification.claims.question import Question
-from verification.claims.search.problem import Case
+from verification.claims.search.problem import Case, random_stream
+from verification.claims.search.shrinking import simplest_example
+from verification.claims.structured import simpler
+from verification.claims.structured.judge import CaseJudge, range_links, variable_of
+from verification.claims.structured.layout import shortfall_of
+from verification.claims.structured.simpler import ExactValues, case_complexity, entries_in, floats_of
 from verification.claims.verdict import Verdict
+
+_EXAMPLES, _STRICT_EXAMPLES, _COSTLY_EXAMPLES = 12, 40, 5  # a strict relation is refuted by any exact tie
+_SHRINKS = 40  # cases that Hypothesis may try once it has a witness
+_WORK = 25_000  # as the judge counts it: about a quarter of a second
+_SCREENING_WORK = 60
+_MOST_GENERATED = 300  # entries of a case that Hypothesis draws
+_MOST_ROUNDED = 3000
+_FEW = 40  # entries of a case that are redrawn as whole numbers, and shrunk one by one
+_WHOLE_CASES = 2000
+_TRIES = 3  # judgements for one kind of change
+_ROUNDS = 4
+
+
+class _Spent(BaseException):
+    """Ends Hypothesis's work, which would take an Exception for a failure to shrink."""
+
+
+class _Screen:
+    """Floats that spare the judge the cases that surely hold, or surely lie outside the domain."""
+
+    def __init__(self, question: Question) -> None:
+        question = question.with_means_as_integrals()
+        self._scope, self._reading = question.scope, new_reading()
+        names = (*self._scope.extents, *self._scope.arrays)
+        self._limits = [*question.conditions, *(link for name in names for link in _set_links(name, self._scope))]
+        self._failure = question.link.negated()
+
+    def in_stacks(self, stacks: Mapping[str, Array], count: int, *, clear: bool) -> NDArray[np.bool_]:
+        """Which cases may fail; if ``clear``, which are seen to. They must have the same sizes."""
+        sizes = {name: int(stacks[name][0, 0, 0]) for name in self._scope.sizes}
+        batch = batch_of(count, sizes, {n: stack for n, stack in stacks.items() if n not in sizes}, self._reading)
+        with np.errstate(all="ignore"):
+            if not clear:
+                tie = self._failure._replace(relation="==")
+                return np.asarray((shortfall_of(batch, self._failure.negated()) > 0) | (shortfall_of(batch, tie) == 0))
+            return np.all([shortfall_of(batch, link) == 0 for link in (self._failure, *self._limits)], axis=0)
+
+    def __call__(self, cases: Sequence[ExactValues], *, clear: bool) -> list[ExactValues]:
+        floats: dict[int, Array] = {}  # most values are shared among the cases
+        for value in (value for case in cases for value in case.values()):
+            if id(value) not in floats:
+                floats[id(value)] = floats_of(value)
+        stacks = {name: np.array([floats[id(case[name])] for case in cases]) for name in cases[0]}
+        return list(itertools.compress(cases, self.in_stacks(stacks, len(cases), clear=clear)))
+
+
+def _set_links(name: str, scope: Scope) -> list[Link]:
+    """What a change of one entry can break: the ranges, and the sets that are thin or curved."""
+    variable, kind = variable_of(name, scope), scope.arrays[name].kind if name in scope.arrays else "box"
+    if kind in ("psd", "pd"):
+        return [Link(operations.least_eigenvalue(variable), ">=", ZERO)]
+    if kind in ("sphere", "ball", "simplex"):
+        size = operations.total(variable if kind == "simplex" else variable**2)
+        return [Link(size, "<=" if kind == "ball" else "==", ONE)]
+    return range_links(name, scope)
+
+
+def generated_witness(question: Question, judge: CaseJudge) -> ExactValues | None:
+    """The simplest witness that Hypothesis generates and shrinks, among small cases made from small whole numbers.
+
+    These are full of exact coincidences, such as a singular matrix, which floats can only call unsure.
+    """
+    from verification.claims.strategies import exact_strategy
+
+    scope, screen = question.scope, _Screen(question)
+    if not (scope.extents or scope.arrays) or _least_entries(scope) > _MOST_GENERATED:
+        return None
+    examples = _COSTLY_EXAMPLES if judge.costly else _STRICT_EXAMPLES if question.link.relation in STRICT else _EXAMPLES
+    allowance, tried = judge.work + _WORK * max(question.effort, 1), itertools.count()
+    known: dict[str, bool] = {}
+    found: list[ExactValues] = []
+
+    def fails(case: ExactValues) -> bool:
+        if judge.work > allowance or (found and next(tried) > (_TRIES if judge.costly else _SHRINKS)):
+            raise _Spent
+        if (key := repr(case)) not in known:
+            known[key] = bool(screen([case], clear=False)) and _is_witness(judge, question, case)
+            found.extend([case] if known[key] else [])
+        return known[key]
+
+    with suppress(_Spent):
+        cases = exact_strategy(scope, question.conditions, varied=False)
+        simplest_example(cases, fails, examples=max(round(examples * question.effort), 4), seed=question.seed)
+    if not found:
+        return None
+    return _Shrinker(question, judge, min(found, key=lambda case: case_complexity(case, scope))).run()
+
+
+def _least_entries(scope: Scope) -> float:
+    lows = {name: scope.extents[name].low for name in scope.sizes}
+    least = {name: 1 if low is None or low.symbols else constant_value(low) for name, low in lows.items()}
+    shapes = (members.shape for members in scope.arrays.values())
+    return sum(math.prod(least[size] if isinstance(size, str) else size for size in shape) for shape in shapes)
+
+
+def _is_witness(judge: CaseJudge, question: Question, case: ExactValues) -> bool:
+    """A case at which the statement cannot be evaluated is none: to report such cases is the search's job."""
+    with suppress(InputError):
+        status = judge(case, thorough=False).status
+        if status == "tie" and question.link.relation in STRICT and not judge.costly:
+            status = judge(case).status
+        return status == "violated"
+    return False
+
+
+def shrunk(question: Question, judge: CaseJudge, witness: Mapping[str, Value]) -> ExactValues:
+    """A witness of the least sizes, and with the smallest whole entries, that a fixed amount of work reaches."""
+    best = _Shrinker(question, judge, dict(witness)).run()
+    whole = all(isinstance(item, (int, Fraction)) and item.denominator == 1 for item in entries_in(best))
+    # Rounding cannot keep an equation, nor find a tie at a smaller size.
+    if (not whole or question.link.relation in STRICT) and (case := generated_witness(question, judge)):
+        return min(best, case, key=lambda case: case_complexity(case, question.scope))
+    return best
+
+
+class _Shrinker:
+    def __init__(self, question: Question, judge: CaseJudge, witness: ExactValues) -> None:
+        self._question, self._scope, self._judge, self._screen = question, question.scope, judge, _Screen(question)
+        self.best = witness
+        self._allowance = judge.work + _WORK * max(question.effort, 1)
+        self._clear = bool(witness) and bool(self._screen([witness], clear=True))  # whether floats see the failure
+        self._tried: set[str] = set()
+
+    def run(self) -> ExactValues:
+        scope = self._scope
+        names = simpler.movable(scope)
+        for turn in range(_ROUNDS):
+            before = self.best
+            for name in (name for name, extent in scope.extents.items() if extent.integer):
+                self._lower(name)
+            count = len(entries_in(self.best))
+            if names and count <= _MOST_ROUNDED:
+                for chosen in [names, *([name] for name in names if names[1:] and count <= _FEW)]:
+                    self._offer(simpler.roundings(self.best, chosen, scope))
+            if count <= _FEW:
+                if turn == 0 and scope.arrays and not self._judge.costly:
+                    self._offer(self._whole_cases())
+                for name in names:
+                    for i, j in np.ndindex(floats_of(self.best[name]).shape):
+                        self._offer(simpler.simpler_entry(self.best, name, (i, j), scope))
+            if self.best is before:
+                break
+        return self.best
+
+    def _lower(self, name: str) -> None:
+        if name in self._scope.sizes:
+            small = len(entries_in(self.best)) <= _MOST_ROUNDED
+            while small and self._offer(simpler.one_size_less(self.best, name, self._scope)):
+                pass
+            return
+        # A long sum is costly to judge, so floats alone close in on the least count.
+        lower: list[ExactValues] = []
+        while self._clear and (found := self._screened(simpler.lower_counts((lower or [self.best])[0], name))):
+            lower.insert(0, found[0])
+        if not self._take(lower):
+            while self._offer(simpler.lower_counts(self.best, name), tries=4 * _TRIES):
+                pass
+
+    def _whole_cases(self) -> list[ExactValues]:
+        stacks = simpler.whole_stacks(self.best, self._scope, random_stream(self._question.seed), _WHOLE_CASES)
+        rows = np.flatnonzero(self._screen.in_stacks(stacks, _WHOLE_CASES, clear=True))
+        bits = sum(np.log2(1 + np.abs(stack[rows]) - stack[rows] / 8).sum(axis=(1, 2)) for stack in stacks.values())
+        return [simpler.case_in_stacks(self.best, stacks, row, self._scope) for row in rows[np.argsort(bits)[:_FEW]]]
+
+    def _screened(self, cases: Iterable[ExactValues]) -> list[ExactValues]:
+        """Those that are simpler than the best and may be witnesses, the simplest first."""
+        if self._judge.work > self._allowance:
+            return []
+        limit = case_complexity(self.best, self._scope)
+        ranked = [(rank, case) for case in cases if (rank := case_complexity(case, self._scope)) < limit]
+        if not ranked:
+            return []
+        self._allowance -= _SCREENING_WORK + len(ranked) * limit[0] // 8
+        return self._screen([case for _, case in sorted(ranked, key=lambda pair: pair[0])], clear=self._clear)
+
+    def _take(self, cases: Iterable[ExactValues], tries: int = _TRIES) -> bool:
+        """Adopt the first that the judge finds violated."""
+        for case in cases:
+            if (key := repr(case)) in self._tried:
+                continue
+            self._tried.add(key)
+            if _is_witness(self._judge, self._question, case):
+                self.best = case
+                return True
+            tries -= 1
+            if not tries or self._judge.work > self._allowance:
+                break
+        return False
+
+    def _offer(self, cases: Iterable[ExactValues], tries: int = _TRIES) -> bool:
+        return self._take(self._screened(cases), tries)
 
 
 def refuted(verdict: Verdict, question: Question, case: Mapping[str, Value], judgement: Case) -> Verdict:
