@@ -1,6 +1,7 @@
 """Products, inverses, eigenvalues and functions of matrices, exact or enclosed.
 
-A matrix of balls counts as symmetric unless two entries are shown to differ: balls can say no more of X·A·Xᵀ.
+A matrix of balls counts as symmetric unless two entries are shown to differ: balls can say no more of X·A·Xᵀ. Its
+eigenvalues are enclosed even if it is not quite symmetric.
 """
 
 from collections.abc import Callable
@@ -144,10 +145,11 @@ def _decomposed(matrix: Grid) -> tuple[arb_mat, list[arb], arb]:
     """Q, falling numbers D and ε, such that ‖A − U·D·Uᵀ‖ ≤ ε in the Frobenius norm for an orthogonal U near Q.
 
     U is the orthogonal factor of Q, so ‖Q − U‖ ≤ δ = ‖QᵀQ − I‖, and ‖Q·D·Qᵀ − U·D·Uᵀ‖ ≤ (2δ + δ²)·max|D|. By Weyl's
-    inequality each eigenvalue of A is then within ε of its number.
+    inequality each eigenvalue of a symmetric A is then within ε of its number. By Kahan's, those of any A are within √2
+    times that, so ε includes this factor where the entries are balls.
     """
-    whole = _balls(matrix)
-    whole = (whole + whole.transpose()) / 2
+    given = _balls(matrix)
+    whole = (given + given.transpose()) / 2
     size = max((item.abs_upper() for item in whole.entries()), default=arb(0))
     scale = size if size > 0 else arb(1)
     vectors = arb_mat(np.linalg.eigh(np.array((whole / scale).mid().tolist(), dtype=float))[1].tolist())
@@ -160,8 +162,9 @@ def _decomposed(matrix: Grid) -> tuple[arb_mat, list[arb], arb]:
         arb_mat([[row[k] for k in order] for row in vectors.tolist()]),
     )
     skew = _skew(vectors)
-    residual = _frobenius(whole - _recomposed(vectors, values))
-    return vectors, values, upper(residual + skew * (2 + skew) * max(map(abs, values)))
+    residual = _frobenius(given - _recomposed(vectors, values))
+    distance = residual + skew * (2 + skew) * max(map(abs, values))
+    return vectors, values, upper(distance if is_exact(matrix) else distance * arb(2).sqrt())
 
 
 def _skew(vectors: arb_mat) -> arb:

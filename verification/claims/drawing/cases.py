@@ -299,8 +299,8 @@ def _within(array: Fractions, span: Span, bounds: list[tuple[str, Fractions]]) -
     for i, j in np.ndindex(array.shape):
         own = span
         for relation, value in limits:
-            own = own.narrowed(relation, value[i, j])
-        if (member := own.nearest_member(array[i, j])) is None:
+            own = own.narrowed(relation, value.item(i, j))
+        if (member := own.nearest_member(array.item(i, j))) is None:
             return None
         array[i, j] = member
     return array

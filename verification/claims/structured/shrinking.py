@@ -66,7 +66,7 @@ class _Screen:
             if not clear:
                 tie = self._failure._replace(relation="==")
                 return np.asarray((shortfall_of(batch, self._failure.negated()) > 0) | (shortfall_of(batch, tie) == 0))
-            return np.all([shortfall_of(batch, link) == 0 for link in (self._failure, *self._limits)], axis=0)
+            return np.asarray(sum(shortfall_of(batch, link) for link in (self._failure, *self._limits)) == 0)
 
     def __call__(self, cases: Sequence[ExactValues], *, clear: bool) -> list[ExactValues]:
         floats: dict[int, Array] = {}  # most values are shared among the cases
