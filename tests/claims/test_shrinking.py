@@ -3,6 +3,7 @@
 import itertools
 import json
 import shlex
+from contextlib import suppress
 from fractions import Fraction as F
 
 import hypothesis
@@ -11,11 +12,10 @@ import pytest
 
 import verification as vf
 from tests.claims.test_case_judge import column, question
+from verification.claims.question import EmptyDomain
 from verification.claims.structured.judge import CaseJudge
 from verification.claims.structured.shrinking import generated_witness, shrunk
 from verification.claims.structured.simpler import entries_in
-
-COINCIDENCE = ("abs(det(A) - 6) + abs(tr(A) - 5) > 0", "A in R^(2,2)")
 
 
 def simplest(statement, domain, witness, given=()):
@@ -95,10 +95,12 @@ def test_a_true_statement_has_no_generated_witness():
 
 
 def test_a_refutation_that_needs_hypothesis(cli, monkeypatch):
-    """No float lies on the surface det(A) = 0 for sure, and the search cannot solve for it."""
-    arguments = {"statement": "tr(A) < 3", "domain": "A in psd(2)", "given": ["det(A) == 0", "A[1,2] != 0"]}
-    result = vf.check_lemma(**arguments, effort=0.5)
-    assert result.verdict == "refuted"
+    """No float meets this equation, which is neither linear nor homogeneous."""
+    arguments = {"statement": "tr(A) < 1", "domain": "A in R^(2,2)", "given": "det(A) + tr(A) == 17/7", "effort": 0.3}
+    result = vf.check_lemma(**arguments)
+    (a, b), (c, d) = result.exact_case()["A"]
+    assert a * d - b * c + a + d == F(17, 7)
+    assert a + d >= 1
     run = cli(*shlex.split(result.command)[1:], "--json")
     assert (run.status, json.loads(run.out)["witness"]) == (1, result.to_dict()["witness"])
 
@@ -106,4 +108,5 @@ def test_a_refutation_that_needs_hypothesis(cli, monkeypatch):
         raise hypothesis.errors.NoSuchExample("")
 
     monkeypatch.setattr(hypothesis, "find", nothing)
-    assert vf.check_lemma(**arguments, effort=0.5).verdict != "refuted"
+    with suppress(EmptyDomain):
+        assert vf.check_lemma(**arguments).verdict != "refuted"

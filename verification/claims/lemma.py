@@ -40,9 +40,10 @@ def check_lemma(
 ) -> Verdict:
     """Search for a case of the domain in which the statement fails, as in ``check_lemma("x <= x^2", {"x": (0, 3)})``.
 
-    The statement compares formulas with ``<=``, ``<``, ``>=``, ``>`` or ``==``, in chains if need be, and may hold
-    expectations ``E[...]`` over a standard normal z. ``domain`` maps each variable to a pair of ends or to text such
-    as ``"(0, inf)"`` or ``"1..10"``. ``given`` holds side conditions. ``effort`` multiplies the work.
+    The statement compares formulas with ``<=``, ``<``, ``>=``, ``>``, ``==``, ``<<=`` or ``<~``. They may hold arrays,
+    sums, integrals, recursions and expectations ``E[...]`` over a standard normal z. ``domain`` is a list of texts such
+    as ``"A in psd(d)"``, or maps each variable to a pair of ends or to text such as ``"(0, inf)"`` or ``"1..10"``.
+    ``given`` holds side conditions. ``effort`` multiplies the work.
 
     ``refuted`` rests on ball arithmetic at the witness, whose floats stand for their shortest decimals. ``held`` is
     no proof. With ``prove``, a statement that held goes on to branch and bound, and may come back ``proved``.

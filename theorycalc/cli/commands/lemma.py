@@ -10,11 +10,14 @@ from theorycalc.formula import ranges
 
 
 def command(
-    statement: Annotated[str, typer.Argument(help="Formulas compared by <=, <, >=, > or ==; chains are allowed.")],
+    statement: Annotated[str, typer.Argument(help="Formulas compared by <=, <, >=, >, ==, <<= or <~.")],
     domain: Annotated[
         list[str] | None,
         typer.Option(
-            "--for", metavar="RANGE", help='A range: "x in [0, 3]", "x > 0", "x, y in R", or "n in 1..10" (integers).'
+            "--for",
+            metavar="RANGE",
+            help='A range, a set or a definition: "x in [0, 3]", "x > 0", "n in 1..10" (integers), '
+            '"u, v in R^n", "A in psd(n)" or "S := A*A".',
         ),
     ] = None,
     given: Annotated[
@@ -24,7 +27,7 @@ def command(
         list[str] | None,
         typer.Option("--at", metavar="VALUE", help='Judge one case only: "x=1/3", "A=[[1,1],[1,2]]", and so on.'),
     ] = None,
-    prove: Annotated[bool, typer.Option("--prove", help="Also try to prove it, by interval branch and bound.")] = False,
+    prove: Annotated[bool, typer.Option("--prove", help="Also try to prove it.")] = False,
     effort: Annotated[str, typer.Option("--effort", metavar="FACTOR", help="Multiply the work, by up to 100.")] = "1",
     constant_depends_on: Annotated[
         list[str] | None,
@@ -37,14 +40,21 @@ def command(
 ) -> Report:
     """Search for a counterexample to an inequality or an identity.
 
-    The verdict is refuted (exit status 1, with a witness that is confirmed in high precision), held, inconclusive or,
-    with --prove, proved. E[...] is the mean over a standard normal z. --for and --given may be repeated.
+    A statement may hold vectors, matrices, sums, integrals, recursions and E[...], the mean over a standard normal z.
+    A <<= B is the semidefinite order, and f <~ g says that f <= C*g for one constant C.
+
+    The verdict is refuted (exit status 1), held, inconclusive or, with --prove, proved. A witness is confirmed in ball
+    arithmetic, and comes with a command that repeats it. --for, --given and --at may be repeated.
 
     Example:
       theorycalc lemma "sinh(x) <= 2*x" --for "x in [0, 3]"
       theorycalc lemma "sin(x) <= x" --for "x in [0, 3]" --prove
       theorycalc lemma "x*y <= 1/4" --for "x, y >= 0" --given "x + y <= 1"
       theorycalc lemma "E[tanh(a*z)^2] <= a^2" --for "a in [0, 5]"
+      theorycalc lemma "A <<= A^2" --for "d in 1..4" --for "A in psd(d)"
+      theorycalc lemma "det(A) > 0" --for "A in psd(2)" --at "A=[[1,1],[1,1]]"
+      theorycalc lemma "sum(1/k^2, k, 1, n) <= 1.6" --for "n in 1..100"
+      theorycalc lemma "log(n)^3 <~ sqrt(n)" --for "n >= 1"
     """
     from verification.claims.lemma import check_lemma
 

@@ -12,9 +12,10 @@ from verification.claims.question import EmptyDomain, Question
 from verification.claims.search.problem import Case
 from verification.claims.structured.confirmation import Confirmation, Judged
 from verification.claims.structured.exploration import Exploration
+from verification.claims.structured.judge import CaseJudge
 from verification.claims.structured.ratios import Ratios, side_with_constant, with_sharpest
 from verification.claims.structured.report import coverage, curves, shown
-from verification.claims.structured.shrinking import refuted
+from verification.claims.structured.shrinking import generated_witness, refuted
 from verification.claims.verdict import Verdict, written
 
 _TIGHT_CANDIDATES = 6
@@ -38,6 +39,17 @@ class BestRatio(NamedTuple):
 
 def check_structured(question: Question) -> Verdict:
     """Search for a case in which the relation fails. Only the judge's ball arithmetic refutes it."""
+    try:
+        return _searched(question)
+    except EmptyDomain:
+        # Floats miss a set that is thin and curved, on which Hypothesis's exact cases may lie.
+        judge = CaseJudge(question)
+        if (case := generated_witness(question, judge)) is None:
+            raise
+        return refuted(Verdict(statement=question.statement, verdict="refuted", cases=1), question, case, judge(case))
+
+
+def _searched(question: Question) -> Verdict:
     with np.errstate(all="ignore"):
         exploration, confirmation = _sampled(question.with_means_as_integrals())
         side = side_with_constant(exploration)
