@@ -151,6 +151,11 @@ def test_and_or_implies(statement, options, verdict):
     assert not result.undefined
 
 
+@pytest.mark.parametrize("statement", ["sqrt(x) >= 1 or x^3 >= 0", "sqrt(x) >= 1 or sqrt(x + 1) >= 1"])
+def test_an_alternative_without_a_value_is_no_proof(statement):
+    assert vf.check_lemma(statement, "x in [-1, 3]", effort=0.02, prove=True).verdict in ("held", "inconclusive")
+
+
 WORDS = (
     "x y A M c d I a f S k inf sum prod integral sup diff where norm tr eig sqrtm max ones E z [ ] ( ) ( ) , , ' ^ "
     "* + - / | ! <= <<= <~ == > or and not implies 0 1 2 := in R psd .."

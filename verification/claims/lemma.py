@@ -11,8 +11,11 @@ from typing import Any
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
+from theorycalc.formula import tree
+from theorycalc.formula.singularities import is_partial
 from theorycalc.language.declarations import Scope
 from theorycalc.language.logic import AT_MOST_OF_ORDER, Claim, Link
+from theorycalc.language.parts import is_scalar
 from theorycalc.language.statement import parse_conditions, parse_statement
 from theorycalc.language.writing import domain_texts
 from verification.claims.domain_forms import scope_of, texts_of
@@ -134,15 +137,20 @@ def _whole(template: Question, cases: list[tuple[Link, ...]], claims: list[Claim
 
 
 def _on_claim(question: Question, alternatives: tuple[Link, ...]) -> tuple[Verdict, Link]:
-    """One alternative is checked where all the others fail: the last, or if there seems to be no such case, another."""
+    """One alternative is checked where all the others fail; if there seems to be no such case, another is."""
     if len(alternatives) == 1:
         return answer(replace(question, link=alternatives[0])), alternatives[0]
     denials = [link.negated() for link in alternatives]
-    for k in reversed(range(len(alternatives))):
-        others = (*denials[:k], *denials[k + 1 :])
+    # Where a denial has no value its case is left out, so an alternative that may have none is the first to be checked.
+    partial = [_may_be_undefined(link) for link in alternatives]
+    for k in sorted(range(len(alternatives)), key=lambda k: (partial[k], k), reverse=True):
+        others, link = (*denials[:k], *denials[k + 1 :]), alternatives[k]
         with suppress(EmptyDomain):
-            link = alternatives[k]
-            return answer(replace(question, link=link, conditions=question.conditions + others)), link
+            verdict = answer(replace(question, link=link, conditions=question.conditions + others))
+            if verdict.verdict == "proved" and any(partial[:k] + partial[k + 1 :]):
+                note = "not proved: the proof leaves out the cases in which another alternative has no value."
+                verdict = replace(verdict, verdict="held", proved_sizes=None, notes=(*verdict.notes, note))
+            return verdict, link
     # Two alternatives held in every case tried. This last search shows that there are cases, and counts them.
     verdict = answer(replace(question, link=alternatives[0], prove=False))
     if question.prove:
@@ -154,6 +162,11 @@ def _on_claim(question: Question, alternatives: tuple[Link, ...]) -> tuple[Verdi
         return verdict, alternatives[0]
     note = "no case was found in which all but one of the alternatives fail."
     return Verdict(statement=question.statement, verdict="held", cases=verdict.cases, notes=(note,)), alternatives[0]
+
+
+def _may_be_undefined(link: Link) -> bool:
+    sides = link.left, link.right
+    return not is_scalar(*sides) or any(node.symbols and is_partial(node) for node in tree.nodes(*sides))
 
 
 def answer(question: Question) -> Verdict:

@@ -72,7 +72,7 @@ class TauStar(Result):
             rows.append(Row("finite κ", self.kappa_near, f"(its loss is within {self.tolerance:g} of τ*)"))
         remarks = ["proved"] if self.beats_kernel_proved else []
         if self.beats_kernel and not self.failed_hypotheses:
-            remarks.append("learned features beat every kernel at large n/d")
+            remarks.append("features beat every kernel as d → ∞ at large n/d")
         remark = ", ".join(remarks)
         return [
             *rows,
