@@ -14,7 +14,7 @@ from theorycalc.language.logic import Link
 from theorycalc.language.statement import parse_statement
 from verification.claims.domain import Domain
 from verification.claims.domain_forms import scope_of
-from verification.claims.orders.accumulations import OrderModel
+from verification.claims.orders.accumulations import OrderModel, end_bound
 from verification.claims.orders.divergence import candidate_paths, divergence
 from verification.claims.orders.rays import region_of, suspect_rays
 
@@ -49,6 +49,9 @@ def check(statement, domain, given="", **options):
         ("integral(1/x, x, 1, T) <~ 1", "T >= 1", "", "T = t"),
         ("sum(log(k), k, 1, n) <~ n", "n in 1..inf", "", "n = t"),
         ("norm(x, 1) <~ norm(x)", "x in R^d; d in 1..inf", "", "d = t, x = (1, …, 1)"),
+        ("sum(1/sqrt(k + n), k, 1, n) <~ 1", "n in 1..inf", "", "n = t"),
+        ("sum(x[i]^2, i, 1, d) <~ max(x)^2", "x in R^d; d in 1..inf", "", "d = t, x = (1, …, 1)"),
+        ("norm(A) <~ max(abs(A))", "A in R^(m,n); m, n in 1..inf", "", "m = t, n = t, A = 1 everywhere"),
         ("norm(x) <~ norm(x)^2", "x in R^3", "", "x = (1/t, …, 1/t)"),
         ("fro(A) <~ norm(A)", "A in R^(d,d); d in 1..inf", "", "d = t, A = diag(1, …, 1)"),
     ],
@@ -242,6 +245,14 @@ def test_a_model_stays_within_constant_factors(formula, exact):
     small, large, larger = (float(exact(n)) / float(model(np.array(float(n)))) for n in (2, 300, 900))
     assert 1 / 20 < small < 20
     assert larger == pytest.approx(large, rel=0.1)
+
+
+@pytest.mark.parametrize("formula", ["sum(1/(k + n), k, 1, n)", "n*sum(k^2, k, 2, n) + 1"])
+def test_the_terms_at_the_ends_bound_a_sum(formula):
+    scope = scope_of(["n in 2..inf"])
+    part = parse_statement(f"{formula} <= 1", scope)[0].alternatives[0].left
+    below, above = (array_function(end_bound(part, side, Domain(scope)), ["n"])(np.array(7.0)) for side in (-1, 1))
+    assert below < vf.check_lemma(f"{formula} <= 1", "n in 2..inf", at={"n": 7}).left < above
 
 
 def _joined(form, left, right):

@@ -13,12 +13,15 @@ from theorycalc.formula import singularities, tree
 from theorycalc.formula.asymptotics.leading import leading_term
 from theorycalc.formula.asymptotics.regions import Ordering, Region
 from theorycalc.formula.asymptotics.scales import Scale, Undecided
+from theorycalc.formula.calculus import derivative
 from theorycalc.formula.constants import constant_sign
 from theorycalc.formula.exact import signs
 from theorycalc.formula.exact.ratios import as_fraction
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.tree import ONE, ZERO, Expr
 from theorycalc.language.parts import INFINITY, Part, free, is_scalar
+from verification.claims.domain import Domain
+from verification.claims.orders.rays import region_of
 from verification.claims.search.paths import is_whole
 
 _SHIFTS = (1, 1, 2, 3, 16)  # by the depth of a scale: from here on its iterated logarithms are positive
@@ -92,6 +95,40 @@ class OrderModel:
         if not least.is_finite():
             raise Undecided
         return tree.number(as_fraction(least.fmpq()))
+
+
+def end_bound(node: Expr, side: int, domain: Domain) -> Expr:
+    """A scalar formula below this one (``side`` −1) or above it (+1). Raises Undecided if none is found.
+
+    A sum or an integral of a monotone term lies between its length times the term at either end.
+    """
+    if is_scalar(node):
+        return node
+    region = region_of(domain)
+    if node.op == "add" or (node.op == "mul" and all(region.span(end_bound(a, -1, domain)).above() for a in node.args)):
+        return tree.rebuilt(node, tuple(end_bound(arg, side, domain) for arg in node.args))
+    if not isinstance(node, Part) or node.kind not in ("sum", "integral"):
+        raise Undecided
+    length, (body, low, high) = length_of(node, domain), node.operands
+    place = tree.symbol("[place]")
+    body = tree.substitute(body, {node.bound: place})
+    inside = Region([*domain.extents, place.name], [*region.inequalities, Ordering(low, place), Ordering(place, high)])
+    slope = inside.span(derivative(body, place.name))
+    if not (inside.span(body).defined and (slope.above() or slope.below())):
+        raise Undecided
+    return length * tree.substitute(body, {place.name: high if slope.above() == (side > 0) else low})
+
+
+def length_of(part: Part, domain: Domain) -> Expr:
+    """A binder over a mean of its body. Raises Undecided if the body may jump, or the range be empty."""
+    if part.kind not in ("sum", "integral", "sup", "inf") or not is_scalar(*part.operands):
+        raise Undecided
+    body, low, high = part.operands
+    whole = part.kind != "sum" or all(is_whole(end, domain.integers) for end in (low, high))
+    continuous = not any(singularities.has_jumps(node.op) for node in tree.nodes(body))
+    if not (whole and continuous and region_of(domain).span(tree.substitute(high - low, domain.solved)).above()):
+        raise Undecided
+    return {"sum": high - low + 1, "integral": high - low}.get(part.kind, ONE)
 
 
 def _factors(node: Expr) -> list[Expr]:

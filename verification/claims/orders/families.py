@@ -1,7 +1,8 @@
 """Simple arrays of any size, on which a statement about arrays becomes one about numbers.
 
 A vector (a, b, …, b) and a matrix diag(a, b, …, b) keep their form under nearly every operation. Among them are the
-constant and the unit vectors, the identity and a matrix of rank one, where most comparisons of norms are extreme.
+constant and the unit vectors, the identity and a matrix of rank one, where most comparisons of norms are extreme. The
+constant matrix is tried too. A matrix with two sizes is taken where they are equal.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ from theorycalc.language import shapes
 from theorycalc.language.declarations import ArraySet, Extent, Scope
 from theorycalc.language.logic import Link
 from theorycalc.language.operations import size_formula
-from theorycalc.language.parts import BINDERS, Part, free, is_scalar, parts_of, shape_of
+from theorycalc.language.parts import BINDERS, Part, free, is_scalar, parts_of, shape_of, substituted
 from theorycalc.language.shapes import Shape
 from verification.claims.domain import limits_of
 from verification.claims.question import Question
@@ -59,8 +60,6 @@ class Family(NamedTuple):
 def families(question: Question) -> Iterator[Family]:
     """The families for which the statement can be written out, the plainest first."""
     arrays = question.scope.arrays
-    if any(shapes.is_matrix(members.shape) and not shapes.is_square(members.shape) for members in arrays.values()):
-        return
     options = [list(enumerate(_patterns(name, members))) for name, members in arrays.items()]
     choices = sorted(itertools.islice(itertools.product(*options), 4096), key=lambda c: sum(rank for rank, _ in c))
     for choice in choices[:_MOST_FAMILIES]:
@@ -87,13 +86,15 @@ def _patterns(name: str, members: ArraySet) -> list[Pattern]:
         return [] if high is None else [Pattern(high, high, high)]
     else:
         pairs = [(a, a), (a, b)] if kind == "pd" else [(a, a), (a, ZERO), (a, b)]
-    return [Pattern(first, rest, ZERO) for first, rest in pairs]
+    constant = [Pattern(a, a, a)] if shapes.is_matrix(members.shape) and kind in ("box", "sym", "psd") else []
+    return [*(Pattern(first, rest, ZERO) for first, rest in pairs), *constant]
 
 
 def _reduced(question: Question, patterns: Mapping[str, Pattern]) -> Question:
     reduce, scope = _Reduction(patterns), question.scope
     extents, conditions = dict(scope.extents), list(question.conditions)
     for name, members in scope.arrays.items():
+        reduce.require_square(members.shape)
         new = sorted(frozenset().union(*map(free, patterns[name])).difference(scope.extents))
         extents |= dict.fromkeys(new, Extent(ZERO, open_low=True, integer=members.entries.integer))
         conditions += limits_of(Part("variable", shape=members.shape, data=name), members.entries)
@@ -121,6 +122,10 @@ class _Reduction:
     def number(self, formula: Expr) -> Expr:
         return self(formula).first
 
+    def require_square(self, shape: Shape) -> None:
+        if shapes.is_matrix(shape) and not shapes.is_square(shape):
+            self.conditions.append(Link(size_formula(shape[0]), "==", size_formula(shape[1])))
+
     def __call__(self, formula: Expr) -> Pattern:
         parts = {part.name: self._part(part) for part in parts_of(formula)}
         first, rest = (_tidy(formula, {name: part[k] for name, part in parts.items()}) for k in (0, 1))
@@ -130,14 +135,17 @@ class _Reduction:
 
     def _part(self, part: Part) -> Pattern:
         kind = part.kind
-        if part.shape == (1, 1) or (shapes.is_matrix(part.shape) and not shapes.is_square(part.shape)):
+        if part.shape == (1, 1):
             raise Undecided
+        self.require_square(part.shape)
         if kind == "variable":
             return self._arrays[str(part.data)]
         if kind in ("identity", "ones"):
             return Pattern(ONE, ONE, ZERO if kind == "identity" else ONE)
         if kind in ("sum", "integral") and not part.shape and part.free.isdisjoint(self._arrays):
             return _number(part)
+        if kind == "sum" and not part.shape:
+            return _number(self._over_indices(part))
         if kind in (*BINDERS, "recursion", "recall", "tabulate", "where", "literal"):
             raise Undecided
         operand = part.operands[-1 if kind == "spectral" else 0]
@@ -160,8 +168,24 @@ class _Reduction:
             return self._product(part, value)
         return self._of_diagonal(part, _diagonal(value, shape), shape)
 
+    def _over_indices(self, part: Part) -> Expr:
+        """A sum over all the entries of vectors, whose terms from the second on are alike."""
+        (body, low, high), index = part.operands, tree.symbol(part.bound)
+        if low != ONE or part.bound in body.symbols or part.bound not in free(body):
+            raise Undecided
+        for inner in (inner for inner in parts_of(body) if part.bound in inner.free):
+            if inner.kind != "entry" or inner.operands[1:] != (index, ONE) or part.bound in free(inner.operands[0]):
+                raise Undecided
+            if shape_of(inner.operands[0]) != (high.name or high.value, 1):
+                raise Undecided
+        first, rest = (self.number(substituted(body, {part.bound: tree.number(k)})) for k in (1, 2))
+        return high * first if first == rest else first + (high - 1) * rest
+
     def _unsorted(self, spectrum: Part) -> Pattern:
-        value = _diagonal(self(spectrum.operands[0]), shape_of(spectrum.operands[0]))
+        value, shape = self(spectrum.operands[0]), shape_of(spectrum.operands[0])
+        if shapes.is_matrix(shape) and value.first == value.rest == value.off:  # it has rank one
+            value = Pattern(size_formula(shape[0]) * value.first, ZERO, ZERO)
+        value = _diagonal(value, shape)
         a, b = (x if spectrum.kind == "eigenvalues" or x == ZERO else tree.call("abs", x) for x in value[:2])
         return Pattern(a, b, b)
 

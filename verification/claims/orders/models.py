@@ -7,7 +7,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from theorycalc.core.errors import InputError
-from theorycalc.formula import singularities, tree
+from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.scales import Undecided
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.numbers.rationals import Undefined, folded
@@ -19,13 +19,13 @@ from theorycalc.language.logic import Link
 from theorycalc.language.operations import size_formula
 from theorycalc.language.parts import free, is_scalar, parts_of, substituted
 from verification.claims.domain import Domain
-from verification.claims.orders.accumulations import OrderModel
+from verification.claims.orders.accumulations import OrderModel, end_bound, length_of
 from verification.claims.orders.divergence import TELLING_RATIO, candidate_paths, divergence, in_all_variables
 from verification.claims.orders.families import Family, Pattern, families
 from verification.claims.orders.outcomes import with_factor
 from verification.claims.orders.rays import region_of, suspect_rays
 from verification.claims.question import Question
-from verification.claims.search.paths import Path, is_whole, path_text
+from verification.claims.search.paths import Path, path_text
 from verification.claims.search.problem import Case
 from verification.claims.structured.judge import CaseJudge
 from verification.claims.structured.shrinking import refuted
@@ -57,6 +57,20 @@ def _model(question: Question) -> tuple[Link, Domain] | None:
     return link._replace(left=sides[0], right=sides[1]), domain
 
 
+def _end_model(question: Question) -> tuple[Link, Domain] | None:
+    """A scalar formula below the left side and one above the right, so that what refutes them refutes the question."""
+    if not is_scalar(*question.formulas[2:]):
+        return None
+    domain, link = Domain(question.scope, question.conditions), question.link
+    try:
+        left, right = (
+            end_bound(substituted(f, domain.solved), side, domain) for f, side in ((link.left, -1), (link.right, 1))
+        )
+    except Undecided:
+        return None
+    return link._replace(left=left, right=right), domain
+
+
 def _mean_value_model(question: Question) -> tuple[Link, Domain] | None:
     """The sides with each sum as its number of terms times its body at some place in its range, and the like.
 
@@ -65,17 +79,14 @@ def _mean_value_model(question: Question) -> tuple[Link, Domain] | None:
     if not is_scalar(*question.formulas[2:]):
         return None
     domain, link = Domain(question.scope, question.conditions), question.link
-    region, extents, values = region_of(domain), dict(question.scope.extents), {}
+    extents, values = dict(question.scope.extents), {}
     for k, part in enumerate(parts_of(link.left + link.right)):
-        if part.kind not in ("sum", "integral", "sup", "inf") or not is_scalar(*part.operands):
+        try:
+            length = length_of(part, domain)
+        except Undecided:
             return None
         body, low, high = part.operands
-        whole = part.kind != "sum" or all(is_whole(end, domain.integers) for end in (low, high))
-        continuous = not any(singularities.has_jumps(node.op) for node in tree.nodes(body))
-        if not (whole and continuous and region.span(tree.substitute(high - low, domain.solved)).above()):
-            return None
         extents[f"[place {k}]"] = Extent(low, high)
-        length = {"sum": high - low + 1, "integral": high - low}.get(part.kind, tree.ONE)
         values[part.name] = length * tree.substitute(body, {part.bound: tree.symbol(f"[place {k}]")})
     left, right = (tree.substitute(side, values) for side in (link.left, link.right))
     return _model(replace(question, link=link._replace(left=left, right=right), scope=Scope(extents)))
@@ -86,7 +97,7 @@ def refuted_by_model(question: Question, most: int) -> Verdict | None:
     arrays = question.scope.arrays
     for family in families(question) if arrays else [Family(question, {})]:
         try:
-            model = _model(family.question)
+            model = _model(family.question) or _end_model(family.question)
         except InputError:  # the family is empty, or meets an equation in a way that cannot be solved
             continue
         if model is None:
