@@ -84,6 +84,7 @@ class Primitive:
     ``definition`` serves the exact algebra, and each arithmetic that has no kernel of this name. ``parity`` is +1 for
     an even function and −1 for an odd one. Outside ``active`` the function has no narrow feature, so quadrature looks
     for one only where the argument crosses that range. ``exact`` gives a closed form at some rational points.
+    ``split`` is the function for x > 0, as its asymptote plus a remainder that float64 holds to full relative accuracy.
     """
 
     derivative: str
@@ -98,6 +99,7 @@ class Primitive:
     parity: int = 0
     active: tuple[float, float] | None = None
     exact: Callable[[Fraction], Expr | None] = _no_exact_value
+    split: str | None = None
 
     @property
     def ends(self) -> tuple[float, float]:

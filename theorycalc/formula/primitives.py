@@ -100,6 +100,7 @@ PRIMITIVES = {
         derivative="1 - tanh(x)^2", definition="(exp(2*x) - 1)/(exp(2*x) + 1)", parity=-1, active=(-20, 20),
         domain=_REALS, poles=None, kinks=None, range=_OPEN_UNIT, monotony=_RISING, explosive=False,
         limits=(Asymptote("-1", "1 - 2/(1 + exp(2*x))"), Asymptote("1", "2/(1 + exp(-2*x)) - 1")),
+        split="1 - 2*sigmoid(-2*x)",
     ),
     "asin": Primitive(
         derivative="1/sqrt(1 - x^2)", parity=-1, exact={Fraction(1): PI / 2, Fraction(1, 2): PI / 6}.get,
@@ -115,6 +116,7 @@ PRIMITIVES = {
         derivative="1/(1 + x^2)", parity=-1, active=(-1, 1), exact={Fraction(1): PI / 4}.get,
         domain=_REALS, poles=None, kinks=None, range=Range.of("(-pi/2, pi/2)"), monotony=_RISING, explosive=False,
         limits=(Asymptote("-pi/2", "-pi/2 - atan(1/x)"), Asymptote("pi/2", "pi/2 - atan(1/x)")),
+        split="pi/2 - atan(1/x)",
     ),
     "asinh": Primitive(
         derivative="1/sqrt(1 + x^2)", definition="log(x + sqrt(x^2 + 1))", parity=-1, active=(-1, 1),
@@ -135,21 +137,25 @@ PRIMITIVES = {
         derivative="2/sqrt(pi)*exp(-x^2)", parity=-1, active=(-6, 6),
         domain=_REALS, poles=None, kinks=None, range=_OPEN_UNIT, monotony=_RISING, explosive=False,
         limits=(Asymptote("-1", f"-1 - {_ERFC}", "exp(-x^2)/x^9"), Asymptote("1", f"1 - {_ERFC}", "exp(-x^2)/x^9")),
+        split="1 - 2*Phi(-sqrt(2)*x)",
     ),
     "Phi": Primitive(
         derivative="exp(-x^2/2)/sqrt(2*pi)", definition="(1 + erf(x/sqrt(2)))/2", active=(-39, 9),
         domain=_REALS, poles=None, kinks=None, range=_PROBABILITIES, monotony=_RISING, explosive=False,
         limits=(Asymptote("0", f"-{_MILLS}", "phi(x)/x^9"), Asymptote("1", f"1 - {_MILLS}", "phi(x)/x^9")),
+        split="1 - Phi(-x)",
     ),
     "sigmoid": Primitive(
         derivative="sigmoid(x)*sigmoid(-x)", definition="1/(1 + exp(-x))", active=(-40, 40),
         domain=_REALS, poles=None, kinks=None, range=_PROBABILITIES, monotony=_RISING, explosive=False,
         limits=(Asymptote("0", "exp(x)/(1 + exp(x))"), Asymptote("1", "1/(1 + exp(-x))")),
+        split="1 - sigmoid(-x)",
     ),
     "softplus": Primitive(
         derivative="sigmoid(x)", definition="log1p(exp(x))", active=(-40, 40),
         domain=_REALS, poles=None, kinks=None, range=_POSITIVE, monotony=_RISING, explosive=False,
         limits=(Asymptote("0", "log1p(exp(x))"), Asymptote("inf", "x + log1p(exp(-x))")),
+        split="x + softplus(-x)",
     ),
     "abs": Primitive(
         derivative="sign(x)", parity=1,

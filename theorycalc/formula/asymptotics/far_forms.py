@@ -15,19 +15,15 @@ from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import INFINITY
 from theorycalc.formula.numbers.interval_functions import values_over
 from theorycalc.formula.numbers.intervals import Interval
-from theorycalc.formula.primitives import facts_of
+from theorycalc.formula.primitives import facts_of, primitive
 from theorycalc.formula.tree import Expr
 
 _BITS = 96
-# For x > 0, each function as its asymptote plus a remainder that float64 holds to full relative accuracy.
-SPLIT = {
-    "sigmoid": "1 - sigmoid(-x)",
-    "Phi": "1 - Phi(-x)",
-    "softplus": "x + softplus(-x)",
-    "tanh": "1 - 2*sigmoid(-2*x)",
-    "erf": "1 - 2*Phi(-sqrt(2)*x)",
-    "atan": "pi/2 - atan(1/x)",
-}
+
+
+def split_form(op: str) -> str | None:
+    """A function as its asymptote plus a remainder, if its entry has such a form."""
+    return facts.split if (facts := primitive(op)) else None
 
 
 @lru_cache(maxsize=1024)
@@ -52,10 +48,10 @@ def far_form(expr: Expr, side: int, start: float) -> Expr:
         return node
 
     def without_cancellation(node: Expr) -> Expr:
-        if node.op in SPLIT and not values_over(u := node.args[0], span).finite:
+        if (split := split_form(node.op)) and not values_over(u := node.args[0], span).finite:
             found = sign(u)
             splits = found > 0 or (found < 0 and facts_of(node.op).parity == -1)
-            return found * instance(SPLIT[node.op], found * u) if splits else node
+            return found * instance(split, found * u) if splits else node
         return collected(node, expand=True) if node.op == "add" and node.symbols else without_kinks(node)
 
     try:

@@ -14,7 +14,7 @@ from functools import lru_cache
 from flint import arb
 
 from theorycalc.formula import singularities, tree
-from theorycalc.formula.asymptotics.far_forms import SPLIT, far_form
+from theorycalc.formula.asymptotics.far_forms import far_form, split_form
 from theorycalc.formula.calculus import affine_parts, derivative
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import ball, rational_ball
@@ -63,7 +63,7 @@ def tail(curve: Curve, side: int, start: arb, *, summed: bool = False) -> arb:
     """The integral from the start to ∞ (``side`` +1), or from 0 to 1/start (−1); or the sum from a whole start on."""
     approach = Approach(curve, side, start)
     formula = curve.without_kinks(approach.values).formula
-    if side > 0 and formula.symbols == {"x"} and any(node.op in SPLIT for node in tree.nodes(formula)):
+    if side > 0 and formula.symbols == {"x"} and any(split_form(node.op) for node in tree.nodes(formula)):
         formula = far_form(formula, 1, float(min(start, arb(_EXACT_FLOATS))))
     terms = terms_of(formula)
     found = sum((_of_product(approach, term, summed) for term in terms), arb(0))
