@@ -32,12 +32,12 @@ def repeated(cli, result):
         ("-x >= -2", "x in [0, 3]", None),
         ("sin(x) < 1", {"x": "[0, pi/2]"}, None),
         ("x*y <= 0.2499", "x, y >= 0", "x + y == 1"),
-        ("x + y <= 1.4", "x, y >= 0", "x^2 + y^2 == 1"),
-        ("n! <= f(n)", {"n": range(1, 9), "f": "f(k) := 2^k"}, None),
-        ("log(log(n)) <= 7", "n in 2..inf", None),
-        ("0 <= x <= x^2", "x in [0, 3]", None),
+        pytest.param("x + y <= 1.4", "x, y >= 0", "x^2 + y^2 == 1", marks=pytest.mark.slow),
+        pytest.param("n! <= f(n)", {"n": range(1, 9), "f": "f(k) := 2^k"}, None, marks=pytest.mark.slow),
+        pytest.param("log(log(n)) <= 7", "n in 2..inf", None, marks=pytest.mark.slow),
+        pytest.param("0 <= x <= x^2", "x in [0, 3]", None, marks=pytest.mark.slow),
         ("x > 0 implies (x < 1 or x > 2)", "x in [-3, 3]", None),
-        ("E[exp(a*z^3)] <= 2", "a in [0, 1]", None),
+        pytest.param("E[exp(a*z^3)] <= 2", "a in [0, 1]", None, marks=pytest.mark.slow),
     ],
 )
 def test_the_command_of_a_scalar_statement_refutes_again(cli, statement, domain, given):
@@ -46,6 +46,14 @@ def test_the_command_of_a_scalar_statement_refutes_again(cli, statement, domain,
     assert f"  {result.command}" in result.render().splitlines()
     again, first = repeated(cli, result), result.to_dict()
     assert (again["cases"], again["part"], again["witness"]) == (1, first["part"], pytest.approx(first["witness"]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("statement", "domain"), [("log(log(log(x))) <= 3", "x > 100"), ("n*log(n) <~ n", "n >= 2")])
+def test_where_no_case_can_be_typed_the_command_repeats_the_search(cli, statement, domain):
+    result = vf.check_lemma(statement, domain, seed=3)
+    assert result.command.endswith("--seed 3")
+    assert repeated(cli, result) == result.to_dict()
 
 
 @pytest.mark.skipif(not shutil.which("sh"), reason="needs a POSIX shell")

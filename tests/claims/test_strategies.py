@@ -107,6 +107,7 @@ def test_the_simplest_case_and_its_types():
     assert (repr(case["n"]), repr(case["t"]), case["x"].tolist()) == ("2", "0.0", [1, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("domain", "structure"),
     [

@@ -21,7 +21,7 @@ from theorycalc.language.writing import domain_texts
 from verification.claims.domain_forms import scope_of, texts_of
 from verification.claims.exact_cases import read_case
 from verification.claims.question import EmptyDomain, Question
-from verification.claims.repeating import command, verdict_at
+from verification.claims.repeating import case_texts, command, verdict_at
 from verification.claims.scalars import check_scalars
 from verification.claims.search.problem import MAX_EFFORT
 from verification.claims.structured.check import check_structured
@@ -86,10 +86,8 @@ def check_lemma(
         verdict = verdict_at(template, cases, claims, read_case(at, scope))
     if verdict.verdict == "refuted":
         entries = [] if isinstance(domain, Mapping) else texts_of("domain", domain)
-        of_order = any(link.relation == AT_MOST_OF_ORDER for claim in claims for link in claim.alternatives)
-        verdict = replace(
-            verdict, command=command(template, entries, conditions, {} if of_order else verdict.exact_case())
-        )
+        values = case_texts(template, cases, claims, verdict.exact_case())
+        verdict = replace(verdict, command=command(template, entries, conditions, values))
     return replace(verdict, domain=domain_texts(scope), conditions=stated, seed=template.seed)
 
 

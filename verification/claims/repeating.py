@@ -5,34 +5,56 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from theorycalc.core.errors import InputError
+from theorycalc.formula.tree import Expr
 from theorycalc.language.balls.evaluate import Value
 from theorycalc.language.declarations import Scope
 from theorycalc.language.logic import AT_MOST_OF_ORDER, STRICT, Claim, Link
 from theorycalc.language.parts import is_scalar
 from theorycalc.language.writing import domain_texts
-from verification.claims.exact_cases import in_floats, numbers_of, value_text
+from verification.claims.exact_cases import in_floats, numbers_of, read_case, value_text
 from verification.claims.question import Question
 from verification.claims.relation import beyond_floats
 from verification.claims.structured.judge import CaseJudge
 from verification.claims.structured.shrinking import refuted, side_labels
+from verification.claims.structured.simpler import entries_in
 from verification.claims.verdict import Verdict
 
 _LONGEST_CASE = 30_000  # characters: systems refuse command lines not much longer
 _ORDER = ("refuted", "inconclusive", "held")
 
 
-def command(question: Question, entries: Sequence[str], given: Sequence[str], case: Mapping[str, Value]) -> str:
-    """A line for a POSIX shell. It names the case, and without one, or with a very long one, repeats the search.
+def case_texts(
+    template: Question, cases: Sequence[tuple[Link, ...]], claims: Sequence[Claim], witness: Mapping[str, Value]
+) -> list[str]:
+    """The witness as the values of ``--at``; none if they are too long, or would not refute the claims."""
+    values = [f"{name}={value_text(name, value, template.scope)}" for name, value in witness.items()]
+    if _is_of_order(claims) or sum(map(len, values)) > _LONGEST_CASE:
+        return []
+    if all(not isinstance(item, Expr) or item.op == "number" for item in entries_in(witness)):
+        return values
+    # A formula, such as a tower of powers, may be past the limits on what a user types.
+    with suppress(InputError):
+        if verdict_at(template, cases, claims, read_case(values, template.scope)).verdict == "refuted":
+            return values
+    return []
+
+
+def _is_of_order(claims: Sequence[Claim]) -> bool:
+    return any(link.relation == AT_MOST_OF_ORDER for claim in claims for link in claim.alternatives)
+
+
+def command(question: Question, entries: Sequence[str], given: Sequence[str], values: Sequence[str]) -> str:
+    """A line for a POSIX shell. It names the case with these ``values``, and without any it repeats the search.
 
     ``entries`` are the domain as the user wrote it, if that was text.
     """
     options = [("--for", entry) for entry in entries or _entries(question.scope)]
     options += [("--given", text) for text in given]
-    values = [f"{name}={value_text(name, value, question.scope)}" for name, value in case.items()]
-    if values and sum(map(len, values)) <= _LONGEST_CASE:
+    if values:
         options += [("--at", text) for text in values]
     else:
         options += [("--constant-depends-on", name) for name in question.constant_depends_on]
@@ -59,7 +81,7 @@ def verdict_at(
     template: Question, cases: Sequence[tuple[Link, ...]], claims: Sequence[Claim], case: Mapping[str, Value]
 ) -> Verdict:
     """The verdict on the claims at one case, which must meet one of the ``cases`` of the side conditions."""
-    if any(link.relation == AT_MOST_OF_ORDER for claim in claims for link in claim.alternatives):
+    if _is_of_order(claims):
         raise InputError("<~ speaks of the whole domain, so one case cannot decide it. Give no case.")
     faults = [CaseJudge(replace(template, conditions=conditions)).fault(case) for conditions in cases]
     if all(faults):

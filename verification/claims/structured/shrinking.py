@@ -162,7 +162,8 @@ class _Shrinker:
             for name in (name for name, extent in scope.extents.items() if extent.integer):
                 self._lower(name)
             count = len(entries_in(self.best))
-            if names and count <= _MOST_ROUNDED:
+            plain = {*entries_in({name: self.best[name] for name in names})} <= {-1, 0, 1}
+            if not plain and count <= _MOST_ROUNDED:
                 for chosen in [names, *([name] for name in names if names[1:] and count <= _FEW)]:
                     self._offer(simpler.roundings(self.best, chosen, scope))
             if count <= _FEW:
