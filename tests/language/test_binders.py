@@ -6,6 +6,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 from flint import arb
+from hypothesis import given, settings, strategies as st
 
 from theorycalc import InputError
 from theorycalc.core.precision import working_precision
@@ -15,6 +16,7 @@ from theorycalc.language.floats.evaluate import batch_of
 from theorycalc.language.operations import means_as_integrals
 from theorycalc.language.scope import read_scope
 from theorycalc.language.statement import parse_statement
+from verification.claims.lemma import check_lemma
 
 SCOPE = read_scope(["a in R", "A in R^(2,2)", "w in R^2"])
 ARRAYS = {"A": [["0.5", "0.75"], ["-0.25", "0.125"]], "w": [["3"], ["-0.5"]]}
@@ -38,12 +40,13 @@ SERIES = [
     ("sum(binom(a, k)/3^k, k, 0, inf)", lambda a: (mp.mpf(4) / 3) ** a, "20 0.5", 50),
     ("sum(k^(k-1)*a^k/k!, k, 1, inf)", lambda a: -mp.lambertw(-a), "0.25", 50),
     ("sum(cos(a*k)/2^k, k, 0, inf)", lambda a: (4 - 2 * mp.cos(a)) / (5 - 4 * mp.cos(a)), "1", 50),
-    ("sum(1/t, t, 1, a)", mp.harmonic, "1e6 1e30", 55),
+    ("sum(1/t, t, 1, a)", mp.harmonic, "1e6 1e30 1e300", 55),
     ("sum((-1)^t/t, t, 1, a)", lambda a: mp.harmonic(a / 2) - mp.harmonic(a), "1e9", 50),
     ("sum(1/(t*(a - t)), t, 1, a - 1)", lambda a: 2 * mp.harmonic(a - 1) / a, "1e8", 50),
     ("prod(1 - a^2/k^2, k, 1, inf)", mp.sincpi, "0.5 2.5", 50),
     ("prod(1 - a^k, k, 1, inf)", mp.qp, "0.5", 50),
     ("prod(1 + 1/k, k, 1, a)", lambda a: a + 1, "1e12", 50),
+    ("sum((a/k)^k, k, 1, inf)", lambda a: mp.fsum((a / k) ** k for k in range(1, 90)), "-2 2", 50),
     ("sum(A^k, k, 1, inf)", lambda a: A * (EYE - A) ** -1, "0", 55),
     ("sum(A^k/k!, k, 0, inf)", lambda a: mp.expm(A), "0", 50),
     ("sum(a^k*w'*A^k*w, k, 0, inf)", lambda a: W.T * (EYE - a * A) ** -1 * W, "-0.5", 50),
@@ -74,6 +77,7 @@ INTEGRALS = [
     ),
     ("integral(exp(-x*norm(A)), x, 0, inf)", lambda a: 1 / max(mp.svd(A, compute_uv=False)), "0", 50),
     ("integral(exp(x*w), x, 0, 1)", lambda a: W.apply(lambda v: mp.expm1(v) / v), "0", 55),
+    ("integral(expm(t*A), t, 0, 1)", lambda a: A**-1 * (mp.expm(A) - EYE), "0", 55),
     ("E[norm(w*z)^2 + relu(z - a)]", lambda a: 9.25 + mp.npdf(a) - a * mp.ncdf(-a), "1", 50),
     (
         "integral(integral(exp(x*y), y, 0, x), x, 0, a)",
@@ -89,6 +93,7 @@ EXTREMA = [
     ("sup(x^a*exp(-x), x, 0, inf)", lambda a: (a / mp.e) ** a, "1 0.2 40", 55),
     ("sup(l*a - exp(l) + 1, l, -inf, inf)", lambda a: a * mp.log(a) - a + 1, "5", 55),
     ("sup(a*x - x*log(x), x, 0, inf)", lambda a: mp.exp(a - 1), "4 -4", 55),
+    ("sup(a^x/Gamma(x + 1), x, 0, inf)", lambda a: 1, "0.5", 55),
     ("sup(x/(a + x), x, 0, inf)", lambda a: 1, "2", 50),
     ("sup((1 + a/x)^x, x, 1, inf)", mp.exp, "1", 50),
     ("sup(sin(x)/x, x, 0, inf)", lambda a: 1, "0", 50),
@@ -133,15 +138,19 @@ def truths(closed_form, a):
 
 
 KNOWN = [pytest.param(*row, id=row[0]) for row in SERIES + INTEGRALS + EXTREMA]
+FIRST_AND_OTHER_VALUES = [
+    pytest.param(text, closed_form, a, bits, id=f"{text} at {a}", marks=[pytest.mark.slow] if k else [])
+    for text, closed_form, values, bits in SERIES + INTEGRALS + EXTREMA
+    for k, a in enumerate(values.split())
+]
 
 
-@pytest.mark.parametrize(("text", "closed_form", "values", "bits"), KNOWN)
-def test_a_ball_holds_the_closed_form_and_is_narrow(text, closed_form, values, bits):
-    for a in values.split():
-        for found, truth in zip(in_balls(text, a), truths(closed_form, a), strict=True):
-            with working_precision(250):
-                assert found.overlaps(arb(truth) * arb(1, 1e-55)), (a, found, truth)
-                assert found.rad() <= (abs(arb(truth)) if float(truth) else 1) * 2.0**-bits, (a, found)
+@pytest.mark.parametrize(("text", "closed_form", "a", "bits"), FIRST_AND_OTHER_VALUES)
+def test_a_ball_holds_the_closed_form_and_is_narrow(text, closed_form, a, bits):
+    for found, truth in zip(in_balls(text, a), truths(closed_form, a), strict=True):
+        with working_precision(250):
+            assert found.overlaps(arb(truth) * arb(1, 1e-55))
+            assert found.rad() <= (abs(arb(truth)) if float(truth) else 1) * 2.0**-bits
 
 
 @pytest.mark.parametrize(("text", "closed_form", "values", "_bits"), KNOWN)
@@ -190,3 +199,46 @@ def test_a_product_that_falls_to_zero_is_zero():
 
 def test_a_supremum_counts_a_value_that_is_taken_at_one_point_only():
     assert in_balls("sup((x >= a), x, 0, a)", "0.3") == [1]
+
+
+@pytest.mark.parametrize("text", ["integral(sin(x)/x, x, 0, inf)", "sum(sqrt(10^9 - k)/2^k, k, 1, inf)"])
+def test_what_is_not_proved_to_have_a_value_has_no_finite_ball(text):
+    assert not in_balls(text, "0")[0].is_finite()
+
+
+FALLING = ["exp(-a*X)", "(X + a)^(-a)", "1/(1 + a*X^2)", "a^X/Gamma(X + 1)", "Phi(-X/a)", "log(1 + a/(X + 1))"]
+BOUNDED = ["1", "atan(X + a)", "(X + 2)/(X + a)", "(2 + exp(-X)*sin(X))", "min(X, a)"]
+
+
+@pytest.mark.slow
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.sampled_from(FALLING), st.sampled_from(BOUNDED), st.sampled_from(["0.5", "1.5", "7", "100"]))
+def test_a_telescoping_series_is_its_first_term(falling, bounded, a):
+    def term(index):
+        return f"{falling}*{bounded}".replace("X", f"({index})")
+
+    (total,), (first,) = in_balls(f"sum({term('k')} - {term('k + 1')}, k, 1, inf)", a), in_balls(term("1"), a)
+    assert total.is_finite()
+    assert total.overlaps(first)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("statement", "domain", "verdict"),
+    [
+        ("sum(k*x^k, k, 1, inf) == x/(1-x)^2", ["x in (-1,1)"], "held"),
+        ("sum(1/k^2, k, n+1, inf) <= 1/(n + 0.5)", ["n in 1..inf"], "held"),
+        ("sum(1/k^2, k, n+1, inf) <= 1/(n + 0.501)", ["n in 1..inf"], "refuted"),
+        ("integral(exp(-x^2/2), x, a, inf) <= exp(-a^2/2)", ["a >= 0"], "refuted"),
+        ("inf(a/h + b*h, h, 0, inf) <= 2*sqrt(a*b)", ["a, b > 0"], "held"),
+        ("inf(a/h + b*h, h, 0, inf) <= 1.999999*sqrt(a*b)", ["a, b > 0"], "refuted"),
+    ],
+)
+def test_lemmas_get_their_verdicts(statement, domain, verdict):
+    assert check_lemma(statement, domain, effort=0.15).verdict == verdict
+
+
+@pytest.mark.slow
+def test_a_lemma_whose_supremum_is_infinite_somewhere_is_refused():
+    with pytest.raises(InputError, match=r"sup is [+]∞"):
+        check_lemma("sup(a*x - b*x^2, x, 0, inf) >= 0", ["a, b in [0,1]"], effort=0.15)

@@ -68,6 +68,11 @@ class Approach:
             return found.span.meet(Interval(0, INFINITY, open_low=True) * sign)
         return found.span
 
+    def is_real(self, formula: Expr) -> bool:
+        """Whether the formula surely stays in its domain. The bounds hold only where it does."""
+        varying = (node for node in tree.nodes(formula) if "x" in node.symbols)
+        return all(self.values(limit.expr).above() for node in varying for limit in singularities.domain_limits(node))
+
     def _plain(self, formula: Expr) -> Growth:
         return growth(formula, self._start, self._known)
 

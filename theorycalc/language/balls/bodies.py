@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial, reduce
 
 import numpy as np
-from flint import acb, arb, fmpq
+from flint import acb, acb_mat, arb, fmpq
 from numpy.typing import NDArray
 
 from theorycalc.core.errors import InputError
-from theorycalc.formula import tree
+from theorycalc.formula import singularities, tree
 from theorycalc.formula.exact.ratios import as_fraction
 from theorycalc.formula.numbers.boxes import UNDEFINED, box_function
 from theorycalc.formula.numbers.rationals import Undefined, folded
@@ -21,13 +21,14 @@ from theorycalc.language.balls.numbers import Grid, Real, whole
 from theorycalc.language.balls.quadrature import inner_integral
 from theorycalc.language.balls.sequences import whole_end
 from theorycalc.language.binders import is_endless
-from theorycalc.language.parts import Part, free, infinite_side, leaves_of
+from theorycalc.language.parts import BINDERS, Part, free, infinite_side, leaves_of
 
 Formulas = NDArray[np.object_]  # of Exprs, with two axes
 
 _MOST_WRITTEN_TERMS = 300  # of an inner sum
 _HIGHEST_WRITTEN_POWER = 6
 _SPARE_BITS = 6  # of accuracy that are sought beyond that of the least accurate constant
+_BINDER_COST = 400  # setting up an inner binder takes as long as so many terms
 _INNER = tree.symbol("y")
 
 
@@ -64,7 +65,9 @@ class Body:
             leaves = leaves_of(formula)
 
             def entry(*values: Expr) -> Expr:
-                return folded(formula, {leaf.name: value for leaf, value in zip(leaves, values, strict=True)})
+                written = folded(formula, {leaf.name: value for leaf, value in zip(leaves, values, strict=True)})
+                shorter = tree.rewritten(written, self._without_zero)
+                return written if shorter == written else folded(shorter, {})
 
             return _each(entry, *map(self, leaves)) if leaves else _single(entry())
         if free(formula).isdisjoint(self._variables):
@@ -73,6 +76,13 @@ class Body:
             return _single(self._variables[formula.name])
         written = self._of_part(formula)
         return self._opaque(formula) if written is None else written
+
+    def _without_zero(self, node: Expr) -> Expr:
+        """0 for a multiple by 0 of what surely has a value."""
+        if node.op != "mul" or node.args[0] != ZERO or not node.symbols.isdisjoint(self.setting.opaque):
+            return node
+        risky = (inner for inner in tree.nodes(node) if singularities.is_partial(inner))
+        return node if any(inner.symbols or not self.setting.value(inner).is_finite() for inner in risky) else ZERO
 
     def _constant(self, value: Real) -> Expr:
         if isinstance(value, fmpq):
@@ -135,6 +145,7 @@ class Body:
                 return arb.nan()
             if id(x) not in latest:
                 latest.clear()
+                self.setting.judging.left -= _BINDER_COST if part.kind in BINDERS else 1
                 try:
                     latest[id(x)] = x, self._case.inner(next(iter(self._variables)), x)(part)
                 except (Undefined, InputError):
@@ -142,14 +153,24 @@ class Body:
             return arb(latest[id(x)][1][i, j])
 
         def named(i: int, j: int) -> Expr:
+            function = Opaque(partial(on_ball, i, j), self._on_boxes(part, i, j))
             name = f"f{len(self.setting.opaque)}"
-            self.setting.opaque[name] = Opaque(partial(on_ball, i, j), self._on_boxes(part, i, j))
+            self.setting.opaque[name] = function
             return tree.symbol(name)
 
         return _each(named, *np.indices((rows, columns)))
 
     def _on_boxes(self, part: Part, i: int, j: int) -> Callable[[acb], acb] | None:
-        """An inner integral over a finite range, as an analytic function of x."""
+        """An entry of the part as an analytic function of x, if it is a function of a matrix or a finite integral."""
+        if part.kind in _ON_COMPLEX_MATRICES and len(self._variables) == 1:
+            curves, size = self.curves(part.operands[0]), len(self(part.operands[0]))
+
+            def of_matrix(x: acb) -> acb:
+                boxes = [curve.box(x) for curve in curves]
+                finite = all(box.is_finite() for box in boxes)
+                return _ON_COMPLEX_MATRICES[part.kind](acb_mat(size, size, boxes))[i, j] if finite else UNDEFINED
+
+            return of_matrix
         if part.kind != "integral" or is_endless(part) or len(self._variables) > 1 or part.bound in self._variables:
             return None
 
@@ -212,6 +233,11 @@ def _where(indicator: Expr, then: Expr, otherwise: Expr) -> Expr:
     )
 
 
+_ON_COMPLEX_MATRICES: dict[str, Callable[[acb_mat], acb_mat]] = {
+    "exponential": lambda matrix: matrix.exp(),
+    "inverse": lambda matrix: matrix.inv(nonstop=True),
+    "determinant": lambda matrix: acb_mat([[matrix.det()]]),
+}
 _OF_OPERANDS: dict[str, Callable[..., Formulas]] = {
     "transpose": np.transpose,
     "diagonal": lambda matrix: matrix.diagonal()[:, None],

@@ -11,10 +11,11 @@ from flint import acb, arb, arb_series, ctx
 
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.formula import singularities, tree
-from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.asymptotics.far_forms import far_form, split_form
+from theorycalc.formula.calculus import affine_parts, derivative
 from theorycalc.formula.exact import signs
 from theorycalc.formula.like_terms import collected
-from theorycalc.formula.numbers.balls import ball_function, constant_ball
+from theorycalc.formula.numbers.balls import ball_function, constant_ball, lower
 from theorycalc.formula.numbers.boxes import UNDEFINED, box_function
 from theorycalc.formula.numbers.interval_functions import interval_function
 from theorycalc.formula.numbers.intervals import Interval
@@ -24,7 +25,8 @@ from theorycalc.language.balls.case import Judging
 
 GUARD_BITS = 48  # added to the precision inside a binder, where bodies cancel and errors add up
 _MOST_GOAL_BITS = 100  # the work grows with the square of the accuracy, and no verdict needs more
-_SLACK_BITS = 14
+_SLACK_BITS = 14  # of the precision in force, which the goal leaves to rounding
+_EXACT_FLOATS = 2**53
 
 
 class Opaque(NamedTuple):
@@ -82,6 +84,20 @@ class Curve:
         varying = (node for node in tree.nodes(self.formula) if "x" in node.symbols)
         return any(singularities.is_wave(node) or singularities.is_staircase(node) for node in varying)
 
+    @property
+    def has_factorials(self) -> bool:
+        return any(node.op in ("Gamma", "rgamma") and "x" in node.symbols for node in tree.nodes(self.formula))
+
+    def without_cancellation(self, start: arb) -> Curve:
+        """The curve for x from the start on, with 1 − Φ(x) and the like as the small functions that they are."""
+        if self.formula.symbols != {"x"} or not any(split_form(node.op) for node in tree.nodes(self.formula)):
+            return self
+        return (
+            self.like(far_form(self.formula, 1, float(min(lower(start).floor(), arb(_EXACT_FLOATS)))))
+            if start >= 0
+            else self
+        )
+
     @cached_property
     def _on_balls(self) -> Callable[..., arb]:
         return ball_function(self.formula, self._names)
@@ -102,12 +118,27 @@ class Curve:
         """A finite value proves that the curve continues analytically to the whole box."""
         self.setting.judging.left -= 1
         inner = (f.on_box(z) if f.on_box else UNDEFINED for f in self.opaque.values())
-        return self._on_boxes(z, *map(acb, self.constants.values()), *inner)
+        constants = list(map(acb, self.constants.values()))
+        plain = self._on_boxes(z, *constants, *inner)
+        if self._rate is None or (plain.is_finite() and plain.rel_accuracy_bits() > 0):
+            return plain
+        centred = self._on_boxes(z.mid(), *constants) * ((z - z.mid()) * self._rate(z, *constants)).exp()
+        return centred if centred.is_finite() and not plain.rad() < centred.rad() else plain
+
+    @cached_property
+    def _rate(self) -> Callable[..., acb] | None:
+        """f′/f for a product with factorials, whose factors vary far more over a box than it does."""
+        factors = self.formula.args if self.formula.op == "mul" and not self.opaque else ()
+        if not self.has_factorials or not factors or any(singularities.has_kinks(n.op) for n in tree.nodes(*factors)):
+            return None
+        rate = tree.add(*(derivative(factor) / factor for factor in factors if "x" in factor.symbols))
+        return box_function(collected(rate, expand=True), self._names)
 
     def over(self, span: Interval) -> Interval:
         self.setting.judging.left -= 1
         inner = (f.on_ball(span.ball()) if span.finite else arb.nan() for f in self.opaque.values())
-        return self._on_intervals(span, *map(Interval.of, (*self.constants.values(), *inner)))
+        plain = self._on_intervals(span, *map(Interval.of, (*self.constants.values(), *inner)))
+        return plain.meet(Interval.of(self.box(acb(span.ball())).real)) if self._rate and plain.finite else plain
 
     def taylor(self, point: arb, length: int) -> list[arb] | None:
         """The first Taylor coefficients, for every centre in the ball; None where there may be none."""

@@ -24,6 +24,7 @@ from theorycalc.language.balls.curves import GUARD_BITS, Curve, Setting
 from theorycalc.language.balls.integrals import demand_values
 from theorycalc.language.balls.numbers import Grid, grid
 from theorycalc.language.balls.stretches import Stretch, cuts, stretches
+from theorycalc.language.balls.tails import shrinks
 from theorycalc.language.parts import Part
 
 _MOST_SPLITS = 1200
@@ -148,10 +149,14 @@ class _Search:
         """A bound from the edge to the open end, and whether splitting cannot lower it."""
         at_edge, approach = self._sample(stretch, edge), Approach(stretch.curve, side, edge**side)
         formula = stretch.curve.without_kinks(approach.values).formula
+        if not approach.is_real(formula):
+            return INFINITY, bool(edge**side > _FARTHEST)
         bound = approach.values(formula).high
         if bound > self._reached and not any(singularities.has_jumps(node.op) for node in tree.nodes(formula)):
             slopes = approach.values(collected(side * derivative(formula), expand=True))
             if slopes.below() and at_edge.is_finite():
+                return upper(at_edge), True
+            if at_edge > 0 and shrinks(approach, formula):
                 return upper(at_edge), True
         return bound, bool(edge**side > _FARTHEST)
 

@@ -41,7 +41,10 @@ def _of_entry(case: ExactCase, part: Part, curve: Curve, low: Expr | None, high:
             return (b - a) * curve.over(Interval(a.union(b))).ball()
     points = cuts(curve, low, high)
     demand_values(case, part, curve, points)
-    pieces = stretches(curve, points)
+    pieces = [
+        piece if piece.low is None else piece._replace(curve=piece.curve.without_cancellation(piece.low))
+        for piece in stretches(curve, points)
+    ]
     scale = largest(*map(_size, pieces))
     # Every tail comes first, so that one that fails costs no quadrature.
     ranges = [_without_tail(case, part, piece, scale) for piece in pieces]

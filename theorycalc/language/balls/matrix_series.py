@@ -1,4 +1,4 @@
-"""Infinite series in the powers of a matrix, at one exact case."""
+"""Infinite series in the powers of a matrix, and others of whose terms only the size is known, at one exact case."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -6,7 +6,9 @@ from itertools import islice
 from flint import arb, arb_mat
 
 from theorycalc.formula import tree
-from theorycalc.formula.numbers.balls import ball, upper
+from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.numbers.balls import INFINITY, ball, upper
+from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import Expr, X
 from theorycalc.language import binders
 from theorycalc.language.balls import divergence, matrices
@@ -59,6 +61,12 @@ def bounded_series(case: ExactCase, part: Part, first: int, setting: Setting) ->
     return grid([ball(arb(item), rest) for item in row] for row in total)
 
 
+def _is_whole(exponent: Expr) -> bool:
+    """Whether it is whole at every index, so that any base has that power."""
+    line = affine_parts(exponent)
+    return line is not None and all(item.op == "number" and item.value.denominator == 1 for item in line)
+
+
 class _Majorant:
     """Gives a formula in x that bounds the size of each entry of a term, for the indices x from ``first`` on."""
 
@@ -76,13 +84,23 @@ class _Majorant:
             return tree.rebuilt(formula, tuple(sizes)) if len(sizes) == len(formula.args) else None
         if not binders.moving_parts(formula, self._bound) and not shape_of(formula):
             entry = self._body.number(formula)
-            return tree.call("abs", entry.args[0]) ** entry.args[1] if entry.op == "pow" else tree.call("abs", entry)
+            return (
+                self._of_scalar_power(*entry.args)
+                if entry.op == "pow" and _is_whole(entry.args[1])
+                else tree.call("abs", entry)
+            )
         size = (
             self(formula.args[0])
             if formula.op == "abs" or (formula.op == "pow" and formula.args[1].value > 0)
             else None
         )
         return size if size is None or formula.op == "abs" else size ** formula.args[1]
+
+    def _of_scalar_power(self, base: Expr, exponent: Expr) -> Expr:
+        exponents = Curve(exponent, self._setting).over(Interval(self._first, INFINITY))
+        if "x" in base.symbols or not exponents.above():
+            return tree.call("abs", base) ** exponent
+        return self._named(upper(abs(self._setting.value(base)))) ** exponent
 
     def _named(self, value: arb) -> Expr:
         name = f"c{len(self._setting.constants)}"

@@ -4,11 +4,15 @@ from collections.abc import Callable
 
 from flint import acb, arb, ctx
 
-from theorycalc.formula.numbers.boxes import UNDEFINED
+from theorycalc.formula.numbers.boxes import UNDEFINED, around
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.language.balls.curves import Curve, Setting
 
 _MOST_POINTS = 25_000  # of one integral
+_POINTS_PER_SQUARED_BIT = 6  # of the goal, which is low where a parameter is a wide ball
+_POINTS_PER_OCTAVE, _MOST_OCTAVES = 70, 1200  # more, for a range that spans many powers of 2
+_MOST_ROUGH_POINTS = 200  # of a curve that is known only on real balls, where twice as many gain one bit
+_INSIDE, _TRIAL_RADIUS = 0.382, 2.0**-20  # shares of the range: the box on which a curve is tried for being analytic
 _MOST_INNER_POINTS = 1_000
 _INNER_PANELS = 4  # that bound an inner integral over a wide box
 
@@ -50,7 +54,12 @@ def integral_between(curve: Curve, low: arb, high: arb, allowed: arb) -> arb:
         return acb(curve.over(Interval(z.real).meet(whole)).ball())
 
     whole = Interval(low).hull(Interval(high))
-    return _by_arb(function, low, high, curve.setting, allowed, _MOST_POINTS).real
+    most = min(_MOST_POINTS, _POINTS_PER_SQUARED_BIT * curve.setting.goal**2)
+    if curve.opaque and not curve.box(around(low + (high - low) * _INSIDE, (high - low) * _TRIAL_RADIUS)).is_finite():
+        most = min(most, _MOST_ROUGH_POINTS)
+    elif not curve.opaque and 0 < low < high:
+        most += _POINTS_PER_OCTAVE * int(float((high / low).log_base(2).min(arb(_MOST_OCTAVES))))
+    return _by_arb(function, low, high, curve.setting, allowed, most).real
 
 
 def inner_integral(function: Callable[[acb, acb], acb], x: acb, setting: Setting) -> acb:

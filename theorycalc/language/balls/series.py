@@ -78,6 +78,8 @@ def _long(case: ExactCase, part: Part, first: int, last: int | None, setting: Se
     try:
         if is_sum:
             rests = [_rest(curve, start, last, arb(item)) for curve, item in zip(curves, entries(head), strict=True)]
+            if last is None and not all(rest.is_finite() for rest in rests):
+                return matrix_series.bounded_series(case, part, first, setting)
             return grid(head + np.array(rests, dtype=object).reshape(head.shape))
         logs = curves[0].like(binders.log_of_factor(curves[0].formula))
         return grid([[head[0, 0] * _rest(logs, start, last, arb(0)).exp()]])

@@ -14,7 +14,6 @@ from functools import lru_cache
 from flint import arb
 
 from theorycalc.formula import singularities, tree
-from theorycalc.formula.asymptotics.far_forms import far_form, split_form
 from theorycalc.formula.calculus import affine_parts, derivative
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import ball, rational_ball
@@ -26,9 +25,9 @@ from theorycalc.language.balls.curves import Curve, is_zero, narrowest, terms_of
 Factor = tuple[Expr, Expr]  # a base and its exponent
 
 _EXPONENTS = (2, 4, 6, 8, 11, 16, 24, 36, 52, 72, 104, 150, 220, 330, 500, 750, 1100)  # of 2, at which a tail may start
-_LAST_OSCILLATING = 11  # each turn or step before the tail costs points
+_LAST_COSTLY = 11  # turns, steps and factorials that cancel to a power cost points all the way to the tail
+_FAST_GAIN = 2.0**-30  # from one start to the next, which no such power makes
 _PLATEAU = 100  # from this exponent on, a tail that hardly narrows is not followed further
-_EXACT_FLOATS = 2**53
 _POWER_OF_GAMMA = {"Gamma": 1, "rgamma": -1}
 
 
@@ -49,7 +48,8 @@ def far_enough(curve: Curve, side: int, least: arb, scale: arb, rest: Callable[[
         best = (start, found) if narrowest(before, found) is found else best
         if found.rad() <= curve.setting.share(largest(scale, found)):
             break
-        if side > 0 and exponent >= _LAST_OSCILLATING and curve.oscillates:
+        slow = before.is_finite() and found.rad() > before.rad() * _FAST_GAIN
+        if side > 0 and exponent >= _LAST_COSTLY and (curve.oscillates or (curve.has_factorials and slow)):
             break
     return best
 
@@ -63,8 +63,10 @@ def tail(curve: Curve, side: int, start: arb, *, summed: bool = False) -> arb:
     """The integral from the start to ∞ (``side`` +1), or from 0 to 1/start (−1); or the sum from a whole start on."""
     approach = Approach(curve, side, start)
     formula = curve.without_kinks(approach.values).formula
-    if side > 0 and formula.symbols == {"x"} and any(split_form(node.op) for node in tree.nodes(formula)):
-        formula = far_form(formula, 1, float(min(start, arb(_EXACT_FLOATS))))
+    if not approach.is_real(formula):
+        return arb.nan()
+    if side > 0:
+        formula = curve.like(formula).without_cancellation(start).formula
     terms = terms_of(formula)
     found = sum((_of_product(approach, term, summed) for term in terms), arb(0))
     if not found.is_finite() and len(expanded := terms_of(collected(formula, expand=True))) > len(terms):
@@ -75,8 +77,8 @@ def tail(curve: Curve, side: int, start: arb, *, summed: bool = False) -> arb:
 def alternating_tail(curve: Curve, start: arb) -> arb:
     """f(start) − f(start + 1) + ⋯ by Leibniz's test: the size of f must fall to 0."""
     approach = Approach(curve, 1, start)
-    factors = _factors(curve.without_kinks(approach.values).formula)
-    if not all(_is_smooth(base**exponent) for base, exponent in factors):
+    factors = _factors(formula := curve.without_kinks(approach.values).formula)
+    if not approach.is_real(formula) or not all(_is_smooth(base**exponent) for base, exponent in factors):
         return arb.nan()
     decay = -_elasticity(approach, factors)
     if decay.low > 0 and decay.finite:
@@ -85,6 +87,11 @@ def alternating_tail(curve: Curve, start: arb) -> arb:
         return curve.at(start) / (1 + spread.union((1 + 1 / start) ** -(decay.high + 1) / spread))
     falls = decay.low > 0 or _elasticity_by_log(approach, factors, 0).high < 0
     return curve.at(start).union(arb(0)) if falls else arb.nan()
+
+
+def shrinks(approach: Approach, formula: Expr) -> bool:
+    """Whether the formula keeps its sign, and its size falls all the way to the end."""
+    return _is_smooth(formula) and (_elasticity(approach, _factors(formula)) * approach.side).below()
 
 
 def _by_envelope(approach: Approach, formula: Expr, summed: bool) -> arb:

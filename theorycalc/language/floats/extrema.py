@@ -11,6 +11,7 @@ from theorycalc.language.parts import Part
 
 _SCAN = np.sinh(np.linspace(-1, 1, 97) * np.arcsinh(FARTHEST))
 _ZOOM = np.linspace(0, 1, 9)  # each round keeps two of these eight steps
+_ROUNDED = 12  # this close to a finite end, an infinite value may be a division by a rounded 0
 _ROUNDS = 22
 _RESOLVED = 1e-14  # a peak whose neighbours are this close to it, relatively, needs no finer scan
 _UNSETTLED = 1e-3  # a peak at the edge of the floats that still rises by this share of itself may be infinite
@@ -26,25 +27,31 @@ def extremum(batch: Batch, part: Part) -> Noisy:
     best, most = np.full(len(rows), -np.inf), np.full(len(rows), -np.inf)
     if len(owners):
         ends = _heights(cases, body, part.bound, owners, np.concatenate([low[low <= high], segments.high])[:, None])
-        found = [(owners, ends.value[:, 0], ends.error[:, 0])]
+        found = [(owners, ends.value[:, 0], np.nan_to_num(ends.error[:, 0]))]
         found += _peaks(cases, body, part.bound, segments) if len(segments.rows) else []
         for own, value, error in found:
             np.maximum.at(best, own, value)
             np.maximum.at(most, own, value + error)
-    value = np.where(np.isfinite(best) & ~np.isnan(most), sign * best, np.nan)
+    middle = np.where((best <= 0) & (most >= 0), 0, best + (most - best) / 2)
+    value = np.where(np.isfinite(best + most), sign * middle, np.nan)
     return placed(batch, part, rows, Noisy(value, most - best + np.spacing(np.abs(best))))
 
 
 def _heights(batch: Batch, body: Expr, bound: str, rows: Rows, x: Array) -> Noisy:
-    """The least that the body may be at each point, and how much more it may be. Without a value it is −∞."""
+    """The least that the body may be at each point, and how much more it may be. Without a value it is −∞.
+
+    An error of NaN marks an overflow.
+    """
     found = body_at(batch, body, bound, rows, x)
     value, error = found.value[:, :, 0], found.error[:, :, 0]
     known = np.isfinite(value + error + x)
-    return Noisy(np.where(known, value - error, -np.inf), np.where(known, 2 * error, 0))
+    return Noisy(
+        np.where(known, value - error, -np.inf), np.where(known, 2 * error, np.where(value == np.inf, np.nan, 0))
+    )
 
 
 def _peaks(batch: Batch, body: Expr, bound: str, segments: Segments) -> list[tuple[Rows, Array, Array]]:
-    """The cases, heights and errors of the peaks. The error is NaN for a segment that has no value."""
+    """The cases, heights and errors of the peaks. The error is NaN for a segment that has no value, or overflows."""
     count = len(segments.rows)
     scan = _heights(batch, body, bound, segments.rows, segments.points(np.tile(_SCAN, (count, 1)))[0])
     padded = np.pad(scan.value, ((0, 0), (1, 1)), constant_values=-np.inf)
@@ -73,7 +80,8 @@ def _peaks(batch: Batch, body: Expr, bound: str, segments: Segments) -> list[tup
     limit = np.where(
         rise > _UNSETTLED * np.abs(value) + np.sqrt(_RESOLVED), np.inf, 2 * rise + scan.error[picks, places]
     )
-    holes = np.flatnonzero(np.isinf(scan.value).all(axis=1))
+    beside_end = (_SCAN < -_ROUNDED) | ((_SCAN > _ROUNDED) & np.isfinite(segments.high - segments.low)[:, None])
+    holes = np.flatnonzero(np.isinf(scan.value).all(axis=1) | (np.isnan(scan.error) & ~beside_end).any(axis=1))
     return [
         (segments.rows[picks], value, np.where(edge, limit, error)),
         (segments.rows[holes], np.full(len(holes), -np.inf), np.full(len(holes), np.nan)),

@@ -23,6 +23,7 @@ _OUTSKIRTS = 10  # beyond this coordinate, a value that is all rounding counts a
 _LOST_WIDTH = 10  # plus twice the coordinate: what lies beyond the last value is taken to be at most so wide
 _UNTRUSTED = 0.02  # a larger share of the integral lost in that way suggests that it diverges
 _QUIET = 1e-8  # a panel with a larger share of rounding may have a jump or a pole at its end
+_ANYTHING = 1e300  # the error of a value of which nothing is known, though nothing suggests that it is infinite
 _ROUNDS = 24
 _PANELS_PER_SEGMENT = 8  # in one round, on average
 _SPARE_PANELS = 400
@@ -75,6 +76,9 @@ def integrated(batch: Batch, body: Expr, bound: str, low: Array, high: Array, si
     if rough.any():
         _refine(batch, body, bound, segments.at(np.flatnonzero(rough)), totals)
     value, mass, error, noise, lost = totals
+    # Where every sample is 0, a peak may lie between them.
+    unseen = np.isin(np.arange(batch.count), segments.rows[rough]) & ~mass.any(axis=1)
+    error[unseen] = _ANYTHING
     return Noisy(value, np.where(lost > _UNTRUSTED * mass, np.inf, error + noise + lost + 4 * EPS * mass))
 
 

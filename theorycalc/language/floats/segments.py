@@ -17,6 +17,7 @@ from theorycalc.language.floats.batch import Batch, Rows
 from theorycalc.language.parts import BINDERS, Part, infinite_side, parts_of, shape_of
 
 FARTHEST = 690.0  # the coordinate at which the distance is about to leave the floats
+_WIDEST = 1e150  # a wider range is cut, so that the coordinate still resolves its lower end
 _MOST_LANDMARKS = 6
 _CHUNK = 1 << 15  # points that are evaluated at once, so that they stay in the cache
 _SMOOTH_POINTS, _USUAL_POINTS = 50, 300  # that one case takes: of a finite integral, and of any other binder
@@ -56,6 +57,7 @@ def cut(batch: Batch, body: Expr, bound: str, low: Array, high: Array) -> Segmen
     """Each case's range, cut at 0 and at the body's landmarks. An empty range has no segment."""
     marks = dict.fromkeys([ZERO, *(mark for mark in landmarks(body, bound) if not shape_of(mark))])
     inner = [batch.numbers(mark) for mark in list(marks)[:_MOST_LANDMARKS]]
+    inner += [np.where(np.isfinite(high - low) & (high - low > _WIDEST), low + _WIDEST, low)]
     edges = np.sort([low, *(np.where((low < x) & (x < high), x, low) for x in inner), high], axis=0).T
     rows, places = np.nonzero((edges[:, :-1] < edges[:, 1:]) & (low < high)[:, None])
     return Segments(rows, edges[rows, places], edges[rows, places + 1])
@@ -98,8 +100,12 @@ def body_at(batch: Batch, body: Expr, bound: str, rows: Rows, x: Array, *, whole
 
 
 def placed(batch: Batch, part: Part, rows: Rows, found: Noisy) -> Noisy:
-    """The part's stack, from the flat values of the cases at the rows. The others have none."""
+    """The part's stack, from the flat values of the cases at the rows. The others have none.
+
+    Nor has one whose error is infinite: it may diverge, which only balls can tell.
+    """
     shape = (batch.count, *batch.dimensions(part))
     result = Noisy(np.full(shape, np.nan), np.zeros(shape))
     result.value[rows], result.error[rows] = (a.reshape(len(rows), *shape[1:]) for a in (found.value, found.error))
+    result.value[np.isinf(result.error)] = np.nan
     return result

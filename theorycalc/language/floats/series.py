@@ -108,6 +108,8 @@ def _summed(batch: Batch, body: Expr, bound: str, first: Array, last: Array) -> 
         far = np.abs(_terms(batch, body, bound, first, _HEAD * _PROBES).value)
         settled &= ~(far * _HEAD * _PROBES[:, None] > EPS * mass[:, None]).any(axis=(1, 2))
         falls = (far[:, -1] <= (1 - np.sqrt(EPS)) * far[:, -2]).all(axis=1) & np.isfinite(far[:, -2]).all(axis=1)
+    for power in binders.signed_powers(body, bound):  # the powers of 0 have not underflowed
+        settled |= (batch(power.args[0]).value == 0).all(axis=(1, 2)) & (mass == 0).all(axis=1)
     late = np.sign(terms.value[:, -_AVERAGINGS - 2 :])
     alternates = (late[:, 1:] * late[:, :-1] < 0).all(axis=(1, 2)) & np.isinf(last) & ~settled
     if alternates.any():
