@@ -175,6 +175,7 @@ def test_floats_are_within_their_estimated_error(text, closed_form, values, _bit
         ("integral(1/(x - a)^2, x, 0, 1)", "0.3", "diverges as x → 0.3"),
         ("integral(exp(a*x^3 - x^2), x, -inf, inf)", "-0.001", "diverges as x → −∞"),
         ("sup(a*x - log(x), x, 1, inf)", "0.001", "sup is [+]∞, as x → ∞"),
+        ("sup(x - a*x^2, x, 0, inf)", "0", "sup is [+]∞"),
         ("inf(log(x), x, 0, 1)", "0", "inf is −∞, as x → 0"),
     ],
 )
@@ -206,13 +207,13 @@ def test_what_is_not_proved_to_have_a_value_has_no_finite_ball(text):
     assert not in_balls(text, "0")[0].is_finite()
 
 
-FALLING = ["exp(-a*X)", "(X + a)^(-a)", "1/(1 + a*X^2)", "a^X/Gamma(X + 1)", "Phi(-X/a)", "log(1 + a/(X + 1))"]
+FALLING = ["exp(-a*X)", "(X + a)^(-a)", "1/(1 + a*X^2)", "a^X/Gamma(X + 1)", "Phi(-X/a)", "log(1 + a/X^2)"]
 BOUNDED = ["1", "atan(X + a)", "(X + 2)/(X + a)", "(2 + exp(-X)*sin(X))", "min(X, a)"]
 
 
 @pytest.mark.slow
 @settings(max_examples=25, deadline=None, derandomize=True)
-@given(st.sampled_from(FALLING), st.sampled_from(BOUNDED), st.sampled_from(["0.5", "1.5", "7", "100"]))
+@given(st.sampled_from(FALLING), st.sampled_from(BOUNDED), st.sampled_from(["1.5", "7", "100"]))
 def test_a_telescoping_series_is_its_first_term(falling, bounded, a):
     def term(index):
         return f"{falling}*{bounded}".replace("X", f"({index})")

@@ -63,6 +63,7 @@ def _peaks(batch: Batch, body: Expr, bound: str, segments: Segments) -> list[tup
     before, after = padded[picks, places], padded[picks, places + 2]
     # Where the values end, the peak may be a limit, and the last step tells how far off that is.
     rise = np.where(np.isinf(np.minimum(before, after)), value - np.maximum(before, after), 0)
+    limit = np.where(rise > _UNSETTLED * np.abs(value) + np.sqrt(_RESOLVED), np.inf, 2 * rise + error)
     low, high = _SCAN[np.maximum(places - 1, 0)], _SCAN[np.minimum(places + 1, len(_SCAN) - 1)]
     active, edge = np.arange(len(picks)), np.zeros(len(picks), dtype=bool)
     for _ in range(_ROUNDS):
@@ -77,9 +78,6 @@ def _peaks(batch: Batch, body: Expr, bound: str, segments: Segments) -> list[tup
         edge[active] = np.isinf(drop) | (np.abs(s[each, top]) >= FARTHEST * (1 - _RESOLVED))
         error[active], low[active], high[active] = noise + drop, s[each, left], s[each, right]
         active = active[drop > _RESOLVED * np.abs(value[active]) + noise]
-    limit = np.where(
-        rise > _UNSETTLED * np.abs(value) + np.sqrt(_RESOLVED), np.inf, 2 * rise + scan.error[picks, places]
-    )
     beside_end = (_SCAN < -_ROUNDED) | ((_SCAN > _ROUNDED) & np.isfinite(segments.high - segments.low)[:, None])
     holes = np.flatnonzero(np.isinf(scan.value).all(axis=1) | (np.isnan(scan.error) & ~beside_end).any(axis=1))
     return [
