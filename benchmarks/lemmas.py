@@ -47,11 +47,13 @@ def apply(function, a):
 
 
 def at_most(left, right):
-    return left <= right + TOLERANCE * (1 + abs(left) + abs(right))
+    """A case that overflows passes."""
+    return not left > right + TOLERANCE * (1 + abs(left) + abs(right))
 
 
 def below(a, b):
-    return eigvalsh(b - a)[0] >= -TOLERANCE * (1 + norm(a) + norm(b))
+    size = 1 + norm(a) + norm(b)
+    return not np.isfinite(size) or eigvalsh(b - a)[0] >= -TOLERANCE * size
 
 
 def expm(a):

@@ -42,7 +42,7 @@ def exact_case_of(layout: Layout, point: Array, digits: int = ALL_DIGITS) -> dic
             (floats,) = stacks[variable.name]
             try:
                 array = _Repair(variable, case, digits).of(floats)
-            except (Undefined, InputError, ZeroDivisionError):  # the judge meets the same, and says what it means
+            except (Undefined, InputError, ArithmeticError, np.linalg.LinAlgError):  # the judge says what it means
                 array = decimals(floats, digits)
             case[variable.name] = _as_value(variable, array)
     return case

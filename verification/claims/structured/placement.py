@@ -20,6 +20,7 @@ from verification.claims.structured.sampling import REACH, Sampler, lengths, sym
 
 DEFINITE = 1e-11  # the least eigenvalue of a definite matrix, beside its largest; floats could not invert one with less
 _ON_THE_SET = 1e-12  # the relative distance from a set that rounding explains
+_LARGEST = 1e150  # an entry whose square is still a float
 _ROUNDS = 12  # of projections on a set and on its conditions in turn
 _OPEN_END = 1e-12  # how near, relatively, a value comes to an open end that varies
 
@@ -136,7 +137,7 @@ class Placement:
         """The nearest members, and the shortfall of the cases in which there is none."""
         variable, none = self._variable, np.zeros(len(stack))
         if variable.matrix_bounds or variable.kind in SEMIDEFINITE_SETS:
-            return self._in_matrix_bounds(symmetrised(np.nan_to_num(stack)))
+            return self._in_matrix_bounds(symmetrised(_tame(stack)))
         if variable.kind == "box":
             stack = np.clip(np.round(stack) if variable.extent.integer else stack, -(10.0**REACH), 10.0**REACH)
             excess = np.where(self._low <= self._high, 0, np.nan_to_num(self._low - self._high, nan=1)).sum(axis=(1, 2))
@@ -148,7 +149,7 @@ class Placement:
             stack = np.where(stack.any(axis=1, keepdims=True), stack, 1)
             return stack / stack.sum(axis=1, keepdims=True), none
         if variable.kind == "orthogonal":
-            left, _, right = np.linalg.svd(np.nan_to_num(stack), full_matrices=False)
+            left, _, right = np.linalg.svd(_tame(stack), full_matrices=False)
             return left @ right, none
         if variable.kind == "projection":
             return _with_eigenvalues(symmetrised(stack), lambda values: np.where(values > 0.5, 1.0, 0.0)), none
@@ -215,7 +216,7 @@ class Placement:
         images = [self._at(residual, probes, rows).reshape(count, width + 1, -1) for residual in variable.residuals]
         if variable.kind == "simplex":
             images.append(probes.sum(axis=1).reshape(count, width + 1, 1) - 1)
-        image = np.nan_to_num(np.concatenate(images, axis=2), posinf=0, neginf=0)
+        image = _tame(np.concatenate(images, axis=2))
         offset, slopes = image[:, -1:], image[:, :-1] - image[:, -1:]
         single = slopes.shape[2] == 1
         inverse = slopes.mT / (lengths(slopes) ** 2 + 1e-300) if single else np.linalg.pinv(slopes, rcond=_ON_THE_SET)
@@ -230,6 +231,11 @@ class Placement:
         return projected
 
 
+def _tame(stack: Array, fill: float = 0) -> Array:
+    """The stack without the entries that LAPACK would refuse, or overflow on."""
+    return np.where(np.abs(stack) < _LARGEST, stack, fill)
+
+
 def _unit(stack: Array) -> Array:
     stack = np.where(lengths(stack) > 0, stack, np.eye(*stack.shape[1:]))
     return stack / lengths(stack)
@@ -241,13 +247,13 @@ def _unusable(limit: Array) -> Array:
 
 
 def _with_eigenvalues(stack: Array, change: Callable[[Array], Array]) -> Array:
-    values, vectors = eigensystem(np.nan_to_num(stack))
+    values, vectors = eigensystem(_tame(stack))
     return symmetrised(vectors * change(values)[:, None] @ vectors.mT)
 
 
 def _root(gap: Array) -> tuple[Array, Array, Array]:
     """R with R·R′ the gap, its pseudo-inverse, and how far the gap is from semidefinite."""
-    gap = np.nan_to_num(gap, nan=-1)
+    gap = _tame(gap, -1)
     diagonal = np.einsum("nii->ni", gap)
     values, vectors = diagonal, np.eye(gap.shape[1])
     if np.count_nonzero(gap) > np.count_nonzero(diagonal):
