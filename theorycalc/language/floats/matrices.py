@@ -52,7 +52,12 @@ def matmul(left: Noisy, right: Noisy) -> Noisy:
 
 def total(array: Noisy) -> Noisy:
     rounding = EPS * np.sqrt(array.value[0].size) * np.abs(array.value)
-    return each(Noisy(array.value, array.error + rounding), lambda stack: np.einsum("nij->n", stack)[:, None, None])
+    sums = each(Noisy(array.value, array.error + rounding), lambda stack: np.einsum("nij->n", stack)[:, None, None])
+    # A sum of squares that may be 0 is taken just above it, where a root has a value.
+    small = np.flatnonzero((sums.value < sums.error) & (sums.value >= 0) & np.isfinite(sums.error))
+    small = small[(array.value[small] >= 0).all(axis=(1, 2))]
+    sums.value[small] = sums.error[small] = (sums.value[small] + sums.error[small]) / 2
+    return sums
 
 
 def extreme(array: Noisy, side: int) -> Noisy:

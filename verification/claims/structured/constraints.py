@@ -21,7 +21,7 @@ from theorycalc.language.parts import Part, all_parts, free, is_scalar, shape_of
 from theorycalc.language.shapes import Shape
 from verification.claims.question import Question
 from verification.claims.ranges import Integer, Real
-from verification.claims.structured.dependence import degree, is_affine, split_terms
+from verification.claims.structured.dependence import degree, is_affine, replaced_within, split_terms
 
 SYMMETRIC = ("sym", "psd", "pd")
 SEMIDEFINITE_SETS = ("psd", "pd")
@@ -49,12 +49,13 @@ class MatrixBound(NamedTuple):
 
 
 class Level(NamedTuple):
-    """``measure``, which is homogeneous in v, is at least (``side`` +1), at most (−1) or just (0) the ``limit``."""
+    """A homogeneous ``measure`` of v − ``centre`` is over (``side`` +1), under (−1) or at (0) the ``limit``."""
 
     measure: Expr
     degree: Expr
     side: int
     limit: Expr
+    centre: Expr = ZERO
 
 
 class Linear(NamedTuple):
@@ -316,10 +317,23 @@ def _two_sided(gap: Expr, variable: Variable, *, strict: bool) -> list[Constrain
 
 def _level(gap: Expr, variable: Variable, side: int) -> list[Constraint]:
     own, rest = split_terms(gap, variable.name)
+    own, centre = (own, ZERO) if degree(own, variable.name) is not None else _centred(own, variable)
     power = degree(own, variable.name)
     scalable = variable.kind in (*SYMMETRIC, "box", "ball") and not variable.extent.integer
     if shape_of(gap) or power in (None, ZERO) or rest == ZERO or not scalable:
         return []
     assert power is not None
     negated = own.op == "mul" and own.args[0].op == "number" and own.args[0].value < 0
-    return [Level(-own, power, -side, rest) if negated else Level(own, power, side, -rest)]
+    return [Level(-own, power, -side, rest, centre) if negated else Level(own, power, side, -rest, centre)]
+
+
+def _centred(formula: Expr, variable: Variable) -> tuple[Expr, Expr]:
+    """The formula with v in place of v − c, and c, if v stands in it in no other way."""
+    operands = (operand for part in all_parts(formula) for operand in part.operands)
+    for node in tree.nodes(formula, *operands):
+        if node.op == "add" and (line := _line(node, variable)) and line[0].op == "number":
+            centre = -line[1] / line[0]
+            inside = free(replaced_within(formula, node, operations.shaped(tree.symbol("[v]"), variable.shape)))
+            if variable.name not in inside and free(centre).isdisjoint(part.bound for part in all_parts(formula)):
+                return replaced_within(formula, node, line[0] * variable.symbol), centre
+    return formula, ZERO

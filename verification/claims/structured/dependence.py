@@ -15,6 +15,17 @@ def split_terms(formula: Expr, name: str) -> tuple[Expr, Expr]:
     return tree.add(*(t for t in terms if name in free(t))), tree.add(*(t for t in terms if name not in free(t)))
 
 
+def replaced_within(formula: Expr, old: Expr, new: Expr) -> Expr:
+    """The formula with one of its pieces replaced, inside its parts too."""
+
+    def rule(node: Expr) -> Expr:
+        if not isinstance(node, Part):
+            return node
+        return node.rebuilt(tuple(replaced_within(operand, old, new) for operand in node.operands))
+
+    return tree.rewritten(tree.replaced(formula, old, new), rule)
+
+
 def _pieces(formula: Expr) -> tuple[str, tuple[Expr, ...]]:
     return (formula.kind, formula.operands) if isinstance(formula, Part) else (formula.op, formula.args)
 

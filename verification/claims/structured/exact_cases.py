@@ -97,14 +97,15 @@ class _Repair:
         if variable.solution is not None:
             return np.broadcast_to(self._constant(variable.solution), floats.shape)
         array = self._in_the_set(floats)
-        square = self._squared_length()
+        square, centre = self._sphere()
         if variable.residuals:
-            array = self._on_equations(array, square)
+            array = self._on_equations(array, None if centre.any() else square)
         elif square is not None and variable.kind not in SEMIDEFINITE_SETS:
-            point = exact_points.on_sphere(array, square, self._mirrored, np.empty((0, array.size), object))
-            array = array if point is None else point
+            point = exact_points.on_sphere(array - centre, square, self._mirrored, np.empty((0, array.size), object))
+            array = array if point is None else centre + point
         for level in variable.levels:
-            array = self._scaled(level, array)
+            centre = self._at(level.centre)[0]
+            array = centre + self._scaled(level, array - centre)
         return array
 
     def _mirrored(self, array: Fractions) -> Fractions:
@@ -165,18 +166,19 @@ class _Repair:
                 return limits[-1]
         return np.asarray(limits[side] + side * step)
 
-    def _squared_length(self) -> Fraction | None:
-        """The squared length that the variable must have, if it must have one."""
+    def _sphere(self) -> tuple[Fraction | None, Fractions]:
+        """The squared radius of a sphere on which the variable must lie, if there is one, and its centre."""
+        origin = np.full((1, 1), Fraction(0))
         if self._variable.kind == "sphere":
-            return Fraction(1)
+            return Fraction(1), origin
         symbol = self._variable.symbol
-        squares = [operations.total(symbol**2), operations.total(symbol * symbol)]
+        squares = [operations.total(symbol**2), operations.total((-symbol) ** 2)]
         squares += [operations.matmul(operations.transposed(symbol), symbol)] if self._variable.shape else []
         for level in self._variable.levels:
             if level.side == 0 and level.measure in (*squares, *(square ** (ONE / 2) for square in squares)):
                 value, exact = self._at(level.limit if level.measure in squares else level.limit**2)
-                return value[0, 0] if exact else None
-        return None
+                return value[0, 0] if exact else None, self._at(level.centre)[0]
+        return None, origin
 
     def _on_equations(self, array: Fractions, square: Fraction | None) -> Fractions:
         variable, size = self._variable, array.size

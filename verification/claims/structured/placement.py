@@ -185,6 +185,7 @@ class Placement:
         moves: list[Callable[[Array], Array]] = [self._onto_equations()] if variable.residuals else []
         moves += [partial(self._scaled, level) for level in variable.levels]
         stays = variable.is_cone and not (variable.bounds or variable.matrix_bounds or variable.residuals)
+        stays = stays and all(level.centre == ZERO for level in variable.levels)
         for _ in range(_ROUNDS):
             for move in moves:
                 stack = move(stack)
@@ -200,10 +201,13 @@ class Placement:
         return np.asarray(self._batch.inner(rows, values)(formula).value)
 
     def _scaled(self, level: Level, stack: Array) -> Array:
-        measure, limit = self._at(level.measure, stack, np.arange(len(stack))), self._batch(level.limit).value
+        centre, limit = self._batch(level.centre).value, self._batch(level.limit).value
+        measure = self._at(level.measure, stack - centre, np.arange(len(stack)))
         factor = (limit / measure) ** (1 / self._batch(level.degree).value)
         needed = (level.side * (measure - limit) < 0) | (level.side == 0)
-        return np.where(needed & np.isfinite(factor) & (limit / measure >= 0), factor * stack, stack)
+        return np.where(
+            needed & np.isfinite(factor) & (limit / measure >= 0), centre + factor * (stack - centre), stack
+        )
 
     def _onto_equations(self) -> Callable[[Array], Array]:
         """The orthogonal projection on the solutions of the linear equations."""
