@@ -154,7 +154,7 @@ def _verdict(exploration: Exploration, confirmation: Confirmation, reported: Jud
     doubt = confirmation.doubts[0]
     excluded = doubt.judgement.status == "excluded"
     cause = (
-        "it seems to fail, but no exact case near it meets the equations" if excluded else "it is beyond the precision"
+        "it seems to fail, but no exact case near it meets the conditions" if excluded else "it is beyond the precision"
     )
     note = f"the case {written(shown(doubt.layout, doubt.point))} could not be decided: {cause}."
     return replace(verdict, verdict="inconclusive", notes=(note, *notes))

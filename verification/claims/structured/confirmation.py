@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +20,10 @@ from verification.claims.structured.simpler import floats_of
 
 _DIGITS = (2, 4, 8, ALL_DIGITS)  # to which a suspect is rounded, in turn
 _SUSPECTS = 4  # of one group
-_MOST_SUSPECTS = 16
-_MOST_PROBES = 12  # of sizes between a rung that holds and one that fails
+_FAILING_GROUPS = 4  # whose suspects are judged
+_DEEP = 1e-6  # a relative violation that no rounding at the edge of a condition explains
+_MODERATE = 2  # digits from 1, within which an integral is quick to judge
+_MOST_PROBES = 18  # of sizes between a rung that holds and one that fails
 _SMALL = 150  # entries of a case that is quick to judge
 _LARGE = 1000  # entries of one that is slow to judge
 _LONG = 500  # terms of one that is
@@ -76,13 +77,20 @@ class Confirmation:
                 count = 1 if layout.width > _SMALL else 2 if self.judge.costly else 6
                 short = points[layout.terms(points) <= max(layout.terms(points).min(), _LONG)]
                 self.blanks += [self.examine(layout, point) for point in _varied(layout, short)[:count]]
+        counted = sum(group.readings.counted.sum() for group in self._groups())
+        if sum(len(points) for _, points in found) > counted:  # most of the domain went unread
+            self.doubts += [judged for judged in self.blanks if judged.judgement.status == "unresolved"]
 
     def witness(self) -> Judged | None:
         """A case that the judge finds violated, at the least sizes at which one is found."""
-        suspects = (pair for group in self._groups() for pair in self._suspects(group))
-        for group, point in itertools.islice(suspects, _MOST_SUSPECTS):
-            if found := self._confirmed(group.layout, point):
-                return self._at_least_sizes(group, found)
+        failing = [group for group in self._groups() if (group.readings.safe_slack < 0).any()]
+        # The first groups may fail by rounding alone, so the one that fails the most has its turn too.
+        deepest = sorted(failing, key=lambda group: self._exploration.score(group.readings).min())[:1]
+        groups = [*map(self._at_least_sizes, failing[:1]), *failing[:_FAILING_GROUPS], *deepest]
+        for group in {id(group): group for group in groups}.values():
+            for point in self._suspects(group):
+                if found := self._confirmed(group.layout, point):
+                    return found
         violated = (judged for judged in self.blanks if judged.judgement.status == "violated")
         return next(violated, None) or self._among_ties()
 
@@ -98,12 +106,12 @@ class Confirmation:
         point = np.concatenate([*(floats_of(case[name]).ravel() for name in layout.block), [0.0]])
         return Judged(layout, point, case, judgement)
 
-    def _suspects(self, group: Group) -> list[tuple[Group, Array]]:
+    def _suspects(self, group: Group) -> list[Array]:
         """The clear violations: the worst among the cases of moderate size first, and then others of every depth."""
         clear = group.readings.take(group.readings.safe_slack < 0)
         order = np.lexsort([self._exploration.score(clear), _extremeness(clear.points) // 3])
         picks = dict.fromkeys(order[np.linspace(0, len(order) - 1, min(_SUSPECTS, len(order))).astype(int)].tolist())
-        return [(group, clear.points[k]) for k in picks]
+        return [clear.points[k] for k in picks]
 
     def _confirmed(self, layout: Layout, point: Array) -> Judged | None:
         point = _with_least_counts(layout, point)
@@ -111,12 +119,12 @@ class Confirmation:
             judged = self.examine(layout, point, digits, thorough=digits == ALL_DIGITS)
             if judged.judgement.status == "violated":
                 return judged
-        status = judged.judgement.status
-        if status == "unresolved" or (status == "excluded" and self._exploration.plan.has_equations):
+        status, deep = judged.judgement.status, self._exploration.score(layout.survey(point[None]))[0] < -_DEEP
+        if status == "unresolved" or (status == "excluded" and (deep or self._exploration.plan.has_equations)):
             self.doubts.append(judged)
         return None
 
-    def _at_least_sizes(self, group: Group, witness: Judged) -> Judged:
+    def _at_least_sizes(self, group: Group) -> Group:
         """Bisect each size between the least that fails and the largest below it that was searched."""
         exploration, probes = self._exploration, 0
         for name in group.layout.sizes:
@@ -125,24 +133,21 @@ class Confirmation:
             high = group.layout.sizes[name]
             low = max((size for size in searched if size < high), default=exploration.choice.ends[name][0] - 1)
             while high - low > 1 and probes < _MOST_PROBES:
-                sizes, found = {**group.layout.sizes, name: (low + high) // 2}, None
+                middle = (low + high) // 2
+                sizes = {**group.layout.sizes, name: middle}
                 if exploration.choice.allowed([tuple(sizes.values())]):
                     probes += 1
                     probe = exploration.probe(group.layout.stage._replace(sizes=tuple(sizes.items())), group)
-                    if (probe.readings.safe_slack < 0).any():
-                        found = self._suspects(probe)[0]
-                low, high = (low, sizes[name]) if found else (sizes[name], high)
-                group = found[0] if found else group
-        if group.layout is witness.layout:
-            return witness
-        confirmed = (self._confirmed(group.layout, point) for _, point in self._suspects(group))
-        return next(filter(None, confirmed), witness)
+                    group = probe if (probe.readings.safe_slack < 0).any() else group
+                low, high = (low, middle) if group.layout.sizes[name] == middle else (middle, high)
+        return group
 
     def _among_ties(self) -> Judged | None:
         """Floats cannot tell a tie from a slight violation, and in a strict relation a tie is a violation."""
         tied = [g for g in self._groups() if g.layout.width <= _SMALL and (g.readings.usable & g.readings.unsure).any()]
         for group in tied[: 1 if self.judge.costly else 3]:
             points = group.readings.points[group.readings.usable & group.readings.unsure]
+            points = points[_extremeness(points) <= _MODERATE] if self.judge.costly and not self._strict else points
             for point in _varied(group.layout, points)[: 4 if self._strict else 1]:
                 judged = self.examine(group.layout, point, thorough=self._strict)
                 if judged.judgement.status == "violated":
@@ -173,6 +178,8 @@ def _extremeness(points: Array) -> Array:
 
 def _varied(layout: Layout, points: Array) -> list[Array]:
     """The simplest case, those with the least and the largest whole numbers, and some others of moderate size."""
+    if not len(points):
+        return []
     points = points[np.argsort(_extremeness(points), kind="stable")]
     few = points[: max(2000 // (layout.width + 1), 1)]
     whole = [layout.block[v.name].start for v in layout.plan.variables if v.extent.integer]

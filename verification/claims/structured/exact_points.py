@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -22,8 +23,9 @@ _SMALL_VECTORS = 200  # that are tried for a first rational point of a sphere
 def decimals(array: Array, digits: int) -> Fractions:
     """Each entry to so many significant digits."""
     array = np.where(np.abs(array) > _NOISE * np.abs(array).max() * (digits < 15), array, 0)
-    items = [Fraction(repr(x) if digits > 15 else f"{x:.{digits - 1}e}") for x in array.ravel().tolist()]
-    return np.array(items, dtype=object).reshape(array.shape)
+    values, places = np.unique(array, return_inverse=True)
+    items = [Fraction(Decimal(repr(x) if digits > 15 else f"{x:.{digits - 1}e}")) for x in values.tolist()]
+    return np.array(items, dtype=object)[places].reshape(array.shape)
 
 
 def _in_flint(array: Fractions) -> fmpq_mat:
