@@ -243,3 +243,10 @@ def test_lemmas_get_their_verdicts(statement, domain, verdict):
 def test_a_lemma_whose_supremum_is_infinite_somewhere_is_refused():
     with pytest.raises(InputError, match=r"sup is [+]∞"):
         check_lemma("sup(a*x - b*x^2, x, 0, inf) >= 0", ["a, b in [0,1]"], effort=0.15)
+
+
+def test_floats_find_a_narrow_peak_of_the_terms_or_own_that_they_cannot_tell():
+    means = np.geomspace(10, 1e7, 40)
+    value, error = (stack[:, 0] for stack in on_floats("sum(k*exp(-a)*a^k/k!, k, 0, inf)", means))
+    assert (np.abs(value - means) <= error).all()
+    assert (error <= 1e-6 * means)[means < 1e4].all()

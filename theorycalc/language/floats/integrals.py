@@ -24,6 +24,7 @@ _LOST_WIDTH = 10  # plus twice the coordinate: what lies beyond the last value i
 _UNTRUSTED = 0.02  # a larger share of the integral lost in that way suggests that it diverges
 _QUIET = 1e-8  # a panel with a larger share of rounding may have a jump or a pole at its end
 _ANYTHING = 1e300  # the error of a value of which nothing is known, though nothing suggests that it is infinite
+_UNDERFLOW = 1e-250  # a weighted value below it, error included, is small rather than missing
 _ROUNDS = 24
 _PANELS_PER_SEGMENT = 8  # in one round, on average
 _SPARE_PANELS = 400
@@ -76,9 +77,9 @@ def integrated(batch: Batch, body: Expr, bound: str, low: Array, high: Array, si
     if rough.any():
         _refine(batch, body, bound, segments.at(np.flatnonzero(rough)), totals)
     value, mass, error, noise, lost = totals
-    # Where every sample is 0, a peak may lie between them.
+    # Where every sample is 0, or the rule is far from settled, a peak may lie between the samples.
     unseen = np.isin(np.arange(batch.count), segments.rows[rough]) & ~mass.any(axis=1)
-    error[unseen] = _ANYTHING
+    error[unseen[:, None] | (error > _UNTRUSTED * mass + _UNDERFLOW)] = _ANYTHING
     return Noisy(value, np.where(lost > _UNTRUSTED * mass, np.inf, error + noise + lost + 4 * EPS * mass))
 
 
@@ -135,4 +136,5 @@ def _weighted(batch: Batch, body: Expr, bound: str, segments: Segments, s: Array
     distance = np.abs(s)[:, :, None]
     missing = (~np.isfinite(value + error) & (distance > 1)) | (~(error < np.abs(value)) & (distance > _OUTSKIRTS))
     missing &= ~(np.isinf(found.value) & ((s > 0) & np.isinf(segments.high - segments.low)[:, None])[:, :, None])
-    return Noisy(np.where(missing, 0, value), np.where(missing, 0, error)), missing
+    underflows = np.abs(value) + error < _UNDERFLOW
+    return Noisy(np.where(missing, 0, value), np.where(missing, 0, error)), missing & ~underflows

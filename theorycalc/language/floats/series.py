@@ -181,7 +181,7 @@ def _gregory(batch: Batch, body: Expr, bound: str, first: Array, last: Array) ->
     def correction(end: Array, side: int) -> Noisy:
         terms = _terms(batch, body, bound, end, side * np.arange(_ORDER + 1.0))
         fine, coarse = (_total(terms, _gregory_weights(order)) for order in (_ORDER, _ORDER - 2))
-        return Noisy(fine.value, fine.error + 2 * np.abs(fine.value - coarse.value))
+        return Noisy(fine.value, fine.error + 8 * np.abs(fine.value - coarse.value))
 
     ends = correction(first, 1)
     if np.isfinite(last).any():  # the last terms may change as fast as the first
