@@ -94,6 +94,11 @@ def test_the_least_failing_size_is_found_between_the_rungs():
     assert result.constant == pytest.approx(math.sqrt(200), rel=1e-8)
 
 
+def test_the_identity_is_tried_at_the_largest_size():
+    result = check("tr(A)^2 <= 39.5*fro(A)^2", "d in 1..40; A in R^(d,d)", effort=0.3)
+    assert (result.verdict, result.witness["d"]) == ("refuted", 40)
+
+
 def test_notes_say_what_was_left_out():
     notes = " ".join(check("max(x) <= norm(x)", "d in 1..inf; x in [0,1]^d").notes)
     assert "the search ended at d = 500" in notes

@@ -164,6 +164,7 @@ class Exploration:
         group = Group(layout)
         self.groups.append(group)
         points = layout.with_extreme_counts(layout.sample(self.rng, pilot), 1)
+        points = np.concatenate([layout.with_patterns(points[0]), points]) if layout.width > _ADAPTED else points
         points = points if hints is None else np.concatenate([hints, points])
         kept = self._kept()
         self._measure(group, points)

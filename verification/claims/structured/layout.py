@@ -84,6 +84,15 @@ class Layout:
             points[-1, self.block[name]], points[:rows, self.block[name]] = -(10.0**REACH), 10.0**REACH
         return self.project(points) if self.plan.counts else points
 
+    def with_patterns(self, point: Array) -> Array:
+        """The case with its arrays constant, as the identity, and decaying: few random cases could miss these."""
+        points = np.tile(point, (3, 1))
+        for name in (variable.name for variable in self.plan.variables if variable.shape):
+            ones, unit = np.ones(self.shapes[name]), np.eye(*self.shapes[name])
+            decay = (ones if 1 in ones.shape else unit) / np.sqrt(1 + np.indices(ones.shape).max(axis=0))
+            points[:, self.block[name]] = ones.ravel(), unit.ravel(), decay.ravel()
+        return self.project(points)
+
     def members(self, limit: int) -> Array | None:
         """Every case, if the variables are whole numbers and there are at most ``limit``."""
         axes = []
