@@ -43,8 +43,8 @@ def check_structured(question: Question) -> Verdict:
         return _searched(question)
     except EmptyDomain:
         # Floats miss a set that is thin and curved, on which Hypothesis's exact cases may lie.
-        judge = CaseJudge(question)
-        if (case := generated_witness(question, judge)) is None:
+        judge, thin = CaseJudge(question), any(link.relation == "==" for link in question.conditions)
+        if not thin or (case := generated_witness(question, judge)) is None:
             raise
         return refuted(Verdict(statement=question.statement, verdict="refuted", cases=1), question, case, judge(case))
 

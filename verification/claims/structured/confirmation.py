@@ -145,7 +145,8 @@ class Confirmation:
     def _among_ties(self) -> Judged | None:
         """Floats cannot tell a tie from a slight violation, and in a strict relation a tie is a violation."""
         tied = [g for g in self._groups() if g.layout.width <= _SMALL and (g.readings.usable & g.readings.unsure).any()]
-        for group in tied[: 1 if self.judge.costly else 3]:
+        worth_it = self._strict or self._exploration.question.link.relation == "=="
+        for group in tied[: 3 if not self.judge.costly else 1 if worth_it else 0]:
             points = group.readings.points[group.readings.usable & group.readings.unsure]
             points = points[_extremeness(points) <= _MODERATE] if self.judge.costly and not self._strict else points
             for point in _varied(group.layout, points)[: 4 if self._strict else 1]:
