@@ -34,6 +34,7 @@ _FACTORISED = {
     "spectral": 25,
     "exponential": 25,
 }
+_CLOSED_FORM = 6  # and where the sides are 1 or 2
 
 
 @dataclass
@@ -118,7 +119,8 @@ class Batch:
             result = _whole(self.reading.rules[formula.kind](self, formula))
             if formula.kind in _FACTORISED:
                 stack = self(formula.operands[-1]).value
-                self.reading.charge(5, stack.size * (_FACTORISED[formula.kind] + min(stack.shape[1:]) // 8))
+                cost = _FACTORISED[formula.kind] + min(stack.shape[1:]) // 8
+                self.reading.charge(5, stack.size * (cost if max(stack.shape[1:]) > 2 else min(cost, _CLOSED_FORM)))
             self.reading.charge(1, result.value.size)
             return result
         if formula.op == "symbol":
