@@ -15,7 +15,7 @@ from verification.claims.domain_forms import scope_of
 from verification.claims.plots import plot_lemma
 from verification.claims.question import EmptyDomain, Question
 from verification.claims.structured.check import best_ratio
-from verification.claims.structured.constraints import Plan
+from verification.claims.structured.constraints import Construction
 from verification.claims.structured.exact_cases import exact_case_of
 from verification.claims.structured.judge import CaseJudge
 from verification.claims.structured.layout import Layout, Stage
@@ -79,7 +79,7 @@ def test_a_false_statement_is_refuted(row):
 )
 def test_conditions_are_met_by_construction_and_then_exactly(domain, conditions):
     asked = question("1 <= 2", domain, conditions)
-    layout, judge = Layout(Plan(asked), asked.link, Stage(()), new_reading()), CaseJudge(asked)
+    layout, judge = Layout(Construction(asked), asked.link, Stage(()), new_reading()), CaseJudge(asked)
     with np.errstate(all="ignore"):
         readings = layout.survey(layout.sample(np.random.default_rng(0), 200))
         inside = readings.points[readings.shortfall == 0]

@@ -27,7 +27,7 @@ SYMMETRIC = ("sym", "psd", "pd")
 SEMIDEFINITE_SETS = ("psd", "pd")
 
 
-class Bound(NamedTuple):
+class EntryBound(NamedTuple):
     """``slope``·v + ``rest`` ≥ 0, entry by entry."""
 
     slope: Expr
@@ -64,7 +64,7 @@ class Linear(NamedTuple):
     residual: Expr
 
 
-Constraint = Bound | Solution | MatrixBound | Level | Linear
+Constraint = EntryBound | Solution | MatrixBound | Level | Linear
 
 
 @dataclass
@@ -80,7 +80,7 @@ class Variable:
     extent: Extent
     span: Real
     solution: Expr | None = None
-    bounds: list[Bound] = field(default_factory=list)
+    bounds: list[EntryBound] = field(default_factory=list)
     matrix_bounds: dict[int, Expr] = field(default_factory=dict)
     levels: list[Level] = field(default_factory=list)
     residuals: list[Expr] = field(default_factory=list)
@@ -111,7 +111,7 @@ class Variable:
         return sum(counts) + (0 if self.is_cone else 1)
 
     def take(self, constraint: Constraint) -> None:
-        if isinstance(constraint, Bound):
+        if isinstance(constraint, EntryBound):
             self.bounds.append(constraint)
         elif isinstance(constraint, Solution):
             self.solution = constraint.formula
@@ -123,7 +123,7 @@ class Variable:
             self.residuals.append(constraint.residual)
 
 
-class Plan:
+class Construction:
     """``variables`` are those other than the ``sizes``, each after all that its constraints mention.
 
     ``checked`` are the conditions that construction does not ensure, and ``on_sizes`` those on sizes alone. The
@@ -294,7 +294,7 @@ def _constraints(link: Link, variable: Variable) -> list[Constraint]:
     strict = link.relation in STRICT
     if variable.kind == "box" and not variable.matrix_bounds:
         if line:
-            return [Bound(*line, strict)]
+            return [EntryBound(*line, strict)]
         if bounds := _two_sided(gap, variable, strict=strict):
             return bounds
     return _level(gap, variable, 1)
@@ -312,7 +312,7 @@ def _two_sided(gap: Expr, variable: Variable, *, strict: bool) -> list[Constrain
     if (-own).op != "abs":
         return []
     lines = [_line(rest + sign * (-own).args[0], variable) for sign in (ONE, -ONE)]
-    return [Bound(*line, strict) for line in lines if line]
+    return [EntryBound(*line, strict) for line in lines if line]
 
 
 def _level(gap: Expr, variable: Variable, side: int) -> list[Constraint]:

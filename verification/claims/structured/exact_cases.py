@@ -25,7 +25,7 @@ from theorycalc.language.balls.evaluate import Value, exact_case
 from theorycalc.language.balls.numbers import Real
 from theorycalc.language.parts import parts_of
 from verification.claims.structured import exact_points
-from verification.claims.structured.constraints import SEMIDEFINITE_SETS, SYMMETRIC, Bound, Level, Variable
+from verification.claims.structured.constraints import SEMIDEFINITE_SETS, SYMMETRIC, EntryBound, Level, Variable
 from verification.claims.structured.exact_points import Fractions, decimals
 from verification.claims.structured.layout import Layout
 
@@ -131,7 +131,9 @@ class _Repair:
     def _in_bounds(self, array: Fractions, floats: Array) -> Fractions:
         extent = self._variable.extent
         ends = ((ONE, extent.low, extent.open_low), (-ONE, extent.high, extent.open_high))
-        fixed = [Bound(sign, -sign * end, strict) for sign, end, strict in ends if end is not None and not end.symbols]
+        fixed = [
+            EntryBound(sign, -sign * end, strict) for sign, end, strict in ends if end is not None and not end.symbols
+        ]
         for bound in [*fixed, *self._variable.bounds]:
             (slope, exact_slope), (rest, exact_rest) = self._at(bound.slope), self._at(bound.rest)
             slope, rest = (np.broadcast_to(field, array.shape) for field in (slope, rest))

@@ -17,7 +17,7 @@ from verification.claims.question import Question
 from verification.claims.search.descent import descend, spread_starts
 from verification.claims.search.problem import MAX_EFFORT, Readings, random_stream
 from verification.claims.search.space import distinct
-from verification.claims.structured.constraints import Plan
+from verification.claims.structured.constraints import Construction
 from verification.claims.structured.gradients import follow_gradient
 from verification.claims.structured.layout import Layout, Stage
 from verification.claims.structured.stages import SizeChoice, Sizes
@@ -70,7 +70,7 @@ class Exploration:
     """``groups`` hold all that was read, and ``skipped`` the stages that would have cost too much."""
 
     def __init__(self, question: Question) -> None:
-        self.question, self.plan = question, Plan(question)
+        self.question, self.plan = question, Construction(question)
         self.effort = checks.real("effort", question.effort, at_least=0.01, at_most=MAX_EFFORT)
         self.rng, self.reading = random_stream(question.seed), new_reading()
         self.choice = SizeChoice(self.plan, self.rng, self.effort)

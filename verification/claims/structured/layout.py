@@ -16,9 +16,9 @@ from theorycalc.language.floats.batch import Batch, Reading, stacked
 from theorycalc.language.logic import SEMIDEFINITE, STRICT, Link
 from verification.claims.search.problem import Readings, slack_of
 from verification.claims.search.space import distinct
-from verification.claims.structured.constraints import Plan, Variable
+from verification.claims.structured.constraints import Construction, Variable
 from verification.claims.structured.placement import Placement
-from verification.claims.structured.sampling import REACH, Sampler, lengths
+from verification.claims.structured.sampling import REACH, ArraySampler, lengths
 
 _EQUAL = 1e-11  # the relative gap that a projection may leave in an equation
 _NO_VALUE = 1e300  # the shortfall of a condition that has no value
@@ -34,7 +34,7 @@ class Stage(NamedTuple):
 class Layout:
     """The cases of one ``stage``. A row holds the variables' entries, and last how far they are from their sets."""
 
-    def __init__(self, plan: Plan, link: Link, stage: Stage, reading: Reading) -> None:
+    def __init__(self, plan: Construction, link: Link, stage: Stage, reading: Reading) -> None:
         self.plan, self.stage, self.sizes = plan, stage, dict(stage.sizes)
         self._link, self._reading = link, reading
         self.shapes = {variable.name: self._shape(variable) for variable in plan.variables}
@@ -64,7 +64,7 @@ class Layout:
         return points
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
-        sampler = Sampler(rng, count)
+        sampler = ArraySampler(rng, count)
 
         def place(variable: Variable, placement: Placement, points: Array) -> tuple[Array, Array]:
             earlier = self.plan.variables[: self.plan.variables.index(variable)]

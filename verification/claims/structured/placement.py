@@ -16,7 +16,7 @@ from theorycalc.language.floats.small_matrices import eigensystem
 from theorycalc.language.parts import free
 from verification.claims.ranges import Real
 from verification.claims.structured.constraints import SEMIDEFINITE_SETS, SYMMETRIC, Level, Variable
-from verification.claims.structured.sampling import REACH, Sampler, lengths, symmetrised
+from verification.claims.structured.sampling import REACH, ArraySampler, lengths, symmetrised
 
 DEFINITE = 1e-11  # the least eigenvalue of a definite matrix, beside its largest; floats could not invert one with less
 _ON_THE_SET = 1e-12  # the relative distance from a set that rounding explains
@@ -55,7 +55,7 @@ class Placement:
             return np.ceil(low - 4 * EPS * np.abs(low)), np.floor(high + 4 * EPS * np.abs(high))
         return low, high
 
-    def drawn(self, sampler: Sampler, others: list[tuple[Variable, Array]]) -> tuple[Array, Array]:
+    def drawn(self, sampler: ArraySampler, others: list[tuple[Variable, Array]]) -> tuple[Array, Array]:
         """New values, some of them made from the ``others`` of the same shape, and their shortfalls."""
         variable = self._variable
         if variable.solution is not None:
@@ -83,7 +83,7 @@ class Placement:
         stack = self._batch(self._variable.solution).value + np.zeros(stack.shape)
         return stack, self._distance(stack)
 
-    def _number(self, sampler: Sampler) -> Array:
+    def _number(self, sampler: ArraySampler) -> Array:
         rng, count, low, high = sampler.rng, sampler.count, self._low, self._high
         own = self._variable.span.sample(rng, count, REACH).reshape(-1, 1, 1)
         if not self._variable.bounds and math.isinf(self._longest):
@@ -96,7 +96,7 @@ class Placement:
         moved = np.where(np.isfinite(low), np.where(np.isfinite(high), within, low + step), high - step)
         return np.where((own < low) | (own > high) | ((rng.random(own.shape) < 0.6) & np.isfinite(moved)), moved, own)
 
-    def _of_the_set(self, sampler: Sampler) -> Array:
+    def _of_the_set(self, sampler: ArraySampler) -> Array:
         kind, (rows, columns) = self._variable.kind, self._shape
         if kind in ("box", "corners"):
             return sampler.between(self._low, self._high, rows, columns)
@@ -117,7 +117,7 @@ class Placement:
         floor, ceiling = (None if f is None else self._batch(f).value + np.zeros(self._shape) for f in limits)
         return floor, ceiling
 
-    def _between_matrices(self, sampler: Sampler) -> tuple[Array, Array]:
+    def _between_matrices(self, sampler: ArraySampler) -> tuple[Array, Array]:
         floor, ceiling = self._matrix_limits()
         if floor is not None and ceiling is not None:
             root, _, shortfall = _root(ceiling - floor)

@@ -19,7 +19,7 @@ _RELATED = 0.25  # the share in which an array is made from another
 Kind = tuple[float, Callable[[int], Array]]
 
 
-class Sampler:
+class ArraySampler:
     """Draws the arrays of ``count`` cases. Those of one case often share a scale, or their eigenvectors."""
 
     def __init__(self, rng: np.random.Generator, count: int) -> None:

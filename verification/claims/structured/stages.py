@@ -10,7 +10,7 @@ import numpy as np
 from theorycalc.core.errors import InputError
 from theorycalc.language import shapes
 from theorycalc.language.floats.evaluate import batch_of
-from verification.claims.structured.constraints import Plan
+from verification.claims.structured.constraints import Construction
 from verification.claims.structured.layout import shortfall_of
 from verification.claims.structured.sampling import REACH
 
@@ -29,7 +29,7 @@ _CANDIDATES = 20_000  # tuples among which those are chosen
 class SizeChoice:
     """The ``tuples`` of sizes to search, the smallest first. They are ``complete`` if the domain has no others."""
 
-    def __init__(self, plan: Plan, rng: np.random.Generator, effort: float) -> None:
+    def __init__(self, plan: Construction, rng: np.random.Generator, effort: float) -> None:
         self._plan = plan
         self.ends = {name: self._ends(name, effort) for name in plan.sizes}
         ladders = [_ladder(*ends, round(_EVERY_SIZE * max(effort, 1))) for ends in self.ends.values()]
