@@ -16,9 +16,9 @@ from verification.claims.plots import plot_lemma
 from verification.claims.question import EmptyDomain, Question
 from verification.claims.structured.check import best_ratio
 from verification.claims.structured.constraints import Construction
-from verification.claims.structured.exact_cases import exact_case_of
 from verification.claims.structured.judge import CaseJudge
 from verification.claims.structured.layout import Layout, Stage
+from verification.claims.structured.rationalise import exact_case_of
 
 
 def check(statement, domain, conditions="", effort=0.05, **options):

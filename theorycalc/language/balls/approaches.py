@@ -21,7 +21,7 @@ from theorycalc.formula.numbers.interval_functions import interval_function
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import ONE, ZERO, Expr, X
-from theorycalc.language.balls.curves import Curve, is_zero
+from theorycalc.language.balls.curves import BallCurve, is_zero
 
 LOG_X = tree.call("log", X)
 UNKNOWN_SHARE = "θ"  # begins the name of a symbol for some function of x with values in [0, 1]
@@ -34,7 +34,7 @@ class Approach:
     With ``by_log``, growth is measured against |log x|, which tells the powers of the logarithm apart.
     """
 
-    def __init__(self, curve: Curve, side: int, start: arb, *, by_log: bool = False) -> None:
+    def __init__(self, curve: BallCurve, side: int, start: arb, *, by_log: bool = False) -> None:
         self.curve, self.side, self.edge, self._by_log = curve, side, start**side, by_log
         self.span = Interval(start, INFINITY, open_high=True) if side > 0 else Interval(0, self.edge, open_low=True)
         self._start = start.log().lower() if by_log else start

@@ -16,7 +16,7 @@ from theorycalc.formula.numbers.boxes import UNDEFINED, box_function
 from theorycalc.formula.numbers.rationals import Undefined, folded
 from theorycalc.formula.tree import ZERO, Expr, X
 from theorycalc.language.balls.case import ExactCase, checked_index
-from theorycalc.language.balls.curves import Curve, Opaque, Setting
+from theorycalc.language.balls.curves import BallCurve, CurveSetting, Opaque
 from theorycalc.language.balls.numbers import Grid, Real, whole
 from theorycalc.language.balls.quadrature import inner_integral
 from theorycalc.language.balls.sequences import whole_end
@@ -35,17 +35,17 @@ _INNER = tree.symbol("y")
 class Body:
     """Writes formulas out at a case. The bound variables stay, as the symbols in ``variables``."""
 
-    def __init__(self, case: ExactCase, variables: Mapping[str, Expr], setting: Setting) -> None:
+    def __init__(self, case: ExactCase, variables: Mapping[str, Expr], setting: CurveSetting) -> None:
         self._case, self._variables, self.setting = case, variables, setting
         self._done: dict[Expr, Formulas] = {}
 
     @classmethod
-    def of(cls, case: ExactCase, part: Part, setting: Setting) -> Body:
+    def of(cls, case: ExactCase, part: Part, setting: CurveSetting) -> Body:
         return cls(case, {part.bound: X}, setting)
 
-    def curves(self, formula: Expr) -> list[Curve]:
+    def curves(self, formula: Expr) -> list[BallCurve]:
         """Row by row."""
-        return [Curve(entry, self.setting) for entry in self(formula).ravel().tolist()]
+        return [BallCurve(entry, self.setting) for entry in self(formula).ravel().tolist()]
 
     def number(self, formula: Expr) -> Expr:
         entry: Expr = self(formula)[0, 0]

@@ -37,7 +37,7 @@ class Opaque(NamedTuple):
 
 
 @dataclass
-class Setting:
+class CurveSetting:
     """What the symbols other than x stand for, the bits of accuracy that are aimed at, and the work that is left."""
 
     judging: Judging
@@ -47,27 +47,27 @@ class Setting:
 
     def value(self, constant: Expr) -> arb:
         """A formula without x."""
-        return Curve(constant, self).at(arb(0)) if constant.symbols else constant_ball(constant)
+        return BallCurve(constant, self).at(arb(0)) if constant.symbols else constant_ball(constant)
 
     def share(self, scale: arb) -> arb:
         """The error that is allowed in a quantity of this size."""
         return scale.abs_lower() * arb(2) ** -self.goal if scale.is_finite() else arb(0)
 
 
-class Curve:
+class BallCurve:
     """A formula in x and the setting's symbols. Each value is not finite where the formula may have none."""
 
-    def __init__(self, formula: Expr, setting: Setting) -> None:
+    def __init__(self, formula: Expr, setting: CurveSetting) -> None:
         self.formula, self.setting = formula, setting
         self.constants = {name: ball for name, ball in setting.constants.items() if name in formula.symbols}
         self.opaque = {name: function for name, function in setting.opaque.items() if name in formula.symbols}
         self._names = ["x", *self.constants, *self.opaque]
         self._series: dict[int, SeriesKernel] = {}
 
-    def like(self, formula: Expr) -> Curve:
-        return Curve(formula, self.setting)
+    def like(self, formula: Expr) -> BallCurve:
+        return BallCurve(formula, self.setting)
 
-    def moved(self, argument: Expr) -> Curve:
+    def moved(self, argument: Expr) -> BallCurve:
         """The curve at a formula in x. A sum whose constant terms then cancel is multiplied out."""
 
         def rule(node: Expr) -> Expr:
@@ -88,7 +88,7 @@ class Curve:
     def has_factorials(self) -> bool:
         return any(node.op in ("Gamma", "rgamma") and "x" in node.symbols for node in tree.nodes(self.formula))
 
-    def without_cancellation(self, start: arb) -> Curve:
+    def without_cancellation(self, start: arb) -> BallCurve:
         """The curve for x from the start on, with 1 − Φ(x) and the like as the small functions that they are."""
         if self.formula.symbols != {"x"} or not any(split_form(node.op) for node in tree.nodes(self.formula)):
             return self
@@ -151,7 +151,7 @@ class Curve:
         self.setting.judging.left -= 1
         return None if self.opaque else coefficients(function, point, length)
 
-    def without_kinks(self, values: Callable[[Expr], Interval]) -> Curve:
+    def without_kinks(self, values: Callable[[Expr], Interval]) -> BallCurve:
         """The curve with each kink replaced by the branch that it follows where its switch has those ``values``."""
 
         def rule(node: Expr) -> Expr:

@@ -7,13 +7,13 @@ from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.leading import Lead, leading_term
 from theorycalc.formula.tree import X
 from theorycalc.language.balls.case import ExactCase
-from theorycalc.language.balls.curves import Curve
+from theorycalc.language.balls.curves import BallCurve
 from theorycalc.language.parts import Part
 
 _LONGEST_FRACTION = 20  # bits of one that is shown as it is
 
 
-def lead(curve: Curve, side: int, *, of_integral: bool = False) -> Lead | None:
+def lead(curve: BallCurve, side: int, *, of_integral: bool = False) -> Lead | None:
     """The leading term towards ∞ (``side`` +1), or that of f(1/x) (−1), with the factor dx if ``of_integral``."""
     if not curve.formula.symbols <= {"x"}:
         return None
@@ -22,7 +22,7 @@ def lead(curve: Curve, side: int, *, of_integral: bool = False) -> Lead | None:
     return leading_term(tree.substitute(curve.formula, {"x": 1 / X}) / (X**2 if of_integral else 1), "x")
 
 
-def infinite_sign(curve: Curve, side: int) -> int:
+def infinite_sign(curve: BallCurve, side: int) -> int:
     """+1 or −1 if the integral to that end, and for ∞ also the series, is shown to be infinite; else 0."""
     found = lead(curve, side, of_integral=True)
     return found.sign if found and not found.scale.integrable else 0

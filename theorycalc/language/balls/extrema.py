@@ -20,10 +20,10 @@ from theorycalc.language.balls import divergence
 from theorycalc.language.balls.approaches import Approach
 from theorycalc.language.balls.bodies import Body
 from theorycalc.language.balls.case import ExactCase
-from theorycalc.language.balls.curves import GUARD_BITS, Curve, Setting
+from theorycalc.language.balls.curves import GUARD_BITS, BallCurve, CurveSetting
 from theorycalc.language.balls.integrals import demand_values
 from theorycalc.language.balls.numbers import Grid, grid
-from theorycalc.language.balls.stretches import Stretch, cuts, stretches
+from theorycalc.language.balls.stretches import CurveStretch, cuts, stretches
 from theorycalc.language.balls.tails import shrinks
 from theorycalc.language.parts import Part
 
@@ -35,7 +35,7 @@ _FARTHEST = 2**5000
 
 
 def extremum(case: ExactCase, part: Part) -> Grid:
-    sign, setting = 1 if part.kind == "sup" else -1, Setting(case.judging)
+    sign, setting = 1 if part.kind == "sup" else -1, CurveSetting(case.judging)
     with working_precision(ctx.prec + GUARD_BITS):
         body = Body.of(case, part, setting)
         low, high = map(body.end, part.operands[1:])
@@ -49,7 +49,7 @@ def extremum(case: ExactCase, part: Part) -> Grid:
                 return case.unresolved(part)
         points = cuts(curve, low, high)
         demand_values(case, part, curve, points)
-        search = _Search(setting, [_at_cut(curve, point) for point in points if point is not None])
+        search = _Supremum(setting, [_at_cut(curve, point) for point in points if point is not None])
         for stretch in stretches(curve, points):
             if not search.add(stretch) and _is_unbounded(stretch):
                 finding = f"the {part.kind} is {'+' if sign > 0 else '−'}∞, as {part.bound} → {stretch.place}"
@@ -57,7 +57,7 @@ def extremum(case: ExactCase, part: Part) -> Grid:
         return grid([[sign * search.run(_MOST_OPAQUE_SPLITS if curve.opaque else _MOST_SPLITS)]])
 
 
-def _at_cut(curve: Curve, point: Expr) -> Interval | None:
+def _at_cut(curve: BallCurve, point: Expr) -> Interval | None:
     """The value at a cut. None if it has none, or if it is continuous, so that the stretches on its sides tell."""
     with suppress(Undefined):
         value = curve.like(folded(curve.formula, {"x": point})).at(curve.setting.value(point))
@@ -66,22 +66,22 @@ def _at_cut(curve: Curve, point: Expr) -> Interval | None:
     return None
 
 
-def _is_unbounded(stretch: Stretch) -> bool:
+def _is_unbounded(stretch: CurveStretch) -> bool:
     found = divergence.lead(stretch.curve, 1 if stretch.high is None else -1)
     return found is not None and found.sign > 0 and found.scale.direction > 0
 
 
-class _Search:
+class _Supremum:
     """The supremum lies between a value that is ``reached``, and the highest bound of a piece of the range."""
 
-    def __init__(self, setting: Setting, values: list[Interval | None]) -> None:
+    def __init__(self, setting: CurveSetting, values: list[Interval | None]) -> None:
         self._setting, self._order = setting, count()
         self._reached = max((value.low for value in values if value), default=-INFINITY)
         self._settled = max((value.high for value in values if value), default=-INFINITY)
-        self._pieces: list[tuple[arb, int, Stretch, arb, arb]] = []
+        self._pieces: list[tuple[arb, int, CurveStretch, arb, arb]] = []
         self._size = arb(0)
 
-    def add(self, stretch: Stretch) -> bool:
+    def add(self, stretch: CurveStretch) -> bool:
         """Take a stretch in, and tell whether a bound for its open end was found at once."""
         _, low, high, _ = stretch
         a, b = arb(0) if low is None else lower(low), INFINITY if high is None else upper(high)
@@ -120,18 +120,18 @@ class _Search:
         allowed = share(self._reached) if not self._reached <= 0 <= bound else share(share(self._size))
         return bool(bound <= self._settled or bound - self._reached <= allowed)
 
-    def _visit(self, curve: Curve, x: arb) -> arb:
+    def _visit(self, curve: BallCurve, x: arb) -> arb:
         value = curve.at(x)
         self._reached = max(self._reached, lower(value))
         return value
 
-    def _sample(self, stretch: Stretch, x: arb) -> arb:
+    def _sample(self, stretch: CurveStretch, x: arb) -> arb:
         """The value at a point, which counts as reached if the point surely lies in the range."""
         curve, low, high, _ = stretch
         inside = (x > 0 if low is None else x >= low) and (high is None or x <= high)
         return self._visit(curve, x) if inside else curve.at(x)
 
-    def _push(self, stretch: Stretch, a: arb, b: arb, known: arb = INFINITY) -> arb:
+    def _push(self, stretch: CurveStretch, a: arb, b: arb, known: arb = INFINITY) -> arb:
         if not (a.is_finite() and (b.is_finite() or stretch.high is None)):
             bound, final = INFINITY, True
         elif not b.is_finite() or (stretch.low is None and a.is_zero()):
@@ -145,7 +145,7 @@ class _Search:
             heapq.heappush(self._pieces, (bound.neg(exact=True), -next(self._order), stretch, a, b))
         return bound
 
-    def _towards_end(self, stretch: Stretch, side: int, edge: arb) -> tuple[arb, bool]:
+    def _towards_end(self, stretch: CurveStretch, side: int, edge: arb) -> tuple[arb, bool]:
         """A bound from the edge to the open end, and whether splitting cannot lower it."""
         at_edge, approach = self._sample(stretch, edge), Approach(stretch.curve, side, edge**side)
         formula = stretch.curve.without_kinks(approach.values).formula
@@ -160,7 +160,7 @@ class _Search:
                 return upper(at_edge), True
         return bound, bool(edge**side > _FARTHEST)
 
-    def _between(self, stretch: Stretch, a: arb, b: arb) -> tuple[arb, bool]:
+    def _between(self, stretch: CurveStretch, a: arb, b: arb) -> tuple[arb, bool]:
         curve, span, middle = stretch.curve, Interval(a, b), _middle(stretch, a, b)
         values = curve.over(span)
         bound = values.high if values.defined else INFINITY
@@ -184,7 +184,7 @@ class _Search:
         return bound, bool(bound - at[0].upper() <= at[0].rad())
 
 
-def _middle(stretch: Stretch, a: arb, b: arb) -> arb:
+def _middle(stretch: CurveStretch, a: arb, b: arb) -> arb:
     """Where to split. An open end is approached by squaring, which keeps the edge a power of 2."""
     if not b.is_finite():
         return (a * a).mid()

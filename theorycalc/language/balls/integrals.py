@@ -11,10 +11,10 @@ from theorycalc.formula.tree import Expr
 from theorycalc.language.balls import divergence
 from theorycalc.language.balls.bodies import Body
 from theorycalc.language.balls.case import ExactCase
-from theorycalc.language.balls.curves import GUARD_BITS, Curve, Setting
+from theorycalc.language.balls.curves import GUARD_BITS, BallCurve, CurveSetting
 from theorycalc.language.balls.numbers import Grid, Real, grid
 from theorycalc.language.balls.quadrature import integral_between
-from theorycalc.language.balls.stretches import Stretch, cuts, stretches
+from theorycalc.language.balls.stretches import CurveStretch, cuts, stretches
 from theorycalc.language.balls.tails import far_enough, largest, tail
 from theorycalc.language.parts import Part
 
@@ -22,7 +22,7 @@ _SAMPLES = (0.03, 0.3, 0.8)  # shares of a range, at which the size of the body 
 
 
 def integral(case: ExactCase, part: Part) -> Grid:
-    setting = Setting(case.judging)
+    setting = CurveSetting(case.judging)
     with working_precision(ctx.prec + GUARD_BITS):
         body = Body.of(case, part, setting)
         low, high = map(body.end, part.operands[1:])
@@ -30,7 +30,7 @@ def integral(case: ExactCase, part: Part) -> Grid:
         return grid(np.array(values, dtype=object).reshape(case.dimensions(part)))
 
 
-def _of_entry(case: ExactCase, part: Part, curve: Curve, low: Expr | None, high: Expr | None) -> Real:
+def _of_entry(case: ExactCase, part: Part, curve: BallCurve, low: Expr | None, high: Expr | None) -> Real:
     if low is not None and high is not None:
         a, b = map(curve.setting.value, (low, high))
         if low == high or not (a.is_finite() and b.is_finite()):
@@ -56,7 +56,7 @@ def _of_entry(case: ExactCase, part: Part, curve: Curve, low: Expr | None, high:
     return total
 
 
-def demand_values(case: ExactCase, part: Part, curve: Curve, points: list[Expr | None]) -> None:
+def demand_values(case: ExactCase, part: Part, curve: BallCurve, points: list[Expr | None]) -> None:
     """Raise Undefined if the body surely has no value on a whole piece of the range."""
     for low, high in pairwise(None if point is None else curve.setting.value(point) for point in points):
         a = high - abs(high) - 1 if low is None and high is not None else low
@@ -67,7 +67,7 @@ def demand_values(case: ExactCase, part: Part, curve: Curve, points: list[Expr |
                 case.inner(part.bound, inside)(part.operands[0])
 
 
-def _size(stretch: Stretch) -> arb:
+def _size(stretch: CurveStretch) -> arb:
     curve, low, high, _ = stretch
     if high is None or curve.opaque:
         return arb(0)
@@ -75,7 +75,7 @@ def _size(stretch: Stretch) -> arb:
     return largest(*(curve.at(low + (high - low) * share) * (high - low) for share in _SAMPLES))
 
 
-def _without_tail(case: ExactCase, part: Part, stretch: Stretch, scale: arb) -> tuple[arb, arb, arb]:
+def _without_tail(case: ExactCase, part: Part, stretch: CurveStretch, scale: arb) -> tuple[arb, arb, arb]:
     """The range that is left to quadrature, and the integral over the rest."""
     curve, low, high, place = stretch
     if low is not None and high is not None:

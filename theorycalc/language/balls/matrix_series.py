@@ -14,7 +14,7 @@ from theorycalc.language import binders
 from theorycalc.language.balls import divergence, matrices
 from theorycalc.language.balls.bodies import Body
 from theorycalc.language.balls.case import ExactCase
-from theorycalc.language.balls.curves import Curve, Setting
+from theorycalc.language.balls.curves import BallCurve, CurveSetting
 from theorycalc.language.balls.numbers import Grid, entries, grid, whole
 from theorycalc.language.balls.sequences import between
 from theorycalc.language.balls.tails import largest, tail
@@ -46,13 +46,13 @@ def neumann_series(case: ExactCase, part: Part, matrix: Grid, first: int) -> Gri
     return case.unresolved(part)
 
 
-def bounded_series(case: ExactCase, part: Part, first: int, setting: Setting) -> Grid:
+def bounded_series(case: ExactCase, part: Part, first: int, setting: CurveSetting) -> Grid:
     """The first terms, and around them the tail of a scalar series that bounds every entry of the rest."""
     done = max(first, 0) + 1
     bound = _Majorant(case, part, done, setting)(part.operands[0])
     if bound is None:
         return case.unresolved(part)
-    total, rest, curve = between(case, part, first, done - 1), arb.nan(), Curve(bound, setting)
+    total, rest, curve = between(case, part, first, done - 1), arb.nan(), BallCurve(bound, setting)
     ends = [(done + length, tail(curve, 1, arb(done + length), summed=True)) for length in _LENGTHS]
     for end, rest in ends if ends[-1][1].is_finite() else ():
         total, done = grid(total + between(case, part, done, end - 1)), end
@@ -70,7 +70,7 @@ def _is_whole(exponent: Expr) -> bool:
 class _Majorant:
     """Gives a formula in x that bounds the size of each entry of a term, for the indices x from ``first`` on."""
 
-    def __init__(self, case: ExactCase, part: Part, first: int, setting: Setting) -> None:
+    def __init__(self, case: ExactCase, part: Part, first: int, setting: CurveSetting) -> None:
         self._case, self._bound, self._first, self._setting = case, part.bound, first, setting
         self._body = Body.of(case, part, setting)
 
@@ -97,7 +97,7 @@ class _Majorant:
         return size if size is None or formula.op == "abs" else size ** formula.args[1]
 
     def _of_scalar_power(self, base: Expr, exponent: Expr) -> Expr:
-        exponents = Curve(exponent, self._setting).over(Interval(self._first, INFINITY))
+        exponents = BallCurve(exponent, self._setting).over(Interval(self._first, INFINITY))
         if "x" in base.symbols or not exponents.above():
             return tree.call("abs", base) ** exponent
         return self._named(upper(abs(self._setting.value(base)))) ** exponent

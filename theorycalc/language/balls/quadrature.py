@@ -6,7 +6,7 @@ from flint import acb, arb, ctx
 
 from theorycalc.formula.numbers.boxes import UNDEFINED, around
 from theorycalc.formula.numbers.intervals import Interval
-from theorycalc.language.balls.curves import Curve, Setting
+from theorycalc.language.balls.curves import BallCurve, CurveSetting
 
 _MOST_POINTS = 25_000  # of one integral
 _POINTS_PER_SQUARED_BIT = 6  # of the goal, which is low where a parameter is a wide ball
@@ -18,7 +18,7 @@ _INNER_PANELS = 4  # that bound an inner integral over a wide box
 
 
 def _by_arb(
-    function: Callable[[acb, bool], acb], low: arb, high: arb, setting: Setting, allowed: arb, most: int
+    function: Callable[[acb, bool], acb], low: arb, high: arb, setting: CurveSetting, allowed: arb, most: int
 ) -> acb:
     """``function(z, analytic)`` need only be analytic on the box if that is asked."""
     raised: list[BaseException] = []
@@ -41,7 +41,7 @@ def _by_arb(
     return value
 
 
-def integral_between(curve: Curve, low: arb, high: arb, allowed: arb) -> arb:
+def integral_between(curve: BallCurve, low: arb, high: arb, allowed: arb) -> arb:
     """The integral of a bounded curve, to the setting's goal or to the error that is ``allowed``."""
 
     def function(z: acb, analytic: bool) -> acb:
@@ -62,7 +62,7 @@ def integral_between(curve: Curve, low: arb, high: arb, allowed: arb) -> arb:
     return _by_arb(function, low, high, curve.setting, allowed, most).real
 
 
-def inner_integral(function: Callable[[acb, acb], acb], x: acb, setting: Setting) -> acb:
+def inner_integral(function: Callable[[acb, acb], acb], x: acb, setting: CurveSetting) -> acb:
     """The integral over y from 0 to 1 of a function that is finite only where it is analytic in both x and y."""
 
     def at(y: acb, _analytic: bool = False) -> acb:

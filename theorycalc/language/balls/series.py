@@ -16,7 +16,7 @@ from theorycalc.language import binders
 from theorycalc.language.balls import divergence, matrix_series
 from theorycalc.language.balls.bodies import Body
 from theorycalc.language.balls.case import ExactCase
-from theorycalc.language.balls.curves import GUARD_BITS, Curve, Setting, narrowest, terms_of
+from theorycalc.language.balls.curves import GUARD_BITS, BallCurve, CurveSetting, narrowest, terms_of
 from theorycalc.language.balls.numbers import Grid, entries, grid
 from theorycalc.language.balls.sequences import between, whole_end
 from theorycalc.language.balls.summation import summed
@@ -52,7 +52,7 @@ def _upward(case: ExactCase, part: Part) -> Grid:
     has_formula = not (part.kind == "product" and part.shape)
     if last is not None and (last - first < _LONGEST_DIRECT or binders.moving_parts(part.operands[0], part.bound)):
         return between(case, part, first, last)
-    setting, bits = Setting(case.judging), max(first.bit_length(), (last or 0).bit_length())
+    setting, bits = CurveSetting(case.judging), max(first.bit_length(), (last or 0).bit_length())
     result = case.unresolved(part)
     if has_formula and bits <= _MOST_INDEX_BITS:
         with working_precision(ctx.prec + GUARD_BITS + bits):
@@ -61,7 +61,7 @@ def _upward(case: ExactCase, part: Part) -> Grid:
     return result if last is None or sharp or last - first >= case.judging.left else between(case, part, first, last)
 
 
-def _long(case: ExactCase, part: Part, first: int, last: int | None, setting: Setting) -> Grid:
+def _long(case: ExactCase, part: Part, first: int, last: int | None, setting: CurveSetting) -> Grid:
     if (matrix := binders.geometric_matrix(part)) is not None:
         return matrix_series.neumann_series(case, part, case(matrix), first)
     is_sum, body = part.kind == "sum", part.operands[0]
@@ -103,13 +103,13 @@ def _reflected_line(node: Expr) -> tuple[int, Expr] | None:
     return line if line and line[0] < 0 and line[1].op == "number" else None
 
 
-def _last_changes(curve: Curve) -> list[int]:
+def _last_changes(curve: BallCurve) -> list[int]:
     """The indices beyond which the reflection formula holds for the curve's gamma functions."""
     lines = (line for line in map(_reflected_line, tree.nodes(curve.formula)) if line)
     return [math.ceil(offset.value / -slope) for slope, offset in lines]
 
 
-def _for_parity(curve: Curve, formula: Expr, parity: int, start: int, endless: bool) -> Expr:
+def _for_parity(curve: BallCurve, formula: Expr, parity: int, start: int, endless: bool) -> Expr:
     """A formula that is smooth in x and equals this one at the indices of that parity from the start on."""
 
     def rule(node: Expr) -> Expr:
@@ -140,7 +140,7 @@ def _over_pi(angle: Expr) -> Expr:
     return collected(angle / tree.PI, expand=True)
 
 
-def _rest(curve: Curve, start: int, last: int | None, head: arb) -> arb:
+def _rest(curve: BallCurve, start: int, last: int | None, head: arb) -> arb:
     """The sum from an even start on."""
     setting, endless = curve.setting, last is None
     pairs = [tuple(_for_parity(curve, term, p, start, endless) for p in (0, 1)) for term in terms_of(curve.formula)]
@@ -159,7 +159,7 @@ def _rest(curve: Curve, start: int, last: int | None, head: arb) -> arb:
     return total + summed(paired, start // 2, (last - 1) // 2, allowed) + (0 if last % 2 else even.at(arb(last)))
 
 
-def _tail(curve: Curve, pairs: list[tuple[Expr, ...]], start: arb) -> arb:
+def _tail(curve: BallCurve, pairs: list[tuple[Expr, ...]], start: arb) -> arb:
     """The sum from an even start to ∞, of terms that have one formula at the even indices and one at the odd."""
     total = tail(curve.like(tree.add(*(even for even, odd in pairs if even == odd))), 1, start, summed=True)
     for even, odd in (pair for pair in pairs if pair[0] != pair[1]):
@@ -170,7 +170,7 @@ def _tail(curve: Curve, pairs: list[tuple[Expr, ...]], start: arb) -> arb:
     return total
 
 
-def _refuse_divergent(even: Curve, odd: Curve) -> None:
+def _refuse_divergent(even: BallCurve, odd: BallCurve) -> None:
     paired = even.like(even.moved(2 * X).formula + odd.moved(2 * X + 1).formula)
     if sign := divergence.infinite_sign(even if even.formula == odd.formula else paired, 1):
         raise _Diverges(sign)

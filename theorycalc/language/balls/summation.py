@@ -11,7 +11,7 @@ from flint import acb, arb, fmpq
 from theorycalc.formula.numbers.balls import ball
 from theorycalc.formula.numbers.boxes import size
 from theorycalc.formula.numbers.intervals import Interval
-from theorycalc.language.balls.curves import Curve
+from theorycalc.language.balls.curves import BallCurve
 from theorycalc.language.balls.quadrature import integral_between
 from theorycalc.language.balls.tails import largest
 
@@ -19,7 +19,7 @@ _SHORT = 48  # terms of a panel that is added up
 _MOST_POINTS = 40_000
 
 
-def summed(curve: Curve, first: int, last: int, allowed: arb) -> arb:
+def summed(curve: BallCurve, first: int, last: int, allowed: arb) -> arb:
     """The sum from one index to another, to the setting's goal or to the error that is ``allowed``.
 
     Each panel counts the terms at its two ends half.
@@ -67,7 +67,7 @@ def _runs(panels: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return runs
 
 
-def _corrections(curve: Curve, index: int, order: int) -> arb:
+def _corrections(curve: BallCurve, index: int, order: int) -> arb:
     terms = curve.taylor(arb(index), order)
     if terms is None:
         return arb.nan()

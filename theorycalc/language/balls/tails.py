@@ -20,7 +20,7 @@ from theorycalc.formula.numbers.balls import ball, rational_ball
 from theorycalc.formula.numbers.intervals import EVERYTHING, Interval
 from theorycalc.formula.tree import ONE, ZERO, Expr, X
 from theorycalc.language.balls.approaches import LOG_X, UNKNOWN_SHARE, Approach
-from theorycalc.language.balls.curves import Curve, is_zero, narrowest, terms_of
+from theorycalc.language.balls.curves import BallCurve, is_zero, narrowest, terms_of
 
 Factor = tuple[Expr, Expr]  # a base and its exponent
 
@@ -31,7 +31,7 @@ _PLATEAU = 100  # from this exponent on, a tail that hardly narrows is not follo
 _POWER_OF_GAMMA = {"Gamma": 1, "rgamma": -1}
 
 
-def far_enough(curve: Curve, side: int, least: arb, scale: arb, rest: Callable[[arb], arb]) -> tuple[arb, arb]:
+def far_enough(curve: BallCurve, side: int, least: arb, scale: arb, rest: Callable[[arb], arb]) -> tuple[arb, arb]:
     """A start, at least ``least``, whose ``rest`` is narrow beside the curve's size; else the best. And that rest."""
     best = least, arb.nan()
     base = max(least.upper().ceil(), arb(1)) if least.is_finite() else arb.nan()
@@ -59,7 +59,7 @@ def largest(*sizes: arb) -> arb:
     return max((size.abs_lower() for size in sizes if size.is_finite()), default=arb(0))
 
 
-def tail(curve: Curve, side: int, start: arb, *, summed: bool = False) -> arb:
+def tail(curve: BallCurve, side: int, start: arb, *, summed: bool = False) -> arb:
     """The integral from the start to ∞ (``side`` +1), or from 0 to 1/start (−1); or the sum from a whole start on."""
     approach = Approach(curve, side, start)
     formula = curve.without_kinks(approach.values).formula
@@ -74,7 +74,7 @@ def tail(curve: Curve, side: int, start: arb, *, summed: bool = False) -> arb:
     return narrowest(found, _by_envelope(approach, formula, summed))
 
 
-def alternating_tail(curve: Curve, start: arb) -> arb:
+def alternating_tail(curve: BallCurve, start: arb) -> arb:
     """f(start) − f(start + 1) + ⋯ by Leibniz's test: the size of f must fall to 0."""
     approach = Approach(curve, 1, start)
     factors = _factors(formula := curve.without_kinks(approach.values).formula)

@@ -11,10 +11,10 @@ from theorycalc.language.balls.evaluate import Value
 from theorycalc.language.logic import STRICT
 from verification.claims.search.problem import Case
 from verification.claims.search.space import complexity
-from verification.claims.structured.exact_cases import ALL_DIGITS, exact_case_of
 from verification.claims.structured.exploration import Exploration, Group
 from verification.claims.structured.judge import CaseJudge
 from verification.claims.structured.layout import Layout, Stage
+from verification.claims.structured.rationalise import ALL_DIGITS, exact_case_of
 from verification.claims.structured.shrinking import generated_witness, shrunk
 from verification.claims.structured.simpler import floats_of
 
