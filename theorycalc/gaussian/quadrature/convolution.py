@@ -71,6 +71,27 @@ def _trapezoid(mesh: Mesh, t: Array, std: float, step: float) -> tuple[Array, np
     return totals, spills
 
 
+class _PanelValues:
+    """The function at the Gauss nodes of panels. A whole panel of its mesh lies in many windows, and is taken once."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self._mesh = mesh
+        self._values, self._known = np.empty(mesh.samples.shape), np.zeros(len(mesh.samples), dtype=bool)
+
+    def at(self, left: Array, width: Array, *, shared: np.ndarray) -> Array:
+        """A row for each panel, of which the ``shared`` ones are the mesh's own."""
+        own = self._mesh.locate(left[shared])
+        new, first = np.unique(own, return_index=True)
+        new, first = new[~self._known[new]], np.flatnonzero(shared)[first[~self._known[new]]]
+        needed = ~shared
+        needed[first] = True
+        values = np.empty((len(left), ORDER))
+        values[needed] = self._mesh.function(left[needed, None] + width[needed] * legendre()[0])
+        self._values[new], self._known[new] = values[first], True
+        values[shared] = self._values[own]
+        return values
+
+
 def _windows(mesh: Mesh, t: Array, std: float, reach: float) -> tuple[Array, np.ndarray]:
     """The integrals over t ± reach·std, and whether the integrand still matters at a window's ends."""
     grid = np.linspace(-reach, reach, 2 * math.ceil(reach / 3.5) + 1)
@@ -80,7 +101,7 @@ def _windows(mesh: Mesh, t: Array, std: float, reach: float) -> tuple[Array, np.
     if work[-1] * ORDER > MAX_EVALUATIONS:
         raise AccuracyError(f"smoothing would take over {MAX_EVALUATIONS:,} evaluations: the function is too rough.")
     totals, spills = np.empty(len(t)), np.empty(len(t), dtype=bool)
-    nodes, weights = legendre()
+    (nodes, weights), known = legendre(), _PanelValues(mesh)
     for block in np.split(np.arange(len(t)), np.flatnonzero(np.diff(work // _BLOCK_PANELS)) + 1):
         # Each window's edges are kept both in z and in y = t + std·z: z is exact on the grid, and y at f's edges.
         inner = np.repeat(block, counts[block])
@@ -94,7 +115,8 @@ def _windows(mesh: Mesh, t: Array, std: float, reach: float) -> tuple[Array, np.
         width = np.where(exact[1:] & exact[:-1], np.diff(y) / std, np.diff(z))
         panels = np.flatnonzero((owner[1:] == owner[:-1]) & (width > 0))
         width = width[panels, None]
-        integrand = mesh.function(y[panels, None] + std * width * nodes) * density(z[panels, None] + width * nodes)
+        values = known.at(y[panels], std * width, shared=exact[panels] & exact[panels + 1])
+        integrand = values * density(z[panels, None] + width * nodes)
         starts = np.searchsorted(owner[panels], block)
         totals[block] = np.add.reduceat(integrand @ weights * width[:, 0], starts)
         sizes = np.add.reduceat(np.abs(integrand) @ weights * width[:, 0], starts)
