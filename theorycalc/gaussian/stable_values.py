@@ -21,10 +21,10 @@ from theorycalc.formula.asymptotics.endings import power_law
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.grammar import template
-from theorycalc.formula.numbers.arrays import array_library
+from theorycalc.formula.numbers.arrays import array_function, array_library
 from theorycalc.formula.numbers.overflow import without_overflow
 from theorycalc.formula.primitives import primitive
-from theorycalc.formula.singularities import has_jumps, has_kinks, is_staircase
+from theorycalc.formula.singularities import has_jumps, has_kinks, is_staircase, is_wave
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from flint import arb
 
 MAX_REPAIRS = 400_000
+_LOST_PHASE = 10_000  # radians: the rounding of such a phase costs a wave four digits
 _NUDGE = 2.0**-44
 _TOLERATED_ULPS = 64
 _FAR_STARTS = 4.0, 64.0, 2.0**14, 2.0**40  # each begins a stretch with a far form of its own; inside, little cancels
@@ -144,9 +145,7 @@ class StableValues:
             nonlocal pending
             self._repairs += len(pending) * bits // 128
             if self._repairs > MAX_REPAIRS:
-                raise AccuracyError(
-                    f"{self.f} cancels or overflows in float64 at too many points. Write it in a stabler form."
-                )
+                raise self._too_many_repairs(np.array([float(points[k]) for k in pending]))
             if bits not in self._balls:
                 self._balls[bits] = ball_function(expr, ("x",))
             left = []
@@ -162,6 +161,22 @@ class StableValues:
 
         raise_precision(settle, (128, 512, 2048), until=lambda left: not left)
         return values
+
+    def _too_many_repairs(self, x: Array) -> AccuracyError:
+        """The error for the points that are still in doubt. No other spelling helps where a wave is the cause."""
+        assert self.f.expr is not None
+        for node in tree.nodes(self.f.expr):
+            if node.symbols and is_wave(node):
+                with np.errstate(all="ignore"):
+                    lost = ~(np.abs(array_function(node.args[0])(x)) < _LOST_PHASE)
+                if lost.mean() > 1 / 2:
+                    return AccuracyError(
+                        f"{self.f} oscillates too fast to be followed: near x = {min(x[lost], key=abs):.4g} the phase "
+                        f"of its wave is over {_LOST_PHASE:,} radians."
+                    )
+        return AccuracyError(
+            f"{self.f} cancels or overflows in float64 at too many points. Write it in a stabler form."
+        )
 
 
 def _float(ball: arb) -> float:
