@@ -71,10 +71,15 @@ def products(expr: Expr) -> tuple[Product, ...] | None:
         if singularities.is_wave(expr):
             return (Product(ONE, expr, rates),)
         return Product(steady), Product(ONE, expr - steady, rates)
+    if expr.op not in ("add", "mul") and all(map(_is_periodic, parts)):
+        return (Product(ONE, expr, frozenset().union(*(term.frequencies for terms in parts for term in terms))),)
+    return combined(expr, parts)
+
+
+def combined(expr: Expr, parts: list[tuple[Product, ...]]) -> tuple[Product, ...] | None:
+    """The terms of a sum, a product or a whole power, from those of its arguments; None for any other node."""
     if expr.op == "add":
         return tuple(term for terms in parts for term in terms)
-    if expr.op != "mul" and all(map(_is_periodic, parts)):
-        return (Product(ONE, expr, frozenset().union(*(term.frequencies for terms in parts for term in terms))),)
     count = singularities.whole_exponent(expr) or 0
     factors = parts if expr.op == "mul" else parts[:1] * min(count, _MOST_PRODUCTS)
     if not factors or count > _MOST_PRODUCTS or math.prod(map(len, factors)) > _MOST_PRODUCTS:
@@ -164,6 +169,19 @@ def without_dead_waves(expr: Expr, size: float) -> Expr:
         return tree.add(*map(held, expr.args if expr.op == "add" else (expr,)))
 
 
+def periodic_limit(expr: Expr, side: int) -> Expr | None:
+    """The sum of periodic functions that the formula approaches as x → side·∞; None if none is found."""
+    if (terms := products(expr)) is None:
+        return None
+    waves = [term for term in terms if term.frequencies]
+    if any(_may_be_singular(node) for term in waves for node in tree.nodes(term.periodic)):
+        return None
+    steady = Product(tree.add(*(term.slow for term in terms if not term.frequencies)))
+    limits = [(ending(term.slow, side).limit, term.periodic) for term in (steady, *waves)]
+    found = [limit * periodic for limit, periodic in limits if limit is not None]
+    return tree.add(*found) if len(found) == len(limits) else None
+
+
 def local_mean(expr: Expr) -> Expr | None:
     """Far out, the formula's average over its oscillations, as a formula that has none; None if none is found."""
     try:
@@ -204,9 +222,13 @@ def _with_inner_means(node: Expr) -> Expr:
 
 
 def _mean_of_products(expr: Expr) -> Expr | None:
-    terms = products(expr)
-    means = [mean for mean in map(_mean, terms or ()) if mean is not None]
-    if terms is None or len(means) < len(terms):
+    return None if (terms := products(expr)) is None else mean_of(terms)
+
+
+def mean_of(terms: Sequence[Product]) -> Expr | None:
+    """The sum of the terms, with each periodic factor replaced by its mean; None if one is not found."""
+    means = [mean for mean in map(_mean, terms) if mean is not None]
+    if len(means) < len(terms):
         return None
     return collected(tree.add(*(mean * term.slow for mean, term in zip(means, terms, strict=True) if mean != ZERO)))
 

@@ -21,6 +21,7 @@ from theorycalc.gaussian.closed import recognition, terms
 from theorycalc.gaussian.closed.float_values import FormValues
 from theorycalc.gaussian.closed.terms import PLAIN, Form, Shape, size
 from theorycalc.gaussian.damped_series import FAINTEST_EXPONENT, NEGLIGIBLE_WAVE, DampedSeries
+from theorycalc.gaussian.fast_waves import without_fast_wave
 from theorycalc.gaussian.quadrature import cells, fitted
 from theorycalc.gaussian.quadrature.convolution import convolve
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH
@@ -34,6 +35,8 @@ MAX_WAVE_PANELS = 25_000  # on each side: about a second
 MAX_SOURCE_PANELS = 150_000  # of an oscillating function, over all the stretches of its table: about two seconds
 _WAVE_PHASE = 8.0  # radians on a panel: 24 samples resolve such a wave to rounding
 FASTEST_SMOOTHED = 4.0  # smoothing damps this frequency 3,000-fold, so of a faster one only slower beats can remain
+_PEAK = 0.4  # of the normal density
+_TABLE_SURPLUS = 4  # from the deviations of x that a scan needs to all that a value of the loss looks at
 _UNKNOWN_FREQUENCY = 0.25  # taken as the slowest, if neither a formula nor a spectrum shows one
 
 
@@ -47,12 +50,13 @@ class Smoothing(ABC):
     constant_error = 0.0  # the constant is exact, unless it holds the mean of a Fourier series
     form: Form | None = None  # of v
     source: Mesh | None = None  # of what is smoothed, if v is tabulated
-    own_mesh: Mesh | None = None  # the same, if that is f as it stands
+    own_mesh: Mesh | None = None  # of the activation as it stands, less its constant, if one is at hand
     _table: Mesh | None = None
 
     def __init__(self, f: Activation, scale: float) -> None:
         self.f, self.scale = f, scale
         self.activation = f  # as it was given, with its constant term
+        self.formula = f.expr  # of that, or of a function with the same smoothing that lacks its fast wave
 
     @abstractmethod
     def jets(self, t: Array, count: int) -> tuple[Array, Array]:
@@ -86,6 +90,9 @@ class Smoothing(ABC):
     @cached_property
     def floor(self) -> float:
         """The size against which v's errors are judged."""
+        return self._sampled_size()
+
+    def _sampled_size(self) -> float:
         sizes = np.abs(self.outline(np.outer([-1, 1], 0.37 * 3.0 ** np.arange(12)).ravel()))
         return min(self.scale or math.inf, float(sizes[np.isfinite(sizes)].max(initial=0)))
 
@@ -107,7 +114,8 @@ def smoothing(f: Activation, scale: float = 1.0) -> Smoothing:
         fitted.check_growth(f, 1, problem, mean=t)
     constant, rest = f.split()
     h = _closed(rest, scale) or _with_series(rest, scale, problem)
-    h = h or TabulatedSmoothing(rest if f.expr is not None else _continued(f), scale, problem)
+    h = h or _tabulated(rest if f.expr is not None else _continued(f), scale, problem)
+    h.formula = None if h.f.expr is None else f.expr if h.f.expr == rest.expr else constant + h.f.expr
     h.activation, h.exact_constant = f, terms.plus(h.exact_constant, constant)
     return h
 
@@ -145,6 +153,15 @@ def _with_series(f: Activation, scale: float, problem: str) -> Smoothing | None:
     constant, rest = replace(f, expr=steady).split()
     slow = _closed(rest, scale) or TabulatedSmoothing(rest, scale, problem)
     return SeriesSmoothing(f, slow, constant, series)
+
+
+def _tabulated(f: Activation, scale: float, problem: str) -> Smoothing:
+    if (calmed := without_fast_wave(f)) is None:
+        return TabulatedSmoothing(f, scale, problem)
+    h = TabulatedSmoothing(replace(f, expr=calmed.expr), scale, problem, core=max(BULK, *calmed.ends))
+    near = min(BULK, *calmed.ends)
+    h.own_mesh = fitted.survey(f, -REACH, REACH, (-near, near))
+    return h
 
 
 def _continued(f: Activation) -> Activation:
@@ -275,14 +292,16 @@ def _checked_panels(f: Activation, limit: float, width: float) -> int:
 class TabulatedSmoothing(Smoothing):
     source: Mesh
 
-    def __init__(self, f: Activation, scale: float, problem: str) -> None:
+    def __init__(self, f: Activation, scale: float, problem: str, *, core: float = BULK) -> None:
+        """Within ±``core`` the function is resolved at any cost. If it cannot be beyond, it is taken to oscillate."""
         super().__init__(f, scale)
+        self._core = -core, core
         self._values = StableValues(f)
         self._tabulated = f
         if f.expr is not None and repeating_parts(f.expr):
             bulk = np.abs(self._values(_OFFSETS / 4 + 0.1))
             self._tabulated = replace(f, expr=periodic_parts.without_dead_waves(f.expr, min(scale, bulk.max())))
-        self.source = resolve(self._tabulated, -1e12, 1e12, core=(-BULK, BULK))
+        self.source = resolve(self._tabulated, -1e12, 1e12, core=self._core)
         self.own_mesh = self.source if self._tabulated.expr == f.expr else None
         fitted.check_poles(self.source, 1, problem)
         if f.expr is None:
@@ -300,6 +319,13 @@ class TabulatedSmoothing(Smoothing):
 
     def outline(self, t: Array) -> Array:
         return self._values(t)
+
+    @cached_property
+    def floor(self) -> float:
+        """Samples can miss every bump of f, but its panels do not. Smoothing lowers a bump that is narrow."""
+        with np.errstate(all="ignore"):
+            bumps = np.abs(self.source.samples).mean(axis=1) * np.minimum(np.diff(self.source.edges), 1) * _PEAK
+        return max(self._sampled_size(), min(self.scale or math.inf, float(bumps[np.isfinite(bumps)].max(initial=0))))
 
     def _frequencies(self) -> list[float]:
         if not self._rough:
@@ -338,7 +364,7 @@ class TabulatedSmoothing(Smoothing):
         needed = (source.edges[1:] > low) & (source.edges[:-1] < high) & np.isfinite(source.heights)
         if high <= source.edges[-1] and source.resolved[needed].all():
             return source
-        return resolve(self._tabulated, low, high, core=(low, high) if self._rough else (-BULK, BULK), budget=budget)
+        return resolve(self._tabulated, low, high, core=(low, high) if self._rough else self._core, budget=budget)
 
     def _on_cells(self, limit: float, sign: int) -> Mesh:
         """The table of a function that has detail all along the line, and this parity. It extends the last one."""
@@ -365,7 +391,8 @@ class TabulatedSmoothing(Smoothing):
     def _adaptively(self, limit: float, sign: int) -> Mesh:
         """The table on panels that widen where little happens."""
         if self.source.resolved.all() and np.isfinite(self.source.heights).all():
-            limit = max(limit, 1e10)  # far panels cost next to nothing, and a second table would cost as much as this
+            # Far panels cost next to nothing, and a second table would cost as much as this one.
+            limit = max(_TABLE_SURPLUS * limit, 1e10)
         span = limit * (1 + 1e-9) + REACH
         source = self._covering(-span, span)
         # The table starts from a thinned copy of σ's edges, so that it sees σ's far features.

@@ -140,7 +140,7 @@ def _too_far(loss: Loss, place: float) -> AccuracyError:
 
 def _averaged(loss: Loss) -> AveragedLoss | None:
     """None for a callable, and for a formula whose local mean is not found or has no loss that can be scanned."""
-    if loss.student.expr is None or (mean := local_mean(loss.student.expr)) is None:
+    if loss.h.formula is None or (mean := local_mean(loss.h.formula)) is None:
         return None
     try:
         other = loss.with_student(mean)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from theorycalc.gaussian import heuristics
+from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.smoothing import Smoothing
 from theorycalc.gaussian.traits import Traits, traits
 from theorycalc.onestep import assumption
@@ -17,11 +18,16 @@ def failed_hypotheses(loss: Loss) -> tuple[str, ...]:
 
 def _student(loss: Loss) -> Facts:
     h = loss.h
-    found = traits(h.f, h.own_mesh)
+    found = traits(_varying(h), h.own_mesh)
     mean_error, slope_error = tol.MOMENT_ERRORS * loss.student_errors
     centred = loss.center or abs(loss.student_mean) <= mean_error + tol.ZERO_MEAN * h.floor
     mu1 = 0.0 if loss.student_parity == 1 else loss.student_mu1
     return Facts(found, mu1, slope_error, 0.0 if centred else loss.student_mean, _is_linear(h, found))
+
+
+def _varying(h: Smoothing) -> Activation:
+    """The student without its constant term, but with any fast wave that h was spared."""
+    return h.f if h.f.expr is None else h.activation.split()[1]
 
 
 def _teacher(loss: Loss) -> Facts:
@@ -39,4 +45,4 @@ def _is_linear(h: Smoothing, student: Traits) -> bool:
         return False
     curvature, error = (np.abs(rows[2]) for rows in h.jets(tol.STRAIGHT_PROBES, 3))
     straight = (curvature <= np.minimum(tol.MOMENT_ERRORS * error, tol.STRAIGHT * h.floor)).all()
-    return bool(straight) and heuristics.is_straight(h.outline if h.form is None else h.f)
+    return bool(straight) and heuristics.is_straight(h.outline if h.form is None else _varying(h))

@@ -122,7 +122,8 @@ class Loss:
         self.student_errors = errors[:, 0] + EPS * np.array([abs(constant), 0]) + [self.h.constant_error, 0]
         self.student_mean = constant + self.origin
         self.student_parity, self.teacher_parity = (
-            0 if f.expr is None else parity(collected(f.expr)) or parity(f.expr) for f in (self.h.f, self._varying)
+            0 if f.expr is None else parity(collected(f.expr)) or parity(f.expr)
+            for f in (student.split()[1], self._varying)
         )
         self.offset = moments.mean - self.origin if center else constant_value(self.h.exact_constant - teacher_constant)
         self.offset_error = EPS * abs(self.offset) + (0.0 if center else self.h.constant_error)

@@ -1,17 +1,20 @@
 """Step 1 of the search: how v, the varying part of the smoothed student, behaves far out on each side."""
 
 import math
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
+from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.endings import Ending, ending
 from theorycalc.formula.constants import constant_value
+from theorycalc.gaussian.periodic_parts import periodic_limit
 from theorycalc.gaussian.quadrature.fitted import density
 from theorycalc.gaussian.quadrature.panels import panel_rule
-from theorycalc.gaussian.smoothing import FASTEST_SMOOTHED, Smoothing
+from theorycalc.gaussian.smoothing import FASTEST_SMOOTHED, Smoothing, smoothing
 from theorycalc.onestep.tau import tolerances as tol
 
 _PROBES = np.multiply.outer(np.outer(tol.DISTANCES, [-1, 1]), tol.PROBE_FACTORS)  # by distance, side and factor
@@ -81,7 +84,9 @@ def classify(h: Smoothing) -> Tails:
         return Tails(left, right, sizes=sizes.max(axis=1))
     limits = [constant_value(end.limit - h.exact_constant) for end in endings if end.limit is not None]
     if len(limits) < 2:
-        return _oscillating(h, h.frequencies) if h.frequencies else _settling(h, values, None)
+        if not h.frequencies:
+            return _settling(h, values, None)
+        return _of_periodic_limits(h) or _oscillating(h, h.frequencies)
     if not h.frequencies:
         return _settling(h, values, np.array(limits))
     # A wave that dies away, as in sin(x)/x, must still be followed by the scans.
@@ -91,7 +96,7 @@ def classify(h: Smoothing) -> Tails:
 
 def _endings(h: Smoothing) -> list[Ending]:
     """How the student ends on the left and on the right. Smoothing keeps both its limits and its growth."""
-    expr = h.activation.expr
+    expr = h.formula
     return [Ending("unknown") if expr is None else ending(expr, side) for side in (-1, 1)]
 
 
@@ -129,6 +134,24 @@ def _settling(h: Smoothing, values: Array, limits: Array | None) -> Tails:
     return Tails(left, right, error, max(settled, h.extent), horizon)
 
 
+def _of_periodic_limits(h: Smoothing) -> Tails | None:
+    """For a table of a student that nears a periodic function on each side, however slowly: the tails of those."""
+    if h.source is None or h.formula is None:
+        return None
+    sides, error = [], 0.0
+    for side in (-1, 1):
+        if (limit := periodic_limit(h.formula, side)) is None:
+            return None
+        far = smoothing(replace(h.activation, expr=limit), h.scale)
+        if far.source is not None:
+            return None
+        tails = classify(far)
+        mean = constant_value(tree.number(far.exact_constant) - h.exact_constant) + tails.right.mean
+        sides.append(Tail("oscillates", mean, tails.right.variance))
+        error = max(error, tails.error + far.constant_error + EPS * abs(mean))
+    return Tails(sides[0], sides[1], error)
+
+
 def _oscillating(h: Smoothing, frequencies: list[float]) -> Tails:
     """v's mean and variance under wide Gaussian windows, at two distances whose difference gives the error."""
     if h.form is not None:
@@ -139,7 +162,10 @@ def _oscillating(h: Smoothing, frequencies: list[float]) -> Tails:
     # A part that dies away may need more distance.
     while tails.error > tol.WINDOW_ERROR * h.floor and width < tol.WIDEST_WINDOW:
         width *= tol.WINDOW_GROWTH
-        tails = _window_averages(h, width, FASTEST_SMOOTHED + max(frequencies))
+        try:
+            tails = _window_averages(h, width, FASTEST_SMOOTHED + max(frequencies))
+        except AccuracyError:  # the nearer windows stand, with their error, which suffices beside a well that is deeper
+            break
     return tails
 
 
