@@ -44,6 +44,8 @@ def check(statement, domain, given="", **options):
         ("exp(-x^2/2) <~ 1 - Phi(x)", "x > 0", "", "x = t"),
         ("min(x, 1) ≍ log(1 + x)", "x > 0", "", "x = t"),
         ("-1 <~ -x", "x > 0", "", "x = t"),
+        ("sum(1/k, k, n, n^2) <~ 1", "n in 1..inf", "", "n = t"),
+        ("integral(1/x, x, a, 1) <~ 1", "a in (0, 1]", "", "a = 1/t"),
         ("sum(1/k, k, 1, T) <~ 1", "T in 1..inf", "", "T = t"),
         ("sum(1/(k*log(k)), k, 2, n) <~ 1", "n in 2..inf", "", "n = t"),
         ("integral(1/x, x, 1, T) <~ 1", "T >= 1", "", "T = t"),
@@ -137,6 +139,56 @@ def test_a_true_bound_is_proved_and_its_best_constant_holds(statement, domain, g
     assert check(f"{left} <= {result.constant}*({right})", domain, given).verdict == "held"
 
 
+@pytest.mark.parametrize(
+    ("statement", "domain", "ratio"),
+    [
+        ("x*sin(x) <~ 1", "x > 0", lambda x: x * math.sin(x)),
+        ("x*cos(1 - 3*x) <~ 1", "x < 0", lambda x: x * math.cos(1 - 3 * x)),
+        ("sin(1/x) <~ x", "x in (0, 1]", lambda x: math.sin(1 / x) / x),
+    ],
+)
+def test_a_path_may_visit_one_place_in_each_period(statement, domain, ratio):
+    result = check(statement, domain)
+    assert result.verdict == "refuted"
+    assert "pi" in result.path
+    assert ratio(**result.witness) > 9
+
+
+def test_a_whole_variable_is_not_moved_to_a_crest():
+    assert check("n*sin(pi*n) <~ 1", "n in 1..inf").verdict != "refuted"
+
+
+@pytest.mark.parametrize(
+    ("statement", "domain"),
+    [
+        ("log(x) <~ x - 1", "x > 0"),
+        pytest.param("x <~ x", "x in R", marks=slow),
+        pytest.param("sum(log(x)) <~ sum(x - 1)", "x in (0, inf)^2", marks=slow),
+    ],
+)
+def test_a_bound_that_changes_sign_gets_the_only_constant_that_serves(statement, domain):
+    result = check(statement, domain)
+    assert (result.verdict, result.constant) == ("held", 1)
+
+
+@pytest.mark.parametrize(
+    ("statement", "supremum"),
+    [
+        ("sum(1/sqrt(k), k, 1, n) <~ sqrt(n)", 2),
+        pytest.param("sum(log(k), k, 1, n) <~ n*log(n)", 1, marks=slow),
+        pytest.param("sum(1/(k + n), k, 1, n) <~ 1", math.log(2), marks=slow),
+    ],
+)
+def test_a_constant_covers_a_supremum_that_is_only_approached(statement, supremum):
+    assert supremum <= check(statement, "n in 1..inf").constant < 1.01 * supremum
+
+
+@slow
+def test_a_constant_that_depends_on_an_array_may_depend_on_its_size():
+    for statement in ("d <~ 1", "sum(x) <~ 1"):
+        assert check(statement, "d in 1..inf; x in [0, 1]^d", constant_depends_on="x").verdict == "held"
+
+
 def test_without_prove_a_decided_bound_holds_and_says_so():
     result = check("sqrt(a*b) <~ a + b", "a, b > 0")
     assert result.verdict == "held"
@@ -164,7 +216,7 @@ def test_a_bound_that_is_not_decided_gets_its_best_constant(statement, domain, g
 @pytest.mark.parametrize(
     ("statement", "domain"),
     [
-        ("x*sin(x) <~ 1", "x > 0"),
+        ("x*sin(x^2 + x) <~ 1", "x > 0"),
         pytest.param("1 <~ (x^5 - x - 1)^2", "x in [0, 4]", marks=slow),
         pytest.param("sum(abs(sin(k))/k, k, 1, n) <~ 1", "n in 1..inf", marks=slow),
     ],
@@ -247,7 +299,10 @@ def test_a_model_stays_within_constant_factors(formula, exact):
     assert larger == pytest.approx(large, rel=0.1)
 
 
-@pytest.mark.parametrize("formula", ["sum(1/(k + n), k, 1, n)", "n*sum(k^2, k, 2, n) + 1"])
+@pytest.mark.parametrize(
+    "formula",
+    ["sum(1/(k + n), k, 1, n)", "n*sum(k^2, k, 2, n) + 1", "sum(-n/k, k, n, n^2)", "sum(1/sqrt(k), k, n, 3*n)"],
+)
 def test_the_terms_at_the_ends_bound_a_sum(formula):
     scope = scope_of(["n in 2..inf"])
     part = parse_statement(f"{formula} <= 1", scope)[0].alternatives[0].left

@@ -100,7 +100,8 @@ class OrderModel:
 def end_bound(node: Expr, side: int, domain: Domain) -> Expr:
     """A scalar formula below this one (``side`` −1) or above it (+1). Raises Undecided if none is found.
 
-    A sum or an integral of a monotone term lies between its length times the term at either end.
+    A sum or an integral of a monotone term lies between its length times the term at either end. If the term
+    is a power, its integral is known, and the sum exceeds that by an amount between those two terms.
     """
     if is_scalar(node):
         return node
@@ -116,7 +117,20 @@ def end_bound(node: Expr, side: int, domain: Domain) -> Expr:
     slope = inside.span(derivative(body, place.name))
     if not (inside.span(body).defined and (slope.above() or slope.below())):
         raise Undecided
-    return length * tree.substitute(body, {place.name: high if slope.above() == (side > 0) else low})
+    at_end = tree.substitute(body, {place.name: high if slope.above() == (side > 0) else low})
+    area = _area_under_power(body, place, low, high) if inside.span(place).above(strictly=True) else None
+    return length * at_end if area is None else area + at_end if node.kind == "sum" else area
+
+
+def _area_under_power(body: Expr, x: Expr, low: Expr, high: Expr) -> Expr | None:
+    """The integral between positive ends, if the body is a multiple of a rational power of x."""
+    factors = _factors(collected(body))
+    varying = collected(tree.mul(*(factor for factor in factors if x.name in factor.symbols)))
+    if varying != x and not (varying.op == "pow" and varying.args[0] == x and varying.args[1].op == "number"):
+        return None
+    rise = 2 if varying == x else varying.args[1].value + 1
+    area = (high**rise - low**rise) / rise if rise else tree.call("log", high / low)
+    return tree.mul(area, *(factor for factor in factors if x.name not in factor.symbols))
 
 
 def length_of(part: Part, domain: Domain) -> Expr:
@@ -126,9 +140,17 @@ def length_of(part: Part, domain: Domain) -> Expr:
     body, low, high = part.operands
     whole = part.kind != "sum" or all(is_whole(end, domain.integers) for end in (low, high))
     continuous = not any(singularities.has_jumps(node.op) for node in tree.nodes(body))
-    if not (whole and continuous and region_of(domain).span(tree.substitute(high - low, domain.solved)).above()):
+    if not (whole and continuous and _in_order(low, high, domain)):
         raise Undecided
     return {"sum": high - low + 1, "integral": high - low}.get(part.kind, ONE)
+
+
+def _in_order(low: Expr, high: Expr, domain: Domain) -> bool:
+    """Whether low ≤ high throughout, by their difference or by their quotient."""
+    span, (low, high) = region_of(domain).span, (tree.substitute(end, domain.solved) for end in (low, high))
+    if span(high - low).above():
+        return True
+    return span(low).above(strictly=True) and span(high).defined and span(collected(high / low)).above(1)
 
 
 def _factors(node: Expr) -> list[Expr]:

@@ -11,7 +11,8 @@ from theorycalc.language.writing import exact_text
 from verification.claims.domain import Domain
 from verification.claims.orders.divergence import candidate_paths, divergence, refuted_along
 from verification.claims.orders.models import is_decided, refuted_by_model
-from verification.claims.orders.parameters import held_at, settings
+from verification.claims.orders.parameters import held_at, settings, with_sizes_of_parameters
+from verification.claims.orders.phases import divergence_at_a_phase
 from verification.claims.orders.rays import suspect_rays
 from verification.claims.orders.scalar_constant import search_scalars
 from verification.claims.orders.structured_constant import search_structured
@@ -27,6 +28,7 @@ _DECIDED = "a constant exists: that is decided exactly, by linear programming in
 
 def check_order(question: Question) -> Verdict:
     """Whether one constant C > 0, which may depend on ``constant_depends_on``, gives left ≤ C·right in every case."""
+    question = with_sizes_of_parameters(question)
     decided = is_decided(question)
     cases = _held(question)
     for _, each in () if decided else cases:
@@ -71,6 +73,7 @@ def _refuted_by_path(question: Question, most: int) -> Verdict | None:
     if (rays := suspect_rays(problem.link, problem.domain)) is None:
         return None
     found = divergence(problem.link, candidate_paths(problem.link, problem.domain, rays, most))
+    found = found or divergence_at_a_phase(problem.link, problem.domain, rays)
     return None if found is None else refuted_along(question.statement, problem, found)
 
 

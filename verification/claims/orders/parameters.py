@@ -26,6 +26,13 @@ _INSIDE_AN_END = 0.01  # of the width of a range
 _MODERATE_DIGITS = 3
 
 
+def with_sizes_of_parameters(question: Question) -> Question:
+    """The question with a constant that depends on an array free to depend on its sizes too."""
+    arrays = [question.scope.arrays[name] for name in question.constant_depends_on if name in question.scope.arrays]
+    sizes = [size for members in arrays for size in members.shape if isinstance(size, str)]
+    return replace(question, constant_depends_on=tuple(dict.fromkeys((*question.constant_depends_on, *sizes))))
+
+
 def settings(question: Question) -> list[dict[str, Expr]]:
     """Values for the numbers among ``constant_depends_on``: plain ones and those at or near an end, simplest first."""
     names = [name for name in question.constant_depends_on if name in question.scope.extents]

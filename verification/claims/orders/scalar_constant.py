@@ -20,6 +20,7 @@ from verification.claims.orders.outcomes import (
     failing_constant,
     inconclusive,
     proved_constant,
+    shortened,
     with_factor,
 )
 from verification.claims.orders.rays import ray_through
@@ -79,14 +80,23 @@ def search_scalars(question: Question, problem: Relation, *, decided: bool) -> V
         return replace(verdict, verdict="inconclusive") if unread else inconclusive(verdict, NO_CONSTANT)
     # Where the bound is negative, it is a smaller constant that leaves room.
     room = 2 if search.scaling is None or search.scaling.sign > 0 else 0.5
-    factor = room * (constant or (extreme.ratio if extreme and 0 < extreme.ratio < 1e300 else 1))
-    return _confirmed(question, problem, verdict, factor, growing=growing)
+    best = constant or (extreme.ratio if extreme and 0 < extreme.ratio < 1e300 else 1)
+    factor = shortened(room * best)
+    check = check_scalars(with_factor(question, factor))
+    if check.witness is not None and check.right is not None and (room - 1) * check.right < 0:
+        # A bound that changes sign leaves no room on either side, as in log(x) ≲ x − 1.
+        for tight in dict.fromkeys((constant or shortened(best), shortened(best))):
+            if again := check_scalars(with_factor(question, tight)):
+                verdict, factor, check = replace(verdict, constant=tight), tight, again
+                break
+    return _confirmed(question, problem, verdict, (factor, check), growing=growing)
 
 
-def _confirmed(question: Question, problem: Relation, verdict: Verdict, factor: float, *, growing: bool) -> Verdict:
+def _confirmed(
+    question: Question, problem: Relation, verdict: Verdict, trial: tuple[float, Verdict], *, growing: bool
+) -> Verdict:
     """The verdict once left ≤ factor·right has been through the whole checker, which visits zeros and ends too."""
-    scaled = with_factor(question, factor)
-    check = check_scalars(scaled)
+    factor, check = trial
     if check.verdict == "proved":
         note = proved_constant(factor)
         return replace(verdict, verdict="proved", notes=(note, *(n for n in verdict.notes if n == STILL_RISING)))
