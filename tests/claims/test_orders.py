@@ -44,6 +44,8 @@ def check(statement, domain, given="", **options):
         ("exp(-x^2/2) <~ 1 - Phi(x)", "x > 0", "", "x = t"),
         ("min(x, 1) ≍ log(1 + x)", "x > 0", "", "x = t"),
         ("-1 <~ -x", "x > 0", "", "x = t"),
+        ("x + sqrt(1 + sin(x)) <~ 1", "x > 0", "", "x = t"),
+        ("sqrt(x)[1] <~ 1", "x in R^2", "", "x = (t, …, t)"),
         ("sum(1/k, k, n, n^2) <~ 1", "n in 1..inf", "", "n = t"),
         ("integral(1/x, x, a, 1) <~ 1", "a in (0, 1]", "", "a = 1/t"),
         ("sum(1/k, k, 1, T) <~ 1", "T in 1..inf", "", "T = t"),
@@ -154,6 +156,20 @@ def test_a_path_may_visit_one_place_in_each_period(statement, domain, ratio):
     assert ratio(**result.witness) > 9
 
 
+@pytest.mark.parametrize(
+    ("statement", "domain", "given"),
+    [
+        ("x[2] + sqrt(5 - x)[1] <~ 1", "x in R^2", ""),
+        pytest.param("x + sqrt(sin(x) + cos(x) - 3/2 + 10/x) <~ 1", "x >= 1", "", marks=slow),
+        pytest.param("x <~ 1", "x >= 1", "sqrt(sin(x) + cos(x) - 3/2 + 10/x) <= x", marks=slow),
+        pytest.param("tr(A) + sqrtm(I - A)[1,1] <~ 1", "A in psd(2)", "", marks=slow),
+    ],
+)
+def test_a_path_on_which_a_formula_has_no_value_refutes_nothing(statement, domain, given):
+    assert check(statement, domain, given).verdict != "refuted"
+
+
+@slow
 def test_a_whole_variable_is_not_moved_to_a_crest():
     assert check("n*sin(pi*n) <~ 1", "n in 1..inf").verdict != "refuted"
 
@@ -216,7 +232,7 @@ def test_a_bound_that_is_not_decided_gets_its_best_constant(statement, domain, g
 @pytest.mark.parametrize(
     ("statement", "domain"),
     [
-        ("x*sin(x^2 + x) <~ 1", "x > 0"),
+        pytest.param("x*sin(x^2 + x) <~ 1", "x > 0", marks=slow),
         pytest.param("1 <~ (x^5 - x - 1)^2", "x in [0, 4]", marks=slow),
         pytest.param("sum(abs(sin(k))/k, k, 1, n) <~ 1", "n in 1..inf", marks=slow),
     ],
@@ -339,4 +355,4 @@ def test_no_path_refutes_what_linear_programming_proves(f, g, conditions, x, y):
     domain = Domain({"x": x, "y": y}, [f"{small} <= {large}" for small, large in conditions])
     link = Link(parse(f, ("x", "y")), "<~", parse(g, ("x", "y")))
     if suspect_rays(link, domain) is None:
-        assert divergence(link, candidate_paths(link, domain, [], 25)) is None
+        assert divergence(link, domain, candidate_paths(link, domain, [], 25)) is None

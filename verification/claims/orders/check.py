@@ -72,7 +72,7 @@ def _refuted_by_path(question: Question, most: int) -> Verdict | None:
     problem = _problem(question)
     if (rays := suspect_rays(problem.link, problem.domain)) is None:
         return None
-    found = divergence(problem.link, candidate_paths(problem.link, problem.domain, rays, most))
+    found = divergence(problem.link, problem.domain, candidate_paths(problem.link, problem.domain, rays, most))
     found = found or divergence_at_a_phase(problem.link, problem.domain, rays)
     return None if found is None else refuted_along(question.statement, problem, found)
 

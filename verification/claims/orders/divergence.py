@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from theorycalc.core.errors import InputError
-from theorycalc.formula import tree
+from theorycalc.formula import singularities, tree
+from theorycalc.formula.asymptotics.regions import Ordering, Region
 from theorycalc.formula.asymptotics.tropical import Ray
 from theorycalc.formula.tree import Expr
 from theorycalc.language.logic import Link
@@ -19,7 +20,7 @@ from verification.claims.domain import Domain
 from verification.claims.orders.rays import ray_paths
 from verification.claims.relation import Relation, beyond_floats
 from verification.claims.scalars import in_own_variables
-from verification.claims.search.paths import Path, eventual_sign, paths, ratio_limit
+from verification.claims.search.paths import PARAMETER, Path, eventual_sign, paths, ratio_limit
 from verification.claims.search.problem import Case, Readings
 from verification.claims.search.space import complexity
 from verification.claims.verdict import Verdict
@@ -38,18 +39,36 @@ class Divergence(NamedTuple):
     reason: str
 
 
-def divergence(link: Link, candidates: Iterable[Path]) -> Divergence | None:
+def divergence(link: Link, domain: Domain, candidates: Iterable[Path]) -> Divergence | None:
     """The first of the paths that refutes the order bound."""
+    formulas = [side for each in (link, *domain.conditions) for side in (each.left, each.right)]
     for path in candidates:
-        limit = ratio_limit(link.left, link.right, path)
-        sign = limit.denominator_sign
-        if sign == 1 and limit.value == math.inf:
-            return Divergence(path, "the ratio of the sides tends to infinity along the path.")
-        if sign in (0, -1) and eventual_sign(link.left, path) in ((0, 1) if sign else (1,)):
-            return Divergence(path, "along the path the right side is not positive, and the left is not negative.")
-        if sign == -1 and limit.value == 0:
-            return Divergence(path, "along the path the right side is negative, and the ratio of the sides tends to 0.")
+        if (reason := _why_no_constant(link, path)) and _roots_stay_real(formulas, path):
+            return Divergence(path, reason)
     return None
+
+
+def _why_no_constant(link: Link, path: Path) -> str | None:
+    limit = ratio_limit(link.left, link.right, path)
+    sign = limit.denominator_sign
+    if sign == 1 and limit.value == math.inf:
+        return "the ratio of the sides tends to infinity along the path."
+    if sign in (0, -1) and eventual_sign(link.left, path) in ((0, 1) if sign else (1,)):
+        return "along the path the right side is not positive, and the left is not negative."
+    if sign == -1 and limit.value == 0:
+        return "along the path the right side is negative, and the ratio of the sides tends to 0."
+    return None
+
+
+def _roots_stay_real(formulas: Sequence[Expr], path: Path) -> bool:
+    """An expansion bounds a root wherever that has a value, which may be nowhere far out."""
+    powers = (node for node in tree.nodes(*formulas) if node.op == "pow" and not node.args[1].symbols)
+    bases = {power.args[0] for power in powers if singularities.whole_exponent(power) is None}
+    return all(eventual_sign(base, path) in (0, 1) or _is_never_negative(base, path) for base in bases)
+
+
+def _is_never_negative(formula: Expr, path: Path) -> bool:
+    return Region([PARAMETER.name], [Ordering(tree.ONE, PARAMETER)]).span(path.along(formula)).above()
 
 
 def candidate_paths(

@@ -126,6 +126,11 @@ class _Reduction:
         if shapes.is_matrix(shape) and not shapes.is_square(shape):
             self.conditions.append(Link(size_formula(shape[0]), "==", size_formula(shape[1])))
 
+    def _require_values(self, array: Pattern) -> None:
+        """Note that all the entries must have values, even those that are then left out."""
+        partial = (entry for entry in array if any(map(singularities.is_partial, tree.nodes(entry))))
+        self.conditions += [Link(ZERO * entry, ">=", ZERO) for entry in partial]
+
     def __call__(self, formula: Expr) -> Pattern:
         parts = {part.name: self._part(part) for part in parts_of(formula)}
         first, rest = (_tidy(formula, {name: part[k] for name, part in parts.items()}) for k in (0, 1))
@@ -158,6 +163,8 @@ class _Reduction:
             self.conditions += [] if value.first == value.rest else [Link(value.first, ">=", value.rest)]
             return value
         value, shape = self(operand), shape_of(operand)
+        if kind in ("entry", "diagonal", "determinant"):
+            self._require_values(value)
         if kind == "transpose":
             return value
         if kind in ("diagonal", "diagonal_matrix"):

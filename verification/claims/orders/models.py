@@ -114,7 +114,7 @@ def refuted_by_model(question: Question, most: int) -> Verdict | None:
             continue
         candidates = candidate_paths(link, domain, rays, min(most, _PATHS_PER_FAMILY) if arrays else most)
         allowed = (path for path in candidates if _rest(in_all_variables(path, domain), resting))
-        if found := divergence(link, allowed):
+        if found := divergence(link, domain, allowed):
             path = in_all_variables(found.path, domain)
             verdict = _with_witness(question, path, family.arrays)
             text = _path_text(question.scope, path, family.arrays)

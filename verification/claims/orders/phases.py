@@ -34,7 +34,7 @@ def divergence_at_a_phase(link: Link, domain: Domain, rays: Iterable[Ray]) -> Di
         for quarter, stepped in _by_whole_turns(path, angle, domain):
             with suppress(InputError):  # a side divides by the wave where that is 0
                 left, right = (_at_phase(side, angle, quarter) for side in (link.left, link.right))
-                if found := divergence(link._replace(left=left, right=right), [stepped]):
+                if found := divergence(link._replace(left=left, right=right), domain, [stepped]):
                     return found
     return None
 

@@ -49,10 +49,10 @@ def search_scalars(question: Question, problem: Relation, *, decided: bool) -> V
     near = domain.space.values(point)
     if not decided:
         candidates = candidate_paths(problem.link, domain, [ray_through(near)], _PATHS_NEAR, near)
-        if found := divergence(problem.link, candidates):
+        if found := divergence(problem.link, domain, candidates):
             return refuted_along(question.statement, problem, found)
     limits = far_limits(problem, search, budget.samples)
-    if found := divergence(problem.link, (limit.path for limit in limits if math.isinf(limit.value))):
+    if found := divergence(problem.link, domain, (limit.path for limit in limits if math.isinf(limit.value))):
         return refuted_along(question.statement, problem, found)
     case = problem.examine(point)
     valued = not math.isnan(case.left)
