@@ -278,3 +278,12 @@ def test_nothing_else_lists_functions():
                 if len(names) > 1 and names != {"sin", "cos"}:  # the two halves of a Fourier series
                     lists.append((path.name, found.lineno))
     assert lists == []
+
+
+def test_a_product_of_factorials_that_is_exactly_zero_has_an_error_estimate():
+    x = tree.symbol("x")
+    product = tree.call("Gamma", x + 4) * tree.call("rgamma", x)
+    with np.errstate(all="ignore"):
+        found = noisy_function(product, ["x"])(Noisy.of(np.array([-2.0, 0.0])))
+    assert found.value.tolist() == [0, 0]
+    assert (found.error < 1e-300).all()

@@ -103,7 +103,9 @@ def _perturbed(plain: Kernel, *, oscillates: bool = False, rounds: bool = True) 
 
 def _by_size(size: Noisy, plain: Noisy, by_logs: Noisy) -> Noisy:
     large = leaves_floats(np, size.value, plain.value)
-    return Noisy(np.where(large, by_logs.value, plain.value), np.where(large, by_logs.error, plain.error))
+    vanishes = (plain.value == 0) & (by_logs.value == 0) & np.isnan(by_logs.error)  # the logarithm of 0 has no error
+    error = np.where(large & ~vanishes, by_logs.error, plain.error)
+    return Noisy(np.where(large, by_logs.value, plain.value), error)
 
 
 def _kernel(name: str) -> Kernel | None:
