@@ -197,3 +197,33 @@ def test_a_well_typed_formula_is_read_with_its_shape(kind, data):
     text = data.draw(TYPED[kind[0]])
     link = parse_statement(f"{text} <= 0", FULL)[0].alternatives[0]
     assert shape_of(link.left) == kind[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "definitions"),
+    [
+        ("sum(g(s), s, 1, 3) <= 1", ["g(u) := u*s"]),
+        ("sum(a[s], s, 0, 1) <= 1", ["a[0] := s", "a[t+1] := a[t]"]),
+        ("h + integral(h, s, 0, 1) <= 1", ["h := s^2"]),
+        ("diff(h, s) + f(1) <= 1", ["h := s^2", "f(u) := sup(h, s, 0, u)"]),
+        ("sum(h, d, 1, 3) <= 1", ["h := d"]),
+    ],
+)
+def test_a_bound_variable_does_not_silently_replace_a_declared_one_in_a_definition(text, definitions):
+    with pytest.raises(InputError, match=r"two readings here.*rename"):
+        sides(text, [*DOMAIN, *definitions])
+
+
+def test_an_argument_and_a_derivative_reach_into_a_definition():
+    left, right = sides(
+        "sum(g(s), s, 1, 3) + diff(h, s) == sum(s^2, s, 1, 3) + diff(s^3, s)", [*DOMAIN, "g(s) := s^2", "h := s^3"]
+    )
+    assert left == right
+
+
+def test_a_product_with_a_reciprocal_is_no_division():
+    left, right = sides("x/y + A*(1/y) == x/y + A*y^(-1)")
+    assert left == right
+    assert shape_of(sides("x'*(1/y) == 0")[0]) == ()
+    with pytest.raises(InputError, match="cannot be divided"):
+        sides("A*(1/y) == A/y")

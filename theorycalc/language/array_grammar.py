@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import reduce
 
@@ -35,6 +36,7 @@ class SharedState:
     recalled: dict[str, Shape] = field(default_factory=dict)  # the sequences whose rules are being read
     bound: list[str] = field(default_factory=list)  # the variables of the binders that are being read
     whole: set[str] = field(default_factory=set)  # those of them that count
+    hiding: list[str] = field(default_factory=list)  # the names of the binders' variables, as they were typed
     done: dict[tuple[object, ...], Expr] = field(default_factory=dict)
 
 
@@ -46,7 +48,7 @@ class ArrayGrammar(Parser):
         self.scope, self._shared = scope, shared or SharedState()
         self._bindings: dict[str, Expr] = {}
         self._parameters: frozenset[str] = frozenset()  # the names among those that stand for a definition's arguments
-        self._divisors: set[Expr] = set()
+        self._divisors = Counter[Expr]()  # the arrays after a slash, inverted, whose products are still being read
         self._norms: set[Expr] = set()  # from double bars, whose outer pair is then no absolute value
         self._entrywise = False
 
@@ -91,7 +93,8 @@ class ArrayGrammar(Parser):
     def _multiply(self, *factors: Expr) -> Expr:
         def times(left: Expr, right: Expr) -> Expr:
             alike = shape_of(left) == shape_of(right) and shapes.is_vector(shape_of(left))
-            if right in self._divisors or (alike and self._entrywise):
+            if self._divisors[right] or (alike and self._entrywise):
+                self._divisors -= Counter([right])
                 return tree.mul(*operations.aligned("divided", left, right))
             return operations.matmul(left, right)
 
@@ -101,7 +104,7 @@ class ArrayGrammar(Parser):
         if shapes.is_matrix(shape_of(divisor)):
             raise InputError("dividing by a matrix has two readings. Write inv(A), or pow(A, -1) for each entry")
         inverse = tree.power(divisor, -1)
-        self._divisors |= {inverse} if shape_of(divisor) else set()
+        self._divisors.update([inverse] if shape_of(divisor) else [])
         return inverse
 
     def _raise(self, base: Expr, exponent: Expr) -> Expr:

@@ -80,7 +80,7 @@ class CallGrammar(ArrayGrammar):
         self._bindings, self._parameters, shared.whole = saved
 
     def _new_symbol(self, name: str) -> str:
-        """A bound variable keeps its name where it can, so that it reaches into the definitions that mention it."""
+        """A bound variable keeps its name where it can, so that messages speak of it as the user does."""
         passed = (free(value) for other, value in self._bindings.items() if other != name)
         normal = [] if "z" in self.scope else ["z"]  # an expectation in a definition would take it for its own
         return fresh(
@@ -93,8 +93,10 @@ class CallGrammar(ArrayGrammar):
             raise self.error(f"give a formula, its variable and two ends, as in {token.text}({form})", token)
         name = arguments[1][0].text
         bound = self._new_symbol(name)
+        self._shared.hiding.append(name)
         with self._binding(name, tree.symbol(bound), whole=token.text in ("sum", "prod")):
             body = self.expression()
+        self._shared.hiding.pop()
         self._skip_to(arguments[1][0], 2)
         low = self.end()
         self._skip_to(arguments[3][0] if arguments[3] else self.token, 0)

@@ -47,6 +47,13 @@ class Reader(CallGrammar):
         if name in self.scope.definitions and name not in self._bindings:
             return self._defined(token)
         if self._is_declared(name) and not (following == "(" and is_reserved(name)):
+            if name in self._shared.hiding and name not in self._bindings:
+                raise self.error(
+                    f"{name} has two readings here, since this is used under a sum, product, integral or extreme over "
+                    f"another {name}. For the declared {name}, rename the other; for the other, make {name} an "
+                    "argument of this definition",
+                    token,
+                )
             return self._variable(name)
         if following == "'" and canonical(name):
             return self._primed(token, lambda argument: apply(str(canonical(name)), argument))
@@ -106,7 +113,7 @@ class Reader(CallGrammar):
 
     def _body(self, token: Token, definition: Definition, args: tuple[Expr, ...]) -> Expr:
         shared, name = self._shared, definition.name
-        key = definition, args, tuple(shared.recalled), tuple(shared.bound), self._averaging
+        key = definition, args, tuple(shared.recalled), tuple(shared.bound), tuple(shared.hiding), self._averaging
         if key in shared.done:
             return shared.done[key]
         if name in shared.open:
