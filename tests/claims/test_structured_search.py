@@ -187,3 +187,30 @@ def test_closed_forms_agree_with_lapack(side):
     assert values == pytest.approx(np.linalg.eigvalsh(stack + stack.mT), abs=1e-14)
     assert vectors * values[:, None] @ vectors.mT == pytest.approx(stack + stack.mT, abs=1e-14)
     assert small_matrices.singular_values(stack) == pytest.approx(np.linalg.svd(stack, compute_uv=False), abs=1e-14)
+
+
+def test_a_count_is_followed_to_its_negative_end():
+    assert vf.check_lemma("sum(1/t, t, T, -1) >= -6", "T in -1000..-1", effort=0.05).witness == {"T": -227}
+
+
+@pytest.mark.slow
+def test_a_smooth_sum_is_followed_to_a_far_end_that_its_range_names():
+    result = vf.check_lemma("sum(1/t, t, 1, T) <= 100", "T in 1..10^60", effort=0.05)
+    assert math.log(result.witness["T"]) + np.euler_gamma > 100
+    assert not vf.check_lemma("sum(1/t, t, 1, T) <= 1 + log(T)", "T in 1..10^60", effort=0.05).notes
+
+
+@pytest.mark.parametrize("entry", ["m in 1..10^50", "m in [-1e50, 0]"])
+def test_a_bounded_range_beyond_the_reach_of_the_search_is_noted(entry):
+    result = vf.check_lemma("m*norm(v) <= 1e60", [entry, "v in sphere(2)"], effort=0.01)
+    assert any("m was read only up to 1e+30" in note and "1e+50" in note for note in result.notes)
+
+
+def test_terms_that_set_in_late_are_not_cut_off():
+    assert vf.check_lemma("sum((k >= m)/k^2, k, 1, inf) <= 1/m", "m in 5000..6000", effort=0.05).verdict == "refuted"
+
+
+def test_the_length_of_a_sum_is_that_of_its_ends():
+    asked = question("sum(sin(k), k, 1, 1/x) <= 2", "x in [1e-9, 1]")
+    layout = Layout(Construction(asked), asked.link, Stage(()), new_reading())
+    assert layout.terms(np.array([[2.0**-20, 0]])).tolist() == [2**20]

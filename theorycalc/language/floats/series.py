@@ -107,6 +107,7 @@ def _summed(batch: Batch, body: Expr, bound: str, first: Array, last: Array) -> 
     if not binders.moving_parts(body, bound):
         far = np.abs(_terms(batch, body, bound, first, _HEAD * _PROBES).value)
         settled &= ~(far * _HEAD * _PROBES[:, None] > EPS * mass[:, None]).any(axis=(1, 2))
+        settled &= ~(_late_terms(batch, body, bound, first + _HEAD) > EPS * mass).any(axis=1)
         falls = (far[:, -1] <= (1 - np.sqrt(EPS)) * far[:, -2]).all(axis=1) & np.isfinite(far[:, -2]).all(axis=1)
     for power in binders.signed_powers(body, bound):  # the powers of 0 have not underflowed
         settled |= (batch(power.args[0]).value == 0).all(axis=(1, 2)) & (mass == 0).all(axis=1)
@@ -125,8 +126,19 @@ def _summed(batch: Batch, body: Expr, bound: str, first: Array, last: Array) -> 
             more = _terms(cases, body, bound, start, np.arange(_LONG_HEAD, dtype=float))
             rest = _total(more, np.ones(_LONG_HEAD))
             rest.error += _geometric_tail(np.abs(more.value))
+            if not binders.moving_parts(body, bound):
+                ending = np.abs(more.value[:, -_LONG_HEAD // 4 :]).max(axis=1)
+                rest.error[_late_terms(cases, body, bound, start + _LONG_HEAD) > ending + EPS * mass[rows]] = np.inf
         result.value[rows], result.error[rows] = head.value[rows] + rest.value, head.error[rows] + rest.error
     return result
+
+
+def _late_terms(batch: Batch, body: Expr, bound: str, start: Array) -> Array:
+    """The largest term met from the start on: far out, and where an argument vanishes, since terms may set in there."""
+    marks = [np.round(batch.numbers(mark)) + step for mark in binders.landmarks(body, bound) for step in (-1, 0, 1)]
+    offsets = np.stack([*(mark - start for mark in marks), *(0 * start + far for far in _HEAD * _PROBES)], axis=1)
+    sizes = np.abs(_terms(batch, body, bound, start, np.fmax(offsets, 0)).value)
+    return np.asarray(np.fmax.reduce(sizes, axis=1, initial=0))
 
 
 def _geometric_tail(sizes: Array) -> Array:

@@ -162,7 +162,7 @@ def _with_least_counts(layout: Layout, point: Array) -> Array:
     """The suspect with sums and recursions as short as still fail, since the judge takes long over each term."""
     for name in layout.plan.counts:
         column, low = layout.block[name].start, 0.0
-        while point[column] - low > 1:
+        while point[column] - low > max(1, _LINE * np.spacing(point[column])):
             points = np.tile(point, (_LINE, 1))
             points[:, column] = grid = np.floor(np.linspace(low, point[column], _LINE, endpoint=False))
             readings = layout.survey(layout.project(points))

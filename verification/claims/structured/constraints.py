@@ -127,8 +127,9 @@ class Construction:
     """``variables`` are those other than the ``sizes``, each after all that its constraints mention.
 
     ``checked`` are the conditions that construction does not ensure, and ``on_sizes`` those on sizes alone. The
-    ``counts`` are the variables that set the length of a sum or a recursion. ``unbounded`` names those whose range
-    lacks an end, and ``unsolved`` are the equations for which no construction is known.
+    ``counts`` are the variables that set the length of a sum or a recursion, and ``ends_of_runs`` the formulas by
+    which they do. ``unbounded`` names those whose range lacks an end, and ``unsolved`` are the equations for which no
+    construction is known.
     """
 
     def __init__(self, question: Question) -> None:
@@ -168,7 +169,9 @@ class Construction:
         self.variables = [self._named[name] for name in self._order(self._earlier)]
         self.checked += [link for variable in self.variables for link in self._left_open(variable)]
         self.has_recursions = any(part.kind == "recursion" for part in all_parts(*question.formulas))
-        self.counts = [name for name in self._named if name in _counted(question) and not self._named[name].shape]
+        ends = _ends_of_runs(question)
+        self.counts = [n for n, v in self._named.items() if not v.shape and any(n in free(end) for end in ends)]
+        self.ends_of_runs = [end for end in ends if free(end) and free(end) <= set(self.names)]
 
     def _narrow_sets(self, equations: list[Link]) -> list[Link]:
         """Give a matrix the set that an equation names, as A′·A = I does. The result holds the equations so met."""
@@ -234,15 +237,14 @@ def _names(link: Link) -> set[str]:
     return set(free(link.left) | free(link.right))
 
 
-def _counted(question: Question) -> frozenset[str]:
-    ends = [
+def _ends_of_runs(question: Question) -> list[Expr]:
+    return [
         end
         for part in all_parts(*question.formulas)
         for end in {"sum": part.operands[1:], "product": part.operands[1:], "recursion": part.operands[-1:]}.get(
             part.kind, ()
         )
     ]
-    return frozenset().union(*map(free, ends))
 
 
 def _variables(scope: Scope) -> Iterator[Variable]:

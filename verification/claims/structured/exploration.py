@@ -33,7 +33,8 @@ _COSTLIEST_BOUNDED = 3e8
 _GENERATION = 20 * _STEP  # the evolution strategy's own work
 
 _LENGTHS = (16, 128, 1000, 4000, 30_000, 250_000, 1_000_000)  # the stages of a variable that counts terms
-_FARTHEST = 1e15  # terms of a smooth sum; floats hold every whole number up to it
+_FAR = 1e15  # terms of a smooth sum; floats hold every whole number up to it
+_FARTHEST = 1e100  # and of one whose range names an end beyond that
 _FEWEST, _PILOT, _MOST = 3, 24, 30_000  # cases in a batch
 _MOST_ENTRIES = 2_000_000  # of the variables of a batch
 _GENERATIONS = 50
@@ -97,7 +98,8 @@ class Exploration:
             for stage, share in zip(ladder, shares, strict=True):
                 self._attempt(self.layout(stage), unit * share, endless=self._is_endless(stage, ladder[-1]))
             if ladder[-1].longest == _LENGTHS[-1] and not self.plan.has_recursions:
-                self._attempt_far(self.layout(ladder[-1]._replace(longest=_FARTHEST)), unit)
+                for longest in self._far_lengths():
+                    self._attempt_far(self.layout(ladder[-1]._replace(longest=longest)), unit)
         if self.plan.counts and not self.any_inside():
             self.skipped.clear()
             for sizes in self.choice.tuples[:1]:
@@ -109,7 +111,7 @@ class Exploration:
     def is_cut_short(self) -> bool:
         """Whether a size or a count may go on beyond the stages that were read."""
         return bool(self.skipped) or any(
-            group.layout.stage.longest in (_LENGTHS[-1], _FARTHEST) for group in self.groups
+            group.layout.stage.longest in (_LENGTHS[-1], _FAR, _FARTHEST) for group in self.groups
         )
 
     def any_failing(self) -> bool:
@@ -129,6 +131,11 @@ class Exploration:
         # Without a cap, the last stage also holds the cases that these few did not show.
         last = [Stage(sizes, 2 * max(reach, _LENGTHS[0]))] if reach <= _LENGTHS[-1] else []
         return [Stage(sizes, length) for length in (lengths if last else _LENGTHS)] + last
+
+    def _far_lengths(self) -> list[float]:
+        spans = (variable.span for variable in self.plan.variables if variable.name in self.plan.counts)
+        beyond = any(_FAR < abs(end) < math.inf for span in spans for end in (span.low, span.high))
+        return [_FAR, _FARTHEST] if beyond else [_FAR]
 
     def _is_endless(self, stage: Stage, last: Stage) -> bool:
         beyond = last.longest == _LENGTHS[-1] and stage.longest > _LENGTHS[0]

@@ -17,7 +17,7 @@ from theorycalc.language.logic import SEMIDEFINITE, STRICT, Link
 from verification.claims.search.problem import Readings, slack_of
 from verification.claims.search.space import distinct
 from verification.claims.structured.constraints import Construction, Variable
-from verification.claims.structured.placement import Placement
+from verification.claims.structured.placement import Placement, reach_within
 from verification.claims.structured.sampling import REACH, ArraySampler, lengths
 
 _EQUAL = 1e-11  # the relative gap that a projection may leave in an equation
@@ -79,9 +79,10 @@ class Layout:
         return self._placed(len(points), lambda variable, placement, _: placement.nearest(stacks[variable.name]))
 
     def with_extreme_counts(self, points: Array, rows: int) -> Array:
-        """The cases with every count as large as it can be in the first rows, and as small in the last."""
-        for name in self.plan.counts:
-            points[-1, self.block[name]], points[:rows, self.block[name]] = -(10.0**REACH), 10.0**REACH
+        """The cases with every count at its farther end in the first rows, and at the other in the last."""
+        for variable in (variable for variable in self.plan.variables if variable.name in self.plan.counts):
+            end = 10.0 ** reach_within(self.stage.longest) * (-1 if -variable.span.low > variable.span.high else 1)
+            points[-1, self.block[variable.name]], points[:rows, self.block[variable.name]] = -end, end
         return self.project(points) if self.plan.counts else points
 
     def with_patterns(self, point: Array) -> Array:
@@ -108,9 +109,12 @@ class Layout:
         return points[distinct(points)]
 
     def terms(self, points: Array) -> Array:
-        """The largest count of each case."""
-        columns = [self.block[name].start for name in self.plan.counts]
-        return np.asarray(np.abs(points[:, columns]).max(axis=1, initial=0))
+        """The farthest index of a sum or a recursion in each case, as far as the variables set it."""
+        columns = [points[:, self.block[name].start] for name in self.plan.counts]
+        if columns:
+            values = {name: stacked(stack) for name, stack in self.stacks(points).items()}
+            columns += map(Batch(len(points), self.sizes, values, self._reading).numbers, self.plan.ends_of_runs)
+        return np.asarray(np.fmax.reduce(np.abs([np.zeros(len(points)), *columns])))
 
     @staticmethod
     def without_value(readings: Readings) -> NDArray[np.bool_]:

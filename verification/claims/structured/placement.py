@@ -25,6 +25,11 @@ _ROUNDS = 12  # of projections on a set and on its conditions in turn
 _OPEN_END = 1e-12  # how near, relatively, a value comes to an open end that varies
 
 
+def reach_within(longest: float) -> int:
+    """The digits that a number may have. A count has more in a stage that is longer than other numbers reach."""
+    return max(REACH, math.ceil(math.log10(longest))) if math.isfinite(longest) else REACH
+
+
 class Placement:
     """The ``batch`` holds the variables that come earlier. A count stays within ``longest`` in size."""
 
@@ -37,7 +42,7 @@ class Placement:
         variable, batch = self._variable, self._batch
         if variable.kind == "corners":
             return batch(variable.ends[0]).value, batch(variable.ends[1]).value
-        first, last = variable.span.limits(REACH)
+        first, last = variable.span.limits(reach_within(self._longest))
         low = np.full((1, 1, 1), first if math.isfinite(variable.span.low) else -math.inf)
         high = np.full((1, 1, 1), last if math.isfinite(variable.span.high) else math.inf)
         for bound in variable.bounds:
@@ -139,7 +144,8 @@ class Placement:
         if variable.matrix_bounds or variable.kind in SEMIDEFINITE_SETS:
             return self._in_matrix_bounds(symmetrised(_tame(stack)))
         if variable.kind == "box":
-            stack = np.clip(np.round(stack) if variable.extent.integer else stack, -(10.0**REACH), 10.0**REACH)
+            largest = 10.0 ** reach_within(self._longest)
+            stack = np.clip(np.round(stack) if variable.extent.integer else stack, -largest, largest)
             excess = np.where(self._low <= self._high, 0, np.nan_to_num(self._low - self._high, nan=1)).sum(axis=(1, 2))
             return np.clip(stack, self._low, self._high) + 0.0, none + excess
         if variable.kind == "corners":

@@ -15,8 +15,10 @@ from verification.claims.structured.exact_points import decimals
 from verification.claims.structured.exploration import Exploration
 from verification.claims.structured.layout import Layout
 from verification.claims.structured.ratios import reached
+from verification.claims.structured.sampling import REACH
 from verification.claims.verdict import Curve, written
 
+_SAME_END = 1e-9  # the relative gap that an open end or a rounded power of ten leaves
 _MOST_NAMED = 4
 _MOST_LISTED = 24  # sizes in a note
 _EXAMPLE_DIGITS = 3
@@ -50,8 +52,9 @@ def coverage(exploration: Exploration, blanks: list[Judged]) -> tuple[str, ...]:
 def _ends(exploration: Exploration) -> Iterator[str]:
     plan, reach = exploration.plan, reached(exploration)
     arrays = {variable.name for variable in plan.variables if variable.shape}
-    spans = {name: span.high for name, span in plan.sizes.items()} | {v.name: v.span.high for v in plan.variables}
-    short = [name for name in (*plan.sizes, *plan.counts) if reach.get(name, math.inf) + 1 <= spans[name] < math.inf]
+    ranges = plan.sizes | {variable.name: variable.span for variable in plan.variables}
+    spans = {name: max(-span.low, span.high) for name, span in ranges.items()}
+    unmet = [name for name in reach if max(reach[name] + 1, reach[name] * (1 + _SAME_END)) <= spans[name] < math.inf]
     cut = exploration.is_cut_short or exploration.reading.unread
     names = [name for name in (*plan.sizes, *plan.counts, *spans) if name in plan.unbounded and name in reach]
     names += [name for name in (*plan.sizes, *plan.counts) if cut and name in reach and math.isinf(spans[name])]
@@ -62,8 +65,11 @@ def _ends(exploration: Exploration) -> Iterator[str]:
     more = f", and likewise in {len(ends) - _MOST_NAMED} more" if len(ends) > _MOST_NAMED else ""
     if ends:
         yield f"the search ended at {', '.join(ends[:_MOST_NAMED])}{more}."
-    for name in short if cut else ():
-        yield f"{name} was read only up to {_number(reach[name])}, short of its end {_number(spans[name])}."
+    for name in unmet:
+        if not (cut and name in (*plan.sizes, *plan.counts)) and spans[name] <= 10.0**REACH:
+            continue
+        size = " in size" if name in arrays or ranges[name].high < spans[name] else ""
+        yield f"{name} was read only up to {_number(reach[name])}{size}, short of its end {_number(spans[name])}."
 
 
 def _number(value: float) -> str:
