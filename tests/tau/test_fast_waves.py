@@ -87,6 +87,17 @@ def test_generated_students_with_far_bumps_or_slow_tails(index):
     assert oracle.verdict(student, teacher, tc.tau_star(student.text, teacher.text)) is None
 
 
+@pytest.mark.parametrize("index", [237, 368, pytest.param(503, marks=pytest.mark.slow)])
+def test_generated_students_with_unequal_limits_or_jumps(index):
+    student, teacher = generator.pair(11, index)
+    assert oracle.verdict(student, teacher, tc.tau_star(student.text, teacher.text)) is None
+
+
+def test_a_staircase_that_is_constant_in_disguise_is_flat():
+    result = tc.tau_star("floor(100*(5*x-(5*x-2)))", "x")
+    assert (result.status, result.tau) == ("flat", pytest.approx(200**2 + 1, rel=1e-12))
+
+
 def test_a_lost_phase_is_not_blamed_on_the_spelling(monkeypatch):
     monkeypatch.setattr(stable_values, "MAX_REPAIRS", 10)
     with pytest.raises(tc.AccuracyError, match="oscillates too fast to be followed"):

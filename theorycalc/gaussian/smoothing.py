@@ -14,6 +14,7 @@ from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_sign
 from theorycalc.formula.like_terms import collected
+from theorycalc.formula.singularities import is_partial
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian import heuristics, periodic_parts
 from theorycalc.gaussian.activation import Activation
@@ -303,7 +304,9 @@ class TabulatedSmoothing(Smoothing):
             self._tabulated = replace(f, expr=periodic_parts.without_dead_waves(f.expr, min(scale, bulk.max())))
         self.source = resolve(self._tabulated, -1e12, 1e12, core=self._core)
         self.own_mesh = self.source if self._tabulated.expr == f.expr else None
-        fitted.check_poles(self.source, 1, problem)
+        # A jump where the values overflow looks like a pole, which only a formula with a partial function can have.
+        if f.expr is None or any(node.symbols and is_partial(node) for node in tree.nodes(f.expr)):
+            fitted.check_poles(self.source, 1, problem)
         if f.expr is None:
             fitted.fit(f, power=1)
         self._values.floor = getattr(self.source.function, "floor", 0.0)
@@ -408,6 +411,7 @@ class TabulatedSmoothing(Smoothing):
             tolerance=1e-15,
             floor=floor,
             finest=0.75,
+            is_plain=lambda left, right: source.is_deep_inside(left, right, REACH),
         )
         mesh = mesh.mirrored(sign) if sign else mesh
         self._series = np.stack([mesh.series(order) for order in range(3)])

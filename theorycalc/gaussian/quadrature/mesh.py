@@ -26,6 +26,7 @@ _TO_SERIES = np.sin(np.pi * (np.abs(_TURNS - (ORDER - 1)) / (ORDER - 1) - 0.5)) 
 _TO_SERIES[[0, -1]] /= 2
 _TO_SERIES[:, [0, -1]] /= 2
 _OCTAVES = 1.5 * 2.0 ** np.arange(340)
+_SMALL_PART = 1 / 8  # of a panel: on such a part, its polynomial's last coefficients are far below rounding
 _GRADED = 0.5 ** np.arange(1, 17)
 
 
@@ -88,6 +89,13 @@ class Mesh:
     def locate(self, x: Array) -> np.ndarray:
         """The panel of each point."""
         return np.asarray(np.clip(np.searchsorted(self.edges, x, side="right") - 1, 0, len(self.edges) - 2))
+
+    def is_deep_inside(self, left: Array, right: Array, margin: float) -> np.ndarray:
+        """Whether each interval is a small part of one resolved panel, and at least the margin from that one's ends."""
+        panel = self.locate(left)
+        low, high = self.edges[panel], self.edges[panel + 1]
+        inside = (left - low >= margin) & (high - right >= margin)
+        return np.asarray(inside & self.resolved[panel] & (right - left <= _SMALL_PART * (high - low)))
 
     def interpolate(self, x: Array, series: Array) -> Array:
         """Sum stacked series, of shape (derivatives, panels, ORDER), at the points of a flat array."""
@@ -156,15 +164,17 @@ def tabulate(
     tolerance: float = 1e-13,
     floor: float = 0.0,
     finest: float = 0.0,
+    is_plain: Callable[[Array, Array], np.ndarray] | None = None,
 ) -> Mesh:
     """A mesh for a smooth function whose features lie at the seeds; errors below tolerance·floor do not matter.
 
-    No panel narrower than ``finest`` is split: what it still misses is the function's own noise.
+    No panel narrower than ``finest`` is split, nor one whose ends satisfy ``is_plain``: what it still misses is the
+    function's own noise.
     """
     careful = StableValues(Activation(name, None, function))
     careful.floor = floor
     refinement = _Refinement(careful, Landmarks({}, list(seeds), [], []), name, (low, high), tolerance)
-    refinement.finest = finest
+    refinement.finest, refinement.is_plain = finest, is_plain
     return refinement.run(low, high)
 
 
@@ -178,6 +188,7 @@ class _Refinement:
         self.kinks = [np.array(list(marks.roots))]
         self.poles = [np.array([root for root, kind in marks.roots.items() if kind != "kink" or marks.may_blow_up])]
         self.finest, self.spent, self.most_panels = 1e-280, 0, MAX_PANELS
+        self.is_plain: Callable[[Array, Array], np.ndarray] | None = None
         self.searches = bool(marks.guards)  # whether a kink may turn up where no guard crosses zero
         self.unit = min((core[1] - core[0]) / 20, 1.0)
 
@@ -266,6 +277,8 @@ class _Refinement:
             self.kinks.append(found)
             self.poles.append(found if self.marks.may_blow_up else found[:0])
         exhausted = width <= np.maximum(256 * EPS * extent, self.finest)
+        if self.is_plain and (pieces > 1).any():
+            exhausted |= self.is_plain(left, right)
         pieces[exhausted] = 1
         return samples, errors, pieces, np.concatenate(roots)
 

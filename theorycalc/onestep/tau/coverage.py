@@ -69,6 +69,8 @@ def _hopeless_kappa(loss: Loss, sizes: Array) -> float:
             return float(trials[max(int(np.argmin(large)) - 1, 0)])
         else:
             kappa *= tol.NORM_STRIDE
+    if loss.h.frequencies:
+        return tol.JUMP_KAPPA
     raise AccuracyError(f"{loss.student} is too large beside {loss.teacher} at every κ that float64 can hold.")
 
 
@@ -183,7 +185,8 @@ def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[WaveScan]:
     assert loss.h.frequencies
     lengths, detail = _details(loss)
     amplitude = math.sqrt(2 * tails.variances.max()) + float(np.abs(np.diff(tails.means))[0])
-    limit = min((loss.limit(end, tails) for end in (1, -1)), key=lambda point: point.change)
+    limits = [loss.limit(end, tails) for end in (-1, 1)]
+    limit, levels = min(limits, key=lambda point: point.change), np.array([[float(end.change)] for end in limits])
     beat, averaged = _beat(loss), _averaged(loss)
     # The scans must also pass whatever the student has beside its waves, which is about as slow as this.
     is_periodic = loss.h.f.expr is not None and is_sum_of_periodic(loss.h.f.expr)
@@ -198,9 +201,11 @@ def _until_quiet(loss: Loss, tails: Tails, low: float) -> list[WaveScan]:
             (limit.change - limit.change_error - lowest) / 2, tol.SHALLOWEST_WELL * amplitude * loss.target_norm
         )
         recent = scans[-1].kappas > high / 2
-        gaps = float(limit.change) - changes
+        gaps = levels - changes
         swung = high * min(loss.h.frequencies) * beat >= tol.SWING_PHASE
-        dip = float(((gaps if swung else np.abs(gaps)) - limit.change_error - noise)[:, recent].max())
+        # Each side swings about its own limit, and the dip is measured from the lower of the two.
+        dips = (gaps if swung else np.abs(gaps)) - (levels - levels.min())
+        dip = float((dips - limit.change_error - noise)[:, recent].max())
         covered = high * min(loss.h.frequencies)
         unseen, unreachable = (
             2 * amplitude * detail[lengths * top < tol.DETAIL_PHASE].sum() for top in (covered, tol.HIGHEST_FREQUENCY)

@@ -1,7 +1,10 @@
 """What the loss knows of its two activations, held against Assumption 10."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from theorycalc.formula.tree import ZERO
 from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.smoothing import Smoothing
@@ -27,7 +30,10 @@ def _student(loss: Loss) -> Facts:
 
 def _varying(h: Smoothing) -> Activation:
     """The student without its constant term, but with any fast wave that h was spared."""
-    return h.f if h.f.expr is None else h.activation.split()[1]
+    if h.f.expr is None:
+        return h.f
+    # A constant in disguise, such as floor(x + 2 − x), shows kinks that are only rounding.
+    return replace(h.f, expr=ZERO) if h.is_constant else h.activation.split()[1]
 
 
 def _teacher(loss: Loss) -> Facts:

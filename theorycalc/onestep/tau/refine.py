@@ -93,6 +93,13 @@ def _next_pass(
             return _Pass(Precision.BALLS, _resumed(lowest))
         if is_exact(point):
             return None
+        if (
+            not bracket
+            and loss.h.source is not None
+            and tails.kind == "oscillates"
+            and tails.error > tol.ROUGH_TAILS * loss.h.floor
+        ):
+            return None  # the formula gave no limit, so ball arithmetic has none either
         if bracket and _excess(point) > 1:
             return _Pass(Precision.STEADIED, _resumed(lowest))
     if is_sharp(point) and loss.h.form is None and abs(point.kappa) > tol.SMALL_KAPPA:
