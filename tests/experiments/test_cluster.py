@@ -26,6 +26,7 @@ def address_in(path):
         return None
 
 
+@pytest.mark.slow
 def test_a_real_cluster_survives_a_killed_worker_and_a_sweep_survives_a_killed_scheduler(tmp_path):
     pytest.importorskip("distributed")
     first, second = tmp_path / "first", tmp_path / "second"

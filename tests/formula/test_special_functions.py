@@ -59,6 +59,7 @@ def test_the_recurrence_is_not_used_where_it_divides_by_zero():
     assert vf.check_lemma(statement.replace("Gamma", ""), "x >= 0", prove=True).verdict == "refuted"
 
 
+@pytest.mark.slow
 def test_a_term_that_is_too_near_a_pole_to_tell_is_not_called_undefined():
     assert tc.rate("mixed", "1/(zeta(i + 1) - 1)").q == math.inf
 
@@ -184,7 +185,7 @@ def test_sequences():
 def test_nothing_is_proved_across_a_pole(statement, domain, monkeypatch):
     assert vf.check_lemma(statement, domain, prove=True, effort=0.05).undefined
     # The prover must refuse by itself, even where the search misses the pole.
-    monkeypatch.setattr("verification.claims.lemma.find_zeros", lambda _: [])
+    monkeypatch.setattr("verification.claims.scalars.find_zeros", lambda _: [])
     assert vf.check_lemma(statement, domain, prove=True, effort=0.05).verdict == "held"
 
 

@@ -51,6 +51,7 @@ ROUGH = {
 
 
 @pytest.mark.parametrize("case", ROUGH)
+@pytest.mark.slow
 def test_rough_pairs_against_fine_uniform_grids(case):
     names, functions, change, steps = ROUGH[case]
     expected = plain.large_step(*functions, **SETTING | change, steps=steps)

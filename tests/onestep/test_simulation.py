@@ -114,6 +114,7 @@ def test_the_verdict_catches_an_error_of_a_fifth(large_step, monkeypatch):
     assert verdict(delta=3 * right.delta) == "disagrees"
 
 
+@pytest.mark.slow
 def test_the_effect_of_the_dimension_hides_no_error_of_a_fifth(monkeypatch):
     setting, simulate = {**SETTING, "eta": 3}, verify.sample_risks
     monkeypatch.setattr(verify, "sample_risks", remembered(simulate))

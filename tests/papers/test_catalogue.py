@@ -27,6 +27,7 @@ SHARPEST = {
 
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
+@pytest.mark.slow
 def test_the_check_gives_the_expected_verdict(entry):
     (row,) = vf.audit(entry.id).itertuples()
     assert row.verdict == row.expected == entry.expected, (row.case, row.left, row.right, row.notes)

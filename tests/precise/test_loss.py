@@ -79,6 +79,7 @@ BOUNDED = [
 
 @settings(max_examples=24)
 @given(st.sampled_from(BOUNDED), st.sampled_from([1, -1]), st.integers(0, 4), st.floats(0, 1))
+@pytest.mark.slow
 def test_lower_bounds_at_large_kappa_are_below_the_loss(case, sign, octave, share):
     pair, start = pair_of(parse(case[0]), parse(case[1]), case[2]), 2**octave
     truth = loss(*case, bits=30).at(sign * start * (1 + share))[0]

@@ -133,6 +133,7 @@ def test_refusals(cli, words, status):
     assert run.err.startswith("error: ")
 
 
+@pytest.mark.slow
 def test_the_figure_of_the_rate(tmp_path):
     table = vf.experiments.reproduce("smooth-rate", plot=tmp_path / "rate.svg", workers=1)
     # One fit's risk scatters by less than √(2/G) of itself.

@@ -7,6 +7,8 @@ from theorycalc.formula import tree
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.tree import ONE, Expr
 
+POWER_OF_GAMMA = {"Gamma": 1, "rgamma": -1}
+
 
 @lru_cache(maxsize=256)
 def with_gamma_ratios(expr: Expr) -> Expr:

@@ -9,16 +9,15 @@ from functools import lru_cache
 
 from theorycalc.formula import tree
 from theorycalc.formula.like_terms import collected
+from theorycalc.formula.numbers.gamma_ratios import POWER_OF_GAMMA
 from theorycalc.formula.tree import ONE, Expr
-
-_POWER_OF_GAMMA = {"Gamma": 1, "rgamma": -1}
 
 
 @lru_cache(maxsize=1024)
 def without_overflow(expr: Expr) -> Expr:
     """The expression with each product, power and logarithm of gamma functions rewritten."""
     ops = {node.op for node in tree.nodes(expr)}
-    if ops.isdisjoint(_POWER_OF_GAMMA) or "by_size" in ops:
+    if ops.isdisjoint(POWER_OF_GAMMA) or "by_size" in ops:
         return expr
     done: dict[Expr, Expr] = {}
 
@@ -60,15 +59,15 @@ def _factors(node: Expr, exponent: Expr = ONE) -> list[tuple[Expr, Expr]]:
 
 
 def _has_gamma(node: Expr) -> bool:
-    return any(base.op in _POWER_OF_GAMMA for base, _ in _factors(node))
+    return any(base.op in POWER_OF_GAMMA for base, _ in _factors(node))
 
 
 def _two_ways(product: Expr, *, logarithm: bool) -> Expr:
     logs: list[Expr] = []
     gammas: list[tuple[Expr, Expr]] = []
     for base, exponent in _factors(product):
-        if base.op in _POWER_OF_GAMMA and base.symbols:
-            gammas.append((base.args[0], exponent * _POWER_OF_GAMMA[base.op]))
+        if base.op in POWER_OF_GAMMA and base.symbols:
+            gammas.append((base.args[0], exponent * POWER_OF_GAMMA[base.op]))
         else:
             log = base.args[0] if base.op == "exp" else tree.call("log", tree.call("abs", base))
             logs.append(tree.call("log_of_power", log, exponent) if exponent.symbols else exponent * log)
@@ -105,6 +104,6 @@ def _sign(node: Expr) -> Expr:
         return tree.mul(*map(_sign, node.args))
     if node.op == "pow":
         return Expr("pow", (_sign(node.args[0]), node.args[1]))
-    if node.op in _POWER_OF_GAMMA and node.symbols:
+    if node.op in POWER_OF_GAMMA and node.symbols:
         return tree.call("gamma_sign", node.args[0])
     return ONE if node.op == "exp" else tree.call("sign", node)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 from flint import acb, arb, arb_series, ctx
 
+from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.formula import singularities, tree
 from theorycalc.formula.asymptotics.far_forms import far_form, split_form

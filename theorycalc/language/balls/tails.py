@@ -17,6 +17,7 @@ from theorycalc.formula import singularities, tree
 from theorycalc.formula.calculus import affine_parts, derivative
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import ball, rational_ball
+from theorycalc.formula.numbers.gamma_ratios import POWER_OF_GAMMA
 from theorycalc.formula.numbers.intervals import EVERYTHING, Interval
 from theorycalc.formula.tree import ONE, ZERO, Expr, X
 from theorycalc.language.balls.approaches import LOG_X, UNKNOWN_SHARE, Approach
@@ -28,7 +29,6 @@ _EXPONENTS = (2, 4, 6, 8, 11, 16, 24, 36, 52, 72, 104, 150, 220, 330, 500, 750, 
 _LAST_COSTLY = 11  # turns, steps and factorials that cancel to a power cost points all the way to the tail
 _FAST_GAIN = 2.0**-30  # from one start to the next, which no such power makes
 _PLATEAU = 100  # from this exponent on, a tail that hardly narrows is not followed further
-_POWER_OF_GAMMA = {"Gamma": 1, "rgamma": -1}
 
 
 def far_enough(curve: BallCurve, side: int, least: arb, scale: arb, rest: Callable[[arb], arb]) -> tuple[arb, arb]:
@@ -179,14 +179,14 @@ def _rate(approach: Approach, factors: list[Factor]) -> Expr | None:
     """The logarithmic derivative of the product; None unless it surely has one all the way."""
     terms = []
     for base, exponent in factors:
-        inner = base.args[0] if base.op in ("exp", *_POWER_OF_GAMMA) else base
+        inner = base.args[0] if base.op in ("exp", *POWER_OF_GAMMA) else base
         values = EVERYTHING if base.op == "exp" else approach.values(inner)
         if base.op == "exp":
             terms.append(derivative(exponent * inner))
         elif not values.above(strictly=True) and not (values.nonzero and inner is base and "x" not in exponent.symbols):
             return None
         else:
-            slope = 1 / base if inner is base else _POWER_OF_GAMMA[base.op] * _digamma(inner)
+            slope = 1 / base if inner is base else POWER_OF_GAMMA[base.op] * _digamma(inner)
             terms += [exponent * slope * derivative(inner)] if "x" in base.symbols else []
             terms += [derivative(exponent) * tree.call("log", base)] if "x" in exponent.symbols else []
     rate = collected(_with_split_logs(approach, tree.add(*terms)), expand=True)

@@ -15,9 +15,11 @@ from theorycalc.formula import singularities, tree
 from theorycalc.formula.asymptotics.expansions import Expansion
 from theorycalc.formula.asymptotics.leading import expand
 from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.grammar import template
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import rational_ball
 from theorycalc.formula.numbers.rationals import folded
+from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import Expr
 from verification.claims.proof.budget import MeteredEvaluator
 from verification.claims.proof.goals import Edge
@@ -26,7 +28,6 @@ _MOST_DERIVATIVES = 4
 _LONGEST = 600  # nodes
 _MOST_DIVISORS = 6
 _PRICE_OF_A_LIMIT = 30  # operations for each node
-_SIMPLER_SLOPE = ("log", "log1p", "erf", "Phi", "atan", "asinh", "acosh", "atanh", "asin", "acos")
 _STAND_IN = tree.symbol("[function]")
 
 
@@ -102,7 +103,7 @@ class SignsBetweenEnds:
     def _of_the_same_sign(self, f: Expr) -> Iterator[Expr]:
         """Formulas with f's sign, whose derivatives lose a logarithm, a normal tail or an exponential."""
         for node in tree.nodes(f):
-            if node.op in _SIMPLER_SLOPE and node.symbols:
+            if _leaves_its_slope(node.op) and node.symbols:
                 parts = affine_parts(tree.replaced(f, node, _STAND_IN), _STAND_IN.name)
                 if parts and parts[0].symbols and (side := self._sign(parts[0], 0)):
                     yield side * collected(node + tree.add(*(term / parts[0] for term in _terms(parts[1]))))
@@ -157,3 +158,11 @@ def _tends_to_zero(far: Expansion) -> bool:
 
 def _has_limit(far: Expansion) -> bool:
     return _tends_to_zero(far) or bool(far.sign)
+
+
+def _leaves_its_slope(op: str) -> bool:
+    """Whether a function is gone from its derivative for good, as a logarithm is and a sine is not."""
+    facts = primitive(op)
+    if facts is None or facts.kinks or facts.wave or facts.explosive:
+        return False
+    return all(node.op != op for node in tree.nodes(template(facts.derivative)))
