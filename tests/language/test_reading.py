@@ -227,3 +227,9 @@ def test_a_product_with_a_reciprocal_is_no_division():
     assert shape_of(sides("x'*(1/y) == 0")[0]) == ()
     with pytest.raises(InputError, match="cannot be divided"):
         sides("A*(1/y) == A/y")
+
+
+@pytest.mark.parametrize("text", ["tr(I_50000) >= c", "tr(diag(v)) <= 1", "norm(v*v') >= 0", "sum(ones(999999)) >= c"])
+def test_an_array_that_a_formula_builds_keeps_to_the_limits(text):
+    with pytest.raises(InputError, match=r"this builds.*the limit is.*Lower the size"):
+        sides(text, [*DOMAIN, "n in 1..50000", "v in R^n"])

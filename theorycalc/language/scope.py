@@ -1,14 +1,16 @@
 """A whole domain from its entries, in any order."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.formula.constants import constant_value
+from theorycalc.formula.tree import Expr
 from theorycalc.language import shapes
 from theorycalc.language.declarations import ArraySet, Extent, Scope
 from theorycalc.language.definitions import check_sequence, read_definition
-from theorycalc.language.parts import free
+from theorycalc.language.parts import all_parts, free
 from theorycalc.language.range_reader import FORMS, read_ranges, skim_ranges
 
 MAX_VARIABLES = 30
@@ -91,6 +93,20 @@ def _check_sizes(name: str, members: ArraySet, scope: Scope) -> None:
     for end in (members.entries.low, members.entries.high):
         if end is not None and name in free(end):
             raise members.place.error(f"the range of {name} mentions {name}. Give that bound as a side condition")
+
+
+def check_built_arrays(scope: Scope, *formulas: Expr) -> None:
+    """Refuse an array past the limits that the formulas build, as x·x′ does from a long vector."""
+    for shape in dict.fromkeys(part.shape for part in all_parts(*formulas)):
+        matrix = shapes.is_matrix(shape)
+        limit = shapes.MAX_SIDE if matrix else shapes.MAX_LENGTH
+        for size in (size for size in shape if size != shapes.OPEN):
+            ends = (size,) if isinstance(size, int) else _reach(scope.extents[size], scope, {size})
+            if (most := max(filter(math.isfinite, ends), default=0)) > limit:
+                raise InputError(
+                    f"this builds {shapes.described(shape)}, whose size goes up to {most:,.0f}, and the limit is "
+                    f"{limit:,}. Lower the size{', or write it without the matrix' if matrix else ''}"
+                )
 
 
 def _reach(extent: Extent, scope: Scope, seen: set[str]) -> tuple[float, float]:

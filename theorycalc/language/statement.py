@@ -10,6 +10,7 @@ from theorycalc.language import logic
 from theorycalc.language.declarations import Extent, Scope
 from theorycalc.language.logic import AT_MOST_OF_ORDER, RELATIONS, SEMIDEFINITE, Claim, Link, Statement
 from theorycalc.language.reader import Reader
+from theorycalc.language.scope import check_built_arrays
 
 MAX_RELATIONS = 12
 _MIRRORED = {">>=": SEMIDEFINITE, ">~": AT_MOST_OF_ORDER}
@@ -118,6 +119,7 @@ class _StatementReader(Reader):
             relation = AT_MOST_OF_ORDER if sign == "≍" else "==" if sign == "=" else _MIRRORED.get(sign, sign)
             for (a, a_text), (b, b_text) in pairs:
                 try:
+                    check_built_arrays(self.scope, a, b)
                     links.append(logic.compared(Link(a, relation, b, a_text, b_text)))
                 except InputError as error:
                     raise self.error(str(error), token) from None

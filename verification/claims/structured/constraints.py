@@ -129,7 +129,7 @@ class Construction:
     ``checked`` are the conditions that construction does not ensure, and ``on_sizes`` those on sizes alone. The
     ``counts`` are the variables that set the length of a sum or a recursion, and ``ends_of_runs`` the formulas by
     which they do. ``unbounded`` names those whose range lacks an end, and ``unsolved`` are the equations for which no
-    construction is known.
+    construction is known. ``sides`` are the sizes of the matrices in the formulas.
     """
 
     def __init__(self, question: Question) -> None:
@@ -169,6 +169,7 @@ class Construction:
         self.variables = [self._named[name] for name in self._order(self._earlier)]
         self.checked += [link for variable in self.variables for link in self._left_open(variable)]
         self.has_recursions = any(part.kind == "recursion" for part in all_parts(*question.formulas))
+        self.sides = {n for part in all_parts(*question.formulas) if shapes.is_matrix(part.shape) for n in part.shape}
         ends = _ends_of_runs(question)
         self.counts = [n for n, v in self._named.items() if not v.shape and any(n in free(end) for end in ends)]
         self.ends_of_runs = [end for end in ends if free(end) and free(end) <= set(self.names)]

@@ -51,7 +51,8 @@ class SizeChoice:
     def _ends(self, name: str, effort: float) -> tuple[int, int]:
         plan = self._plan
         of_matrix = any(name in v.shape and shapes.is_matrix(v.shape) for v in plan.variables)
-        limit, usual = (shapes.MAX_SIDE, LARGEST_SIDE) if of_matrix else (shapes.MAX_LENGTH, LARGEST_LENGTH)
+        limit = shapes.MAX_SIDE if of_matrix or name in plan.sides else shapes.MAX_LENGTH
+        usual = LARGEST_SIDE if of_matrix else LARGEST_LENGTH
         low, high = plan.sizes[name].limits(REACH)
         if low > limit:
             raise InputError(f"the size {name} starts at {low:,.0f}, and the limit is {limit:,}. Start it lower.")
