@@ -214,3 +214,20 @@ def test_the_length_of_a_sum_is_that_of_its_ends():
     asked = question("sum(sin(k), k, 1, 1/x) <= 2", "x in [1e-9, 1]")
     layout = Layout(Construction(asked), asked.link, Stage(()), new_reading())
     assert layout.terms(np.array([[2.0**-20, 0]])).tolist() == [2**20]
+
+
+def test_softmax_has_a_derivative_where_entries_tie():
+    jacobian = "diff(softmax(x), x) == diag(softmax(x)) - softmax(x)*softmax(x)'"
+    assert vf.check_lemma(jacobian, "x in R^3", at={"x": [1, 1, 0]}).verdict == "held"
+    result = vf.check_lemma("diff(logsumexp(x), x, 2) <<= I/4", "x in R^2", at={"x": [3, 3]})
+    assert result.slack == pytest.approx(1 / 4 - 1 / 2)
+
+
+def test_leibniz_rule_refutes_nothing_at_a_singular_end():
+    # The integral is x*exp(-x^2), whose slope at 0 is 1.
+    statement = "diff(integral(x^3/t^2*exp(-x^2/t), t, 0, 1), x) >= 0.3"
+    with pytest.raises(InputError, match="singular at an end"):
+        vf.check_lemma(statement, "x in [0, 0.5]")
+    assert vf.check_lemma(
+        "diff(integral(exp(x*t)/sqrt(t), t, 0, 1), x) <= 0.6", "x in R", at={"x": 0}
+    ).left == pytest.approx(2 / 3)

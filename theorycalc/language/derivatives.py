@@ -146,7 +146,23 @@ class _Direction:
             for side, end in ((1, high), (-1, low))
             if end in moving
         )
-        return tree.add(part.rebuilt((inner, low, high)), *ends)
+        proper = self._proper_at_ends(part) if part.kind == "integral" and part.bound != self._name else []
+        return tree.add(part.rebuilt((inner, low, high)), *ends, *proper)
+
+    def _proper_at_ends(self, integral: Part) -> list[Expr]:
+        """Zeros that have no value if a factor that holds both variables is singular at an end.
+
+        Leibniz's rule can fail there: the integral of x³·exp(−x²/t)/t² from 0 to 1 has the slope 1 at x = 0, not 0.
+        """
+        body, *ends = integral.operands
+        mixed = [f for f in _factors(body) if {self._name, integral.bound} <= free(f) and is_scalar(f)]
+        try:
+            return [0 * substituted(factor, {integral.bound: end}) for factor in mixed for end in ends]
+        except InputError:
+            raise InputError(
+                "diff cannot pass under an integral that is singular at an end. If that step is justified, write the "
+                "derivative inside it"
+            ) from None
 
     def _of_matmul(self, part: Part) -> Expr:
         left, right = part.operands
@@ -173,6 +189,8 @@ class _Direction:
 
     def _of_extreme(self, part: Part) -> Expr:
         """The slope of the extreme entry. There is none where two entries tie."""
+        if part.data == operations.SHIFT:
+            return ZERO
         (array,) = part.operands
         chosen = 1 - tree.call("abs", tree.call("sign", array - part))
         return operations.total(chosen * self._array(array)) / (1 - tree.call("sign", operations.total(chosen) - 1))
@@ -186,6 +204,11 @@ class _Direction:
         "largest": _of_extreme,
         "smallest": _of_extreme,
     }
+
+
+def _factors(formula: Expr) -> list[Expr]:
+    """The factors of all its terms."""
+    return [factor for arg in formula.args for factor in _factors(arg)] if formula.op in ("add", "mul") else [formula]
 
 
 def _jumps(formula: Expr, name: str) -> bool:

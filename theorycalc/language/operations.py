@@ -12,6 +12,7 @@ from theorycalc.language import shapes
 from theorycalc.language.parts import INFINITY, Part, Place, free, fresh, parts_of, shape_of
 from theorycalc.language.shapes import OPEN, SCALAR, Shape, Size, described
 
+SHIFT = "shift"
 _HALF = Fraction(1, 2)
 
 
@@ -246,13 +247,18 @@ def _spectral(name: str, matrix: Expr, function: Callable[[Expr], Expr], taken: 
     return Part("spectral", (function(tree.symbol(value)), matrix), _square(name, matrix), bound=value)
 
 
+def _shift(vector: Expr) -> Expr:
+    """The largest entry, as a shift against overflow. It cancels, and so counts as a constant in a derivative."""
+    return Part("largest", (vector,), data=SHIFT) if sized(vector) else vector
+
+
 def _softmax(vector: Expr) -> Expr:
-    weights = tree.call("exp", vector - largest(vector))
+    weights = tree.call("exp", vector - _shift(vector))
     return weights / total(weights)
 
 
 def _logsumexp(vector: Expr) -> Expr:
-    return largest(vector) + tree.call("log", total(tree.call("exp", vector - largest(vector))))
+    return _shift(vector) + tree.call("log", total(tree.call("exp", vector - _shift(vector))))
 
 
 def binder(kind: str, body: Expr, bound: str, low: Expr, high: Expr, place: Place | None = None) -> Expr:
