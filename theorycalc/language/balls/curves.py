@@ -17,6 +17,7 @@ from theorycalc.formula.exact import signs
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import ball_function, constant_ball, lower
 from theorycalc.formula.numbers.boxes import UNDEFINED, box_function
+from theorycalc.formula.numbers.gamma_ratios import POWER_OF_GAMMA
 from theorycalc.formula.numbers.interval_functions import interval_function
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.series import SeriesKernel, coefficients, series_function
@@ -86,7 +87,7 @@ class BallCurve:
 
     @property
     def has_factorials(self) -> bool:
-        return any(node.op in ("Gamma", "rgamma") and "x" in node.symbols for node in tree.nodes(self.formula))
+        return any(node.op in POWER_OF_GAMMA and "x" in node.symbols for node in tree.nodes(self.formula))
 
     def without_cancellation(self, start: arb) -> BallCurve:
         """The curve for x from the start on, with 1 − Φ(x) and the like as the small functions that they are."""
