@@ -10,6 +10,7 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.periodic_parts import is_sum_of_periodic, local_mean
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH, density
+from theorycalc.gaussian.quadrature.landmarks import far_frequencies
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.averaged import AveragedLoss
 from theorycalc.onestep.tau.loss import Loss
@@ -142,10 +143,13 @@ def _too_far(loss: Loss, place: float) -> AccuracyError:
 
 def _averaged(loss: Loss) -> AveragedLoss | None:
     """None for a callable, and for a formula whose local mean is not found or has no loss that can be scanned."""
-    if loss.h.formula is None or (mean := local_mean(loss.h.formula)) is None:
+    formula = loss.h.formula if loss.h.formula is not None and far_frequencies(loss.h.formula) else loss.student.expr
+    if formula is None or (mean := local_mean(formula)) is None:
         return None
     try:
         other = loss.with_student(mean)
+        if other.h.frequencies:  # noisy values can pass for a wave, and averaging again would never end
+            return None
         if other.h.is_constant:
             kappas = np.exp(np.arange(math.log(tol.LEAST_KAPPA), math.log(tol.MAX_KAPPA), tol.WIDEST_STEP))
             changes = np.full(len(kappas), other.evaluator()(0.0).change)
