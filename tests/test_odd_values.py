@@ -62,6 +62,7 @@ SPECIAL = {
     **{f"tc.periodic.{name}": {"a": [1]} for name in ("network_risk", "risk_decomposition")},
     "vf.audit": {"pattern": "no such claim"},
     "vf.check_lemma": {"statement": "x <= 0", "domain": "x in [1, 2]"},
+    "vf.claims.strategy": {"domain": "x in [1, 2]"},
     "vf.claims.check_claim": {"claim": lambda x: (x, 0), "domain": {"x": (1, 2)}},
     "vf.claims.check_probability": {"event": lambda rng, trials: rng.random(trials) < 0.5, "at_most": 0.9},
     "vf.claims.check_trend": {"measure": lambda rng, size: 1 / size, "sizes": [10, 20, 40, 80]},

@@ -17,6 +17,7 @@ import mpmath
 import numpy as np
 import pytest
 from flint import ctx
+from threadpoolctl import threadpool_limits
 
 import theorycalc as tc
 import verification as vf
@@ -47,9 +48,12 @@ def elsewhere(block):
 @pytest.mark.parametrize("everything", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_threads_in_a_fresh_process_at_two_bits_give_the_serial_results(everything):
     command = [sys.executable, "-m", "tests.threads.calls", *(["--all"] if everything else [])]
-    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=5 * PATIENCE)
+    # A simulation limits BLAS to one thread for the whole process, which may move the last bits of other calls.
+    alone = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+    run = subprocess.run(command, cwd=ROOT, env=alone, capture_output=True, text=True, timeout=5 * PATIENCE)
     assert run.returncode == 0, run.stderr
-    serial = list(map(outcome, QUICK + COSTLY)) * 3 if everything else list(map(outcome, QUICK))
+    with threadpool_limits(1):
+        serial = list(map(outcome, QUICK + COSTLY)) * 3 if everything else list(map(outcome, QUICK))
     assert json.loads(run.stdout) == {"outcomes": serial, "settings": [2, 1, 5], "locking imports": []}
 
 
