@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from functools import lru_cache
 
 
 def best_time(work, repeats=3):
@@ -31,3 +32,13 @@ def speedup(work, baseline, ours, target):
 def report(work, measured, target, met):
     print(f"{'met   ' if met else 'MISSED'} {work}: {measured} (target {target})", flush=True)
     return met
+
+
+def bounded_caches():
+    """The caches that can hold anything of a user's formula. The unbounded ones hold only our own tables."""
+    modules = [module for name, module in sys.modules.items() if name.startswith("theorycalc.")]
+    cached = {item for module in modules for item in vars(module).values() if isinstance(item, _CACHED)}
+    return [item for item in cached if item.cache_info().maxsize is not None]
+
+
+_CACHED = type(lru_cache(abs))

@@ -14,8 +14,7 @@ from scipy.optimize import minimize_scalar
 from sympy.core.cache import clear_cache
 
 import theorycalc as tc
-from benchmarks.harness import best_time, report, speedup
-from theorycalc.formula import constants
+from benchmarks.harness import best_time, bounded_caches, report, speedup
 
 REFERENCE = Path(__file__).parent.parent / "tests" / "tau" / "reference.json"
 
@@ -84,8 +83,9 @@ def nested_quad(student, teacher, patience=20):
 
 
 def from_text(student, teacher):
-    """τ* and its time, after emptying the two caches that could hold anything of a user's formula."""
-    constants._enclosure.cache_clear()
+    """τ* and its time, after emptying the caches that could hold anything of a user's formula."""
+    for cache in bounded_caches():
+        cache.cache_clear()
     clear_cache()
     start = time.perf_counter()
     return tc.tau_star(student, teacher).tau, time.perf_counter() - start
