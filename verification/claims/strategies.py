@@ -61,7 +61,7 @@ def exact_strategy(scope: Scope, conditions: Sequence[Link], *, varied: bool) ->
                 return draw(st.integers(0, count - 1))
             return sum(1 << k for k in reversed(range((count - 1).bit_length())) if draw(boolean)) % count
 
-        attempts = (build(choose) for _ in range(_ATTEMPTS if varied else 1))
+        attempts = (build(choose, small=k % 2 == 1) for k in range(_ATTEMPTS if varied else 1))
         case = next((case for case in attempts if case is not None), None)
         return reject() if case is None else case
 

@@ -65,10 +65,11 @@ class CaseBuilder:
             pending = [link for link in pending if link not in own]
             self._steps.insert(0, _Step(name, scope, ends, own, varied=varied))
 
-    def __call__(self, choose: Choose) -> dict[str, Value] | None:
+    def __call__(self, choose: Choose, *, small: bool = False) -> dict[str, Value] | None:
+        """``small`` keeps free real numbers within ±1, which leaves room for a condition such as x² + y² = 1."""
         drawn: dict[str, Fractions] = {}
         for step in self._steps:
-            if (value := step.draw(choose, drawn)) is None:
+            if (value := step.draw(choose, drawn, small=small)) is None:
                 return None
             drawn[step.name] = value
         return as_case(drawn, self._scope)
@@ -146,8 +147,11 @@ class _Step:
             Question(statement="", link=nothing, conditions=(), scope=alone, seed=0, effort=1, prove=False)
         )
 
-    def draw(self, choose: Choose, drawn: Drawn) -> Fractions | None:
+    def draw(self, choose: Choose, drawn: Drawn, *, small: bool) -> Fractions | None:
         span = self._span(drawn)
+        if small and span is not None and not (self._set or self._integer or self._conditions):
+            inner = span.narrowed(">", Fraction(-1)).narrowed("<", Fraction(1))
+            span = span if inner.nearest_member(Fraction(0)) is None else inner
         if span is None or (value := self._first_value(choose, span, drawn)) is None:
             return None
         if not self._conditions:
