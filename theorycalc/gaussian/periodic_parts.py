@@ -181,7 +181,7 @@ def periodic_limit(expr: Expr, side: int) -> Expr | None:
 
     It may differ from that sum on stretches that shrink, or by waves that speed up: smoothing sees neither.
     """
-    if (terms := products(_saturated(expr, side))) is None:
+    if (terms := products(_saturated(_with_straight_phases(expr, side), side))) is None:
         return None
     waves = [term for term in terms if term.frequencies]
     if not all(_has_no_pole(term.periodic) for term in waves):
@@ -190,6 +190,20 @@ def periodic_limit(expr: Expr, side: int) -> Expr | None:
     limits = [(ending(term.slow, side).limit, term.periodic) for term in (steady, *waves)]
     found = [limit * periodic for limit, periodic in limits if limit is not None]
     return tree.add(*found) if len(found) == len(limits) else None
+
+
+def _with_straight_phases(expr: Expr, side: int) -> Expr:
+    """The formula with each phase that approaches a line, as softplus(2x) does, replaced by that line."""
+
+    def straightened(node: Expr) -> Expr:
+        repeats = node.symbols and (singularities.is_wave(node) or singularities.is_staircase(node))
+        if not repeats or affine_parts(phase := node.args[0]) or not (law := power_law(phase, side)):
+            return node
+        line = law.coefficient * side * X
+        offset = ending(phase - line, side).limit if law.degree == 1 else None
+        return node if offset is None else tree.call(node.op, line + offset)
+
+    return tree.rewritten(expr, straightened)
 
 
 def _saturated(expr: Expr, side: int) -> Expr:
@@ -209,7 +223,9 @@ def _saturated(expr: Expr, side: int) -> Expr:
         if outer.symbols == _INNER.symbols and (swing := growing_swing(inner, side)) is not None:
             shape = tree.replaced(outer, _INNER, X)
             if is_plainly_periodic(shape):
-                return _mean_of_products(shape) or expr
+                # A phase that grows steadily, and no faster than x, makes a wave that smoothing does not remove.
+                speeds_up = swing.symbols or ((size := magnitude(inner, side)) and size.sign and size.size[0] > 1)
+                return (_mean_of_products(shape) if speeds_up else None) or expr
             low, high = (ending(shape, end).limit for end in (-1, 1))
             if low is not None and high is not None and _has_no_pole(shape):
                 return low if low == high else low + (high - low) * tree.call("step", swing)

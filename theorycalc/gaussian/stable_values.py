@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 
 MAX_REPAIRS = 400_000
 _LOST_PHASE = 10_000  # radians: the rounding of such a phase costs a wave four digits
-_NUDGE = 2.0**-44
-TOLERATED_MOVE = 64 * _NUDGE  # of a value under the nudges: so rounding costs it some tens of units in the last place
+NUDGE = 2.0**-44
+TOLERATED_MOVE = 64 * NUDGE  # of a value under the nudges: so rounding costs it some tens of units in the last place
 _FAR_STARTS = 4.0, 64.0, 2.0**14, 2.0**40  # each begins a stretch with a far form of its own; inside, little cancels
 _NEAR_STARTS = 0.25, 1.0  # further ones, for values that are doubtful even there
 _FEW_REPAIRS = 100  # so many points cost less in ball arithmetic than a far form costs to find
@@ -87,7 +87,7 @@ class StableValues:
                 moved = np.abs(self._nudged(x) - value)
                 excess = moved - TOLERATED_MOVE * np.maximum(np.abs(value), self.floor)
                 if not self._exact_inputs and (shaky := excess > 0).any():
-                    excess[shaky] -= 8 * np.abs(self._program(x[shaky] * (1 + _NUDGE)) - value[shaky])
+                    excess[shaky] -= 8 * np.abs(self._program(x[shaky] * (1 + NUDGE)) - value[shaky])
                 doubtful |= ~(excess <= 0)
         if self._cancels_far_out and not self._is_far_form:
             # A nudge misses a loss of every digit where an outer function then saturates.
@@ -247,7 +247,7 @@ def nudged_program(expr: Expr, variables: tuple[str | Expr, ...] = ("x",)) -> Pr
     def nudge(node: Expr) -> Expr:
         # The sines of whole numbers have no rational relation, so no set of nudges cancels.
         k = next(turns)
-        return Expr("mul", (tree.number(Fraction(1 + _NUDGE * (-1) ** k * (0.5 + abs(math.sin(k + 1))))), node))
+        return Expr("mul", (tree.number(Fraction(1 + NUDGE * (-1) ** k * (0.5 + abs(math.sin(k + 1))))), node))
 
     def is_exact(node: Expr) -> bool:
         """Whether the node only selects a value, or adds up whole numbers."""

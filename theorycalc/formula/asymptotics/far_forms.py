@@ -26,11 +26,16 @@ def split_form(op: str) -> str | None:
     return facts.split if (facts := primitive(op)) else None
 
 
+def half_line(side: int, start: float) -> Interval:
+    """The x for which side·x ≥ start."""
+    span = Interval(arb(start), INFINITY, open_high=True)
+    return span if side > 0 else -span
+
+
 @lru_cache(maxsize=1024)
 def far_form(expr: Expr, side: int, start: float) -> Expr:
     """A formula that equals this one wherever side·x ≥ start and this one has a value."""
-    span = Interval(arb(start), INFINITY, open_high=True)
-    span = span if side > 0 else -span
+    span = half_line(side, start)
 
     def sign(u: Expr) -> int:
         """The sign of u throughout, or 0. Multiplied out, terms can cancel, but also lose a sign that they had."""

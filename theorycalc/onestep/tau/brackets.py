@@ -32,32 +32,54 @@ class Landscape(NamedTuple):
 
 def scanned(loss: Loss, tails: Tails, scans: Scans) -> Landscape:
     """The landscape from scans that go as far as the student's tails require."""
-    kappas, slopes, noise = joined_slopes(scans)
-    falls, rises = turns(kappas, slopes, loss.symmetric)
-    unseen = np.where((slopes == 0) & (np.abs(kappas) > tol.NEAR_ZERO), noise, 0.0)
-    variation = math.hypot(loss.moments.mu1, loss.moments.mu2, loss.h.floor) ** 2
-    variation += float(tails.variances.max()) if tails.kind == "oscillates" else 0.0
-    if len(falls) > 1 or unseen.max() > tol.MOST_UNSEEN * variation:
-        changes, noise = joined_changes(scans)
-        falls, rises = deepest(kappas, slopes, changes, noise, falls, rises)
-        if unseen[changes - noise - unseen <= (changes + noise).min()].max() > tol.MOST_UNSEEN * variation:
-            raise AccuracyError(
-                f"rounding hides the shape of the loss of {loss.student} and {loss.teacher}: they vary too little "
-                "beside their size, or beside the gap between their means."
-            )
+    kappas, slopes, _ = joined = joined_slopes(scans)
+    wells = scanned_wells(loss, tails, scans, joined)
     signs = np.sign(slopes[slopes != 0])
     ends = [end for end, k in ((1, -1), (-1, 0)) if len(signs) and (tails.kind == "oscillates" or signs[k] * end < 0)]
     if tails.kind == "grows" and loss.h.frequencies:
         ends = []  # the scans may stop on the way into a well that is known to be too shallow
-    if not len(falls) and not ends:
-        raise AccuracyError(
-            f"τ* is {loss.evaluator()(0.0).value:.10g}, but κ* cannot be located: the loss of {loss.student} and "
-            f"{loss.teacher} varies by less than float64 can show."
-        )
+    elif tails.kind == "grows" and ends and wells and kappas[-1] < tol.MAX_KAPPA / 2:
+        # The scan has stopped where the student is too large for good, so a fall from a bump leads to no rival.
+        changes = joined_changes(scans)[0]
+        ends = [end for end in ends if not changes[-1 if end > 0 else 0] > changes[len(changes) // 2]]
+    if not wells and not ends:
+        raise unlocated(loss, loss.evaluator()(0.0).value)
     if tails.kind == "grows" and ends:
-        raise AccuracyError(f"for {loss.student} and {loss.teacher}, L is still falling at |κ| = {kappas[-1]:.3g}.")
+        raise still_falling(loss, float(kappas[-1]))
     limits = [loss.limit(end, tails) for end in (ends[:1] if loss.symmetric or tails.are_alike else ends)]
-    return Landscape(bracketed(kappas, slopes, falls, rises), limits)
+    return Landscape(wells, limits)
+
+
+def scanned_wells(
+    loss: Loss, tails: Tails, scans: Scans, joined: tuple[Array, Array, Array], ceiling: float = math.inf
+) -> list[Bracket]:
+    """Those of the scans, whose slopes are ``joined``, that could be the deepest, and reach below the ``ceiling``."""
+    kappas, slopes, noise = joined
+    falls, rises = turns(kappas, slopes, loss.symmetric)
+    unseen = np.where((slopes == 0) & (np.abs(kappas) > tol.NEAR_ZERO), noise, 0.0)
+    variation = math.hypot(loss.moments.mu1, loss.moments.mu2, loss.h.floor) ** 2
+    variation += float(tails.variances.max()) if tails.kind == "oscillates" else 0.0
+    if len(falls) > 1 or ceiling < math.inf or unseen.max() > tol.MOST_UNSEEN * variation:
+        changes, noise = joined_changes(scans)
+        falls, rises = deepest(kappas, slopes, changes, noise, falls, rises, ceiling)
+        may_be_lowest = changes - noise - unseen <= min((changes + noise).min(), ceiling)
+        if unseen[may_be_lowest].max(initial=0) > tol.MOST_UNSEEN * variation:
+            raise AccuracyError(
+                f"rounding hides the shape of the loss of {loss.student} and {loss.teacher}: they vary too little "
+                "beside their size, or beside the gap between their means."
+            )
+    return bracketed(kappas, slopes, falls, rises)
+
+
+def unlocated(loss: Loss, tau: float) -> AccuracyError:
+    return AccuracyError(
+        f"τ* is {tau:.10g}, but κ* cannot be located: the loss of {loss.student} and "
+        f"{loss.teacher} varies by less than float64 can show."
+    )
+
+
+def still_falling(loss: Loss, kappa: float) -> AccuracyError:
+    return AccuracyError(f"for {loss.student} and {loss.teacher}, L is still falling at |κ| = {kappa:.3g}.")
 
 
 def closed_form(loss: Loss, closed: ClosedLoss) -> Landscape:
@@ -103,13 +125,19 @@ def turns(kappas: Array, slopes: Array, symmetric: bool) -> tuple[np.ndarray, np
 
 
 def deepest(
-    kappas: Array, slopes: Array, changes: Array, noise: Array, falls: np.ndarray, rises: np.ndarray
+    kappas: Array,
+    slopes: Array,
+    changes: Array,
+    noise: Array,
+    falls: np.ndarray,
+    rises: np.ndarray,
+    ceiling: float = math.inf,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The wells whose floor, judged by the slopes at their ends, could be below every value on the grid."""
+    """The wells whose floor, judged by the slopes at their ends, could be below the grid's values and the ceiling."""
     drop = (np.abs(slopes[falls]) + np.abs(slopes[rises])) * (kappas[rises] - kappas[falls])
     floors = np.minimum((changes - noise)[falls], (changes - noise)[rises]) - drop
     order = np.argsort(floors)
-    order = order[floors[order] <= np.nanmin(changes + noise)][: tol.MOST_WELLS]
+    order = order[floors[order] <= min(np.nanmin(changes + noise), ceiling)][: tol.MOST_WELLS]
     return falls[order], rises[order]
 
 

@@ -3,19 +3,20 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import Array
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian.periodic_parts import is_sum_of_periodic, local_mean
+from theorycalc.gaussian.periodic_parts import is_sum_of_periodic, local_mean, products
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH, density
-from theorycalc.gaussian.quadrature.landmarks import far_frequencies
+from theorycalc.gaussian.quadrature.landmarks import far_frequencies, landmarks
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.averaged import AveragedLoss
 from theorycalc.onestep.tau.loss import Loss
+from theorycalc.onestep.tau.norms import sampled_norms
 from theorycalc.onestep.tau.points import PointScan
 from theorycalc.onestep.tau.scan import Scan, StudentScan, WaveScan, student_length
 from theorycalc.onestep.tau.tails import Tails, classify
@@ -35,14 +36,22 @@ class ScanRange(NamedTuple):
     reach: float
 
 
-def covering_scans(loss: Loss, tails: Tails) -> Scans:
-    """Scans, in the order of |κ|, outside which L has no well that could be the deepest."""
+class Successor(Protocol):
+    """What can search on from |κ| = ``place``, where the scans of an oscillating student have become costly."""
+
+    @property
+    def place(self) -> float: ...
+    def takes(self, kappa: float) -> bool: ...
+
+
+def covering_scans(loss: Loss, tails: Tails, successor: Successor | None = None) -> Scans:
+    """Scans, in the order of |κ|, outside which L has no well that could be the deepest, or a successor searches."""
     low = _least_kappa(loss)
     if tails.kind == "oscillates":
         amplitude = math.sqrt(2 * tails.variances.max()) + float(np.abs(np.diff(tails.means))[0])
-        return until_quiet(loss, tails, low, amplitude, averaged_loss(loss, float(tails.variances.mean())))
+        return until_quiet(loss, tails, low, amplitude, averaged_loss(loss, float(tails.variances.mean())), successor)
     if tails.kind == "grows" and loss.h.frequencies:
-        return _until_outgrown(loss, tails, low)
+        return _until_outgrown(loss, tails, low, successor)
     return single_scan(loss, *plain_span(loss, tails))
 
 
@@ -131,7 +140,7 @@ def growing_reach(loss: Loss, kappa: float) -> float:
     return float(x[sizes < tol.BELOW_HUGE * loss.unit].max(initial=loss.rule.reach))
 
 
-def _until_outgrown(loss: Loss, tails: Tails, low: float) -> list[WaveScan]:
+def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor | None) -> list[WaveScan]:
     """For a student that grows and oscillates: scan outwards until no larger κ can beat the lowest loss so far.
 
     That is so once ‖v(κx)‖ alone is too large. It is often so much earlier: waves that are faster than every detail of
@@ -141,15 +150,18 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float) -> list[WaveScan]:
     passed, hopeless = tol.FIRST_FREQUENCY / min(loss.h.frequencies), _hopeless_kappa(loss, tails.sizes)
     high = min(passed, hopeless / tol.HOPELESS_NORM**2, tol.FIRST_GROWING_KAPPA)
     low, lowest, room = min(low, tol.LEAST_RANGE * high), math.inf, tol.MOST_GROWING_POINTS
-    averaged = cache(lambda: averaged_loss(loss, 0.0))
+    averaged, passed = cache(lambda: averaged_loss(loss, 0.0)), max(passed, _past_bumps(loss))
     scans: list[WaveScan] = []
     while True:
-        scans.append(scan := WaveScan(loss, low, high, growing_reach(loss, high), room))
+        scans.append(scan := WaveScan(loss, low, high, reach := growing_reach(loss, high), room))
         changes, noise = scan.changes
         lowest, room = min(lowest, float((changes + noise).min())), room - scan.points
-        # L ≥ (‖v‖ − ‖target‖)², and ‖v‖ goes on growing once the student's bumps have been passed.
-        enough = loss.target_norm + math.sqrt(max(loss.target_norm**2 + lowest, 0.0))
-        if high >= hopeless * enough / _hopeless_norm(loss) and scan.last_norm > tol.NORM_MARGIN * enough:
+        enough = outgrown_norm(loss, lowest)
+        if (
+            high * tol.NORM_MARGIN >= hopeless * enough / _hopeless_norm(loss)
+            and scan.last_norm > enough
+            and sampled_norms(loss.h, high, high * reach).least_from(high) > enough
+        ):
             return scans
         rival = math.inf
         if high >= passed * (1 - tol.FREQUENCY_ROUNDING) and (mean := averaged()) is not None:
@@ -159,12 +171,29 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float) -> list[WaveScan]:
             place, least = mean.best
             beyond_room = len(scans) > 1 and scan.points * place / high > tol.HOPELESS_GRIDS * room
             if beyond_room and high < place < hopeless and least + abs(gain) < lowest:
-                raise _too_far(loss, place)
-        low, high = high, min(2 * high, max(rival, tol.LEAST_STRIDE * high))
+                _refuse_far_well(loss, place, successor)
+        if successor and successor.takes(high):
+            return scans
+        low, high = high, min(_next_end(loss, high, successor), max(rival, tol.LEAST_STRIDE * high))
 
 
-def _too_far(loss: Loss, place: float) -> AccuracyError:
-    return AccuracyError(
+def outgrown_norm(loss: Loss, lowest: float) -> float:
+    """The ‖v(κx)‖ beyond which the change of L exceeds ``lowest``, with a margin, since L ≥ (‖v‖ − ‖target‖)²."""
+    return tol.NORM_MARGIN * (loss.target_norm + math.sqrt(max(loss.target_norm**2 + lowest, 0.0)))
+
+
+def _next_end(loss: Loss, high: float, successor: Successor | None) -> float:
+    """A scan doubles κ, unless less will do for the successor."""
+    if successor is None or high * max(loss.h.frequencies or [0.0]) < tol.SEAM * tol.COSTLY_FREQUENCY:
+        return 2 * high
+    return min(2 * high, max(successor.place * (1 + tol.FREQUENCY_ROUNDING), tol.LEAST_STRIDE * high))
+
+
+def _refuse_far_well(loss: Loss, place: float, successor: Successor | None) -> None:
+    """A well is beyond the scans. Only a successor that they can reach will find it."""
+    if successor and successor.place * min(loss.h.frequencies or [0.0]) <= tol.HIGHEST_FREQUENCY:
+        return
+    raise AccuracyError(
         f"the loss of {loss.student} and {loss.teacher} is least near |κ| = {place:.2g}, where following the student's "
         "oscillations would take more grid points than the limit allows."
     )
@@ -210,8 +239,19 @@ def _most_gain(loss: Loss, averaged: AveragedLoss, scan: WaveScan) -> float:
     dip = float(((gaps if covered * _beat(loss) >= tol.SWING_PHASE else np.abs(gaps)) - noise[recent]).max())
     lengths, detail = _details(loss)
     unseen = 2 * _hopeless_norm(loss) * detail[lengths * high * min(loss.h.frequencies) < tol.DETAIL_PHASE].sum()
-    # A negative dip is the waves' own variance, which only grows.
-    return (2 * dip if dip > 0 else dip / 2) + float(unseen)
+    # A negative dip is the variance of waves that are steady. Of any others it may be a bump, which fades like 1/κ.
+    return (2 * dip if dip > 0 else dip / 2 if _has_steady_waves(loss) else 0.0) + float(unseen)
+
+
+def _has_steady_waves(loss: Loss) -> bool:
+    """Whether the student is a sum of periodic functions and of one that does not oscillate."""
+    terms = None if loss.h.formula is None else products(loss.h.formula)
+    return terms is not None and not any(term.slow.symbols for term in terms if term.frequencies)
+
+
+def _past_bumps(loss: Loss) -> float:
+    """Where a kink or a step meets a wave, h has a bump that its local mean lacks. This κ brings them all near 0."""
+    return 0.0 if _has_steady_waves(loss) else tol.PAST_BUMPS * landmarks(loss.h.formula).extent
 
 
 def _beat(loss: Loss) -> float:
@@ -222,7 +262,12 @@ def _beat(loss: Loss) -> float:
 
 
 def until_quiet(
-    loss: Loss, tails: Tails, low: float, amplitude: float, averaged: AveragedLoss | None
+    loss: Loss,
+    tails: Tails,
+    low: float,
+    amplitude: float,
+    averaged: AveragedLoss | None,
+    successor: Successor | None = None,
 ) -> list[WaveScan]:
     """For an oscillating student: scan outwards until the teacher has no finer detail that could make a deeper well.
 
@@ -267,38 +312,24 @@ def until_quiet(
             past_wells = averaged.last_below(level, fading=fading) <= high
             if swung and averaged.last_below(level, fading=fading + np.abs(fading)) <= high:
                 dip = 0.0  # it is the local mean's own, which nears its limit slowly
-        passed = high * slowest >= tol.FIRST_FREQUENCY * (1 - tol.FREQUENCY_ROUNDING)
+        passed = high * slowest >= tol.FIRST_FREQUENCY * (1 - tol.FREQUENCY_ROUNDING) and high >= _past_bumps(loss)
         if max(dip, unseen) <= allowed and passed and past_wells:
+            return scans
+        if successor and successor.takes(high):
             return scans
         place, least = averaged.best if averaged else (0.0, math.inf)
         if least < level - abs(dip) and passed and place * min(loss.h.frequencies) > tol.HIGHEST_FREQUENCY:
-            raise _too_far(loss, place)
+            _refuse_far_well(loss, place, successor)
         if covered > (tol.HOPELESS_FREQUENCY if unreachable > allowed else tol.HIGHEST_FREQUENCY):
             raise AccuracyError(
                 f"{loss.teacher} has detail beyond the frequency {tol.HIGHEST_FREQUENCY // 2:,}, the limit, which "
                 f"the oscillating {loss.student} could match. Only polynomials times sines, on both sides, have no "
                 "limit."
             )
-        low, high = high, 2 * high
+        low, high = high, _next_end(loss, high, successor)
 
 
 def _details(loss: Loss) -> tuple[Array, Array]:
-    """For each of the teacher's panels, the length of its detail, and a bound on that detail's mean absolute size.
-
-    The stretch between two kinks is a detail too, however plain the function is on it.
-    """
-    mesh = loss.rule.mesh
-    left, right = mesh.edges[:-1], mesh.edges[1:]
-    kinks = np.concatenate([[-math.inf], mesh.kinks, [math.inf]])
-    stretch = np.diff(kinks)[np.searchsorted(kinks, (left + right) / 2) - 1]
-    with np.errstate(all="ignore"):
-        jumps = np.abs(mesh.samples[1:, 0] - mesh.samples[:-1, -1])
-        # Each panel of a stretch is charged with the largest jump at the stretch's ends.
-        owner = np.cumsum(np.append(0, np.diff(np.searchsorted(kinks, (left + right) / 2)) > 0))
-        steps = np.zeros(owner[-1] + 1)
-        for side in (owner[:-1], owner[1:]):
-            np.fmax.at(steps, side, jumps)
-        nearest = np.maximum(np.maximum(left, -right), 0)
-        sizes = np.nan_to_num((np.ptp(mesh.samples, axis=1) + steps[owner]) * (right - left) * density(nearest))
-    unrelated = loss.student_parity * loss.teacher_parity < 0
-    return np.minimum(mesh.lengths(loss.teacher_norm), 2 * stretch), 0 * sizes if unrelated else sizes
+    """The teacher's ``details``, of which a student of the other parity can fit nothing."""
+    lengths, sizes = loss.shared.details
+    return lengths, 0 * sizes if loss.student_parity * loss.teacher_parity < 0 else sizes

@@ -15,6 +15,7 @@ from theorycalc.gaussian.activation import Activation
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.ball_points import precise_evaluator
 from theorycalc.onestep.tau.closed_grid import closed_loss
+from theorycalc.onestep.tau.far_loss import Handover
 from theorycalc.onestep.tau.loss import Loss, LossPoint
 from theorycalc.onestep.tau.search import loss_of
 from theorycalc.onestep.tau.teacher import Teacher
@@ -37,7 +38,7 @@ def loss_curve(student: Activation, teacher: Activation, kappas: Array, *, cente
 def _points(loss: Loss, kappas: list[float]) -> list[LossPoint]:
     """From the closed form if there is one, and otherwise in float64, with ball arithmetic where that overflows."""
     closed = closed_loss(loss)
-    points = list(map(loss.evaluator() if closed is None else closed.evaluate, kappas))
+    points = list(map(Handover(loss).evaluator() if closed is None else closed.evaluate, kappas))
     overflowing = sorted((k for k, point in enumerate(points) if math.isinf(point.value)), key=lambda k: abs(kappas[k]))
     if overflowing and closed is None and loss.has_formulas:
         with suppress(TheoryCalcError):  # L diverges from here on, or is out of reach

@@ -13,6 +13,7 @@ from theorycalc.gaussian.smoothing.long_doubles import LONG_EPS
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.ball_points import precise_evaluator
 from theorycalc.onestep.tau.brackets import Bracket, Landscape, wells_around_zero
+from theorycalc.onestep.tau.far_loss import Handover
 from theorycalc.onestep.tau.long_loss import LongLoss
 from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint
 from theorycalc.onestep.tau.tails import Tails
@@ -58,6 +59,8 @@ def refine(
     With no ``is_exact`` it is the only one.
     """
     found = _polished(evaluate, landscape, loss.symmetric)
+    if is_exact and (far := _far_out(loss, found)) is not None:
+        found, is_exact = far, None
     while is_exact and (following := _next_pass(loss, tails, precision, found, is_exact)):
         precision = following.precision
         try:
@@ -69,6 +72,21 @@ def refine(
     if not points or not math.isfinite(points[0].value):
         raise AccuracyError(f"near its minimum, the loss of {loss.student} and {loss.teacher} is beyond float64.")
     return points
+
+
+def _far_out(loss: Loss, found: list[_Candidate]) -> list[_Candidate] | None:
+    """The last word on lowest wells that all lie where only a far loss can follow the student; None for any others."""
+    lowest, handover = _lowest(found), Handover(loss)
+    if not all(handover.holds_at(point.kappa) for _, point in lowest) or not lowest or handover.far is None:
+        return None
+    if len(lowest) == 1 and _excess(lowest[0].point) <= 1:
+        return lowest
+    for far in (handover.far, handover.far.in_long_doubles()):
+        with suppress(AccuracyError):
+            lowest = _lowest(_polished(far.evaluate, _resumed(lowest), loss.symmetric))
+        if len(lowest) == 1 and _excess(lowest[0].point) <= 1:
+            break
+    return lowest
 
 
 def is_sharp(point: LossPoint) -> bool:
@@ -98,7 +116,9 @@ def _next_pass(
             wells = [well._replace(guess=well.low) for well, point in found if well and _overflowed(point)]
             return _Pass(Precision.BALLS, Landscape(wells, []))
         if len(lowest) > 1 or (bracket and _hides_wells(bracket)):
-            return _Pass(Precision.BALLS, _resumed(lowest))
+            # If balls are out of reach, wells that agree to rounding still give τ*, and each is as good a κ*.
+            stands = all(well and not _hides_wells(well) and is_sharp(point) for well, point in lowest)
+            return _Pass(Precision.BALLS, _resumed(lowest), optional=stands)
         if is_exact(point):
             return None
         if (

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from theorycalc.gaussian.activation import Activation
-from theorycalc.onestep.tau import brackets
+from theorycalc.onestep.tau import brackets, far_wells
 from theorycalc.onestep.tau.closed_grid import closed_loss
 from theorycalc.onestep.tau.coverage import covering_scans
+from theorycalc.onestep.tau.far_loss import Handover
 from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint
 from theorycalc.onestep.tau.refine import Precision, refine
 from theorycalc.onestep.tau.rescale.landscape import landscape as rescaled_landscape
@@ -85,7 +86,12 @@ def _bracketed(loss: Loss) -> Bracketed:
     elif isinstance(loss, ScaledLoss):
         landscape = rescaled_landscape(loss, tails, evaluate)
     else:
-        landscape = brackets.scanned(loss, tails, covering_scans(loss, tails))
+        handover = Handover(loss)
+        scans = covering_scans(loss, tails, handover)
+        if handover.is_taken and handover.far is not None:
+            landscape, evaluate = far_wells.landscape(handover.far, tails, scans), handover.evaluator()
+        else:
+            landscape = brackets.scanned(loss, tails, scans)
     return Bracketed(tails, landscape, evaluate, Precision.FLOAT)
 
 

@@ -135,7 +135,11 @@ def concluded(loss: Loss, settings: Settings, start: search.Bracketed | None = N
         near, tolerance = _finite_kappa(loss, found, minimum.best, tolerance)
     has_no_well = minimum.best.is_limit or minimum.flat
     is_tiny_limit = rescale and has_no_well and minimum.best.error <= tol.LIMIT_ABSOLUTE * loss.unit**2
-    notes = () if is_sharp(minimum.best) or is_tiny_limit else (_shortfall(loss, minimum.best),)
+    notes: tuple[str, ...] = () if is_sharp(minimum.best) or is_tiny_limit else (_shortfall(loss, minimum.best),)
+    if minimum.others and loss.has_formulas and isinstance(minimum.best.change, float):
+        notes += (
+            "the tied minimisers agree to float64's rounding; ball arithmetic, which could rank them, is out of reach",
+        )
     kernel_bound = loss.moments.mu2**2
     fields: dict[str, Any] = {"beats_kernel": 10 * minimum.best.value < kernel_bound}
     if digits is not None or certify:

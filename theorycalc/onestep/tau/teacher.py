@@ -12,7 +12,7 @@ import numpy as np
 
 from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import TheoryCalcError
-from theorycalc.core.floats import EPS
+from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity, split_constant
 from theorycalc.formula.constants import constant_sign, constant_value
@@ -22,7 +22,7 @@ from theorycalc.formula.tree import Expr, substitute
 from theorycalc.gaussian.activation import Activation, parameters, with_values
 from theorycalc.gaussian.expansion import closed_moments
 from theorycalc.gaussian.quadrature import fitted
-from theorycalc.gaussian.quadrature.fitted import Rule, norm
+from theorycalc.gaussian.quadrature.fitted import Rule, density, norm
 from theorycalc.gaussian.quadrature.landmarks import frequencies, landmarks
 from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.gaussian.traits import Traits, traits
@@ -129,6 +129,45 @@ class Teacher:
             if not all(constant_sign(substitute(guard.expr, {"x": 0})) for guard in landmarks(expr).guards):
                 return tol.UNSEEN_SLIVER / float(stray.max())
         return math.inf
+
+    @cached_property
+    def details(self) -> tuple[Array, Array]:
+        """For each panel, the length of its detail, and a bound on that detail's mean absolute size.
+
+        The stretch between two kinks is a detail too, however plain the function is on it.
+        """
+        mesh = self.rule.mesh
+        left, right = mesh.edges[:-1], mesh.edges[1:]
+        kinks = np.concatenate([[-math.inf], mesh.kinks, [math.inf]])
+        stretch = np.diff(kinks)[np.searchsorted(kinks, (left + right) / 2) - 1]
+        with np.errstate(all="ignore"):
+            jumps = np.abs(mesh.samples[1:, 0] - mesh.samples[:-1, -1])
+            # Each panel of a stretch is charged with the largest jump at the stretch's ends.
+            owner = np.cumsum(np.append(0, np.diff(np.searchsorted(kinks, (left + right) / 2)) > 0))
+            steps = np.zeros(owner[-1] + 1)
+            for side in (owner[:-1], owner[1:]):
+                np.fmax.at(steps, side, jumps)
+            nearest = np.maximum(np.maximum(left, -right), 0)
+            sizes = np.nan_to_num((np.ptp(mesh.samples, axis=1) + steps[owner]) * (right - left) * density(nearest))
+        return np.minimum(mesh.lengths(self.norm), 2 * stretch), sizes
+
+    @cached_property
+    def least_length(self) -> float:
+        """That of its finest detail, among those that carry any weight."""
+        (lengths, sizes), edges = self.details, np.abs(self.rule.mesh.edges)
+        counts = (np.minimum(edges[:-1], edges[1:]) < self.rule.reach) & (sizes > tol.NEGLIGIBLE_MASS * self.norm)
+        counts &= np.maximum(edges[:-1], edges[1:]) > self._stray
+        return float(lengths[counts].min(initial=math.inf))
+
+    @cached_property
+    def kinks_off_zero(self) -> Array:
+        kinks = self.rule.mesh.kinks
+        return np.asarray(kinks[(np.abs(kinks) > self._stray) & (np.abs(kinks) < self.rule.reach)])
+
+    @property
+    def _stray(self) -> float:
+        """The distance from 0 within which a kink is one at 0 that rounding has moved."""
+        return tol.STRAY_KINK if math.isfinite(self.largest_kappa) else 0.0
 
     def minus(self, constant: float) -> Teacher:
         # A callable's rule holds its constant.

@@ -122,6 +122,7 @@ FINE_RANGE = 1e3  # a feature at distance t has crossed that bulk by κ = 1000·
 
 FIRST_FREQUENCY = 12  # κ × frequency up to which every scan goes: a smooth teacher's transform has vanished by then
 SLOW_FEATURE = 1.0  # the frequency that stands for a smoothed step or bump
+PAST_BUMPS = 2  # κ over the distance of a bump, from which it lies within the bulk of x and only fades
 FREQUENCY_ROUNDING = 1e-9  # so that rounding in κ × frequency costs no further scan
 HIGHEST_FREQUENCY = 6000  # the same product at most: the grid grows with it, to about half a minute
 HOPELESS_FREQUENCY = 100  # where to give up if the teacher has detail beyond even the highest
@@ -133,8 +134,31 @@ JUMP_KAPPA = 1e-2  # scans start here if a jump of the student at 0, which h lac
 LEAST_STRIDE = 1.2  # from one scan's end to the next, since a short scan costs nearly as much as a long one
 MOST_GROWING_POINTS = 2_000_000  # in all its scans: about three seconds
 HOPELESS_GRIDS = 2  # a well that seems to need so many times the points that are left is not tried
-NORM_MARGIN = 1.1  # covers the swings of ‖v(κx)‖ about its growth
+NORM_MARGIN = 1.1  # covers the errors of a sampled ‖v(κx)‖
+NORM_STEP = 0.35  # in log κ, between such norms, which are smooth on that scale
+NORM_SAMPLING = 0.02  # in log t, between the values of v that make them: some hundred fall on the bulk of x
+NORM_INSIDE = 16  # they begin at κ over this, below which lies 5% of x
+LAST_SAMPLED = 1e5  # times κ: how far out v is sampled. Beyond, the growth of its formula is trusted
 SPLINE_DEGREE = 7  # interpolates a scan's values to about 1e-9
+
+# Step 2: beyond the scans of a student that oscillates
+
+COSTLY_FREQUENCY = 100  # κ × frequency from which a scan costs as much as all the far search
+SEAM = 1.1  # the two overlap by this factor, so that no well falls between them
+WINDOW_DAMPING = 11  # frequency × the deviation of the window's edge: exp(−11²/2) is 5e-27
+PASSED_PHASE = 64  # frequency × the teacher's finest length: its product with the edge then leaks under 1e-20
+MOST_WINDOW_WAVES = 3000  # panels on each side of that window: about 30 ms a value
+GRADING = 4  # from one edge in x to the next, outside it: 24 nodes then integrate a logarithm to rounding
+BRANCH_SHARE = 4  # a branch is sampled on that finest length over this, where 14 points resolve it
+PHASE_ULPS = 4  # the rounding of a ripple's phase
+LAST_RIPPLE = 1e11  # that phase at most: beyond, a whole ripple lies within the accuracy of κ*
+EVEN_RANGE, MOST_WIDENING = 12, 4  # in log κ: past so long a range only logarithms vary, and steps may widen so much
+MOST_FAR_VALUES = 800  # about three seconds
+RIPPLE_POINTS = 12  # on the shortest ripple
+MOST_RIPPLE_TERMS = 200_000  # such points times ripples on one interval: they cost as much as its values of L
+ZOOM = 6  # the parts of a longer interval
+MODEL_POINTS = 13  # interpolate a power of κ to rounding, on an interval half as long as its distance from 0
+SECANT_STEPS = 6  # towards the floors of all ripples at once, each of which gains over a digit
 
 # Step 2: closed forms
 
