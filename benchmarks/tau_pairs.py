@@ -75,7 +75,7 @@ def main():
     quick = sum(time <= USUAL_SECONDS for time in seconds)
     print(f"{count} pairs of seed {options.seed}: median {1000 * statistics.median(seconds):.0f} ms")
     unchecked = sum(outcome.unchecked for outcome in outcomes)
-    print(f"unchecked, since the student overflows or outruns the oracle: {unchecked}")
+    print(f"unchecked, or checked only to the oracle's own error: {unchecked}")
     met = [
         report("wrong", wrong, "0", not wrong),
         report("refused", f"{refused / count:.2%}", "at most 0.5%", refused <= 0.005 * count),

@@ -15,7 +15,8 @@ from scipy.special import erf, expit, ndtr
 class Function(NamedTuple):
     """It has a kink or a jump only where one of ``switches`` changes its value.
 
-    Its size is at most that of |x|^``degree``; an infinite degree stands for exp(c·|x|).
+    Its size is at most that of |x|^``degree``; an infinite degree stands for exp(c·|x|). A difference that
+    ``cancels`` far out has no sign in floats there, so a jump that depends on it is ``fragile``.
     """
 
     text: str
@@ -23,6 +24,8 @@ class Function(NamedTuple):
     degree: float = 0
     switches: tuple[Callable, ...] = ()
     repeats: bool = False
+    cancels: bool = False
+    fragile: bool = False
 
 
 TINY, BELOW_ONE = 1e-100, 1 - 2**-52
@@ -97,6 +100,8 @@ def _composed(outer, inner):
         degree,
         inner.switches + switches,
         inner.repeats or (outer.repeats and inner.degree > 0),
+        inner.cancels,
+        inner.fragile or (inner.cancels and outer.text.startswith(("sign", "step", "floor"))),
     )
 
 
@@ -114,6 +119,8 @@ def _joined(one, sign, other):
         one.degree + other.degree if sign == "*" else max(one.degree, other.degree),
         one.switches + other.switches,
         one.repeats or other.repeats,
+        one.cancels or other.cancels,
+        one.fragile or other.fragile,
     )
 
 
@@ -134,7 +141,8 @@ def _combination(rng, parts):
         return one
     way = rng.choice(["+", "+", "-", "*", "*", "of", "of", "difference"])
     if way == "difference" and parts == 2:  # whose growth cancels, as in relu(x) − relu(x − 1)
-        return _joined(one, "-", _composed(outer, _line(scale, shift - rng.choice([0.5, 1, 2]))))
+        moved = _composed(outer, _line(scale, shift - rng.choice([0.5, 1, 2])))
+        return _joined(one, "-", moved)._replace(cancels=True)
     rest = _combination(rng, parts - 1)
     if way == "of":
         return _composed(outer, _weighted(rng, rest))

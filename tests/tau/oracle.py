@@ -15,6 +15,10 @@ NODES, WEIGHTS = leggauss(ORDER)
 TO_SERIES = (legvander(NODES, ORDER - 1) * WEIGHTS[:, None]) * (np.arange(ORDER) + 0.5)
 WINDOW, WIDE_WINDOW = 12, 37  # cells on each side of t: room for the normal density, and for exp(25x) to shift it
 REACH, BULK = 14, 6  # deviations of x: all that are summed, and those beyond which the mass is 2e-9
+MOST_REACH = 37  # the same for a teacher whose mass lies farther out
+FARTHEST_WAVES = 8000  # the largest κ at which the panels can follow a student that repeats
+FAR_PROBE = 50  # a κ that is tried for every student that repeats
+SAFETY = 10  # an objection must exceed the difference of two rules by this factor
 MASSLESS = 12  # deviations beyond which the mass is 4e-33
 MOST_KINKS, MOST_PANELS = 20_000, 30_000  # past these, only those nearest to 0 are refined
 GRID = np.concatenate([np.geomspace(1e-5, 0.1, 25), np.geomspace(0.11, 30, 100), np.geomspace(35, 1e5, 25)])
@@ -24,6 +28,20 @@ RELATIVE, ABSOLUTE = 1e-9, 1e-12  # the oracle's own accuracy; the second is a s
 
 def density(x):
     return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+
+
+def hermite_rule(count):
+    z, weights = hermegauss(count)
+    return z, weights / weights.sum()
+
+
+def trapezoid_rule(step):
+    """It damps a smooth wave as it should up to the frequency 2π/step − 9."""
+    z = step * np.arange(-round(8.5 / step), round(8.5 / step) + 1)
+    return z, density(z) / density(z).sum()
+
+
+ROUGH_RULE, SMOOTH_RULES = hermite_rule(2), [hermite_rule(24), hermite_rule(25)]
 
 
 def kinks(f, low, high):
@@ -50,7 +68,7 @@ def rule(left, right):
 
 
 class Unresolved(Exception):
-    """The oracle disagrees, but on values of a student that it could not follow, such as cos(exp(x))."""
+    """The oracle disagrees, but within its own error, or on values that it cannot follow, as those of cos(exp(x))."""
 
 
 def adaptive(f, edges, tolerance):
@@ -79,7 +97,7 @@ def adaptive(f, edges, tolerance):
 
 
 class Smoothed:
-    """h(t) = E f(t + z): from the cells for |t| < extent, and by Gauss–Hermite beyond."""
+    """h(t) = E f(t + z): from the cells for |t| < extent, and by a plain rule beyond."""
 
     def __init__(self, f, extent):
         self.f, self.extent = f, extent
@@ -97,16 +115,22 @@ class Smoothed:
         )
         masses, gaps = moments @ TO_SERIES.T, (NODES[:, None] - NODES) / 2
         table = sum(masses[k : k + 2 * extent] @ density(k - window + gaps) for k in range(2 * window + 1))
+        inner = slice(extent - 4, extent + 2 * window + 4)
+        self.places, self.masses = (np.arange(-end, end)[inner, None] + (1 + NODES) / 2).ravel(), masses[inner].ravel()
         self.series = np.ascontiguousarray((table @ TO_SERIES).T)
 
-    def __call__(self, t, far_nodes=24):
+    def __call__(self, t, far_rule):
         near, result = np.abs(t) < self.extent, np.empty(t.shape)
         cells = np.floor(t[near])
         series = self.series[:, (cells + self.extent).astype(int)]
         result[near] = legval(2 * (t[near] - cells) - 1, series, tensor=False)
-        if not near.all():
-            z, weights = hermegauss(far_nodes)
-            result[~near] = self.f.values(t[~near][:, None] + z) @ (weights / weights.sum())
+        if math.isinf(self.f.degree) and far_rule is not ROUGH_RULE:  # a steep exponential outruns a cell's polynomial
+            close = np.abs(t) < 4
+            result[close] = density(t[close, None] - self.places) @ self.masses
+        z, weights = far_rule
+        far = t[~near]
+        blocks = [self.f.values(far[k : k + 2000, None] + z) @ weights for k in range(0, len(far), 2000)]
+        result[~near] = np.concatenate([np.empty(0), *blocks])
         return result
 
 
@@ -116,29 +140,38 @@ class Loss:
     def __init__(self, student, teacher, rescale=False):
         self.student, self.teacher, self.rescale, self.scale = student, teacher, rescale, 1.0
         self.h = Smoothed(student, 128)
-        self.edges = np.concatenate([np.arange(-REACH, REACH + 0.1, 0.5), kinks(teacher, -REACH, REACH)])
-        x, weights = rule(*(np.arange(-REACH, REACH, 0.25) + shift for shift in (0, 0.25)))
-        self.norm = math.sqrt((weights * density(x) * teacher.values(x) ** 2).sum())
+        self.far_rules = [trapezoid_rule(step) for step in (0.2, 0.19)] if student.repeats else SMOOTH_RULES
+        x, weights = rule(*(np.arange(-MOST_REACH, MOST_REACH, 0.25) + shift for shift in (0, 0.25)))
+        masses = np.nan_to_num(weights * (np.sqrt(density(x)) * teacher.values(x)) ** 2, posinf=0)
+        self.norm = math.sqrt(masses.sum())
+        self.reach = max(REACH, math.ceil(np.abs(x[masses > 1e-20 * masses.sum()]).max(initial=0)))
+        self.kinks = kinks(teacher, -self.reach, self.reach)
+        self.edges = np.concatenate([np.arange(-self.reach, self.reach + 0.1, 0.5), self.kinks])
 
-    def __call__(self, kappa):
+    def __call__(self, kappa, *, again=False):
+        """``again`` takes other nodes, in x and beyond the cells."""
+        far_rule = self.far_rules[again]
         if self.student.repeats and self.h.extent < (needed := min(10 * abs(kappa), 4096)):
             self.h = Smoothed(self.student, math.ceil(needed))
         farthest = max(1e15, REACH * abs(kappa))
         own = np.concatenate([np.arange(0, 32, 2.0), np.geomspace(32, farthest, round(7 * math.log10(farthest)))])
         own /= abs(kappa) or 1e-9
-        edges = np.concatenate([self.edges, own[own < REACH], -own[own < REACH]])
+        edges = np.concatenate([self.edges, own[own < self.reach], -own[own < self.reach]])
+        edges = np.append(edges, np.arange(-BULK, BULK, 0.37 if again else 2 * BULK))
 
         def residual(x):
-            values = (self.teacher.values(x) - self.scale * self.h(kappa * x)) * np.sqrt(density(x))
+            values = (self.teacher.values(x) - self.scale * self.h(kappa * x, far_rule)) * np.sqrt(density(x))
             # An inner value may overflow, as in asinh(exp(x)). Where x has no mass, that says nothing of L.
             return np.where(np.isfinite(values) | (np.abs(x) < MASSLESS), values, 0.0)
 
         if self.rescale:
             probes = np.linspace(-REACH, REACH, 113)
-            self.scale = self.norm / (np.abs(self.h(kappa * probes) * np.sqrt(density(probes))).max() or 1) * math.e
+            self.scale = (
+                self.norm / (np.abs(self.h(kappa * probes, far_rule) * np.sqrt(density(probes))).max() or 1) * math.e
+            )
         x, weights, values, _ = adaptive(residual, edges, 1e-13 * self.norm)
         if self.rescale:
-            h, mass = self.scale * self.h(kappa * x), weights * density(x)
+            h, mass = self.scale * self.h(kappa * x, far_rule), weights * density(x)
             self.scale *= (mass * h * self.teacher.values(x)).sum() / ((mass * h * h).sum() or 1)
             values = residual(x)
         return float(np.nan_to_num((weights * values**2).sum(), nan=np.inf, posinf=np.inf))
@@ -158,22 +191,24 @@ class Loss:
     def follows(self, kappa):
         """Whether the rule beyond the cells can smooth the student there, as it cannot a fast wave."""
         t = kappa * np.array([-1.3, -0.7, 0.7, 1.3])
-        values = self.h(t)
-        return bool((np.abs(values - self.h(t, far_nodes=25)) <= 1e-6 * self.norm + 1e-13 * np.abs(values)).all())
+        values, others = (self.h(t, far_rule) for far_rule in SMOOTH_RULES)
+        return bool((np.abs(values - others) <= 1e-6 * self.norm + 1e-13 * np.abs(values)).all())
 
-    def objecting(self, kappa, reason):
-        """The reason, unless L at this κ rests on cells where the student outran the panels."""
-        if BULK * abs(kappa) > self.h.horizon:
+    def objecting(self, kappa, reason, gap):
+        """The reason, unless the ``gap`` that it names may be the oracle's own error at this κ."""
+        if BULK * abs(kappa) > self.h.horizon or self.student.fragile or self.teacher.fragile:
+            raise Unresolved(reason)
+        if not abs(gap) > SAFETY * abs(self(kappa) - self(kappa, again=True)):
             raise Unresolved(reason)
         return reason
 
     def roughly(self, kappas):
         """L on one short rule. It only picks the κ that deserve an accurate value."""
         edges = np.unique(np.concatenate([[-6, -4, -0.1, -0.01, 0.01, 0.1, 4, 6], np.arange(-3, 3.1, 0.5)]))
-        inner = np.sort(self.edges[4 * REACH + 1 :])
+        inner = self.kinks
         edges = np.union1d(edges, inner[np.argsort(np.abs(inner))[:8]])
         x, weights = (part.ravel() for part in rule(edges[:-1], edges[1:]))
-        target, h, mass = self.teacher.values(x), self.h(np.outer(kappas, x), far_nodes=2), weights * density(x)
+        target, h, mass = self.teacher.values(x), self.h(np.outer(kappas, x), ROUGH_RULE), weights * density(x)
         if self.rescale:
             h *= ((h * target) @ mass / (h**2 @ mass))[:, None]
         return np.nan_to_num((target - h) ** 2 @ mass, nan=np.inf, posinf=np.inf)
@@ -184,25 +219,35 @@ def objection(student, teacher, tau, kappa, slack=0.0, rescale=False):
     with np.errstate(all="ignore"):
         loss = Loss(student, teacher, rescale)
         margin = RELATIVE * tau + ABSOLUTE * loss.norm * (math.sqrt(tau) + ABSOLUTE * loss.norm) + 1e-22
-        if slack and not loss.follows(kappa):
-            # L nears its limit like 1/κ, which is extrapolated from within the cells.
+        is_beyond = student.repeats and abs(kappa) > FARTHEST_WAVES
+        if slack and (is_beyond or not loss.follows(kappa)):
+            # L nears its limit like a power of 1/κ, mostly the first, which is extrapolated from within the cells.
             for far in math.copysign(1, kappa) * np.array(NEAR_LIMITS):
-                half, last = loss(far / 2), loss(far)
-                if abs(2 * last - half - tau) <= abs(last - tau) / 10 + margin:
+                quarter, half, last = (np.float64(loss(far / parts)) for parts in (4, 2, 1))
+                limits = 2 * last - half, last - (half - last) ** 2 / (quarter - 2 * half + last)
+                if any(abs(limit - tau) <= abs(last - tau) / 10 + margin for limit in limits):
                     break
             else:
-                return loss.objecting(far, f"L tends to about {2 * last - half!r}, but τ* is given as {tau!r}")
-            kappa = math.copysign(NEAR_LIMITS[0], kappa)
+                reason = f"L tends to about {limits[0]}, but τ* is given as {tau!r}"
+                if not abs(limits[0] - tau) > abs(limits[0] - limits[1]):
+                    raise Unresolved(reason)
+                return loss.objecting(far, reason, limits[0] - tau)
+            kappa, is_beyond = math.copysign(NEAR_LIMITS[0], kappa), False
+        elif is_beyond:
+            kappa = FAR_PROBE
         elif abs((value := loss(kappa)) - tau - slack / 2) > slack / 2 + margin + loss.magnified():
-            return loss.objecting(kappa, f"L({kappa!r}) is {value!r}, but τ* is given as {tau!r}")
+            return loss.objecting(kappa, f"L({kappa!r}) is {value!r}, but τ* is given as {tau!r}", value - tau)
         grid = np.concatenate([-GRID[::-1], [0], GRID])
         rough = np.concatenate([[np.inf], loss.roughly(grid), [np.inf]])
         wells = np.flatnonzero((rough[1:-1] <= rough[:-2]) & (rough[1:-1] <= rough[2:]))
-        for other in [*grid[wells[np.argsort(rough[wells + 1])[:3]]], 0.999 * kappa, 1.001 * kappa]:
-            # Far out, a short rule cannot follow a student that repeats, and its wells there are noise.
-            trusted = not student.repeats or abs(other) <= max(30, 2 * abs(kappa))
-            if trusted and (value := loss(other)) < tau - margin - loss.rounding(other, tau):
-                return loss.objecting(other, f"L({other!r}) is {value!r}, below the τ* of {tau!r}")
+        others = [*grid[wells[np.argsort(rough[wells + 1])[:3]]], 0.999 * kappa, 1.001 * kappa]
+        if student.repeats:  # far out, a short rule cannot follow it, and its wells there are noise
+            others = [other for other in others if abs(other) <= max(30, 2 * abs(kappa))] + [-FAR_PROBE, FAR_PROBE]
+        for other in others:
+            if (value := loss(other)) < tau - margin - loss.rounding(other, tau):
+                return loss.objecting(other, f"L({other}) is {value!r}, below the τ* of {tau!r}", tau - value)
+    if is_beyond:
+        raise Unresolved("no κ that was tried gives less, but κ* is too far out to follow the student's waves")
     return None
 
 

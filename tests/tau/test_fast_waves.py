@@ -65,7 +65,7 @@ def test_tau_of_a_wave_that_speeds_up_meets_a_contour_integral():
     result = tc.tau_star("tanh(x)+cos(2*exp(x/2))/3", "tanh")
     loss = oracle.Loss(TANH, TANH)
     smoothed_tanh = loss.h
-    loss.h = lambda t: smoothed_tanh(t) + smoothed_exponential_wave(2, 0.5, t).real / 3
+    loss.h = lambda t, rule: smoothed_tanh(t, rule) + smoothed_exponential_wave(2, 0.5, t).real / 3
     assert loss(result.kappa) == pytest.approx(result.tau, rel=1e-11)
     assert min(loss(factor * result.kappa) for factor in (0.999, 1.001)) > result.tau
     assert "smooth" not in tc.tau_star("sin(x^2)", "tanh").failed_hypotheses[0]

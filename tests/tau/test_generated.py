@@ -116,7 +116,7 @@ def test_a_wave_that_smoothing_damps_below_rounding_has_the_kappa_of_its_first_h
 
 def test_a_well_too_far_out_for_an_oscillating_student_is_refused_with_its_place():
     with pytest.raises(tc.AccuracyError, match=r"least near \|κ\| = .*e\+0[56].*the limit"):
-        tc.tau_star("x+sin(x)", "1e6*relu(x-0.1)")
+        tc.tau_star("x+sin(x)", "1e6*relu(x-0.001)")
 
 
 def test_the_oracle_does_not_take_the_rounding_of_a_student_for_a_well(monkeypatch):
@@ -333,9 +333,10 @@ def test_a_clip_between_opposite_levels_keeps_parity(text, sign):
     assert not sign or f(-x) == pytest.approx(sign * f(x))
 
 
-def test_a_tie_that_needs_balls_for_a_staircase_of_a_wave_is_refused_at_once():
-    with pytest.raises(tc.AccuracyError, match="a staircase of a wave"):
-        tc.tau_star("floor(3*sin(2x+1))", "1.5*exp(-(x-1)^2)+1.5*exp(-(x+1)^2)-1.6")
+def test_a_tie_that_needs_balls_for_a_staircase_of_a_wave_stands_with_a_note():
+    result = tc.tau_star("floor(3*sin(2x+1))", "1.5*exp(-(x-1)^2)+1.5*exp(-(x+1)^2)-1.6")
+    assert result.minimizers == pytest.approx([-result.kappa, result.kappa], rel=1e-9)
+    assert "agree to float64's rounding" in result.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -122,6 +122,7 @@ PRIMITIVES = {
         derivative="1/sqrt(1 + x^2)", definition="log(x + sqrt(x^2 + 1))", parity=-1, active=(-1, 1),
         domain=_REALS, poles=None, kinks=None, range=_REALS, monotony=_RISING, explosive=False,
         limits=(Asymptote("-inf", "-log(sqrt(x^2 + 1) - x)"), Asymptote("inf", "log(x + sqrt(x^2 + 1))")),
+        split="log(2*x) + log1p(1/(2*x*(x + sqrt(x^2 + 1))))",
     ),
     "acosh": Primitive(
         derivative="1/sqrt(x^2 - 1)", definition="log(x + sqrt(x^2 - 1))",

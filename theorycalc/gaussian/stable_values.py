@@ -53,7 +53,7 @@ class StableValues:
     def __init__(self, f: Activation, watch: Sequence[Expr] = (), *, exact_inputs: bool = False) -> None:
         self.f, self.floor = f, 0.0
         self._exact_inputs = exact_inputs
-        self._repairs = 0
+        self._repairs = [0]  # one count for the formula and its far forms
         self._balls: dict[int, Callable[[arb], arb]] = {}
         self._far: dict[Expr, StableValues] = {}
         self._is_far_form = self._cancels_far_out = False
@@ -125,7 +125,7 @@ class StableValues:
             return None
         if form not in self._far:
             self._far[form] = StableValues(replace(self.f, expr=form), exact_inputs=self._exact_inputs)
-            self._far[form]._is_far_form = True
+            self._far[form]._is_far_form, self._far[form]._repairs = True, self._repairs
         self._far[form].floor = self.floor
         return self._far[form]
 
@@ -142,8 +142,8 @@ class StableValues:
         def settle(bits: int) -> list[int]:
             """Fill in the values that this precision settles, and give the places of the rest."""
             nonlocal pending
-            self._repairs += len(pending) * bits // 128
-            if self._repairs > MAX_REPAIRS:
+            self._repairs[0] += len(pending) * bits // 128
+            if self._repairs[0] > MAX_REPAIRS:
                 raise self._too_many_repairs(np.array([float(points[k]) for k in pending]))
             if bits not in self._balls:
                 self._balls[bits] = ball_function(expr, ("x",))

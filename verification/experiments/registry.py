@@ -32,7 +32,6 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
         "onestep.measure_equivalence",
         "onestep.measure_second_layer",
         "onestep.measure_spike",
-        "onestep.risk_bound",
         "onestep.simulate_curve",
         "onestep.threshold_table",
         "alignment_probability",
@@ -43,12 +42,9 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
         "network_size",
         "smoothness.verify_network",
         # A student's tails and Assumption 10 were judged by samples, and threads could corrupt a series.
-        "tau_star",
-        "tau_table",
         "tau_curve",
         "hermite",
         # Checks that took something from the formula under test.
-        "verify_tau",
         "onestep.verify_risk",
         "onestep.verify_curve",
         "smoothness.verify_rate",
@@ -60,6 +56,10 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
         "claims.check_trend",
     ),
     "0.2.0",
+) | dict.fromkeys(
+    # A wave whose phase nears a line had too low a limit, and a bump could hide a deeper well beyond it.
+    ("tau_star", "tau_table", "best_student", "verify_tau", "onestep.risk_bound"),
+    "0.2.1",
 )
 
 # Arguments that were released without a default. A cell's key and seed leave out the settings that have their default,

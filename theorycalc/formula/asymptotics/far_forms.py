@@ -10,6 +10,9 @@ from flint import arb
 from theorycalc.core.errors import TheoryCalcError
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import singularities, tree
+from theorycalc.formula.asymptotics.envelopes import tail
+from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.constants import constant_value
 from theorycalc.formula.grammar import instance
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import INFINITY
@@ -42,22 +45,39 @@ def far_form(expr: Expr, side: int, start: float) -> Expr:
         ranges = (values_over(form, span) for form in (u, collected(u, expand=True)))
         return next((1 if values.above() else -1 for values in ranges if values.nonzero), 0)
 
+    def values_of(u: Expr) -> Interval:
+        """Intervals alone cannot bound a factor that grows times one that vanishes."""
+        values = values_over(u, span)
+        return values if values.finite or not values.defined else values.meet(tail(u, side, arb(start)).span)
+
     def without_kinks(node: Expr) -> Expr:
         if node.symbols and (parts := singularities.branches(node)):
             return parts.on_side(found) if (found := sign(parts.switch)) else node
         if node.symbols and singularities.is_staircase(node):
-            u = node.args[0]
-            low = values_over(u, span).low
-            nearby = [int(low.floor().fmpz()) + k for k in (0, 1)] if abs(low) < 2**53 else []
-            return next((tree.number(k) for k in nearby if sign(u - k) == 1 and sign(u - (k + 1)) == -1), node)
+            values = values_of(u := node.args[0])
+            for k in [int(values.low.floor().fmpz()) + k for k in (0, 1)] if abs(values.low) < 2**53 else []:
+                if (values.above(k) or sign(u - k) == 1) and (
+                    values.below(k + 1, strictly=True) or sign(u - k - 1) < 0
+                ):
+                    return tree.number(k)
         return node
 
     def without_cancellation(node: Expr) -> Expr:
         if (split := split_form(node.op)) and not values_over(u := node.args[0], span).finite:
             found = sign(u)
             splits = found > 0 or (found < 0 and facts_of(node.op).parity == -1)
-            return found * instance(split, found * u) if splits else node
-        return collected(node, expand=True) if node.op == "add" and node.symbols else without_kinks(node)
+            return found * tree.rewritten(instance(split, found * u), log_apart) if splits else node
+        return collected(node, expand=True) if node.op == "add" and node.symbols else without_kinks(log_apart(node))
+
+    def log_apart(node: Expr) -> Expr:
+        """The logarithm of a line that is near its leading term, as log |x| plus a constant plus what vanishes."""
+        if node.op != "log" or not node.symbols or (line := affine_parts(node.args[0])) is None:
+            return node
+        slope, offset = line
+        if not 2 * abs(constant_value(offset)) < side * constant_value(slope) * start:
+            return node
+        small = tree.ZERO if offset == tree.ZERO else tree.call("log1p", offset / (slope * tree.X))
+        return tree.call("log", side * tree.X) + tree.call("log", side * slope) + small
 
     try:
         with working_precision(_BITS):

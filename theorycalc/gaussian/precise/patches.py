@@ -7,7 +7,7 @@ Far from them σ is analytic on a large disc, and smoothing its Taylor polynomia
 import math
 from typing import NamedTuple
 
-from flint import acb, arb, arb_poly, ctx
+from flint import acb, arb, arb_mat, arb_poly, ctx
 
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.precision import working_precision
@@ -143,14 +143,26 @@ class Patches:
                 return size(values) * (far * far).exp() * 1.8
 
             rule = rules.fit(pieces(self._expr, centre - 1, centre + 1), envelope, scale * self._tolerance / 16)
-            offsets = [centre - y for y in rule.nodes]
-            column, moments = [w * f for w, f in zip(rule.weights, rule.values, strict=True)], []
-            for k in range(self._terms):
-                moments.append(sum(column, arb(0)) / arb.fac_ui(k))
-                column = list(map(arb.__mul__, column, offsets))
+            masses = list(map(arb.__mul__, rule.weights, rule.values))
+            sums = _power_sums(masses, [centre - y for y in rule.nodes], self._terms)
+            moments = [total / arb.fac_ui(k) for k, total in enumerate(sums)]
             mass = scale * self._bound.spill(0) / density(1)
             self._cells[index] = arb_poly(moments[::-1]), rule.error + mass * self._remainder()
         return self._cells[index]
+
+
+def _power_sums(masses: list[arb], points: list[arb], count: int) -> list[arb]:
+    """Σ mass·pointᵏ for k below the count. With k = i·b + j they are one matrix product, of only 2√count rows."""
+    if not points:
+        return [arb(0)] * count
+    block = math.isqrt(count) + 1
+    low, high = [[arb(1)] * len(points)], [masses]
+    for _ in range(block):
+        low.append(list(map(arb.__mul__, low[-1], points)))
+    stride = low.pop()
+    while len(high) * block < count:
+        high.append(list(map(arb.__mul__, high[-1], stride)))
+    return list((arb_mat(high) * arb_mat(low).transpose()).entries()[:count])
 
 
 def closed_patch(closed: Expr, centre: int, tolerance: arb) -> Patch | None:

@@ -48,7 +48,7 @@ class BallRule:
         return [w * (x * x * -0.5).exp() * scale for x, w in zip(self.nodes, self.weights, strict=True)]
 
 
-def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: arb) -> BallRule:
+def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: arb, *, most_panels: int = MAX_PANELS) -> BallRule:
     """A rule for integrands G(f(x), x), where f is the formula of the pieces. Its error is near the tolerance.
 
     ``envelope(values, box)`` bounds |G| for f in one complex box and x in another, and is finite only if G is
@@ -58,7 +58,7 @@ def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: arb) -> BallRule:
     panels: list[tuple[Expr, arb, arb, int]] = []
     rule, nodes = BallRule(), 0
     stack = [(piece, piece.start.ball, piece.end.ball, 0) for piece in reversed(parts)]
-    for _ in range(MAX_PANELS):
+    for _ in range(most_panels):
         if not stack:
             break
         piece, a, b, depth = stack.pop()
@@ -86,7 +86,7 @@ def fit(parts: Sequence[Piece], envelope: Envelope, tolerance: arb) -> BallRule:
         if nodes > MAX_NODES / max(1, ctx.prec / _FULL_RULE_BITS):
             break
     else:
-        nodes = MAX_NODES
+        nodes = MAX_NODES * most_panels // MAX_PANELS
     if stack:
         raise _too_many_points(stack[-1][1], nodes)
     for branch, centre, radius, degree in panels:

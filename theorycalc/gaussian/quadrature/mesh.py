@@ -164,15 +164,17 @@ def resolve(
     *,
     core: tuple[float, float] | None = None,
     budget: tuple[int, int] = (0, MAX_PANELS),
+    values: StableValues | None = None,
 ) -> Mesh:
     """A mesh for an activation on [low, high], which heeds its kinks and the scales inside its formula.
 
     Outside ``core`` only a little work is spent, and panels may be left unresolved. Raises InputError where the
     function is not real. The ``budget`` is how many panels are spent already, and how many there may be in all.
+    The ``values`` of an earlier mesh lend this one their floor, and their count of repairs.
     """
     marks = landmarks(f.expr)
     marks.roots.update({kink: "kink" for kink in f.kinks if kink not in marks.roots})
-    careful = StableValues(f, marks.watched)
+    careful = values or StableValues(f, marks.watched)
     refinement = _Refinement(careful, marks, str(f), core or (low, high), 1e-13)
     refinement.spent, refinement.most_panels = budget
     if f.expr is not None:

@@ -17,12 +17,14 @@ from theorycalc.core.errors import TheoryCalcError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import singularities, tree
-from theorycalc.formula.asymptotics.endings import is_plainly_bounded
 from theorycalc.formula.calculus import derivative
+from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Program
+from theorycalc.formula.grammar import template
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.arrays import array_library
-from theorycalc.formula.tree import ONE, ZERO, Expr
+from theorycalc.formula.primitives import primitive
+from theorycalc.formula.tree import Expr
 from theorycalc.gaussian import periodic_parts, stable_values
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed.recognition import recognise
@@ -33,8 +35,7 @@ from theorycalc.gaussian.smoothing.damped_series import NEGLIGIBLE_WAVE
 Complexes = NDArray[np.complex128]
 
 _STARTS = [2.0**k for k in range(13)]  # the distances from which a far form is tried
-_VANISHED = {"exp": -70, "expm1": -70, "sigmoid": -70, "softplus": -70, "Phi": -12}  # below, within 1e-30 of the limit
-_ANALYTIC = {"symbol", "add", "mul", "pow", "log", "log1p", "atan", "asinh"}  # NumPy takes these off the real line
+_VANISHED = 1e-30  # a function this near its limit is replaced by that
 _HIGHEST_DEGREE = 8
 _NODES = 6  # of Gauss–Hermite's rule: exact for that degree, and otherwise off by 720/distance¹²
 _CLEARANCE = 64.0  # t is at least this, so that such a singularity, near 0, costs under 1e-18
@@ -43,7 +44,7 @@ _OFF_LINE = 8  # t is at least so many times ν, so that t + iν stays clear of 
 _SLOW = 0.45  # a slow factor needs no panels shorter than this share of their distance from 0, as log x needs none
 _FARTHEST = 1e12  # as far as the mesh of any activation goes
 _SAME_FREQUENCY = 8 * EPS
-_INTERVAL_BITS = 96
+_INTERVAL_BITS = 160
 _PROBES = np.array([1.0137, 1.2361, 1.5279, 2.382, 5.071, 17.29, 103.7])  # times the start
 
 
@@ -151,7 +152,7 @@ def far_side(expr: Expr, side: int, constant: Expr) -> FarSide | None:
         for start in _STARTS:
             form = _straightened(expr, side, start)
             terms = periodic_parts.products(form)
-            if terms is not None and all(_is_analytic(term.slow, side) for term in terms):
+            if terms is not None and all(_is_analytic(term.slow) for term in terms):
                 return _expanded(terms, side, start, constant) if _agree(expr, form, side * start) else None
     except TheoryCalcError:
         pass
@@ -164,9 +165,11 @@ def _straightened(expr: Expr, side: int, start: float) -> Expr:
     from theorycalc.formula.numbers.interval_functions import values_over
 
     def without_tail(node: Expr) -> Expr:
-        if node.symbols and node.op in _VANISHED and values_over(node.args[0], span).high < _VANISHED[node.op]:
-            return -ONE if node.op == "expm1" else ZERO
-        return node
+        if not node.symbols or (facts := primitive(node.op)) is None or facts.kinks:
+            return node
+        argument, values = values_over(node.args[0], span), values_over(node, span)
+        far = None if argument.finite or not argument.sign else facts.limits[argument.sign > 0]
+        return template(far.limit) if far and values.high - values.low < _VANISHED else node
 
     span = half_line(side, start)
     with working_precision(_INTERVAL_BITS):
@@ -183,12 +186,27 @@ def _agree(expr: Expr, form: Expr, start: float) -> bool:
     return bool((np.abs(true - found) <= 1e-10 * np.maximum.accumulate(np.abs(true)) + 1e-25).all())
 
 
-def _is_analytic(slow: Expr, side: int) -> bool:
+def _is_analytic(slow: Expr) -> bool:
     varying = [node for node in tree.nodes(slow) if node.symbols]
-    if any(node.op not in _ANALYTIC or singularities.is_explosive(node) for node in varying):
-        return False
-    powers = (abs(singularities.whole_exponent(node) or 0) for node in varying)
-    return max(powers, default=0) <= _HIGHEST_DEGREE and is_plainly_bounded(slow, side, _HIGHEST_DEGREE)
+    return all(_is_gentle(node) and _degree(node) <= _HIGHEST_DEGREE for node in varying)
+
+
+def _is_gentle(node: Expr) -> bool:
+    """Whether it ends like a power or a logarithm, so that it is as smooth off the real line as on it."""
+    if (facts := primitive(node.op)) is None:
+        return node.op != "He" and not singularities.has_kinks(node.op) and not singularities.is_explosive(node)
+    has_no_far_feature = facts.active is None or max(map(abs, facts.active)) <= 1
+    return has_no_far_feature and not (facts.kinks or facts.poles or facts.explosive)
+
+
+def _degree(node: Expr) -> float:
+    """How many factors of x a term can hold, above or below the line."""
+    if not node.symbols or node.op == "symbol":
+        return len(node.symbols)
+    if node.op == "pow":
+        return abs(constant_value(node.args[1])) * max(_degree(node.args[0]), 1)
+    degrees = list(map(_degree, node.args))
+    return max(degrees) if node.op == "add" else sum(degrees) if node.op == "mul" else 0
 
 
 def _expanded(terms: tuple[Product, ...], side: int, start: float, constant: Expr) -> FarSide | None:

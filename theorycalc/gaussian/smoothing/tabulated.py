@@ -122,7 +122,8 @@ class TabulatedSmoothing(Smoothing):
 
     @property
     def is_constant(self) -> bool:
-        if not np.ptp(self.source.samples[np.isfinite(self.source.samples)]) <= 64 * EPS * self.floor:
+        finite = self.source.samples[np.isfinite(self.source.samples)]
+        if not float(finite.max()) - float(finite.min()) <= 64 * EPS * self.floor:
             return False
         if self.f.expr is None:
             return True
@@ -151,7 +152,10 @@ class TabulatedSmoothing(Smoothing):
         needed = (source.edges[1:] > low) & (source.edges[:-1] < high) & np.isfinite(source.heights)
         if high <= source.edges[-1] and source.resolved[needed].all():
             return source
-        return resolve(self._tabulated, low, high, core=(low, high) if self._rough else self._core, budget=budget)
+        if not self._rough:
+            return resolve(self._tabulated, low, high, core=self._core, budget=budget)
+        values = source.function if isinstance(source.function, StableValues) else None
+        return resolve(self._tabulated, low, high, budget=budget, values=values)
 
     def _on_cells(self, limit: float, sign: int) -> Mesh:
         """The table of a function that has detail all along the line, and this parity. It extends the last one."""

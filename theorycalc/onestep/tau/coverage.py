@@ -209,7 +209,7 @@ def averaged_loss(
     loss: Loss, variance: float, cover: Callable[[Any, Tails], Scans] = covering_scans
 ) -> AveragedLoss | None:
     """The loss of the student's local mean, with the waves' ``variance``; None if there is none that can be scanned."""
-    if (mean := mean_formula(loss)) is None:
+    if (mean := mean_formula(loss)) is None or mean == loss.student.expr:
         return None
     try:
         other = loss.with_student(mean, variance)

@@ -178,7 +178,7 @@ class FarLoss:
         noise = np.abs(near.noise)
         whole = replace(near, weights=weights * window.share, noise=noise)
         sums = loss_sums(whole, kappa, *window.jets, loss.offset, loss.offset_error)
-        graded = inner * tol.GRADING ** np.arange(math.ceil(math.log(1 / inner, tol.GRADING)))
+        graded = inner * tol.GRADING ** np.arange(math.log(1 / inner, tol.GRADING), dtype=np.float64)
         edges = fitted.normal_edges(reach, mesh.edges, graded, -graded, _SIDES * inner)
         outer = fitted.rule_on(mesh, edges[np.abs(edges) >= inner])
         beyond = np.abs(outer.nodes) > inner

@@ -137,11 +137,11 @@ class _Search:
         ]
 
     def _interpolated(self, low: float, high: float) -> tuple[Callable[[Array], Array], float]:
-        """The change of L and its slope on an interval, from polynomials for all but the phases; and the first's error."""
+        """The change of L and its slope on an interval, with polynomials for all but the phases; and its error."""
         nodes = chebyshev.chebpts1(tol.MODEL_POINTS)
         samples = [self._sample(kappa) for kappa in (low + (high - low) * (1 + nodes) / 2).tolist()]
         rates = np.append(0.0, samples[0].ripples.rates)
-        table = [np.hstack([[[point.change], [point.slope]], ripples.amplitudes[:2]]) for point, ripples in samples]
+        table = [np.c_[[float(point.change), point.slope], ripples.amplitudes[:2]] for point, ripples in samples]
         series = chebyshev.chebfit(nodes, np.reshape(table, (len(nodes), -1)), len(nodes) - 1)
 
         def model(kappas: Array) -> Array:

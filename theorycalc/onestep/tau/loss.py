@@ -266,7 +266,8 @@ def loss_sums(
 
     def spread(terms: Array) -> Array:
         """The rounding of the nodes is independent from node to node, so it adds in quadrature."""
-        return np.asarray(tol.JITTER_SIGMAS * np.sqrt(dot(terms, terms)))
+        total = np.sqrt(dot(terms, terms))
+        return np.asarray(tol.JITTER_SIGMAS * (total if total.max() < math.inf else np.hypot.reduce(terms, axis=-1)))
 
     with np.errstate(all="ignore"):
         target, rounding, lever = rule.values - offset, EPS * np.abs(rule.values), x * slope

@@ -11,7 +11,7 @@ from theorycalc.onestep.tau import tolerances as tol
 
 
 class Norms:
-    """From the mean ``squares`` of v, over both sides, at increasing ``distances``. Beyond them v is taken not to fall."""
+    """From the mean ``squares`` of v, over both sides, at increasing ``distances``, beyond which v does not fall."""
 
     def __init__(self, distances: Array, squares: Array) -> None:
         steps = np.gradient(np.log(distances))
@@ -33,7 +33,7 @@ def sampled_norms(h: Smoothing, kappa: float, known: float) -> Norms:
     """
     near = np.exp(np.arange(math.log(kappa / tol.NORM_INSIDE), math.log(known), tol.NORM_SAMPLING))
     values = h.jets(np.concatenate([-near, near]), 1)[0].reshape(2, -1)
-    far = tol.DISTANCES[(known < tol.DISTANCES) & (tol.DISTANCES <= tol.LAST_SAMPLED * max(kappa, 1.0))]
+    far = tol.DISTANCES[(known < tol.DISTANCES) & (tol.LAST_SAMPLED * max(kappa, 1.0) >= tol.DISTANCES)]
     with np.errstate(all="ignore"):
         squares = h.mean_squares(np.multiply.outer(np.outer(far, [-1, 1]), tol.PROBE_FACTORS).reshape(len(far), -1))
         # Each stretch between two probed distances gets the smaller of their values.

@@ -33,6 +33,7 @@ class PointScan:
             )
         kappas = np.unique(np.concatenate([*grids, np.divide.outer(student, teacher).ravel()]))
         self.kappas = kappas[(kappas >= low) & (kappas <= high)]
+        _check_work(loss, self.kappas, reach)
         evaluate = loss.evaluator()
         right = [evaluate(kappa) for kappa in self.kappas.tolist()]
         left = [p._replace(slope=-p.slope) for p in right] if loss.symmetric else map(evaluate, (-self.kappas).tolist())
@@ -40,6 +41,16 @@ class PointScan:
         slopes, noise, changes, errors = np.clip(np.moveaxis(table, 2, 0), -tol.HUGE_LOSS, tol.HUGE_LOSS)
         self.slopes = slopes * np.outer([-1, 1], self.kappas) / 2, noise * self.kappas / 2
         self.changes = changes, errors
+
+
+def _check_work(loss: Loss, kappas: Array, reach: float) -> None:
+    own = np.sort(np.abs(loss.h.mesh(kappas[-1] * reach).edges))
+    panels = int(own.searchsorted(kappas * reach).sum() + len(kappas) * len(loss.rule.edges))
+    if (panels := panels * (1 if loss.symmetric else 2)) > tol.MAX_POINT_PANELS:
+        raise AccuracyError(
+            f"{loss.student} has sharp features so far from 0 that κ must be searched one value at a time, and with "
+            f"{loss.teacher} that takes {panels:,} panels in all. The limit is {tol.MAX_POINT_PANELS:,}."
+        )
 
 
 def _features(mesh: Mesh, floor: float, limit: float) -> Array:

@@ -59,7 +59,7 @@ def refine(
     With no ``is_exact`` it is the only one.
     """
     found = _polished(evaluate, landscape, loss.symmetric)
-    if is_exact and (far := _far_out(loss, found)) is not None:
+    if is_exact and precision is Precision.FLOAT and (far := _far_out(loss, found)) is not None:
         found, is_exact = far, None
     while is_exact and (following := _next_pass(loss, tails, precision, found, is_exact)):
         precision = following.precision
@@ -140,7 +140,8 @@ def _next_pass(
     # A tiny κ* already meets the absolute tolerance, but it deserves its own digits where they can be had.
     slope = max(abs(loss.student_mu1), loss.target_norm, tol.SMALLEST)
     unit = abs(point.kappa) or tol.ZERO_KAPPA_UNIT * loss.target_norm / slope
-    intricate = len(loss.rule.edges) > tol.PLAIN_PANELS or (loss.h.form is None and repeating_parts(loss.student.expr))
+    intricate = len(loss.rule.edges) > tol.PLAIN_PANELS or loss.target_norm < tol.PLAIN_NORM * slope
+    intricate = intricate or bool(loss.h.form is None and repeating_parts(loss.student.expr))
     if point.step_error > tol.KAPPA_RELATIVE * unit > 0 and not intricate:
         is_near = point.kappa and point.step_error < _LONG_GAIN / tol.LONG_OPTIMISM * tol.KAPPA_RELATIVE * unit
         if is_near and done is not Precision.LONG and len(lowest) == 1:
@@ -223,6 +224,8 @@ def _floor(evaluate: Evaluator, bracket: Bracket, symmetric: bool) -> LossPoint:
             # With no curvature to go by, the minimum can be anywhere in the bracket.
             return point._replace(step_error=min(point.step_error, high - low))
         low, high = (kappa, high) if point.direction < 0 else (low, kappa)
+        if symmetric and low < 0 < high < tol.SAME_KAPPA_NEAR_ZERO:  # a well as flat as κ⁶, which Newton nears slowly
+            return evaluate(0.0)._replace(step_error=high)
         if abs(point.step) <= 2 * EPS * abs(kappa):
             return point._replace(step_error=point.step_error + abs(point.step))
         if high - low <= tol.STUCK_AT_END * (bracket.high - bracket.low):

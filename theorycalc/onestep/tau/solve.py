@@ -130,9 +130,6 @@ def concluded(loss: Loss, settings: Settings, start: search.Bracketed | None = N
     found = search.minimise(loss, lambda point: name(point).tau is not None, start)
     exact = name(found.minimum.best)
     minimum = found.minimum.with_best(_adopted(found.minimum.best, exact))
-    near = None
-    if minimum.status == "unattained":
-        near, tolerance = _finite_kappa(loss, found, minimum.best, tolerance)
     has_no_well = minimum.best.is_limit or minimum.flat
     is_tiny_limit = rescale and has_no_well and minimum.best.error <= tol.LIMIT_ABSOLUTE * loss.unit**2
     notes: tuple[str, ...] = () if is_sharp(minimum.best) or is_tiny_limit else (_shortfall(loss, minimum.best),)
@@ -140,6 +137,9 @@ def concluded(loss: Loss, settings: Settings, start: search.Bracketed | None = N
         notes += (
             "the tied minimisers agree to float64's rounding; ball arithmetic, which could rank them, is out of reach",
         )
+    near = None
+    if minimum.status == "unattained":
+        near, tolerance = _finite_kappa(loss, found, minimum.best, tolerance)
     kernel_bound = loss.moments.mu2**2
     fields: dict[str, Any] = {"beats_kernel": 10 * minimum.best.value < kernel_bound}
     if digits is not None or certify:

@@ -115,6 +115,7 @@ LEAST_BAND_GAIN = 4  # from one band's step to the other's: with less, one grid 
 SHARPEST_SCANNED = 0.015  # a feature's length over its distance from 0: for a sharper one, single κ are cheaper
 SHARP_FEATURE = 0.05  # the same ratio, below which a feature gets κ of its own where it meets another
 MAX_POINTS = 5000  # single κ at such meetings: some seconds
+MAX_POINT_PANELS = 700_000  # in the rules of all single κ: about four seconds
 COARSE_STEP, FINE_STEP = 0.25, 0.04  # in log κ: everywhere, and while the student's features cross the bulk of x
 FINE_RANGE = 1e3  # a feature at distance t has crossed that bulk by κ = 1000·t
 
@@ -198,6 +199,7 @@ ROUGH_TAILS = 1e-10  # of v's size: tails with a larger error came from windows 
 INNER_RATIO, LEAST_INNER = 8, 3  # the spacing and least number of the κ at which balls look for wells around 0
 SMALL_KAPPA = 0.05  # below this the absolute tolerance leaves κ* under eight digits, so balls are worth their cost
 PLAIN_PANELS = 120  # of the teacher: with more, balls take seconds, too long for digits that are not promised
+PLAIN_NORM = 1e-60  # of the student's slope: the same for a smaller target, which balls need hundreds of bits to see
 ZERO_KAPPA_UNIT = 1e-2  # of target's norm over student's slope: the size against which κ* = 0 is judged
 
 # The best output scale

@@ -9,6 +9,7 @@ from theorycalc.core.precision import working_precision
 from theorycalc.formula.numbers.balls import upper
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import within
+from theorycalc.gaussian.precise.rules import MAX_NODES, MAX_PANELS
 from theorycalc.onestep.tau.precise.far_field import far_field
 from theorycalc.onestep.tau.precise.pair import pair_of, precision_for
 from theorycalc.onestep.tau.precise.waves import closed_loss
@@ -36,7 +37,8 @@ class PreciseLoss:
             closed = closed_loss(pair)
             if closed is not None:
                 return closed.jet(kappa)
-            samples = pair.samples(kappa, tolerance / 2, derivatives=True)
+            panels = int(MAX_PANELS * min(self._most_nodes / MAX_NODES, 1.0))
+            samples = pair.samples(kappa, tolerance / 2, derivatives=True, most_panels=panels)
             self._nodes += len(samples.nodes)
             if self._nodes > self._most_nodes:
                 raise AccuracyError(

@@ -124,7 +124,13 @@ class BallPair:
         return rules.reach(tails, tolerance)
 
     def samples(
-        self, kappa: arb, tolerance: arb, *, derivatives: bool = False, reach: tuple[int, arb] | None = None
+        self,
+        kappa: arb,
+        tolerance: arb,
+        *,
+        derivatives: bool = False,
+        reach: tuple[int, arb] | None = None,
+        most_panels: int = rules.MAX_PANELS,
     ) -> Samples:
         """A rule whose error holds for L at every κ in the ball, and for L′ and L″ if asked.
 
@@ -140,7 +146,7 @@ class BallPair:
             return most * 6 * size(box).max(1) ** 2 if derivatives else most
 
         end, beyond = reach or self.reach(Interval(kappa), tolerance / 2)
-        rule = rules.fit(pieces(self.teacher, -end, end), envelope, tolerance)
+        rule = rules.fit(pieces(self.teacher, -end, end), envelope, tolerance, most_panels=most_panels)
         return Samples(rule.nodes, rule.gaussian_weights(), [f - offset for f in rule.values], rule.error + beyond)
 
     def loss(self, samples: Samples, kappa: arb) -> arb:
