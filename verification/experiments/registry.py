@@ -28,9 +28,7 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
         "simulate_one_step",
         "onestep.kernel_threshold",
         "onestep.learning_curve",
-        "onestep.measure_corollary",
         "onestep.measure_equivalence",
-        "onestep.measure_second_layer",
         "onestep.measure_spike",
         "onestep.simulate_curve",
         "onestep.threshold_table",
@@ -58,7 +56,15 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
     "0.2.0",
 ) | dict.fromkeys(
     # A wave whose phase nears a line had too low a limit, and a bump could hide a deeper well beyond it.
-    ("tau_star", "tau_table", "best_student", "verify_tau", "onestep.risk_bound"),
+    (
+        "tau_star",
+        "tau_table",
+        "best_student",
+        "verify_tau",
+        "onestep.risk_bound",
+        "onestep.measure_corollary",
+        "onestep.measure_second_layer",
+    ),
     "0.2.1",
 )
 

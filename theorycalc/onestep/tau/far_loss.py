@@ -26,7 +26,7 @@ from theorycalc.gaussian.smoothing.long_doubles import LongSmoothing
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint, loss_sums
 from theorycalc.onestep.tau.norms import Norms
-from theorycalc.onestep.tau.ripples import Jumps, Ripples, phase_errors
+from theorycalc.onestep.tau.ripples import TeacherJumps, Ripples, phase_errors
 
 _SIDES = np.array([-1.0, 1.0])
 
@@ -130,9 +130,9 @@ class FarLoss:
             return Norms(distances, (mean.values[0] ** 2 + variance.values[0]).reshape(2, -1).mean(axis=0))
 
     @cached_property
-    def _jumps(self) -> Jumps:
+    def _jumps(self) -> TeacherJumps:
         widths = np.minimum(np.abs(self._kinks), self._finest) / tol.BRANCH_SHARE
-        return Jumps(self.loss.rule.mesh, self._kinks, widths)
+        return TeacherJumps(self.loss.rule.mesh, self._kinks, widths)
 
     @cached_property
     def _window(self) -> _Window:

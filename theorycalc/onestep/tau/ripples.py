@@ -36,7 +36,7 @@ class Ripples(NamedTuple):
         return float(np.abs(self.amplitudes[0]).sum() + self.errors[0])
 
 
-class Jumps:
+class TeacherJumps:
     """The teacher's jump at each of these ``kinks``, as a series in y/``widths``, from samples within those widths."""
 
     def __init__(self, mesh: Mesh, kinks: Array, widths: Array) -> None:
