@@ -48,7 +48,7 @@ _INTERVAL_BITS = 160
 _PROBES = np.array([1.0137, 1.2361, 1.5279, 2.382, 5.071, 17.29, 103.7])  # times the start
 
 
-class Jets(NamedTuple):
+class FarJets(NamedTuple):
     """A function and two derivatives, a row each, with bounds on their errors."""
 
     values: NDArray[Any]
@@ -65,7 +65,7 @@ class _Slow:
         self._nudged = [stable_values.nudged_program(f) if stable_values.may_cancel(f) else None for f in forms]
         self._varies = bool(expr.symbols)
 
-    def smoothed(self, t: NDArray[Any]) -> Jets:
+    def smoothed(self, t: NDArray[Any]) -> FarJets:
         """E s(t + z), for real or complex t."""
         z, weights = _hermite_rule() if self._varies else (np.zeros(1), np.ones(1))
         points = t[..., None] + z
@@ -75,7 +75,7 @@ class _Slow:
             values[order], errors[order] = found @ weights, 4 * EPS * (np.abs(found) @ weights)
             if nudged is not None:
                 errors[order] += EPS / stable_values.NUDGE * np.abs(nudged(points[..., 0]) - found[..., 0])
-        return Jets(values, errors)
+        return FarJets(values, errors)
 
 
 @cache
@@ -98,14 +98,14 @@ class FarSide:
     def __init__(self, start: float, mean: list[_Part], waves: dict[float, list[_Part]]) -> None:
         self.start, self.frequencies, self._mean, self._waves = start, sorted(waves), mean, waves
 
-    def mean(self, t: Array) -> Jets:
+    def mean(self, t: Array) -> FarJets:
         return _summed(self._mean, t)
 
-    def amplitude(self, frequency: float, t: NDArray[Any]) -> Jets:
+    def amplitude(self, frequency: float, t: NDArray[Any]) -> FarJets:
         """It is analytic, so t may be complex."""
         return _summed(self._waves[frequency], t + 1j * frequency)
 
-    def wave(self, frequency: float, t: NDArray[Any]) -> Jets:
+    def wave(self, frequency: float, t: NDArray[Any]) -> FarJets:
         """The jets of amplitude·exp(iνt), over that exponential."""
 
         def by_leibniz(jets: NDArray[Any], rate: complex) -> NDArray[Any]:
@@ -113,9 +113,9 @@ class FarSide:
             return np.array([level, slope + rate * level, bend + rate * (2 * slope + rate * level)])
 
         values, errors = self.amplitude(frequency, t)
-        return Jets(by_leibniz(values, 1j * frequency), by_leibniz(errors, frequency))
+        return FarJets(by_leibniz(values, 1j * frequency), by_leibniz(errors, frequency))
 
-    def variance(self, t: Array) -> Jets:
+    def variance(self, t: Array) -> FarJets:
         """The local mean square of the waves."""
         values, errors = np.zeros((2, 3, len(t)))
         for frequency in self.frequencies:
@@ -124,26 +124,26 @@ class FarSide:
             with np.errstate(all="ignore"):
                 values += size**2 / 2, (level.conj() * slope).real, steepness**2 + (level.conj() * bend).real
                 errors[:2] += size * doubts[0], size * doubts[1] + steepness * doubts[0]
-        return Jets(values, errors)
+        return FarJets(values, errors)
 
-    def jets(self, t: Array) -> Jets:
+    def jets(self, t: Array) -> FarJets:
         """Those of h itself."""
         values, errors = self.mean(t)
         for frequency in self.frequencies:
             wave = self.wave(frequency, t)
             values += (wave.values * np.exp(1j * frequency * t)).real
             errors += wave.errors + EPS * np.abs(frequency * t * wave.values)
-        return Jets(values, errors)
+        return FarJets(values, errors)
 
 
-def _summed(parts: list[_Part], t: NDArray[Any]) -> Jets:
+def _summed(parts: list[_Part], t: NDArray[Any]) -> FarJets:
     values, errors = np.zeros((3, *t.shape), dtype=t.dtype), np.zeros((3, *t.shape))
     with np.errstate(all="ignore"):
         for slow, weight, error in parts:
             jets = slow.smoothed(t)
             values += weight * jets.values
             errors += abs(weight) * jets.errors + error * np.abs(jets.values)
-    return Jets(values, errors)
+    return FarJets(values, errors)
 
 
 def far_side(expr: Expr, side: int, constant: Expr) -> FarSide | None:

@@ -21,7 +21,7 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.panels import panel_rule
 from theorycalc.gaussian.smoothing.base import WAVE_PHASE
-from theorycalc.gaussian.smoothing.far_waves import FarSide, Jets, far_side
+from theorycalc.gaussian.smoothing.far_waves import FarSide, FarJets, far_side
 from theorycalc.gaussian.smoothing.long_doubles import LongSmoothing
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint, loss_sums
@@ -74,10 +74,10 @@ class _Window(NamedTuple):
 
     edges: Array
     share: Array
-    jets: Jets
+    jets: FarJets
     edge: np.ndarray
-    mean: Jets
-    variance: Jets
+    mean: FarJets
+    variance: FarJets
 
 
 class FarLoss:
@@ -148,7 +148,7 @@ class FarLoss:
         jets[..., ~edge] = self._inner_jets(t[~edge])
         for side, chosen in zip(self._sides, (edge & (t < 0), edge & (t > 0)), strict=True):
             jets[..., chosen] = side.jets(t[chosen])
-        return _Window(edges, share, Jets(*jets), edge, *self._averages(t[edge]))
+        return _Window(edges, share, FarJets(*jets), edge, *self._averages(t[edge]))
 
     def _inner_jets(self, t: Array) -> tuple[Array, Array]:
         h = self.loss.h
@@ -159,12 +159,12 @@ class FarLoss:
         values = jets.astype(float) - [[constant], [0], [0]]
         return values, errors + EPS * np.abs(values) + [[EPS * abs(constant) + h.constant_error], [0], [0]]
 
-    def _averages(self, t: Array) -> tuple[Jets, Jets]:
+    def _averages(self, t: Array) -> tuple[FarJets, FarJets]:
         """The local mean and variance."""
         found = np.empty((2, 2, 3, len(t)))
         for side, chosen in zip(self._sides, (t < 0, t > 0), strict=True):
             found[..., chosen] = side.mean(t[chosen]), side.variance(t[chosen])
-        return Jets(*found[0]), Jets(*found[1])
+        return FarJets(*found[0]), FarJets(*found[1])
 
     def _sums(self, kappa: float) -> Array:
         """The ``loss_sums`` without the ripples."""
