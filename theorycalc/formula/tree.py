@@ -27,15 +27,18 @@ class Expr:
 
     def __init__(self, op: str, args: tuple[Expr, ...] = (), *, value: Fraction = Fraction(0), name: str = ""):
         self.op, self.args, self.value, self.name = op, args, value, name
-        size, depth = 1, 0
+        size, depth, key = 1, 0, hash(value.as_integer_ratio() if op == "number" else (op, name))
         symbols = frozenset([name]) if name else _NO_SYMBOLS
         for arg in args:
-            size, depth = size + arg.size, max(depth, arg.depth)
-            symbols = symbols | arg.symbols if symbols else arg.symbols
+            size, key = size + arg.size, hash((key, arg._hash))
+            if arg.depth > depth:
+                depth = arg.depth
+            if not arg.symbols <= symbols:
+                symbols = symbols | arg.symbols if symbols else arg.symbols
         self.size: int = size
         self.depth: int = depth + 1
         self.symbols: frozenset[str] = symbols - {"z"} if op == "E" else symbols
-        self._hash = hash(value.as_integer_ratio() if op == "number" else (op, args, name))
+        self._hash: int = key
 
     def __hash__(self) -> int:
         return self._hash
@@ -96,6 +99,8 @@ def number(value: Operand) -> Expr:
     """An exact number; a node is passed through."""
     if isinstance(value, Expr):
         return value
+    if type(value) is int and value in _SMALL_NUMBERS:
+        return _SMALL_NUMBERS[value]
     above, below = value.as_integer_ratio()
     if above.bit_length() > MAX_BITS or below.bit_length() > MAX_BITS:
         raise InputError("a number in it is too large: exact numbers may have up to 4,500 digits")
@@ -106,6 +111,7 @@ def symbol(name: str) -> Expr:
     return Expr("symbol", name=name)
 
 
+_SMALL_NUMBERS = {k: Expr("number", value=Fraction(k)) for k in range(-4, 5)}
 ZERO, ONE, PI, X = number(0), number(1), Expr("pi"), symbol("x")
 
 
@@ -117,13 +123,15 @@ def call(function: str, *args: Operand) -> Expr:
 def _gathered(op: str, operands: tuple[Operand, ...]) -> tuple[Expr | None, list[Expr]]:
     """The operands' numbers combined into one, and the other operands, with nested ones of this kind spliced in."""
     total, rest = None, []
-    for operand in map(number, operands):
+    neutral = ZERO if op == "add" else ONE
+    for given in operands:
+        operand = given if type(given) is Expr else number(given)
         for node in operand.args if operand.op == op else (operand,):
             if node.op != "number":
                 rest.append(node)
-            elif total is None:
+            elif total is None or total is neutral:
                 total = node
-            else:
+            elif node is not neutral:
                 total = number(total.value + node.value if op == "add" else total.value * node.value)
     return total, rest
 

@@ -166,11 +166,16 @@ def without_dead_waves(expr: Expr, size: float) -> Expr:
     from theorycalc.formula.asymptotics.envelopes import tail
 
     def held(term: Expr) -> Expr:
-        for start in _HOLDING_POINTS if _oscillates(term) else ():
+        def is_still(start: int) -> bool:
             spans = (tail(term, side, arb(start)).span for side in (1, -1))
-            if all(span.high - span.low <= _STILL * size for span in spans):
-                return tree.substitute(term, {"x": tree.call("max", -start, tree.call("min", X, start))})
-        return term
+            return all(span.high - span.low <= _STILL * size for span in spans)
+
+        sizes = (magnitude(term, side) for side in (1, -1))
+        lasts = any(found and found.reached and not found.sign and found.size[0] > -math.inf for found in sizes)
+        if lasts or not _oscillates(term) or not is_still(_HOLDING_POINTS[-1]):
+            return term
+        start = next(filter(is_still, _HOLDING_POINTS))
+        return tree.substitute(term, {"x": tree.call("max", -start, tree.call("min", X, start))})
 
     with working_precision(_INTERVAL_BITS):
         return tree.add(*map(held, expr.args if expr.op == "add" else (expr,)))

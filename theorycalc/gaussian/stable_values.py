@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache, reduce
-from itertools import count, product
+from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
-from theorycalc.core.precision import raise_precision
+from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.endings import power_law
 from theorycalc.formula.calculus import affine_parts
@@ -37,6 +37,9 @@ NUDGE = 2.0**-44
 TOLERATED_MOVE = 64 * NUDGE  # of a value under the nudges: so rounding costs it some tens of units in the last place
 _FAR_STARTS = 4.0, 64.0, 2.0**14, 2.0**40  # each begins a stretch with a far form of its own; inside, little cancels
 _NEAR_STARTS = 0.25, 1.0  # further ones, for values that are doubtful even there
+_LARGEST, _LEAST = 1.7e308, 5e-324
+_FEW_OVERFLOWS = 12  # so many cost less one by one than a bound on all of them does
+_OVERFLOW_MARGINS = 1, 1.5, 4  # times the nearest of them: the distances from which such a bound is tried
 _FEW_REPAIRS = 100  # so many points cost less in ball arithmetic than a far form costs to find
 
 
@@ -50,13 +53,15 @@ class StableValues:
     Unless the inputs are exact, an error no larger than their own rounding would cause is left alone.
     """
 
-    def __init__(self, f: Activation, watch: Sequence[Expr] = (), *, exact_inputs: bool = False) -> None:
+    def __init__(
+        self, f: Activation, watch: Sequence[Expr] = (), *, exact_inputs: bool = False, is_far_form: bool = False
+    ) -> None:
         self.f, self.floor = f, 0.0
         self._exact_inputs = exact_inputs
         self._repairs = [0]  # one count for the formula and its far forms
         self._balls: dict[int, Callable[[arb], arb]] = {}
         self._far: dict[Expr, StableValues] = {}
-        self._is_far_form = self._cancels_far_out = False
+        self._is_far_form, self._cancels_far_out = is_far_form, False
         self._program = self._nudged = None
         if f.expr is not None:
             jumps = [node for node in tree.nodes(f.expr) if has_jumps(node.op) and not affine_parts(node.args[0])]
@@ -65,7 +70,7 @@ class StableValues:
             self._program = Program(f.expr, ("x",), array_library(), watch=[*watch, *gaps, *_signs_of_rounding(jumps)])
             if may_cancel(without_overflow(f.expr)):
                 self._nudged = nudged_program(without_overflow(f.expr))
-                self._cancels_far_out = has_cancelling_growth(f.expr)
+                self._cancels_far_out = not is_far_form and has_cancelling_growth(f.expr)
 
     def __call__(self, x: Array) -> Array:
         return self.trace(x)[0]
@@ -83,49 +88,80 @@ class StableValues:
             if gaps:
                 # Very far out a quotient, too, is rounded onto its limit.
                 doubtful |= _any_zero(gaps) & (_any_zero(signs) | (np.abs(x) >= _FAR_STARTS[-1]))
-            if self._nudged is not None:
-                moved = np.abs(self._nudged(x) - value)
-                excess = moved - TOLERATED_MOVE * np.maximum(np.abs(value), self.floor)
-                if not self._exact_inputs and (shaky := excess > 0).any():
-                    excess[shaky] -= 8 * np.abs(self._program(x[shaky] * (1 + NUDGE)) - value[shaky])
-                doubtful |= ~(excess <= 0)
-        if self._cancels_far_out and not self._is_far_form:
-            # A nudge misses a loss of every digit where an outer function then saturates.
-            value = value.copy()
-            doubtful &= ~self._fill_far(x, value, _FAR_STARTS)
+            if self._cancels_far_out:
+                # A nudge misses a loss of every digit where an outer function then saturates.
+                value = value.copy()
+                near = ~self._fill_far(x, value, _FAR_STARTS)
+                doubtful &= near
+                doubtful[near] |= self._is_shaky(x[near], value[near])
+            elif self._nudged is not None:
+                doubtful |= self._is_shaky(x, value)
         if doubtful.any():
             value = value.copy()
             value[doubtful] = self._repaired(x[doubtful], value[doubtful])
         return value, watched
 
+    def roughly(self, x: Array) -> Array:
+        """The values, without the cost of any repair."""
+        if self._program is None or self._cancels_far_out:
+            return self(x)
+        with np.errstate(all="ignore"):
+            return np.broadcast_to(self._program(x), x.shape)
+
+    def _is_shaky(self, x: Array, value: Array) -> NDArray[np.bool_]:
+        assert self._nudged is not None
+        assert self._program is not None
+        excess = np.abs(self._nudged(x) - value) - TOLERATED_MOVE * np.maximum(np.abs(value), self.floor)
+        if (sound := excess <= 0).all() or self._exact_inputs:
+            return np.asarray(~sound)
+        shaky = ~sound
+        excess[shaky] -= 8 * np.abs(self._program(x[shaky] * (1 + NUDGE)) - value[shaky])
+        return np.asarray(~(excess <= 0))
+
     def _repaired(self, x: Array, rough: Array) -> Array:
         values, pending = rough.copy(), np.ones(len(x), dtype=bool)
-        if not self._is_far_form and (len(x) > _FEW_REPAIRS or np.abs(x).max() >= _FAR_STARTS[-1]):
-            pending = ~self._fill_far(x, values, _NEAR_STARTS + _FAR_STARTS)
+        if np.count_nonzero(~np.isfinite(rough)) > _FEW_OVERFLOWS:
+            pending = ~self._fill_beyond_floats(x, values)
+        far = np.flatnonzero(pending)
+        if not self._is_far_form and (len(far) > _FEW_REPAIRS or np.abs(x[far]).max(initial=0) >= _FAR_STARTS[-1]):
+            found = values[far]
+            pending[far], values[far] = ~self._fill_far(x[far], found, _NEAR_STARTS + _FAR_STARTS), found
         if pending.any():
             values[pending] = self.precisely(x[pending].tolist(), rough[pending])
         return values
 
-    def _fill_far(self, x: Array, values: Array, starts: Sequence[float]) -> NDArray[np.bool_]:
-        """Overwrite the values wherever a far form holds, and give those places."""
-        filled = np.zeros(x.shape, dtype=bool)
-        for side, start in product((1, -1), reversed(starts)):
-            beyond = ~filled & (side * x >= start)
-            if beyond.any() and (far := self._beyond(side, start)) is not None:
-                values[beyond], filled[beyond] = far(x[beyond]), True
+    def _fill_beyond_floats(self, x: Array, values: Array) -> NDArray[np.bool_]:
+        """Overwrite the values from where all of them overflow, or all underflow, and give those places."""
+        filled, lost = np.zeros(x.shape, dtype=bool), ~np.isfinite(values) & np.isfinite(x)
+        for side in (1, -1):
+            nearest = float((side * x)[lost & (side * x >= 1)].min(initial=math.inf))
+            for start in (nearest * factor for factor in _OVERFLOW_MARGINS if nearest * factor <= (side * x).max()):
+                if (value := _value_beyond_floats(self.f.expr, side, start)) is not None:
+                    beyond = lost & (side * x >= start)
+                    values[beyond], filled[beyond] = value, True
+                    break
         return filled
 
-    def _beyond(self, side: int, start: float) -> StableValues | None:
-        """The values of the far form; None if that is the formula itself."""
-        from theorycalc.formula.asymptotics.far_forms import far_form
+    def _fill_far(self, x: Array, values: Array, starts: Sequence[float]) -> NDArray[np.bool_]:
+        """Overwrite the values wherever a far form holds, and give those places."""
+        from theorycalc.formula.asymptotics.far_forms import far_forms
 
         assert self.f.expr is not None
-        form = far_form(self.f.expr, side, start)
-        if form == self.f.expr:
-            return None
+        filled = np.zeros(x.shape, dtype=bool)
+        for side in (1, -1):
+            distances = side * x
+            farthest = np.fmax.reduce(distances, axis=None, initial=0.0)
+            for start, form in reversed(list(far_forms(self.f.expr, side, (s for s in starts if s <= farthest)))):
+                if form != self.f.expr and (beyond := ~filled & (distances >= start)).any():
+                    values[beyond], filled[beyond] = self._of_far_form(form)(x[beyond]), True
+        return filled
+
+    def _of_far_form(self, form: Expr) -> StableValues:
         if form not in self._far:
-            self._far[form] = StableValues(replace(self.f, expr=form), exact_inputs=self._exact_inputs)
-            self._far[form]._is_far_form, self._far[form]._repairs = True, self._repairs
+            self._far[form] = StableValues(
+                replace(self.f, expr=form), exact_inputs=self._exact_inputs, is_far_form=True
+            )
+            self._far[form]._repairs = self._repairs
         self._far[form].floor = self.floor
         return self._far[form]
 
@@ -178,8 +214,20 @@ class StableValues:
         )
 
 
+@lru_cache(maxsize=256)
+def _value_beyond_floats(expr: Expr, side: int, start: float) -> float | None:
+    """The float, ±inf or 0, of all the formula's values for side·x ≥ start; None unless that is proved."""
+    from theorycalc.formula.asymptotics.far_forms import values_beyond
+
+    with working_precision(64):
+        values = values_beyond(expr, side, start)
+        if values.low > _LARGEST or values.high < -_LARGEST:
+            return math.copysign(math.inf, values.sign)
+        return 0.0 if values.size < _LEAST else None
+
+
 def _float(ball: arb) -> float:
-    if abs(ball) > 1.7e308:
+    if abs(ball) > _LARGEST:
         return np.inf if ball > 0 else -np.inf
     return 0.0 if ball.contains(0) else float(ball.mid())
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from theorycalc.core.errors import TheoryCalcError
@@ -16,7 +16,8 @@ from theorycalc.formula import singularities, tree
 from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.facts import Primitive
 from theorycalc.formula.grammar import instance, template
-from theorycalc.formula.primitives import primitive
+from theorycalc.formula.like_terms import collected
+from theorycalc.formula.primitives import facts_of, primitive
 from theorycalc.formula.tree import ONE, ZERO, Expr
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class _NoPowerLaw(Exception):
 @lru_cache(maxsize=1024)
 def ending(expr: Expr, side: int) -> Ending:
     """How the formula ends as x → side·∞."""
-    if (law := power_law(expr, side)) is not None:
+    if (law := _law_past_cancelling(expr, side)) is not None:
         return Ending("grows") if law.degree > 0 else Ending("settles", ZERO if law.degree else law.coefficient)
     if (found := magnitude(expr, side)) is not None:
         if found.size < _LEVEL:
@@ -114,10 +115,11 @@ def _is_sometimes_nonzero(coefficient: Expr) -> bool:
         return False
 
 
+@lru_cache(maxsize=4096)
 def power_law(expr: Expr, side: int) -> PowerLaw | None:
     """The formula's leading term as x → side·∞, if no step on the way to it cancels or leaves the powers of x."""
     try:
-        return _law(expr, side)
+        return _leading(expr, side)
     except (_NoPowerLaw, TheoryCalcError):
         return None
 
@@ -125,7 +127,7 @@ def power_law(expr: Expr, side: int) -> PowerLaw | None:
 @lru_cache(maxsize=4096)
 def magnitude(node: Expr, side: int) -> Magnitude | None:
     """The formula's size as x → side·∞, or None. It needs no expansion, and so cannot see what cancels."""
-    if (law := power_law(node, side)) is not None:
+    if (law := _law_past_cancelling(node, side)) is not None:
         sign = constant_sign(law.coefficient)
         return Magnitude((law.degree, 0), True, sign) if sign else Magnitude((-math.inf, 0))
     parts = [part for arg in node.args if (part := magnitude(arg, side)) is not None]
@@ -181,6 +183,11 @@ def _function_magnitude(node: Expr, inner: Magnitude, side: int) -> Magnitude | 
             limit = magnitude(template(far.limit), side)
             return limit if limit and (limit.sign or (facts.total and inner.size[0] > 0)) else Magnitude(_LEVEL)
         if not facts.explosive:
+            own = _own_magnitude(node.op, inner.sign)
+            if own and own.size == (0, 1) and 0 < inner.size[0] < math.inf:  # the logarithm of a power
+                return own
+            if own and own.size == (1, 0):
+                return inner._replace(sign=own.sign)
             return magnitude(instance(far.formula, node.args[0]), side)
         is_power = facts.total and inner.size[0] > 0
         return Magnitude((math.inf, 0), True, -1 if far.limit.startswith("-") else 1) if is_power else None
@@ -195,8 +202,13 @@ def is_plainly_bounded(expr: Expr, side: int, degree: int = 0) -> bool:
     return (found := magnitude(expr, side)) is not None and found.size <= (degree, 0)
 
 
-@lru_cache(maxsize=4096)
 def _law(node: Expr, side: int) -> PowerLaw:
+    if (law := power_law(node, side)) is None:
+        raise _NoPowerLaw
+    return law
+
+
+def _leading(node: Expr, side: int) -> PowerLaw:
     if not node.symbols:
         return PowerLaw(node) if constant_sign(node) else _NEGLIGIBLE
     if node.op == "symbol":
@@ -215,7 +227,7 @@ def _law(node: Expr, side: int) -> PowerLaw:
         return _power(laws[0], node.args[1])
     if (facts := primitive(node.op)) is None:
         raise _NoPowerLaw
-    return _far(node, facts, laws[0], side) if laws[0].degree > 0 else _near(node, facts, laws[0])
+    return _far(node.op, laws[0]) if laws[0].degree > 0 else _near(node, facts, laws[0])
 
 
 def _sign(coefficient: Expr) -> int:
@@ -241,16 +253,79 @@ def _power(base: PowerLaw, exponent: Expr) -> PowerLaw:
     return PowerLaw(base.coefficient**exponent, base.degree * exponent.value)
 
 
-def _far(node: Expr, facts: Primitive, argument: PowerLaw, side: int) -> PowerLaw:
+def _far(op: str, argument: PowerLaw) -> PowerLaw:
     """A primitive whose argument tends to ±∞ like a power."""
-    far = facts.limits[1 if _sign(argument.coefficient) > 0 else 0]
-    if far is None or not facts.total:
+    sign = _sign(argument.coefficient)
+    if (own := _own_law(op, sign)) is None:
         raise _NoPowerLaw
+    if not own.degree:
+        return own
+    return PowerLaw(own.coefficient * (sign * argument.coefficient) ** own.degree, own.degree * argument.degree)
+
+
+@cache
+def _own_law(op: str, side: int) -> PowerLaw | None:
+    """That of a primitive of x itself."""
+    facts = facts_of(op)
+    if (far := facts.limits[side > 0]) is None or not facts.total:
+        return None
     if not far.limit.endswith("inf"):
-        return _law(template(far.limit), side)  # each total primitive that tends to 0 does so exponentially
-    if facts.explosive:
-        raise _NoPowerLaw
-    return _law(instance(far.formula, node.args[0]), side)
+        return power_law(template(far.limit), side)  # each total primitive that tends to 0 does so exponentially
+    return None if facts.explosive else power_law(template(far.formula), side)
+
+
+@cache
+def _own_magnitude(op: str, side: int) -> Magnitude | None:
+    far = facts_of(op).limits[side > 0]
+    return far and magnitude(template(far.formula), side)
+
+
+def _law_past_cancelling(expr: Expr, side: int) -> PowerLaw | None:
+    """``power_law``, also for the commonest terms that cancel: those of softplus(x) − softplus(x − 1)."""
+    if (law := power_law(expr, side)) is not None or expr.op not in ("add", "mul"):
+        return law
+    polynomial = _polynomial(expr, side)
+    return None if polynomial is None else power_law(collected(polynomial, expand=True), side)
+
+
+@lru_cache(maxsize=4096)
+def _polynomial(node: Expr, side: int) -> Expr | None:
+    """A polynomial from which the formula differs by less than every power of x; None if there is none to see."""
+    if not node.symbols or node.op == "symbol":
+        return node
+    if (law := power_law(node, side)) == _NEGLIGIBLE:
+        return ZERO
+    if parts := singularities.branches(node):
+        switch = power_law(parts.switch, side)
+        sign = constant_sign(switch.coefficient) if switch else 0
+        return _polynomial(parts.on_side(sign), side) if sign else None
+    is_arithmetic = node.op in ("add", "mul") or (singularities.whole_exponent(node) or 0) > 0
+    if law is None and not is_arithmetic:
+        return None
+    args = tuple(found for arg in node.args if (found := _polynomial(arg, side)) is not None)
+    if is_arithmetic:
+        return tree.rebuilt(node, args) if len(args) == len(node.args) else None
+    if law and len(args) == len(node.args) and not any(arg.symbols for arg in args):
+        return None if law.degree else law.coefficient
+    inner = power_law(node.args[0], side)
+    if inner is None or inner.degree <= 0 or primitive(node.op) is None:
+        return None
+    own = _own_polynomial(node.op, constant_sign(inner.coefficient))
+    if own is None or not own.symbols:
+        return own
+    return tree.substitute(own, {"x": args[0]}) if args else None
+
+
+@cache
+def _own_polynomial(op: str, side: int) -> Expr | None:
+    far = facts_of(op).limits[side > 0]
+    if (
+        far is None
+        or (facts_of(op).explosive and far.limit.endswith("inf"))
+        or power_law(template(far.error), side) != _NEGLIGIBLE
+    ):
+        return None
+    return _polynomial(template(far.formula), side)
 
 
 def _near(node: Expr, facts: Primitive, argument: PowerLaw) -> PowerLaw:

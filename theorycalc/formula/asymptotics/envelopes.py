@@ -185,6 +185,8 @@ def _finer(name: str, f: Growth, g: Growth | None = None) -> Growth | None:
         return _power(f, Growth(f.start, Interval(Fraction(1, 2))))
     if name in ("exp", "abs"):
         return f.exp() if name == "exp" else abs(f)
+    if name == "tanh" and f.form and f.form.order and f.span.size < 1:
+        return f.times(Interval(Fraction(3, 4), 1))
     if f.span.finite and name not in ("log", "log1p"):
         return None
     if name in ("log", "log1p"):

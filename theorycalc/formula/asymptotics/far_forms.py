@@ -3,6 +3,7 @@
 In float64, relu(x) − relu(x − 1) is 0 at x = 1e17. Beyond x = 1 it is x − (x − 1), which collects to 1.
 """
 
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from flint import arb
@@ -35,31 +36,48 @@ def half_line(side: int, start: float) -> Interval:
     return span if side > 0 else -span
 
 
-@lru_cache(maxsize=1024)
+def values_beyond(expr: Expr, side: int, start: float) -> Interval:
+    """The values for side·x ≥ start. Intervals alone cannot bound a factor that grows times one that vanishes."""
+    values = values_over(expr, half_line(side, start))
+    return values if values.finite or not values.defined else values.meet(tail(expr, side, arb(start)).span)
+
+
 def far_form(expr: Expr, side: int, start: float) -> Expr:
     """A formula that equals this one wherever side·x ≥ start and this one has a value."""
-    span = half_line(side, start)
+    return _rewritten(expr, side, start)[0]
+
+
+def far_forms(expr: Expr, side: int, starts: Iterable[float]) -> Iterator[tuple[float, Expr]]:
+    """Rising starts with their ``far_form``, up to the first that leaves nothing open for a later one."""
+    for start in starts:
+        form, is_final = _rewritten(expr, side, start)
+        yield start, form
+        if is_final:
+            return
+
+
+@lru_cache(maxsize=1024)
+def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
+    span, open_points = half_line(side, start), []
 
     def sign(u: Expr) -> int:
         """The sign of u throughout, or 0. Multiplied out, terms can cancel, but also lose a sign that they had."""
-        ranges = (values_over(form, span) for form in (u, collected(u, expand=True)))
-        return next((1 if values.above() else -1 for values in ranges if values.nonzero), 0)
-
-    def values_of(u: Expr) -> Interval:
-        """Intervals alone cannot bound a factor that grows times one that vanishes."""
-        values = values_over(u, span)
-        return values if values.finite or not values.defined else values.meet(tail(u, side, arb(start)).span)
+        ranges = (values_over(collected(u, expand=True) if expanded else u, span) for expanded in (False, True))
+        if not (found := next((1 if values.above() else -1 for values in ranges if values.nonzero), 0)):
+            open_points.append(u)
+        return found
 
     def without_kinks(node: Expr) -> Expr:
         if node.symbols and (parts := singularities.branches(node)):
             return parts.on_side(found) if (found := sign(parts.switch)) else node
         if node.symbols and singularities.is_staircase(node):
-            values = values_of(u := node.args[0])
+            values = values_beyond(u := node.args[0], side, start)
             for k in [int(values.low.floor().fmpz()) + k for k in (0, 1)] if abs(values.low) < 2**53 else []:
                 if (values.above(k) or sign(u - k) == 1) and (
                     values.below(k + 1, strictly=True) or sign(u - k - 1) < 0
                 ):
                     return tree.number(k)
+            open_points.append(u)
         return node
 
     def without_cancellation(node: Expr) -> Expr:
@@ -75,12 +93,13 @@ def far_form(expr: Expr, side: int, start: float) -> Expr:
             return node
         slope, offset = line
         if not 2 * abs(constant_value(offset)) < side * constant_value(slope) * start:
+            open_points.append(node)
             return node
         small = tree.ZERO if offset == tree.ZERO else tree.call("log1p", offset / (slope * tree.X))
         return tree.call("log", side * tree.X) + tree.call("log", side * slope) + small
 
     try:
         with working_precision(_BITS):
-            return tree.rewritten(tree.rewritten(expr, without_kinks), without_cancellation)
+            return tree.rewritten(tree.rewritten(expr, without_kinks), without_cancellation), not open_points
     except TheoryCalcError:  # a number grew too long
-        return expr
+        return expr, False

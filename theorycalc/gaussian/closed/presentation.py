@@ -19,6 +19,26 @@ def presentable(expr: Expr | None) -> Any:
     return tidy(to_sympy(expr))
 
 
+class Presented:
+    """A field of a frozen record that is given a tree, and reads as its ``presentable`` form.
+
+    SymPy takes longer to import, and even to tidy a form, than most answers take to compute. So it waits to be asked.
+    """
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, record: object, value: Any) -> None:
+        vars(record)[self._name] = value
+
+    def __get__(self, record: object, owner: type | None = None) -> Any:
+        if record is None:
+            raise AttributeError(self._name)  # so the field has no default
+        if isinstance(value := vars(record)[self._name], Expr):
+            value = vars(record)[self._name] = presentable(value)
+        return value
+
+
 @symbolic_work()
 def tidy(expr: Any) -> Any:
     import sympy

@@ -5,7 +5,10 @@ masses at the cell's Gauss nodes. The smoothed function on a cell is then a fixe
 is evaluated once at each node, rather than once for each t whose window holds that node.
 """
 
+from functools import cache
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.quadrature.fitted import density
@@ -15,21 +18,27 @@ from theorycalc.gaussian.quadrature.panels import ORDER, legendre, panel_rule, t
 WIDTH = 2.0  # of a cell: the density's Chebyshev coefficient of degree 24 is then below 1e-18
 _NEIGHBOURS = 9  # cells on each side: room for the density, even where growth like exp(8y) shifts its peak
 MARGIN = (_NEIGHBOURS + 1) * WIDTH  # how far beyond the stretch the mesh must go
-_BLOCK_PANELS = 2000  # keeps the arrays in the cache
+_BLOCK_PANELS = 500  # keeps the arrays in the cache
 
 
 def smoothed_cells(mesh: Mesh, first: int, last: int) -> tuple[Array, Array]:
     """For each cell from first·WIDTH to last·WIDTH, the values and two derivatives at ``SAMPLE_POINTS``, and errors."""
     masses, noise = _masses(mesh, WIDTH * np.arange(first - _NEIGHBOURS, last + _NEIGHBOURS + 1, dtype=np.float64))
-    gaps, count = legendre()[0][:, None] - SAMPLE_POINTS, last - first
-    values, errors = np.zeros((count, 3 * ORDER)), np.zeros((count, 3))
+    (kernels, sizes), count = _kernels(), last - first
+    values = np.zeros((count, 3 * ORDER))
     with np.errstate(all="ignore"):
-        for k in range(2 * _NEIGHBOURS + 1):
-            z = WIDTH * (k - _NEIGHBOURS + gaps)
-            kernels = density(z) * np.array([np.ones_like(z), z, z * z - 1])
-            values += masses[k : k + count] @ np.hstack(list(kernels))
-            errors += np.outer(noise[k : k + count], np.abs(kernels).mean(axis=(1, 2)))
+        for k, kernel in enumerate(kernels):
+            values += masses[k : k + count] @ kernel
+        errors = sliding_window_view(noise, len(kernels)) @ sizes
     return np.where(np.isnan(values), np.inf, values).reshape(count, 3, ORDER), errors
+
+
+@cache
+def _kernels() -> tuple[Array, Array]:
+    """For each neighbour: from its masses to a cell's values and derivatives, and the mean size of those weights."""
+    z = WIDTH * np.add.outer(np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1), legendre()[0][:, None] - SAMPLE_POINTS)
+    kernels = np.stack([density(z), density(z) * z, density(z) * (z * z - 1)], axis=2)
+    return kernels.reshape(len(z), ORDER, -1), np.abs(kernels).mean(axis=(1, 3))
 
 
 def _masses(mesh: Mesh, cells: Array) -> tuple[Array, Array]:
@@ -45,14 +54,23 @@ def _masses(mesh: Mesh, cells: Array) -> tuple[Array, Array]:
         firsts = np.flatnonzero(np.diff(owner, prepend=-1))
         with np.errstate(all="ignore"):
             values = mesh.function(nodes)
-            previous, current = np.zeros_like(values), weights * values
-            noise[owner[firsts]] += EPS * np.add.reduceat(np.abs(current).sum(axis=1), firsts)
+            masses = weights * values
+            noise[owner[firsts]] += EPS * np.add.reduceat(np.abs(masses).sum(axis=1), firsts)
             # But f sees the rounded node, and a jump a rounded edge. Those errors are independent.
             moves = np.abs(np.diff(values, axis=1)).sum(axis=1) / ORDER**0.5
             moves[1:] += np.abs(values[1:, 0] - values[:-1, -1])
             squares[owner[firsts]] += np.add.reduceat((EPS * nodes[:, 0] * moves) ** 2, firsts)
-            for n in range(ORDER):
-                moments[owner[firsts], n] += np.add.reduceat(current.ravel(), ORDER * firsts)
-                previous, current = current, (2 * n + 1) / (n + 1) * local * current - n / (n + 1) * previous
+            moments[owner[firsts]] += np.add.reduceat(_legendre_moments(local, masses), firsts)
     with np.errstate(all="ignore"):
         return moments @ to_legendre_series(ORDER), noise + np.sqrt(squares)
+
+
+def _legendre_moments(places: Array, masses: Array) -> Array:
+    """Σ masses·Pₙ(places) along each row, for every n."""
+    terms = np.empty((ORDER, *masses.shape))
+    terms[0], terms[1] = masses, masses * places
+    for n in range(1, ORDER - 1):
+        np.multiply(places, terms[n], out=terms[n + 1])
+        terms[n + 1] *= (2 * n + 1) / (n + 1)
+        terms[n + 1] -= n / (n + 1) * terms[n - 1]
+    return np.asarray((terms @ np.ones(ORDER)).T)

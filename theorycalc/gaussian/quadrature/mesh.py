@@ -362,7 +362,7 @@ class _Refinement:
         """A size against which errors are judged: the function's, around the middle of the core."""
         middle, reach = sum(self.core) / 2, 3 * self.unit
         near = x[(right >= middle - reach) & (left <= middle + reach)][:, 2::4]
-        sizes = np.abs(self.f(near))
+        sizes = np.abs(self.f.roughly(near))
         sizes = np.sort(sizes[np.isfinite(sizes)])
         return float(sizes[len(sizes) // 2]) if len(sizes) else 0.0
 

@@ -57,7 +57,7 @@ def scanned_wells(
     kappas, slopes, noise = joined
     falls, rises = turns(kappas, slopes, loss.symmetric)
     unseen = np.where((slopes == 0) & (np.abs(kappas) > tol.NEAR_ZERO), noise, 0.0)
-    variation = math.hypot(loss.moments.mu1, loss.moments.mu2, loss.h.floor) ** 2
+    variation = math.hypot(loss.moments.mu1, loss.moments.mu2, min(loss.h.floor, tol.HUGE)) ** 2
     variation += float(tails.variances.max()) if tails.kind == "oscillates" else 0.0
     if len(falls) > 1 or ceiling < math.inf or unseen.max() > tol.MOST_UNSEEN * variation:
         changes, noise = joined_changes(scans)

@@ -149,9 +149,9 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor |
     assert loss.h.frequencies
     passed, hopeless = tol.FIRST_FREQUENCY / min(loss.h.frequencies), _hopeless_kappa(loss, tails.sizes)
     high = min(passed, hopeless / tol.HOPELESS_NORM**2, tol.FIRST_GROWING_KAPPA)
-    low, lowest, room = min(low, tol.LEAST_RANGE * high), math.inf, tol.MOST_GROWING_POINTS
+    scans, low, lowest = _below_waves(loss, min(low, tol.LEAST_RANGE * high), high, None)
+    room = tol.MOST_GROWING_POINTS
     averaged, passed = cache(lambda: averaged_loss(loss, 0.0)), max(passed, _past_bumps(loss))
-    scans: list[WaveScan] = []
     while True:
         scans.append(scan := WaveScan(loss, low, high, reach := growing_reach(loss, high), room))
         changes, noise = scan.changes
@@ -160,7 +160,7 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor |
         if (
             high * tol.NORM_MARGIN >= hopeless * enough / _hopeless_norm(loss)
             and scan.last_norm > enough
-            and sampled_norms(loss.h, high, high * reach).least_from(high) > enough
+            and (loss.h.source is None or sampled_norms(loss.h, high, high * reach).least_from(high) > enough)
         ):
             return scans
         rival = math.inf
@@ -169,12 +169,24 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor |
             if (rival := mean.last_below(lowest + gain)) <= high:
                 return scans
             place, least = mean.best
-            beyond_room = len(scans) > 1 and scan.points * place / high > tol.HOPELESS_GRIDS * room
+            beyond_room = high < 4 * scan.kappas[0] and scan.points * place / high > tol.HOPELESS_GRIDS * room
             if beyond_room and high < place < hopeless and least + abs(gain) < lowest:
                 _refuse_far_well(loss, place, successor)
         if successor and successor.takes(high):
             return scans
         low, high = high, min(_next_end(loss, high, successor), max(rival, tol.LEAST_STRIDE * high))
+
+
+def _below_waves(loss: Loss, low: float, high: float, reach: float | None) -> tuple[list[WaveScan], float, float]:
+    """The many decades of κ in which x spans under a wave need no fine step, so they get a scan of their own.
+
+    Gives that scan, if the first up to ``high`` would be long, with the κ at which it ends and its lowest change.
+    """
+    end = tol.BELOW_WAVES / max(loss.h.frequencies or [1.0])
+    if not low / tol.LEAST_RANGE < end < high / tol.LEAST_FINE_RANGE:
+        return [], low, math.inf
+    scan = WaveScan(loss, low, end, reach or growing_reach(loss, end), tol.MAX_GRID)
+    return [scan], end, float(np.add(*scan.changes).min())
 
 
 def outgrown_norm(loss: Loss, lowest: float) -> float:
@@ -282,8 +294,8 @@ def until_quiet(
     # The scans must also pass whatever the student has beside its waves, which is about as slow as this.
     is_periodic = loss.h.f.expr is not None and is_sum_of_periodic(loss.h.f.expr)
     slowest = min(*loss.h.frequencies, math.inf if is_periodic else tol.SLOW_FEATURE)
-    scans: list[WaveScan] = []
-    lowest, high = math.inf, tol.FIRST_FREQUENCY / max(loss.h.frequencies)
+    high = tol.FIRST_FREQUENCY / max(loss.h.frequencies)
+    scans, low, lowest = _below_waves(loss, low, high, loss.rule.reach)
     while True:
         scans.append(WaveScan(loss, low, high, loss.rule.reach, room - sum(scan.points for scan in scans)))
         changes, noise = scans[-1].changes

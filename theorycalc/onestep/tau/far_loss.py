@@ -21,12 +21,12 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.panels import panel_rule
 from theorycalc.gaussian.smoothing.base import WAVE_PHASE
-from theorycalc.gaussian.smoothing.far_waves import FarSide, FarJets, far_side
+from theorycalc.gaussian.smoothing.far_waves import FarJets, FarSide, far_side
 from theorycalc.gaussian.smoothing.long_doubles import LongSmoothing
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint, loss_sums
 from theorycalc.onestep.tau.norms import Norms
-from theorycalc.onestep.tau.ripples import TeacherJumps, Ripples, phase_errors
+from theorycalc.onestep.tau.ripples import Ripples, TeacherJumps, phase_errors
 
 _SIDES = np.array([-1.0, 1.0])
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from theorycalc.core.figures import Plottable, Target, on_axes
 from theorycalc.core.results import Result, Row
 from theorycalc.gaussian.activation import Activation
+from theorycalc.gaussian.closed.presentation import Presented
 from theorycalc.onestep.tau import plots
 from theorycalc.onestep.tau.curves import default_kappas, loss_curve
 
@@ -48,8 +49,8 @@ class TauStar(Result, Plottable):
     minimizers: tuple[float, ...]
     kappa_near: float | None
     tolerance: float
-    tau_exact: Any
-    kappa_exact: Any
+    tau_exact: Any = Presented()  # noqa: RUF009 (a descriptor, not a default)
+    kappa_exact: Any = Presented()  # noqa: RUF009 (a descriptor, not a default)
     kernel_bound: float
     beats_kernel: bool
     tau_digits: str | None = None

@@ -13,7 +13,6 @@ from theorycalc.formula import assignments
 from theorycalc.formula.assignments import At
 from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_pair
-from theorycalc.gaussian.closed.presentation import presentable
 from theorycalc.onestep.tau import hypotheses, search, tolerances as tol
 from theorycalc.onestep.tau.exact import Exact, exact_forms
 from theorycalc.onestep.tau.general_forms import GeneralForms
@@ -164,8 +163,8 @@ def concluded(loss: Loss, settings: Settings, start: search.Bracketed | None = N
         scale=minimum.best.scale,
         scale_near=near.scale if near is not None and rescale else None,
         tolerance=tolerance,
-        tau_exact=presentable(exact.tau),
-        kappa_exact=presentable(exact.kappa),
+        tau_exact=exact.tau,
+        kappa_exact=exact.kappa,
         kernel_bound=kernel_bound,
         failed_hypotheses=hypotheses.failed_hypotheses(loss),
         notes=notes,

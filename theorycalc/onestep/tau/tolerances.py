@@ -122,6 +122,8 @@ FINE_RANGE = 1e3  # a feature at distance t has crossed that bulk by κ = 1000·
 # Step 2: a student that oscillates
 
 FIRST_FREQUENCY = 12  # κ × frequency up to which every scan goes: a smooth teacher's transform has vanished by then
+BELOW_WAVES = 0.75  # κ × frequency up to which the step that the normal density needs serves the waves too
+LEAST_FINE_RANGE = 8  # a first scan that goes less far beyond that is cheaper than two
 SLOW_FEATURE = 1.0  # the frequency that stands for a smoothed step or bump
 PAST_BUMPS = 2  # κ over the distance of a bump, from which it lies within the bulk of x and only fades
 FREQUENCY_ROUNDING = 1e-9  # so that rounding in κ × frequency costs no further scan
