@@ -351,3 +351,8 @@ def test_a_tie_that_needs_balls_for_a_staircase_of_a_wave_stands_with_a_note():
 def test_a_hard_generated_pair_meets_the_oracle(index):
     student, teacher = generator.pair(2027, index)
     assert oracle.verdict(student, teacher, tc.tau_star(student.text, teacher.text)) is None
+
+
+def test_the_floor_of_a_formula_is_not_taken_from_its_rounding():
+    disguised = tc.tau_star("tanh", "cosh(x)^2-sinh(x)^2+1e-40*abs(x)-sin(x)^2-cos(x)^2")
+    assert disguised.kernel_bound == pytest.approx(1e-80 * (1 - 2 / np.pi), rel=1e-12, abs=0)

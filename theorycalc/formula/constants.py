@@ -46,7 +46,8 @@ def constant_value(expr: Expr) -> float:
     if expr.op != "number":
         return _nearest_float(expr)
     try:
-        return float(expr.value)
+        above, below = expr.value.as_integer_ratio()
+        return above / below
     except OverflowError:
         return math.inf if expr.value > 0 else -math.inf
 

@@ -85,7 +85,7 @@ class Grammar:
 
     def take(self, *signs: str) -> str | None:
         """Consume the next token and return it, if it is one of the signs."""
-        if self.token.kind != "sign" or self.token.text not in signs:
+        if (token := self._tokens[self._index]).kind != "sign" or token.text not in signs:
             return None
         return self._advance().text
 

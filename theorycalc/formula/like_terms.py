@@ -17,6 +17,7 @@ from theorycalc.formula.tree import Expr
 Monomial = tuple[tuple[Expr, Fraction], ...]
 Sum = dict[Monomial, Fraction]
 _MOST_TERMS = 250
+_ONE = Fraction(1)
 
 
 @lru_cache(maxsize=1024)
@@ -49,7 +50,9 @@ def _multiplied_out(terms: Sum) -> Sum:
 
 
 def _formula(terms: Sum) -> Expr:
-    return tree.add(*(tree.mul(c, *(base**n for base, n in monomial)) for monomial, c in terms.items()))
+    return tree.add(
+        *(tree.mul(c, *(base if n is _ONE else base**n for base, n in monomial)) for monomial, c in terms.items())
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -77,15 +80,17 @@ def _terms(expr: Expr) -> Sum:
     total: Sum = defaultdict(Fraction)
     for term in expr.args if expr.op == "add" else (expr,):
         factors = term.args if term.op == "mul" else (term,)
-        c, rest = (factors[0].value, factors[1:]) if factors[0].op == "number" else (Fraction(1), factors)
+        c, rest = (factors[0].value, factors[1:]) if factors[0].op == "number" else (_ONE, factors)
         if len(rest) == 1 and rest[0].op == "add":
             for monomial, d in _terms(rest[0]).items():
                 total[monomial] += c * d
         else:
-            powers = [pair for factor in rest for pair in _powers(factor, Fraction(1))]
+            powers = [pair for factor in rest for pair in _powers(factor, _ONE)]
             whole = [(base, n) for base, n in powers if base.op == "number" and base.value and n in range(-20, 21)]
-            c *= math.prod(base.value ** int(n) for base, n in whole)
-            total[_product(tuple(pair for pair in powers if pair not in whole))] += c
+            if whole:
+                c *= math.prod(base.value ** int(n) for base, n in whole)
+                powers = [pair for pair in powers if pair not in whole]
+            total[_product(tuple(powers))] += c
     return {monomial: c for monomial, c in total.items() if c}
 
 
@@ -100,10 +105,12 @@ def _powers(node: Expr, power: Fraction) -> list[tuple[Expr, Fraction]]:
 
 
 def _product(*monomials: Monomial) -> Monomial:
-    powers: dict[Expr, Fraction] = defaultdict(Fraction)
+    powers: dict[Expr, Fraction] = {}
     for monomial in monomials:
         for base, n in monomial:
-            powers[base] += n
+            powers[base] = powers[base] + n if base in powers else n
+    if len(powers) == 1:
+        return tuple(pair for pair in powers.items() if pair[1])
     return tuple(sorted(((base, n) for base, n in powers.items() if n), key=lambda pair: _name(pair[0])))
 
 

@@ -75,15 +75,22 @@ class StableValues:
     def __call__(self, x: Array) -> Array:
         return self.trace(x)[0]
 
-    def trace(self, x: Array) -> tuple[Array, list[Array]]:
-        """The values, and the plain float64 values of the watched subexpressions."""
+    def trace(self, x: Array, *, typical: NDArray[np.bool_] | None = None) -> tuple[Array, list[Array]]:
+        """The values, and the plain float64 values of the watched subexpressions.
+
+        If there is no floor yet, it becomes the median size on the ``typical`` rows.
+        """
+        typical = None if self.floor else typical
         if self._program is None:
-            return self.f(x), []
+            self._take_floor(value := self.f(x), typical)
+            return value, []
         with np.errstate(all="ignore"):
             value, traced = self._program.trace(x)
             watched, gaps, signs = traced[: self._gaps.start], traced[self._gaps], traced[self._gaps.stop :]
             if np.shape(value) != x.shape:
-                return np.full(x.shape, value), watched
+                self._take_floor(value := np.full(x.shape, value), typical)
+                return value, watched
+            self._take_floor(value, typical)
             doubtful = ~np.isfinite(value)
             if gaps:
                 # Very far out a quotient, too, is rounded onto its limit.
@@ -96,17 +103,21 @@ class StableValues:
                 doubtful[near] |= self._is_shaky(x[near], value[near])
             elif self._nudged is not None:
                 doubtful |= self._is_shaky(x, value)
-        if doubtful.any():
+        if np.count_nonzero(doubtful):
+            if typical is not None and doubtful[typical, 2::4].any():  # the floor may be nothing but rounding
+                self.floor, value = 0.0, value.copy()
+                value[typical, 2::4] = self(x[typical, 2::4])
+                self._take_floor(value, typical)
+                return self.trace(x)
             value = value.copy()
             value[doubtful] = self._repaired(x[doubtful], value[doubtful])
         return value, watched
 
-    def roughly(self, x: Array) -> Array:
-        """The values, without the cost of any repair."""
-        if self._program is None or self._cancels_far_out:
-            return self(x)
-        with np.errstate(all="ignore"):
-            return np.broadcast_to(self._program(x), x.shape)
+    def _take_floor(self, values: Array, typical: NDArray[np.bool_] | None) -> None:
+        if typical is not None:
+            sizes = np.abs(values[typical, 2::4])
+            sizes = np.sort(sizes[sizes < np.inf])
+            self.floor = float(sizes[len(sizes) // 2]) if len(sizes) else 0.0
 
     def _is_shaky(self, x: Array, value: Array) -> NDArray[np.bool_]:
         assert self._nudged is not None

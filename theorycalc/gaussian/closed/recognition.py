@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cmp_to_key, reduce
+from functools import cache, cmp_to_key, reduce
 from itertools import pairwise
 
 from theorycalc.core.errors import InputError, TheoryCalcError
 from theorycalc.formula import singularities, tree
+from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.closed import terms
 from theorycalc.gaussian.closed.terms import HALF, ONE, PLAIN, ZERO, Coefficient, Form, Gate, NoClosedForm, Shape, Wave
@@ -16,7 +17,7 @@ _ARGUMENTS = (tree.symbol("u"), tree.symbol("v"))
 
 def recognise(expr: Expr | None) -> Form | None:
     """The expression as a member of the family, or None."""
-    if expr is None:
+    if expr is None or any("x" in node.symbols and _is_foreign(node) for node in tree.nodes(expr)):
         return None
     forms: dict[Expr, Form] = {}
 
@@ -29,6 +30,21 @@ def recognise(expr: Expr | None) -> Form | None:
         return visit(expr)
     except (NoClosedForm, TheoryCalcError):  # the latter for a coefficient with too many digits, or no known sign
         return None
+
+
+def _is_foreign(node: Expr) -> bool:
+    """Whether the node is a function of a line that the family lacks, which saves the work on all the rest."""
+    line = affine_parts(node.args[0]) if len(node.args) == 1 and not singularities.has_kinks(node.op) else None
+    return line is not None and line[0].op == "number" and line[0] != tree.ZERO and not _is_member(node.op)
+
+
+@cache
+def _is_member(op: str) -> bool:
+    try:
+        _analytic(op, terms.polynomial(ZERO, ONE))
+    except NoClosedForm:
+        return False
+    return True
 
 
 def smoothed_form(expr: Expr | None, variance: Coefficient = ONE) -> Form | None:

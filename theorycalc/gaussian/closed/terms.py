@@ -60,11 +60,14 @@ def coefficient(value: Coefficient) -> Coefficient:
 
 
 def times(a: Coefficient, b: Coefficient) -> Coefficient:
-    return ZERO if a == 0 or b == 0 else coefficient(a * b)
+    # Most coefficients are these very objects, and arithmetic on fractions is slow.
+    if a is ZERO or b is ZERO or a == 0 or b == 0:
+        return ZERO
+    return coefficient(b if a is ONE else a if b is ONE else a * b)
 
 
 def plus(a: Coefficient, b: Coefficient) -> Coefficient:
-    return coefficient(a + b)
+    return coefficient(b if a is ZERO else a if b is ZERO else a + b)
 
 
 def over(a: Coefficient, b: Coefficient) -> Coefficient:
@@ -73,8 +76,8 @@ def over(a: Coefficient, b: Coefficient) -> Coefficient:
 
 def size(value: Coefficient) -> float:
     """The value as a float."""
-    if isinstance(value, Fraction) and value.numerator.bit_length() < 1000:
-        return value.numerator / value.denominator
+    if type(value) is Fraction and (ratio := value.as_integer_ratio())[0].bit_length() < 1000:
+        return ratio[0] / ratio[1]
     if isinstance(value, Expr) and value.symbols:
         raise NoClosedForm
     return constant_value(tree.number(value))

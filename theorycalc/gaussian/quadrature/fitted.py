@@ -16,7 +16,7 @@ from theorycalc.formula.singularities import is_explosive, is_partial
 from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.mesh import Mesh, resolve
-from theorycalc.gaussian.quadrature.panels import ORDER, legendre, panel_rule
+from theorycalc.gaussian.quadrature.panels import ORDER, distinct, legendre, panel_rule
 from theorycalc.gaussian.stable_values import StableValues
 
 REACH = 38.0  # standard deviations: the density underflows beyond
@@ -43,7 +43,7 @@ def normal_edges(reach: float, *more: Array, step: float | None = None) -> Array
     """Edges on [−reach, reach] that resolve the standard normal density, joined with further ones."""
     grid = _NORMAL_EDGES if step is None else np.arange(0, reach, step)
     edges = np.concatenate([grid, -grid, [-reach, reach], *more])
-    return np.unique(edges[np.abs(edges) <= reach])
+    return distinct(edges[np.abs(edges) <= reach])
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,8 @@ def fit(f: Activation, *, mean: float | Fraction = 0.0, std: float | Fraction = 
 def _slivers(mesh: Mesh, mean: float, std: float, power: int, reach: float) -> float:
     """A bound on what a rule misses on the panels that are not resolved, beside singularities and at jumps."""
     low, high = (mesh.edges[:-1] - mean) / std, (mesh.edges[1:] - mean) / std
+    if not len(mesh.kinks) and mesh.resolved.all() and (high - low).min() >= 1e-9:
+        return 0.0
     nearest, narrow = np.maximum(np.maximum(low, -high), 0), high - low < 1e-9
     samples, errors, heights = mesh.samples, mesh.errors, mesh.heights
     with np.errstate(all="ignore"):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -43,22 +44,27 @@ class Landmarks:
         sizes = [tree.add(*(tree.call("abs", term) for term in _terms(guard.expr))) for guard in self.guards]
         return [*(expr for expr, _, _ in self.arguments), *(guard.expr for guard in self.guards), *sizes]
 
-    def suspects(self, watched: list[Array]) -> np.ndarray:
+    def suspects(self, watched: list[Array]) -> np.ndarray | None:
         """For panels of samples in rows: whether an argument sweeps through its active range too fast to be seen."""
-        hidden = np.zeros(1, dtype=bool)
-        for (_, low, high), values in zip(self.arguments, watched, strict=False):
-            top, bottom = values.max(axis=1), values.min(axis=1)
+        hidden = None
+        for (argument, low, high), values in zip(self.arguments, watched, strict=False):
+            is_line = affine_parts(argument) is not None
+            first, last = values[:, 0], values[:, -1]
+            top, bottom = (
+                (np.maximum(first, last), np.minimum(first, last)) if is_line else (values.max(1), values.min(1))
+            )
             swings = top - bottom > MAX_SWING
-            if swings.any():
+            if not np.count_nonzero(swings):
+                continue
+            if low < -100 and math.isfinite(low):  # an exponential matters within e⁻⁴⁵ of its largest value
+                low = max(low, min(0.0, float(np.fmax.reduce(top, initial=-np.inf))) - 45)
+            if not is_line:
                 # Between samples a peak can rise about as far as the samples beside it differ.
-                pad = np.abs(np.diff(values, axis=1)).max(axis=1)
-                turns = (
-                    top > np.maximum(values[:, 0], values[:, -1]),
-                    bottom < np.minimum(values[:, 0], values[:, -1]),
-                )
-                if low < -100 and math.isfinite(low):  # an exponential matters within e⁻⁴⁵ of its largest value
-                    low = max(low, min(0.0, float(np.nan_to_num(top, nan=-np.inf).max())) - 45)
-                hidden = hidden | (swings & (top + pad * turns[0] >= low) & (bottom - pad * turns[1] <= high))
+                pad = np.abs(values[:, 1:] - values[:, :-1]).max(axis=1)
+                top = top + pad * (top > np.maximum(first, last))
+                bottom = bottom - pad * (bottom < np.minimum(first, last))
+            swings &= (top >= low) & (bottom <= high)
+            hidden = swings if hidden is None else hidden | swings
         return hidden
 
     def signs(self, watched: list[Array]) -> list[Array]:
@@ -114,6 +120,7 @@ def _terms(expr: Expr) -> tuple[Expr, ...]:
     return expr.args if expr.op == "add" else (expr,)
 
 
+@lru_cache(maxsize=1024)
 def _line(expr: Expr) -> tuple[float, float] | None:
     """(root, 1/|slope|) of an affine expression."""
     parts = affine_parts(expr)

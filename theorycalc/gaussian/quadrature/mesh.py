@@ -14,7 +14,7 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.landmarks import Landmarks, crossings, grazes, landmarks, least_steps
-from theorycalc.gaussian.quadrature.panels import ORDER
+from theorycalc.gaussian.quadrature.panels import ORDER, distinct
 from theorycalc.gaussian.stable_values import StableValues
 
 MAX_PANELS = 300_000
@@ -144,7 +144,7 @@ def misfits(samples: Array) -> Array:
 
 def _sum_series(series: Array, panel: np.ndarray, basis: Array, result: Array) -> None:
     """Where points follow each other in one panel, they share a matrix product."""
-    starts = np.flatnonzero(panel[1:] != panel[:-1]) + 1
+    starts = (panel[1:] != panel[:-1]).nonzero()[0] + 1
     if len(starts) * _LONG_RUN > len(panel) * len(series):
         result[:] = np.einsum("dpk,kp->dp", series.take(panel, axis=1), basis)
         return
@@ -249,7 +249,7 @@ class _Rows(StableValues):
     def __init__(self, trace: Callable[[Array], tuple[Array, list[Array]]], floors: Array) -> None:
         self._trace, self.floors, self.floor = trace, floors, 1.0
 
-    def trace(self, x: Array) -> tuple[Array, list[Array]]:
+    def trace(self, x: Array, *, typical: np.ndarray | None = None) -> tuple[Array, list[Array]]:
         values, watched = self._trace(x[: len(x) // len(self.floors)])
         return (values / self.floors[:, None, None]).reshape(x.shape), [rows.reshape(x.shape) for rows in watched]
 
@@ -269,9 +269,9 @@ class _Refinement:
         self.unit = min((core[1] - core[0]) / 20, 1.0)
 
     def run(self, low: float, high: float) -> Mesh:
-        octaves = _OCTAVES[: np.searchsorted(_OCTAVES, max(-low, high))]
+        octaves = _OCTAVES[: _OCTAVES.searchsorted(max(-low, high))]
         edges = np.concatenate([[low, high, 0.0, *self.core], octaves, -octaves, self.kinks[0], self.marks.seeds])
-        edges = np.unique(edges[(edges >= low) & (edges <= high)])
+        edges = distinct(edges[(edges >= low) & (edges <= high)])
         left, right = edges[:-1], edges[1:]
         kept: list[tuple[Array, ...]] = []
         count, outskirts = self.spent, 0
@@ -284,25 +284,28 @@ class _Refinement:
                     break
                 outside = (right <= self.core[0]) | (left >= self.core[1])
                 # The outskirts nearest the core are refined first, until their share is spent.
-                nearest = np.flatnonzero(outside & ~resolved)
-                nearest = nearest[np.argsort(np.abs(left[nearest] - sum(self.core) / 2))]
-                spent = outskirts + np.cumsum(pieces[nearest])
-                pieces[nearest[spent > _OUTSKIRT_PANELS]] = 1
-                outskirts = int(spent[-1]) if len(spent) else outskirts
-                done = pieces == 1
-                errors = np.where(resolved, errors, np.abs(samples).max(axis=1))
+                nearest = (outside & ~resolved).nonzero()[0]
+                before, outskirts = outskirts, outskirts + int(pieces[nearest].sum())
+                if outskirts > _OUTSKIRT_PANELS:
+                    nearest = nearest[np.argsort(np.abs(left[nearest] - sum(self.core) / 2))]
+                    pieces[nearest[before + np.cumsum(pieces[nearest]) > _OUTSKIRT_PANELS]] = 1
+                    errors = np.where(resolved, errors, np.abs(samples).max(axis=1))
+                done, split = (pieces == 1).nonzero()[0], (pieces > 1).nonzero()[0]
                 kept.append((left[done], samples[done], errors[done], resolved[done]))
-                count += int(done.sum())
-                if count + pieces[~done].sum() > self.most_panels:
+                count += len(done)
+                if count + pieces[split].sum() > self.most_panels:
                     raise AccuracyError(
                         f"{self.name} needs over {self.most_panels:,} panels near x = {left[np.argmax(pieces)]:.4g}, "
                         "the limit: it oscillates too fast there, or its values are noisy (as in float32)."
                     )
-                left, right = self._split(left[~done], right[~done], pieces[~done], roots)
-        starts, samples, errors, flags = (np.concatenate(column) for column in zip(*kept, strict=True))
-        order = np.argsort(starts)
-        edges = np.append(starts[order], high)
-        mesh = Mesh(edges, samples[order], errors[order], flags[order], edges[:0], edges[:0], self.f)
+                left, right = self._split(left[split], right[split], pieces[split], roots)
+        starts, samples, errors, flags = kept[0]
+        if kept[1:]:
+            columns = [np.concatenate(column) for column in zip(*kept, strict=True)]
+            order = columns[0].argsort()
+            starts, samples, errors, flags = (column[order] for column in columns)
+        edges = np.concatenate([starts, [high]])
+        mesh = Mesh(edges, samples, errors, flags, edges[:0], edges[:0], self.f)
         if not self.searches and not len(self.kinks[0]):
             return mesh
         known = np.unique(np.concatenate(self.kinks))
@@ -319,26 +322,25 @@ class _Refinement:
             # On a kink itself the value belongs to neither side.
             x[:, 0] += np.minimum(np.maximum(4 * EPS * np.abs(left), 1e-17 * width), width / 512)
             x[:, -1] -= np.minimum(np.maximum(4 * EPS * np.abs(right), 1e-17 * width), width / 512)
-        if first and not self.f.floor:
-            self.f.floor = self._typical(x, left, right)
-        samples, watched = self.f.trace(x)
+        samples, watched = self.f.trace(x, typical=self._near_middle(left, right) if first else None)
         heights = np.abs(samples).max(axis=1)
         errors = misfits(samples)
         size = np.maximum(heights, self.f.floor)
         excess = errors / (self.tolerance * size + 1e-305)
         pieces = np.ones(len(left), dtype=int)
-        if (failing := np.flatnonzero(excess > 1)).size:
+        if (failing := (excess > 1).nonzero()[0]).size:
             # The rounding of x alone puts noise into a steep function; the median keeps a jump from counting as steep.
-            steps = np.sort(np.abs(np.diff(samples[failing], axis=1)), axis=1)[:, ORDER // 2]
-            noise = 4 * EPS * extent[failing] * steps * ORDER / width[failing]
-            mass = errors[failing] * width[failing] * size[failing]
-            matters = (errors[failing] > noise) & ~(mass < 1e-19 * self.unit * self.f.floor**2)
+            rows, error, span = samples[failing], errors[failing], width[failing]
+            steps = np.sort(np.abs(rows[:, 1:] - rows[:, :-1]))[:, ORDER // 2]
+            noise = 4 * EPS * ORDER * extent[failing] * steps / span
+            matters = (error > noise) & ~(error * span * size[failing] < 1e-19 * self.unit * self.f.floor**2)
             pieces[failing[matters]] = np.where(excess[failing[matters]] > 1e5, 4, 2)
         if not np.isfinite(heights).all():
             self._refuse_nan(x, samples)
             partly = np.isfinite(samples).any(axis=1) & ~np.isfinite(heights)
             pieces[partly & (width > 1e-2 * extent)] = 4
-        pieces = np.where(self.marks.suspects(watched), np.maximum(pieces, 4), pieces)
+        if (suspects := self.marks.suspects(watched)) is not None:
+            pieces[suspects] = 4
         roots = [np.empty(0)]
         for guard, values in zip(self.marks.guards, self.marks.signs(watched), strict=True):
             if guard.kind == "domain" and (values < 0).any():
@@ -352,19 +354,16 @@ class _Refinement:
             found = np.concatenate([found, left[touching[:, 0]], right[touching[:, 1]]])  # zeros on the edges
             self.kinks.append(found)
             self.poles.append(found if self.marks.may_blow_up else found[:0])
-        exhausted = width <= np.maximum(256 * EPS * extent, self.finest)
-        if self.is_plain and (pieces > 1).any():
-            exhausted |= self.is_plain(left, right)
-        pieces[exhausted] = 1
+        if pieces.max() > 1:
+            pieces[width <= np.maximum(256 * EPS * extent, self.finest)] = 1
+            if self.is_plain:
+                pieces[self.is_plain(left, right)] = 1
         return samples, errors, pieces, np.concatenate(roots)
 
-    def _typical(self, x: Array, left: Array, right: Array) -> float:
-        """A size against which errors are judged: the function's, around the middle of the core."""
+    def _near_middle(self, left: Array, right: Array) -> np.ndarray:
+        """The panels around the middle of the core, by whose values errors are judged."""
         middle, reach = sum(self.core) / 2, 3 * self.unit
-        near = x[(right >= middle - reach) & (left <= middle + reach)][:, 2::4]
-        sizes = np.abs(self.f.roughly(near))
-        sizes = np.sort(sizes[np.isfinite(sizes)])
-        return float(sizes[len(sizes) // 2]) if len(sizes) else 0.0
+        return np.asarray((right >= middle - reach) & (left <= middle + reach))
 
     def _refuse_nan(self, x: Array, samples: Array) -> None:
         undefined = np.isnan(samples) & (x >= self.core[0]) & (x <= self.core[1])
@@ -382,8 +381,8 @@ class _Refinement:
             beside = np.isin(end, poles) & (pieces > 2)
             steps = np.outer(width[beside], _GRADED)
             cuts.append((end[beside, None] + direction * steps)[steps > 128 * EPS * np.abs(end[beside, None])])
-        edges = np.unique(np.concatenate(cuts))
-        parent = np.maximum(np.searchsorted(left, edges[:-1], side="right") - 1, 0)
+        edges = distinct(np.concatenate(cuts))
+        parent = np.maximum(left.searchsorted(edges[:-1], side="right") - 1, 0)
         inside = (edges[:-1] >= left[parent]) & (edges[:-1] < right[parent])
         return edges[:-1][inside], edges[1:][inside]
 

@@ -48,6 +48,12 @@ def long_legendre() -> tuple[NDArray[np.floating], NDArray[np.floating]]:
     return (1 + nodes) / 2, weights
 
 
+def distinct(edges: Array) -> Array:
+    """``np.unique``, which takes three times as long on a short array."""
+    edges = np.sort(edges)
+    return edges[np.concatenate([[True], edges[1:] != edges[:-1]])] if len(edges) else edges
+
+
 def panel_rule(edges: Array, order: int = ORDER) -> tuple[Array, Array]:
     """Flat nodes and weights for the plain integral over the panels between the edges."""
     nodes, weights = legendre(order)

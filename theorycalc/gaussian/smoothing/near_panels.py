@@ -17,7 +17,7 @@ from theorycalc.core.caching import cached_property
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.quadrature.convolution import convolve
 from theorycalc.gaussian.quadrature.mesh import SAMPLE_POINTS, Mesh
-from theorycalc.gaussian.quadrature.panels import ORDER, legendre, long_legendre
+from theorycalc.gaussian.quadrature.panels import ORDER, distinct, legendre, long_legendre
 
 WIDTH = 1.5  # of a cell, as of a mesh's first panels. Its polynomial misses the density by 1e-22·exp(−z²/4)
 NEIGHBOURS = 9  # cells on each side of a panel: beyond them the density is below 1e-20·exp(−z²/4)
@@ -66,7 +66,7 @@ class NearPanels:
 
 def cell_values(function: Callable[[Array], Array], edges: Array) -> Array:
     """The projection at each cell's nodes of a function, or of several, that is resolved between the edges."""
-    edges = np.union1d(_EDGES, edges[np.abs(edges) < _EDGES[-1]])
+    edges = distinct(np.concatenate([_EDGES, edges[np.abs(edges) < _EDGES[-1]]]))
     values = function(edges[:-1, None] + np.diff(edges)[:, None] * legendre()[0])
     with np.errstate(all="ignore"):
         return projected(values, edges, _EDGES, legendre())

@@ -34,6 +34,7 @@ _PEAK = 0.4  # of the normal density
 _TABLE_SURPLUS = 4  # from the deviations of x that a scan needs to all that a value of the loss looks at
 _ROUGH_STEPS, _ROUGH_REACH = (1 / 8, 1 / 8.9), 9.0  # of rules that are exact for smooth waves of frequency up to 40
 _ROUGH_MARGIN = 3  # of the squared gap between them
+_USUAL_TABLE = 1.5 * 2.0**39  # the last edge within the mesh of f, which spans the scans of an ordinary pair
 _UNKNOWN_FREQUENCY = 0.25  # taken as the slowest, if neither a formula nor a spectrum shows one
 
 
@@ -195,7 +196,7 @@ class TabulatedSmoothing(Smoothing):
         """The table on panels that widen where little happens."""
         if self.source.resolved.all() and np.isfinite(self.source.heights).all():
             # Far panels cost next to nothing, and a second table would cost as much as this one.
-            limit = max(_TABLE_SURPLUS * limit, 1e10)
+            limit = _TABLE_SURPLUS * limit if limit > _USUAL_TABLE else _USUAL_TABLE
         span = limit * (1 + 1e-9) + REACH
         source = self._covering(-span, span)
         # The table starts from a thinned copy of σ's edges, so that it sees σ's far features.

@@ -23,9 +23,10 @@ def correlate(signal: Array, weights: Array, direct: float, *, bound: bool = Fal
 
     Up to ``direct`` products, and for rows of signals, the sums are taken as they stand.
     """
-    if signal.ndim > 1 and bound:
+    products = (signal.shape[-1] - len(weights) + 1) * len(weights)
+    if bound and (signal.ndim > 1 or _LEAST_PRODUCTS < products <= direct):
         return _coarse_bound(signal, weights)
-    if signal.ndim > 1 or (len(signal) - len(weights) + 1) * len(weights) <= direct:
+    if signal.ndim > 1 or products <= direct:
         return _by_blocks(signal, weights)
     from scipy.fft import irfft, next_fast_len, rfft
 

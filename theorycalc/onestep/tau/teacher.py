@@ -67,9 +67,27 @@ def varying_parity(f: Activation) -> int:
     expr = f.split()[1].expr
     if expr is None:
         return 0
-    lone = expr.args[1] if expr.op == "mul" and len(expr.args) == 2 and expr.args[0].value else expr
-    has_terms = lone.op in ("add", "mul")  # which may cancel
-    return (parity(collected(expr)) if has_terms else 0) or parity(expr)
+    return parity(expr) or (parity(collected(expr)) if _may_collect(expr) else 0)
+
+
+def _may_collect(expr: Expr) -> bool:
+    """Whether two of the formula's terms, or two factors of one, may be alike."""
+
+    def bases(node: Expr) -> list[list[Expr]]:
+        factors = [factor for factor in (node.args if node.op == "mul" else (node,)) if factor.op != "number"]
+        if len(factors) == 1 and factors[0].op == "add":
+            return [found for term in factors[0].args for found in bases(term)]
+        return [factors]
+
+    terms = bases(expr)
+    has_powers = any(factor.op == "pow" for factors in terms for factor in factors)
+    has_zero = tree.ZERO in tree.nodes(expr)
+    return (
+        has_powers
+        or has_zero
+        or len(set(map(frozenset, terms))) < len(terms)
+        or any(len(set(f)) < len(f) for f in terms)
+    )
 
 
 def _undisguised(f: Activation) -> Activation:
