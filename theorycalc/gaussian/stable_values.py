@@ -63,6 +63,7 @@ class StableValues:
         self._far: dict[Expr, StableValues] = {}
         self._is_far_form, self._cancels_far_out = is_far_form, False
         self._program = self._nudged = None
+        self._was_shaky, self._sound_within = False, 0.0
         if f.expr is not None:
             jumps = [node for node in tree.nodes(f.expr) if has_jumps(node.op) and not affine_parts(node.args[0])]
             gaps = [node.args[0] - node if is_staircase(node) else node.args[0] for node in jumps]
@@ -113,6 +114,11 @@ class StableValues:
             value[doubtful] = self._repaired(x[doubtful], value[doubtful])
         return value, watched
 
+    def spare_nudges(self, distance: float) -> None:
+        """The points so far resolve a smooth formula out to this distance. If none was shaky, no others there are."""
+        for values in (self, *self._far.values()):
+            values._sound_within = 0.0 if values._was_shaky else distance
+
     def _take_floor(self, values: Array, typical: NDArray[np.bool_] | None) -> None:
         if typical is not None:
             sizes = np.abs(values[typical, 2::4])
@@ -122,10 +128,13 @@ class StableValues:
     def _is_shaky(self, x: Array, value: Array) -> NDArray[np.bool_]:
         assert self._nudged is not None
         assert self._program is not None
+        if self._sound_within and np.abs(x).max(initial=0) <= self._sound_within:
+            return np.zeros(x.shape, dtype=bool)
         excess = np.abs(self._nudged(x) - value) - TOLERATED_MOVE * np.maximum(np.abs(value), self.floor)
-        if (sound := excess <= 0).all() or self._exact_inputs:
-            return np.asarray(~sound)
-        shaky = ~sound
+        shaky = ~(excess <= 0)
+        self._was_shaky |= bool(np.count_nonzero(shaky))
+        if self._exact_inputs or not np.count_nonzero(shaky):
+            return np.asarray(shaky)
         excess[shaky] -= 8 * np.abs(self._program(x[shaky] * (1 + NUDGE)) - value[shaky])
         return np.asarray(~(excess <= 0))
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from theorycalc.core.caching import cached_property
 from theorycalc.core.floats import Array
-from theorycalc.formula import calculus, tree
+from theorycalc.formula import calculus, singularities, tree
 from theorycalc.formula.asymptotics.endings import is_plainly_bounded
+from theorycalc.formula.primitives import primitive
 from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
 from theorycalc.gaussian.periodic_parts import is_plainly_periodic, wave_ending
@@ -101,6 +102,8 @@ class Traits:
             return not order and bool(self.f.derivative()([-np.inf, np.inf]).any())
         if self.f.expr is None:
             return heuristics.callable_slope_grows(self.f.derivative()) if order else heuristics.callable_grows(self.f)
+        if _plain_bounds(self.f.expr)[order]:
+            return False
         if not (order and self._waves) and all(is_plainly_bounded(self.f.expr, side, order) for side in (1, -1)):
             return False
         if order and self._waves:
@@ -110,6 +113,22 @@ class Traits:
         if (grows := _is_unbounded(measure)) is not None:
             return grows
         return heuristics.increases(np.abs(StableValues(replace(self.f, expr=measure))(heuristics.FORMULA_POINTS)))
+
+
+def _plain_bounds(node: tree.Expr) -> tuple[bool, bool]:
+    """Whether the formula is bounded by its very form, and whether its slope is, between any jumps."""
+    if not node.symbols or node.op == "symbol":
+        return not node.symbols, True
+    values, slopes = zip(*(_plain_bounds(arg) for arg in node.args if arg.symbols), strict=True)
+    if node.op in ("add", "max", "min") or (node.op == "mul" and len(values) == 1):
+        return all(values), all(slopes)
+    if node.op == "mul" or (singularities.whole_exponent(node) or 0) > 0:
+        return all(values), all(values + slopes)
+    if (facts := primitive(node.op)) is None or not facts.total:
+        return False, False
+    # A function that is defined everywhere and does not explode has a bounded slope.
+    has_bounded_range = facts.range.low is not None and facts.range.high is not None
+    return values[0] or has_bounded_range, slopes[0] and (values[0] or not facts.explosive)
 
 
 def _is_unbounded(expr: tree.Expr) -> bool | None:

@@ -17,6 +17,7 @@ from theorycalc.gaussian.quadrature.panels import ORDER, legendre
 MAX_EVALUATIONS = 400_000_000
 _BLOCK_PANELS = 1500
 _TRAPEZOID_WIDTHS = (5.9, 2.9, 1.4)
+_FEW_NODES, _WIDE_PANEL = 3, 6000  # on a panel so wide, so few miss about 6·(4/width)⁶ of the function: under 1e-18
 _CELL_WIDTH = 2.0  # deviations: on such a cell a panel's polynomial misses a smoothed function by 1e-19 of its size
 _CELL_MARGIN = REACH / _CELL_WIDTH  # cells: the mesh must cover the windows of a whole cell
 _MOST_CELLS = 1e6  # from 0: farther out a float places a point too coarsely within its cell
@@ -50,25 +51,26 @@ def _by_cells(mesh: Mesh, t: Array, std: float) -> Array:
 def _at_each(mesh: Mesh, flat: Array, std: float) -> Array:
     result = np.empty(len(flat))
     first, last = mesh.locate(flat - BULK * std), mesh.locate(flat + BULK * std)
-    width = np.diff(mesh.edges)
-    kinked = np.searchsorted(mesh.kinks, flat - BULK * std) < np.searchsorted(mesh.kinks, flat + BULK * std, "right")
+    width, least = mesh.widths, np.minimum(mesh.widths[first], mesh.widths[last])
+    kinked = mesh.kinks.searchsorted(flat - BULK * std) < mesh.kinks.searchsorted(flat + BULK * std, "right")
     # Inside wide panels the function is one polynomial, which Gauss–Hermite integrates exactly.
-    easy = ~kinked & (np.minimum(width[first], width[last]) >= 2 * BULK * std) & (last - first <= 1)
+    easy = ~kinked & (least >= 2 * BULK * std) & (last - first <= 1)
     with np.errstate(all="ignore"):
         constant = np.ptp(mesh.samples, axis=1) == 0
         level = easy & constant[first] & constant[last]
         result[level] = mesh.samples[first[level], 0]
         left, easy = ~easy, easy & ~level
         if easy.any():
-            nodes, weights = hermite_rule()
-            values = mesh.function(flat[easy, None] + std * nodes)
-            middle = np.where(np.isfinite(values[:, :1]), values[:, :1], 0.0)
-            result[easy] = middle[:, 0] + (values - middle) @ weights
-        for least in _TRAPEZOID_WIDTHS:
-            narrow = np.append(0, np.cumsum(width < least))
+            result[easy] = _by_hermite(mesh, flat[easy], std, wide=least[easy] >= _WIDE_PANEL * std)
+        if not left.any():
+            return np.where(np.isnan(result), np.inf, result)
+        for shortest in _TRAPEZOID_WIDTHS:
+            narrow = np.append(0, np.cumsum(width < shortest))
             chosen = np.flatnonzero(left & ~kinked & (narrow[last + 1] == narrow[first]))
             if len(chosen):
-                result[chosen], left[chosen] = _trapezoid(mesh, flat[chosen], std, min(least / (9 * std), 0.6))
+                result[chosen], left[chosen] = _trapezoid(mesh, flat[chosen], std, min(shortest / (9 * std), 0.6))
+            if not left.any():
+                break
         pending = np.flatnonzero(left)
         for reach in (BULK, REACH):
             if len(pending):
@@ -78,10 +80,22 @@ def _at_each(mesh: Mesh, flat: Array, std: float) -> Array:
     return np.where(np.isnan(result), np.inf, result)
 
 
+def _by_hermite(mesh: Mesh, t: Array, std: float, *, wide: np.ndarray) -> Array:
+    """For windows in which the function is one polynomial. On a ``wide`` panel few of its terms show in a window."""
+    groups = [(wide, *hermite_rule(_FEW_NODES)), (~wide, *hermite_rule())]
+    points = [t[chosen, None] + std * nodes for chosen, nodes, _ in groups]
+    found, result = mesh.function(np.concatenate([part.ravel() for part in points])), np.empty(len(t))
+    for (chosen, _, weights), values in zip(groups, (found[: points[0].size], found[points[0].size :]), strict=True):
+        rows = values.reshape(-1, len(weights))
+        middle = np.where(np.isfinite(rows[:, :1]), rows[:, :1], 0.0)
+        result[chosen] = middle[:, 0] + (rows - middle) @ weights
+    return result
+
+
 @cache
-def hermite_rule() -> tuple[Array, Array]:
-    """Nodes and weights under N(0, 1) that are exact for the polynomial of a panel."""
-    nodes, weights = hermegauss(ORDER // 2)
+def hermite_rule(count: int = ORDER // 2) -> tuple[Array, Array]:
+    """Nodes and weights under N(0, 1). By default they are exact for the polynomial of a panel."""
+    nodes, weights = hermegauss(count)
     return nodes, weights / weights.sum()
 
 

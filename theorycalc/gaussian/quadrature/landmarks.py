@@ -1,6 +1,7 @@
 """What a formula's own structure says about where it has kinks, singularities and narrow features."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -195,8 +196,24 @@ def far_frequencies(expr: Expr) -> list[float]:
 
 def least_steps(expr: Expr | None, low: float, high: float) -> float:
     """How many steps the formula's busiest staircase has between two points, at least, if its argument is smooth."""
+    return _most_travel(filter(singularities.is_staircase, repeating_parts(expr)), low, high)
+
+
+def least_phase(expr: Expr | None, low: float, high: float) -> float:
+    """The same for the radians of a wave that speeds up. One with a pole is left out: it is followed only so near."""
+    phases = [(node, tree.nodes(node.args[0])) for node in repeating_parts(expr) if singularities.is_wave(node)]
+    waves = (node for node, inner in phases if _may_explode(inner))
+    return _most_travel(waves, low, high)
+
+
+def _may_explode(nodes: list[Expr]) -> bool:
+    varying = [node for node in nodes if node.symbols]
+    return any(map(singularities.is_explosive, varying)) and not any(map(singularities.is_partial, varying))
+
+
+def _most_travel(parts: Iterable[Expr], low: float, high: float) -> float:
     counts = [0.0]
-    for node in filter(singularities.is_staircase, repeating_parts(expr)):
+    for node in parts:
         if not any(singularities.has_jumps(inner.op) for inner in tree.nodes(node.args[0])):
             with np.errstate(all="ignore"):
                 moves = np.abs(np.diff(array_function(node.args[0])(np.linspace(low, high, _STEP_PROBES))))

@@ -13,12 +13,21 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation
-from theorycalc.gaussian.quadrature.landmarks import Landmarks, crossings, grazes, landmarks, least_steps
+from theorycalc.gaussian.quadrature.landmarks import (
+    MAX_SWING,
+    Landmarks,
+    crossings,
+    grazes,
+    landmarks,
+    least_phase,
+    least_steps,
+)
 from theorycalc.gaussian.quadrature.panels import ORDER, distinct
 from theorycalc.gaussian.stable_values import StableValues
 
 MAX_PANELS = 300_000
 _OUTSKIRT_PANELS = 600
+_MOST_PANEL_PHASE = MAX_SWING  # a panel with more is always split
 _PANELS_A_STEP = 1.25  # at least: panels are also halved on the way to the steps
 _ANGLES = np.pi * np.arange(ORDER - 1, -1, -1) / (ORDER - 1)
 SAMPLE_POINTS = (1 + np.cos(_ANGLES)) / 2  # Chebyshev points with both ends, so that nothing hides beside an edge
@@ -179,7 +188,10 @@ def resolve(
     refinement.spent, refinement.most_panels = budget
     if f.expr is not None:
         _check_steps(f, *refinement.core, budget)
-        return refinement.run(low, high)
+        mesh = refinement.run(low, high)
+        if low < 0 < high and not len(mesh.kinks) and not marks.may_blow_up and mesh.resolved.all():
+            careful.spare_nudges(min(-low, high))
+        return mesh
     if f.is_table:
         return replace(refinement.run(low, high), is_table=True)
     marks.seeds += heuristics.rough_spots(careful, *refinement.core)
@@ -190,8 +202,13 @@ def resolve(
 
 
 def _check_steps(f: Activation, low: float, high: float, budget: tuple[int, int]) -> None:
-    """Refuse a staircase with too many steps before any is located, which is slow."""
+    """Refuse a staircase with too many steps, or a wave with too many turns, before the slow work of following it."""
     spent, most = budget
+    if spent + (phase := least_phase(f.expr, low, high)) / _MOST_PANEL_PHASE > most:
+        raise AccuracyError(
+            f"{f} oscillates too fast to be followed: between x = {low:.4g} and {high:.4g} its wave turns through "
+            f"{phase:.3g} radians or more, which need over {most:,} panels, the limit."
+        )
     if spent + _PANELS_A_STEP * (steps := least_steps(f.expr, low, high)) > most:
         raise AccuracyError(
             f"{f} has {steps:.3g} steps or more between x = {low:.4g} and {high:.4g}, which need over {most:,} panels, "
@@ -333,7 +350,9 @@ class _Refinement:
             rows, error, span = samples[failing], errors[failing], width[failing]
             steps = np.sort(np.abs(rows[:, 1:] - rows[:, :-1]))[:, ORDER // 2]
             noise = 4 * EPS * ORDER * extent[failing] * steps / span
-            matters = (error > noise) & ~(error * span * size[failing] < 1e-19 * self.unit * self.f.floor**2)
+            matters = (error > noise) & ~(
+                error * span * size[failing] < 1e-19 * self.unit * self.f.floor * self.f.floor
+            )
             pieces[failing[matters]] = np.where(excess[failing[matters]] > 1e5, 4, 2)
         if not np.isfinite(heights).all():
             self._refuse_nan(x, samples)

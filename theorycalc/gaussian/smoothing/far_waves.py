@@ -6,11 +6,9 @@ digits however much the wave is damped.
 """
 
 import math
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 from numpy.typing import NDArray
 
 from theorycalc.core.errors import TheoryCalcError
@@ -29,6 +27,7 @@ from theorycalc.gaussian import periodic_parts, stable_values
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed.recognition import recognise
 from theorycalc.gaussian.periodic_parts import Product
+from theorycalc.gaussian.quadrature.convolution import hermite_rule
 from theorycalc.gaussian.quadrature.mesh import resolve
 from theorycalc.gaussian.smoothing.damped_series import NEGLIGIBLE_WAVE
 
@@ -67,7 +66,7 @@ class _Slow:
 
     def smoothed(self, t: NDArray[Any]) -> FarJets:
         """E s(t + z), for real or complex t."""
-        z, weights = _hermite_rule() if self._varies else (np.zeros(1), np.ones(1))
+        z, weights = hermite_rule(_NODES) if self._varies else (np.zeros(1), np.ones(1))
         points = t[..., None] + z
         values, errors = np.empty((3, *t.shape), dtype=t.dtype), np.empty((3, *t.shape))
         for order, (plain, nudged) in enumerate(zip(self._plain, self._nudged, strict=True)):
@@ -76,12 +75,6 @@ class _Slow:
             if nudged is not None:
                 errors[order] += EPS / stable_values.NUDGE * np.abs(nudged(points[..., 0]) - found[..., 0])
         return FarJets(values, errors)
-
-
-@cache
-def _hermite_rule() -> tuple[Array, Array]:
-    nodes, weights = hermegauss(_NODES)
-    return nodes, weights / weights.sum()
 
 
 class _Part(NamedTuple):

@@ -263,7 +263,8 @@ def _has_steady_waves(loss: Loss) -> bool:
 
 def _past_bumps(loss: Loss) -> float:
     """Where a kink or a step meets a wave, h has a bump that its local mean lacks. This κ brings them all near 0."""
-    return 0.0 if _has_steady_waves(loss) else tol.PAST_BUMPS * landmarks(loss.h.formula).extent
+    extent = landmarks(loss.h.formula).extent
+    return tol.PAST_BUMPS * extent if extent and not _has_steady_waves(loss) else 0.0
 
 
 def _beat(loss: Loss) -> float:

@@ -102,7 +102,8 @@ def _endings(h: Smoothing) -> list[Ending]:
     expr = h.formula
     if expr is None:
         return [Ending("unknown")] * 2
-    if h.source is None and h.frequencies and is_plainly_periodic(expr):
+    has_powers = h.form is not None and any(len(polynomial) > 1 for polynomial in h.form.values())
+    if h.source is None and h.frequencies and not has_powers and is_plainly_periodic(expr):
         return [Ending("bounded")] * 2
     ends = {side: wave_ending(expr, side) for side in (-1, 1)}
     return [
