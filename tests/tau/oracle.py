@@ -18,6 +18,7 @@ REACH, BULK = 14, 6  # deviations of x: all that are summed, and those beyond wh
 MOST_REACH = 37  # the same for a teacher whose mass lies farther out
 FARTHEST_WAVES = 8000  # the largest κ at which the panels can follow a student that repeats
 FAR_PROBE = 50  # a κ that is tried for every student that repeats
+WIDE_SLACK = 1e-6  # a finite κ that is only this near to a limit does not confirm it
 SAFETY = 10  # an objection must exceed the difference of two rules by this factor
 MASSLESS = 12  # deviations beyond which the mass is 4e-33
 MOST_KINKS, MOST_PANELS = 20_000, 30_000  # past these, only those nearest to 0 are refined
@@ -220,7 +221,7 @@ def objection(student, teacher, tau, kappa, slack=0.0, rescale=False):
         loss = Loss(student, teacher, rescale)
         margin = RELATIVE * tau + ABSOLUTE * loss.norm * (math.sqrt(tau) + ABSOLUTE * loss.norm) + 1e-22
         is_beyond = student.repeats and abs(kappa) > FARTHEST_WAVES
-        if slack and (is_beyond or not loss.follows(kappa)):
+        if slack and (is_beyond or not loss.follows(kappa) or (student.repeats and slack > WIDE_SLACK)):
             # L nears its limit like a power of 1/κ, mostly the first, which is extrapolated from within the cells.
             for far in math.copysign(1, kappa) * np.array(NEAR_LIMITS):
                 quarter, half, last = (np.float64(loss(far / parts)) for parts in (4, 2, 1))

@@ -63,7 +63,8 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
     def sign(u: Expr) -> int:
         """The sign of u throughout, or 0. Multiplied out, terms can cancel, but also lose a sign that they had."""
         ranges = (values_over(collected(u, expand=True) if expanded else u, span) for expanded in (False, True))
-        if not (found := next((1 if values.above() else -1 for values in ranges if values.nonzero), 0)):
+        found = next((1 if values.above() else -1 for values in ranges if values.nonzero), 0)
+        if not (found := found or _sign_of_exponentials(u, side, start)):
             open_points.append(u)
         return found
 
@@ -103,3 +104,20 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
             return tree.rewritten(tree.rewritten(expr, without_kinks), without_cancellation), not open_points
     except TheoryCalcError:  # a number grew too long
         return expr, False
+
+
+def _sign_of_exponentials(u: Expr, side: int, start: float) -> int:
+    """The sign of a sum of exponentials of lines, as elu(x) − elu(x − 1) is on the left, or 0. Floats lose it early."""
+
+    def factored(node: Expr) -> Expr:
+        if not node.symbols or not singularities.is_explosive(node) or not (facts := primitive(node.op)):
+            return node
+        if node.op != "exp":
+            return tree.rewritten(instance(facts.definition, *node.args), factored) if facts.definition else node
+        line = affine_parts(node.args[0])
+        return tree.call("exp", line[1]) * tree.call("exp", line[0] * tree.X) if line else node
+
+    if (form := tree.rewritten(u, factored)) == u:
+        return 0
+    growth = tail(collected(form, expand=True), side, arb(start))
+    return growth.form.factor.sign if growth.form else 0

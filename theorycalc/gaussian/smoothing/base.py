@@ -48,10 +48,6 @@ class Smoothing(ABC):
     def outline(self, t: Array) -> Array:
         """A cheap function with v's behaviour far out on the line."""
 
-    def mean_squares(self, t: Array) -> Array:
-        """Roughly, and rather too low, the mean of v² over each row of points, which may lie beyond any table."""
-        return np.asarray(np.mean(self.outline(t) ** 2, axis=-1))
-
     @cached_property
     def frequencies(self) -> list[float] | None:
         """The frequencies with which v goes on oscillating far out, as far as known; None if it does not."""

@@ -32,8 +32,6 @@ _MOST_FINE_POINTS = 20_000  # only waves need more, and beside theirs the slope 
 _REPAIRED_SHARE = 1 / 16  # of v's size: the scale to which f's own values are kept accurate
 _PEAK = 0.4  # of the normal density
 _TABLE_SURPLUS = 4  # from the deviations of x that a scan needs to all that a value of the loss looks at
-_ROUGH_STEPS, _ROUGH_REACH = (1 / 8, 1 / 8.9), 9.0  # of rules that are exact for smooth waves of frequency up to 40
-_ROUGH_MARGIN = 3  # of the squared gap between them
 _USUAL_TABLE = 1.5 * 2.0**39  # the last edge within the mesh of f, which spans the scans of an ordinary pair
 _UNKNOWN_FREQUENCY = 0.25  # taken as the slowest, if neither a formula nor a spectrum shows one
 
@@ -100,13 +98,6 @@ class TabulatedSmoothing(Smoothing):
 
     def outline(self, t: Array) -> Array:
         return self._values(t)
-
-    def mean_squares(self, t: Array) -> Array:
-        """Two trapezoid rules whose errors are unrelated: so their product shows v², and their gap the noise."""
-        grids = (step * np.arange(-round(_ROUGH_REACH / step), _ROUGH_REACH / step) for step in _ROUGH_STEPS)
-        one, other = (self.f(t[..., None] + z) @ (fitted.density(z) * (z[1] - z[0])) for z in grids)
-        squares = np.mean(one * other - _ROUGH_MARGIN * (one - other) ** 2, axis=-1)
-        return np.where(np.isnan(squares), super().mean_squares(t), np.maximum(squares, 0.0))
 
     @cached_property
     def floor(self) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple, Protocol
 
@@ -16,7 +17,7 @@ from theorycalc.gaussian.quadrature.landmarks import far_frequencies, landmarks
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.averaged import AveragedLoss
 from theorycalc.onestep.tau.loss import Loss
-from theorycalc.onestep.tau.norms import sampled_norms
+from theorycalc.onestep.tau.norms import least_square, sampled_norms
 from theorycalc.onestep.tau.points import PointScan
 from theorycalc.onestep.tau.scan import Scan, StudentScan, WaveScan, student_length
 from theorycalc.onestep.tau.tails import Tails, classify
@@ -251,8 +252,15 @@ def _most_gain(loss: Loss, averaged: AveragedLoss, scan: WaveScan) -> float:
     dip = float(((gaps if covered * _beat(loss) >= tol.SWING_PHASE else np.abs(gaps)) - noise[recent]).max())
     lengths, detail = _details(loss)
     unseen = 2 * _hopeless_norm(loss) * detail[lengths * high * min(loss.h.frequencies) < tol.DETAIL_PHASE].sum()
-    # A negative dip is the variance of waves that are steady. Of any others it may be a bump, which fades like 1/κ.
-    return (2 * dip if dip > 0 else dip / 2 if _has_steady_waves(loss) else 0.0) + float(unseen)
+    return (2 * dip if dip >= 0 else -min(-dip, _lasting_variance(loss, high)) / 2) + float(unseen)
+
+
+def _lasting_variance(loss: Loss, kappa: float) -> float:
+    """How much of an excess of L over the averaged loss the waves keep up from here on. A bump's fades like 1/κ."""
+    if _has_steady_waves(loss):
+        return math.inf
+    student, mean = loss.student.expr, mean_formula(loss)
+    return 0.0 if student is None or mean is None else least_square(replace(loss.student, expr=student - mean), kappa)
 
 
 def _has_steady_waves(loss: Loss) -> bool:
@@ -333,6 +341,11 @@ def until_quiet(
         place, least = averaged.best if averaged else (0.0, math.inf)
         if least < level - abs(dip) and passed and place * min(loss.h.frequencies) > tol.HIGHEST_FREQUENCY:
             _refuse_far_well(loss, place, successor)
+        if covered > tol.HIGHEST_FREQUENCY and unseen <= allowed:
+            raise AccuracyError(
+                f"the loss of {loss.student} and {loss.teacher} has not settled by |κ| = {high:.3g}, which is as far "
+                "as the student's oscillations can be followed."
+            )
         if covered > (tol.HOPELESS_FREQUENCY if unreachable > allowed else tol.HIGHEST_FREQUENCY):
             raise AccuracyError(
                 f"{loss.teacher} has detail beyond the frequency {tol.HIGHEST_FREQUENCY // 2:,}, the limit, which "

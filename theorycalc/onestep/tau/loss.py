@@ -231,7 +231,12 @@ class Loss:
         return evaluate
 
     def _evaluate(self, rule: Rule, kappa: float, jets: Array, errors: Array) -> LossPoint:
-        return self.point(kappa, *loss_sums(rule, kappa, jets, errors, self.offset, self.offset_error).tolist())
+        sums = loss_sums(rule, kappa, jets, errors, self.offset, self.offset_error).tolist()
+        # A student that all but vanishes on the bulk of x can owe its slope to what lies beyond the rule's ends.
+        for end in (0, -1):
+            x, residual = float(rule.nodes[end]), float(rule.values[end]) - self.offset - float(jets[0, end])
+            sums[5] += abs(residual * float(jets[1, end])) * math.exp(-x * x / 2)
+        return self.point(kappa, *sums)
 
     def point(self, kappa: float, *sums: float) -> LossPoint:
         """The point at κ, from its ``loss_sums``."""

@@ -213,7 +213,8 @@ def _same_place(one: LossPoint, other: LossPoint) -> bool:
 
 def _floor(evaluate: Evaluator, bracket: Bracket, symmetric: bool) -> LossPoint:
     """Newton's method on L′, kept inside the bracket. An end of the bracket that proves wrong is moved outwards."""
-    low, high, kappa = bracket
+    kappa = bracket.guess
+    low, high = min(bracket.low, kappa), max(bracket.high, kappa)  # an earlier pass may have moved an end
     ends, overflowed = [low, high], False
     for _ in range(tol.MOST_NEWTON_STEPS):
         point = evaluate(kappa)

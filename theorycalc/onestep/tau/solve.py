@@ -222,4 +222,15 @@ def _finite_kappa(loss: Loss, found: LossSearch, best: LossPoint, tolerance: flo
         else:  # a student that settles usually closes the gap like 1/κ
             kappa *= 10.0 ** math.ceil(math.log10(min(max(tried[-1][0] / tolerance, 2), tol.MOST_STRIDE)))
     gap, point = min(tried, key=lambda trial: trial[0])
+    if oscillates and gap > tolerance and not loss.rescaled:
+        _check_approach(loss, best, [gap for gap, _ in tried])
     return point, tolerance if gap <= tolerance else float(f"{tol.GAP_MARGIN * gap:.2g}")
+
+
+def _check_approach(loss: Loss, limit: LossPoint, gaps: list[float]) -> None:
+    """Refuse a limit of the formula's rules that the values of L, at κ that double, level off above."""
+    if len(gaps) > tol.APPROACH_TRIALS and min(gaps[-2:]) > tol.LEAST_APPROACH * max(gaps[-tol.APPROACH_TRIALS :]):
+        raise AccuracyError(
+            f"the loss of {loss.student} and {loss.teacher} should tend to {limit.value:.6g}, but as far as its "
+            f"oscillations can be followed it stays {gaps[-1]:.2g} above that."
+        )

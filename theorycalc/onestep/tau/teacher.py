@@ -67,7 +67,7 @@ def varying_parity(f: Activation) -> int:
     expr = f.split()[1].expr
     if expr is None:
         return 0
-    return parity(expr) or (parity(collected(expr)) if _may_collect(expr) else 0)
+    return (parity(collected(expr)) if _may_collect(expr) else 0) or parity(expr)
 
 
 def _may_collect(expr: Expr) -> bool:

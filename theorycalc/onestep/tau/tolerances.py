@@ -231,6 +231,7 @@ FARTHEST_FREQUENCY = HIGHEST_FREQUENCY / 2  # κ × frequency, for a student tha
 FARTHEST_AT_LEAST = 8.0  # so that even a fast student gets a few trials
 MOST_STRIDE = 1e4  # from one trial to the next, in case the gap closes faster than 1/κ
 INWARD_STRIDE = 4  # the same towards κ = 0, where a longer one would make the scale needlessly large
+APPROACH_TRIALS, LEAST_APPROACH = 5, 0.97  # over so many trials the gap must fall to this share, as even 1/log κ does
 GAP_MARGIN = 1.1  # a gap that is printed with two digits must not be rounded down
 
 # Exact forms and correct digits
