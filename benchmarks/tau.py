@@ -107,7 +107,7 @@ PARTS = {part.__name__: part for part in (reference, generated, maps, start_up)}
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS)
-    parser.add_argument("--count", type=int, default=25, help="generated pairs of each kind")
+    parser.add_argument("--count", type=int, default=100, help="generated pairs of each kind")
     parser.add_argument("--seed", type=int, default=31)
     options = parser.parse_args()
     import scipy.fft

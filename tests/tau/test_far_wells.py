@@ -183,6 +183,8 @@ def test_the_far_loss_meets_a_plain_rule_where_both_hold(pair, monkeypatch):
     [
         pytest.param(3002, 173, id="a bump that is larger than the damped wave behind it"),
         pytest.param(3007, 170, id="the same with a kink of the teacher"),
+        pytest.param(3013, 794, id="a well between the scans and the window of the far loss"),
+        pytest.param(3011, 1600, id="a slow wave whose variance ends the scans"),
         pytest.param(3006, 788, id="a fall from a bump at the end of the scan"),
         pytest.param(3005, 1886, id="a well as flat as the sixth power"),
     ],

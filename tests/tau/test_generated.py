@@ -15,6 +15,7 @@ from theorycalc.gaussian.smoothing import smoothing
 from theorycalc.gaussian.stable_values import StableValues
 from theorycalc.gaussian.traits import traits
 from theorycalc.onestep.tau import refine
+from theorycalc.onestep.tau.loss import Loss
 from theorycalc.onestep.tau.tails import classify
 
 SEED = 7
@@ -356,3 +357,63 @@ def test_a_hard_generated_pair_meets_the_oracle(index):
 def test_the_floor_of_a_formula_is_not_taken_from_its_rounding():
     disguised = tc.tau_star("tanh", "cosh(x)^2-sinh(x)^2+1e-40*abs(x)-sin(x)^2-cos(x)^2")
     assert disguised.kernel_bound == pytest.approx(1e-80 * (1 - 2 / np.pi), rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(("seed", "index"), [(3011, 802), (3013, 1568)])
+def test_a_student_that_has_settled_before_an_inner_value_overflows(seed, index):
+    student, teacher = generator.pair(seed, index)
+    assert oracle.verdict(student, teacher, tc.tau_star(student.text, teacher.text)) is None
+
+
+def test_a_sign_of_exponentials_that_underflow_comes_from_their_formula():
+    result = tc.tau_star("step(elu(x)-elu(x-2))", "x")
+    assert (result.status, result.tau) == ("flat", pytest.approx(2, rel=1e-14))
+
+
+def test_a_well_that_rests_on_what_a_rule_cuts_off_is_refused():
+    with pytest.raises(tc.AccuracyError, match="reaches only"):
+        tc.tau_star("x*cos(x)*step(x-30)", "cos(x-1)")
+
+
+def test_a_limit_that_the_loss_does_not_approach_is_refused(monkeypatch):
+    limit = Loss.limit
+    monkeypatch.setattr(Loss, "limit", lambda *arguments: limit(*arguments)._replace(value=0.01, change=-0.49))
+    with pytest.raises(tc.AccuracyError, match=r"should tend to 0\.01"):
+        tc.tau_star("cos(relu(x))", "step(-x)")
+
+
+def test_the_oracle_objects_to_a_limit_that_a_wide_tolerance_would_hide():
+    student = function("cos(relu(x))", lambda x: np.cos(np.maximum(x, 0)), lambda x: x > 0, repeats=True)
+    teacher = function("step(-x)", lambda x: 1.0 * (x < 0), np.sign)
+    assert "tends to" in oracle.objection(student, teacher, 0.0, 16.0, slack=0.12)
+    assert oracle.objection(student, teacher, np.exp(-1) / 4, 16.0, slack=0.03) is None
+
+
+@pytest.mark.parametrize(("student", "factor"), [("exp(x/4)", 1), ("leaky_relu(-exp(x/4),0.1)", 0.01)])
+def test_an_exponential_student_against_a_teacher_that_is_zero_in_disguise(student, factor):
+    assert tc.tau_star(student, "relu(-relu(x)^2)").tau == pytest.approx(factor * np.exp(1 / 16), rel=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("text", "side", "limit"),
+    [
+        ("softplus(x)-softplus(x-2)", 1, 2),
+        ("mish(-x-1)-mish(-x-2.5)", -1, 1.5),
+        ("x*(erf(x)-erf(x-1))", 1, 0),
+        ("gelu(2x)^2-4*relu(x)^2+elu(-x)", 1, -1),
+        ("x*(atan(x)-atan(2x))", 1, -0.5),
+        ("x*(softsign(x)-tanh(x))", -1, -1),
+        ("floor(x)-x", 1, None),
+    ],
+)
+def test_only_tails_that_vanish_faster_than_any_power_are_dropped_from_a_difference(text, side, limit):
+    found = ending(tc.activation(text).expr, side).limit
+    assert (found and constant_value(found)) == (limit and pytest.approx(limit))
+
+
+def test_a_difference_of_logarithms_keeps_its_digits_far_out():
+    x = np.geomspace(1e3, 1e15, 200)
+    expected = np.log1p(1 / (10 * x + 1)) + ((10 * x + 2) ** -2 - (10 * x + 1) ** -2) / 4
+    values = StableValues(tc.activation("asinh(10x+2)-asinh(10x+1)"))
+    assert values(x) == pytest.approx(expected, rel=1e-13, abs=0)
+    assert values._repairs == [0]

@@ -17,14 +17,15 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula import tree
-from theorycalc.formula.asymptotics.endings import power_law
+from theorycalc.formula.asymptotics.endings import ending, power_law
 from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.grammar import template
 from theorycalc.formula.numbers.arrays import array_function, array_library
 from theorycalc.formula.numbers.overflow import without_overflow
 from theorycalc.formula.primitives import primitive
-from theorycalc.formula.singularities import has_jumps, has_kinks, is_staircase, is_wave
+from theorycalc.formula.singularities import has_jumps, has_kinks, is_partial, is_staircase, is_wave
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
 
@@ -40,6 +41,7 @@ _NEAR_STARTS = 0.25, 1.0  # further ones, for values that are doubtful even ther
 _LARGEST, _LEAST = 1.7e308, 5e-324
 _FEW_OVERFLOWS = 12  # so many cost less one by one than a bound on all of them does
 _OVERFLOW_MARGINS = 1, 1.5, 4  # times the nearest of them: the distances from which such a bound is tried
+_MOST_HALVINGS = 500  # from the farthest point that is ever asked for, back to where floats hold
 _FEW_REPAIRS = 100  # so many points cost less in ball arithmetic than a far form costs to find
 
 
@@ -148,6 +150,9 @@ class StableValues:
             pending[far], values[far] = ~self._fill_far(x[far], found, _NEAR_STARTS + _FAR_STARTS), found
         if pending.any():
             values[pending] = self.precisely(x[pending].tolist(), rough[pending])
+        for side in (1, -1) if np.isnan(values).any() else ():
+            if (lost := np.isnan(values) & (side * x > 0)).any():
+                values[lost] = _reached_limit(self.f.expr, side, float(np.abs(x[lost]).min()))
         return values
 
     def _fill_beyond_floats(self, x: Array, values: Array) -> NDArray[np.bool_]:
@@ -244,6 +249,21 @@ def _value_beyond_floats(expr: Expr, side: int, start: float) -> float | None:
         if values.low > _LARGEST or values.high < -_LARGEST:
             return math.copysign(math.inf, values.sign)
         return 0.0 if values.size < _LEAST else None
+
+
+def _reached_limit(expr: Expr | None, side: int, distance: float) -> float:
+    """The limit of a formula that is on it already, at two nearer points, when an inner value overflows even balls.
+
+    So it is for silu(−exp(x)). For any other formula this is NaN.
+    """
+    if expr is None or any(node.symbols and is_partial(node) for node in tree.nodes(expr)):
+        return math.nan
+    if (limit := ending(expr, side).limit) is None:
+        return math.nan
+    nearer = array_function(expr)(side * distance * 0.5 ** np.arange(_MOST_HALVINGS))
+    last = nearer[np.isfinite(nearer)][:2]
+    value = constant_value(limit)
+    return value if last.tolist() == [value, value] else math.nan
 
 
 def _float(ball: arb) -> float:

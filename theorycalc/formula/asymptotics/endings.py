@@ -74,11 +74,28 @@ def ending(expr: Expr, side: int) -> Ending:
             return Ending("grows")
         if found.reached and not found.sign:  # a wave that passes through 0, times something steady
             return Ending("bounded")
+        if found.size <= _LEVEL and (whole := _from_parts(expr, side)):
+            return whole
     from theorycalc.formula.asymptotics.leading import expand
 
     mirrored = tree.substitute(expr, {"x": side * tree.X})
     expansion = expand(mirrored, "x", until=lambda found: _read(found).kind != "unknown", brief=_nests_waves(expr))
     return Ending("unknown") if expansion is None else _read(expansion)
+
+
+def _from_parts(expr: Expr, side: int) -> Ending | None:
+    """That of a continuous function of bounded parts that all settle, or of a sum or product in which one swings."""
+    is_continuous = not singularities.is_partial(expr) and not singularities.has_jumps(expr.op)
+    if not is_continuous or not all(is_plainly_bounded(arg, side) for arg in expr.args):
+        return None
+    parts = [ending(arg, side) for arg in expr.args]
+    limits = tuple(part.limit for part in parts if part.limit is not None)
+    if len(limits) == len(parts):
+        limit = tree.rebuilt(expr, limits)
+        return Ending("settles", limit if constant_sign(limit) else ZERO)
+    keeps_swing = expr.op == "add" or (expr.op == "mul" and all(map(constant_sign, limits)))
+    has_one_swing = len(limits) + 1 == len(parts) and any(part.kind == "bounded" for part in parts)
+    return Ending("bounded") if keeps_swing and has_one_swing else None
 
 
 def _nests_waves(expr: Expr) -> bool:
