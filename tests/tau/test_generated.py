@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy.special import ndtr
+from scipy.optimize import brentq
+from scipy.special import ndtr, wofz
 
 import theorycalc as tc
 from tests.tau import generator, oracle
@@ -370,9 +371,21 @@ def test_a_sign_of_exponentials_that_underflow_comes_from_their_formula():
     assert (result.status, result.tau) == ("flat", pytest.approx(2, rel=1e-14))
 
 
-def test_a_well_that_rests_on_what_a_rule_cuts_off_is_refused():
-    with pytest.raises(tc.AccuracyError, match="reaches only"):
-        tc.tau_star("x*cos(x)*step(x-30)", "cos(x-1)")
+def test_a_well_that_rests_on_what_a_float_rule_cuts_off():
+    """It is 7e-27 deep, and comes from x near 11. h′ has a closed form in Faddeeva's function."""
+    x = np.linspace(-25, 25, 10_001)
+
+    def slope(kappa):
+        t = kappa * x
+        b = np.maximum(30 - t, -9)
+        edge = np.exp(-b * b / 2 + 1j * b)
+        beyond, density = edge * wofz((1 + 1j * b) / np.sqrt(2)) / 2, edge / np.sqrt(2 * np.pi)
+        h = (np.exp(1j * t) * ((t + 1j) * beyond + density)).real
+        rise = (np.exp(1j * t) * (1j * t * beyond + (30 + 1j) * density)).real
+        return (h - np.cos(x - 1)) * x * rise @ np.exp(-x * x / 2)
+
+    found = tc.tau_star("x*cos(x)*step(x-30)", "cos(x-1)")
+    assert found.kappa == pytest.approx(brentq(slope, -2.7, -2.55), rel=1e-9)
 
 
 def test_a_limit_that_the_loss_does_not_approach_is_refused(monkeypatch):

@@ -242,11 +242,14 @@ class StableValues:
 @lru_cache(maxsize=256)
 def _value_beyond_floats(expr: Expr, side: int, start: float) -> float | None:
     """The float, ±inf or 0, of all the formula's values for side·x ≥ start; None unless that is proved."""
-    from theorycalc.formula.asymptotics.far_forms import values_beyond
+    from theorycalc.formula.asymptotics.far_forms import half_line, values_beyond
+    from theorycalc.formula.numbers.interval_functions import values_over
 
     with working_precision(64):
-        values = values_beyond(expr, side, start)
-        if values.low > _LARGEST or values.high < -_LARGEST:
+        values = values_over(expr, half_line(side, start))
+        if not abs(values).low > _LARGEST:  # the closer bound is ten times as slow
+            values = values_beyond(expr, side, start)
+        if abs(values).low > _LARGEST:
             return math.copysign(math.inf, values.sign)
         return 0.0 if values.size < _LEAST else None
 

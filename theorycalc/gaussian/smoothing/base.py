@@ -78,9 +78,12 @@ class Smoothing(ABC):
         sizes = np.abs(self.outline(np.outer([-1, 1], 0.37 * 3.0 ** np.arange(12)).ravel()))
         return min(self.scale or math.inf, float(sizes[np.isfinite(sizes)].max(initial=0)))
 
-    def stays_below(self, bound: float, limit: float) -> bool:
-        """Whether |v| ≤ bound on [−limit, limit] is already known from its panels."""
-        return self._table is not None and bool(self._table.edges[-1] >= limit and self._table.heights.max() <= bound)
+    def known_height(self, limit: float) -> float:
+        """A bound of |v| on [−limit, limit] that its panels give already; infinite if they do not reach so far."""
+        if (table := self._table) is None or table.edges[-1] < limit:
+            return math.inf
+        first, last = table.locate(np.array([-limit, limit])).tolist()
+        return float(table.heights[..., first : last + 1].max())
 
     def mesh(self, limit: float) -> Mesh:
         """Panels that resolve v on at least [−limit, limit]."""

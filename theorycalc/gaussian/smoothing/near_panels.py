@@ -60,6 +60,9 @@ class NearPanels:
             or edges[-1] < _EDGES[-1]
         ):
             return None
+        if not len(self._mesh.kinks):  # a cell can straddle two panels that are at least as wide
+            is_fine = self._mesh.widths < WIDTH
+            edges = edges[1:-1][is_fine[:-1] | is_fine[1:]]
         values = cell_values(self._mesh.function, edges)
         return values if np.isfinite(values).all() else None
 

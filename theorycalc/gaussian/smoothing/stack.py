@@ -6,17 +6,16 @@ and is left to be smoothed by itself.
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed import terms
+from theorycalc.gaussian.quadrature.convolution import hermite_rule
 from theorycalc.gaussian.quadrature.mesh import SAMPLE_POINTS, Mesh, misfits, resolve_together
 from theorycalc.gaussian.quadrature.panels import ORDER
 from theorycalc.gaussian.smoothing import near_panels
@@ -119,7 +118,7 @@ class Stack:
         t = left[:, None] + (right - left)[:, None] * SAMPLE_POINTS
         samples = np.empty((len(self.sound), *t.shape))
         for count in set(counts.tolist()):
-            z, weights = _hermite_rule(count)
+            z, weights = hermite_rule(count)
             values = self._values(t[counts == count] + z[:, None, None])
             # Measured from one of its values, a constant stretch stays exactly constant.
             samples[:, counts == count] = values[:, 0] + np.einsum("n,mnps->mps", weights, values - values[:, :1])
@@ -157,12 +156,6 @@ class Stack:
 def _check_range(t: Array) -> None:
     if not np.abs(t).max(initial=0) <= _EDGES[-1]:
         raise AccuracyError("a member is needed beyond the end of its table.")
-
-
-@cache
-def _hermite_rule(count: int) -> tuple[Array, Array]:
-    nodes, weights = hermegauss(count)
-    return nodes, weights / weights.sum()
 
 
 class StackedSmoothing(Smoothing):

@@ -21,7 +21,7 @@ from theorycalc.gaussian.smoothing.templates import Template
 from theorycalc.gaussian.stable_values import has_cancelling_growth
 from theorycalc.onestep.tau import brackets, coverage
 from theorycalc.onestep.tau.exact import may_have_forms
-from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint, loss_sums
+from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint, cut_off, loss_sums
 from theorycalc.onestep.tau.refine import Precision
 from theorycalc.onestep.tau.result import TauStar
 from theorycalc.onestep.tau.scan import JointScan
@@ -120,5 +120,6 @@ def _points(stack: Stack, starts: list[tuple[_Student, float]]) -> list[LossPoin
     places = np.array([student.place for student, _ in starts])
     jets, errors = stack.panel_jets((kappas * rule.nodes).reshape(len(starts), -1, ORDER), places)
     offsets, offset_errors = np.array([(loss.offset, loss.offset_error) for loss in losses]).T[:, :, None]
-    sums = loss_sums(rule, kappas, jets, errors, offsets, offset_errors).T.tolist()
-    return [loss.point(kappa, *row) for loss, (_, kappa), row in zip(losses, starts, sums, strict=True)]
+    sums = loss_sums(rule, kappas, jets, errors, offsets, offset_errors)
+    sums[5] += cut_off(rule.nodes, rule.values - offsets - jets[0], jets[1])
+    return [loss.point(kappa, *row) for loss, (_, kappa), row in zip(losses, starts, sums.T.tolist(), strict=True)]

@@ -158,8 +158,9 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor |
         changes, noise = scan.changes
         lowest, room = min(lowest, float((changes + noise).min())), room - scan.points
         enough = outgrown_norm(loss, lowest)
+        outgrown = hopeless * enough / (tol.NORM_MARGIN * _hopeless_norm(loss))
         if (
-            high * tol.NORM_MARGIN >= hopeless * enough / _hopeless_norm(loss)
+            high >= outgrown
             and scan.last_norm > enough
             and (loss.h.source is None or sampled_norms(loss.h, high, high * reach).least_from(high) > enough)
         ):
@@ -175,7 +176,10 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor |
                 _refuse_far_well(loss, place, successor)
         if successor and successor.takes(high):
             return scans
-        low, high = high, min(_next_end(loss, high, successor), max(rival, tol.LEAST_STRIDE * high))
+        low, high = (
+            high,
+            min(_next_end(loss, high, min(outgrown, passed), successor), max(rival, tol.LEAST_STRIDE * high)),
+        )
 
 
 def _below_waves(loss: Loss, low: float, high: float, reach: float | None) -> tuple[list[WaveScan], float, float]:
@@ -195,10 +199,11 @@ def outgrown_norm(loss: Loss, lowest: float) -> float:
     return tol.NORM_MARGIN * (loss.target_norm + math.sqrt(max(loss.target_norm**2 + lowest, 0.0)))
 
 
-def _next_end(loss: Loss, high: float, successor: Successor | None) -> float:
-    """A scan doubles κ, unless less will do for the successor."""
-    if successor is None or high * max(loss.h.frequencies or [0.0]) < tol.SEAM * tol.COSTLY_FREQUENCY:
-        return 2 * high
+def _next_end(loss: Loss, high: float, needed: float, successor: Successor | None) -> float:
+    """A scan doubles κ. A cheap one goes farther if that is ``needed`` anyway, and less may do for the successor."""
+    costly = tol.COSTLY_FREQUENCY / max(loss.h.frequencies or [1.0])
+    if successor is None or high < tol.SEAM * costly:
+        return max(2 * high, min(needed, tol.LONGEST_STRIDE * high, costly))
     return min(2 * high, max(successor.place * (1 + tol.FREQUENCY_ROUNDING), tol.LEAST_STRIDE * high))
 
 
@@ -303,7 +308,7 @@ def until_quiet(
     # The scans must also pass whatever the student has beside its waves, which is about as slow as this.
     is_periodic = loss.h.f.expr is not None and is_sum_of_periodic(loss.h.f.expr)
     slowest = min(*loss.h.frequencies, math.inf if is_periodic else tol.SLOW_FEATURE)
-    high = tol.FIRST_FREQUENCY / max(loss.h.frequencies)
+    high, needed = tol.FIRST_FREQUENCY / max(loss.h.frequencies), max(tol.FIRST_FREQUENCY / slowest, _past_bumps(loss))
     scans, low, lowest = _below_waves(loss, low, high, loss.rule.reach)
     while True:
         scans.append(WaveScan(loss, low, high, loss.rule.reach, room - sum(scan.points for scan in scans)))
@@ -333,7 +338,7 @@ def until_quiet(
             past_wells = averaged.last_below(level, fading=fading) <= high
             if swung and averaged.last_below(level, fading=fading + np.abs(fading)) <= high:
                 dip = 0.0  # it is the local mean's own, which nears its limit slowly
-        passed = high * slowest >= tol.FIRST_FREQUENCY * (1 - tol.FREQUENCY_ROUNDING) and high >= _past_bumps(loss)
+        passed = high >= needed * (1 - tol.FREQUENCY_ROUNDING)
         if max(dip, unseen) <= allowed and passed and past_wells:
             return scans
         if successor and successor.takes(high):
@@ -352,7 +357,7 @@ def until_quiet(
                 f"the oscillating {loss.student} could match. Only polynomials times sines, on both sides, have no "
                 "limit."
             )
-        low, high = high, _next_end(loss, high, successor)
+        low, high = high, _next_end(loss, high, needed, successor)
 
 
 def _details(loss: Loss) -> tuple[Array, Array]:

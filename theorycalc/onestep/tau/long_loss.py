@@ -12,7 +12,7 @@ from theorycalc.gaussian.quadrature.fitted import Rule, norm
 from theorycalc.gaussian.quadrature.panels import ORDER, long_legendre
 from theorycalc.gaussian.smoothing.long_doubles import LONG_EPS, Longs, LongSmoothing, long_values
 from theorycalc.onestep.tau import tolerances as tol
-from theorycalc.onestep.tau.loss import Loss, LossPoint
+from theorycalc.onestep.tau.loss import Loss, LossPoint, cut_off
 
 
 class LongLoss:
@@ -82,7 +82,7 @@ class LongLoss:
         )
         pull_error += norm(weights * lever * moves * slope) + norm(weighted * x * moves * bend / (scale or 1))
         pull_error += missed / self._loss.unit * np.abs(lever[self._inner]).max()
-        first_error = float(2 * abs(scale) * pull_error)
+        first_error = float(abs(scale) * (2 * pull_error + cut_off(x, residual, slope)))
         step, step_error = (-first / second, first_error / second) if second > 0 else (math.nan, math.inf)
         direction = int(np.sign(first)) if abs(first) > first_error else 0
         found = kappa, value, float(error), value, float(error), direction, step, step_error

@@ -178,8 +178,10 @@ class Loss:
     def reach(self, kappa: float) -> float:
         """How many deviations of x matter at this κ; infinite if the student's growth defeats float64."""
         size = self._size_at(kappa)
-        if self.h.stays_below(tol.MODEST_STUDENT * size, kappa * REACH):
-            return self.rule.reach
+        height = self.h.known_height(kappa * REACH)
+        for most, reach in tol.MODEST_STUDENTS:
+            if height <= most * size:
+                return max(self.rule.reach, reach)
         # A table of oscillations is costly to extend, so there the student itself stands in for v.
         tabulated = self.h.frequencies and self.h.source is not None
         t = kappa * np.concatenate([_TAIL, -_TAIL])
@@ -231,12 +233,10 @@ class Loss:
         return evaluate
 
     def _evaluate(self, rule: Rule, kappa: float, jets: Array, errors: Array) -> LossPoint:
-        sums = loss_sums(rule, kappa, jets, errors, self.offset, self.offset_error).tolist()
-        # A student that all but vanishes on the bulk of x can owe its slope to what lies beyond the rule's ends.
-        for end in (0, -1):
-            x, residual = float(rule.nodes[end]), float(rule.values[end]) - self.offset - float(jets[0, end])
-            sums[5] += abs(residual * float(jets[1, end])) * math.exp(-x * x / 2)
-        return self.point(kappa, *sums)
+        sums = loss_sums(rule, kappa, jets, errors, self.offset, self.offset_error)
+        with np.errstate(all="ignore"):
+            sums[5] += cut_off(rule.nodes, rule.values - self.offset - jets[0], jets[1])
+        return self.point(kappa, *sums.tolist())
 
     def point(self, kappa: float, *sums: float) -> LossPoint:
         """The point at κ, from its ``loss_sums``."""
@@ -260,6 +260,12 @@ class Loss:
         total = float(rule.weights * noise @ (2 * np.abs(target - v) + noise)) + swing + 4 * EPS * value + rule.missed
         change_error = 2 * float(rule.weights @ (np.abs(v) * noise + np.abs(target) * error)) + swing
         return LossPoint(sign * math.inf, value, total, change, change_error)
+
+
+def cut_off(x: Array, residuals: Array, slopes: Array) -> Array:
+    """What L′ may have beyond a rule's ends. A student that all but vanishes on the bulk of x owes its slope to that."""
+    ends = np.s_[..., :: x.shape[-1] - 1]
+    return np.asarray(np.vecdot(np.abs(residuals[ends] * np.exp(x[ends] ** 2 / -2)), np.abs(slopes[ends])))
 
 
 def loss_sums(

@@ -87,8 +87,7 @@ class Scan(_Scanned):
         self._offset, self._has_even, self._has_odd = self._symmetry()
         student = student or student_length(loss, high, reach)
         teacher = _step(loss.rule.mesh, loss.teacher_norm, reach, math.inf)
-        kinks = loss.rule.mesh.kinks
-        smooth = not ((kinks != 0) & (np.abs(kinks) < reach)).any()
+        smooth = not _has_kinks(loss, reach)
         # With a smooth teacher the trapezoid rule serves directly. With a rough one the student is interpolated.
         direct = 1 / (tol.TRAPEZOID_POINTS / student + tol.TRAPEZOID_POINTS / teacher) if smooth and not step else 0.0
         interpolated = step or min(student / tol.INTERPOLATED_POINTS, tol.WIDEST_INTERPOLATED_STEP)
@@ -210,6 +209,12 @@ class Scan(_Scanned):
         return np.reshape(weights, (2, -1)), np.asarray(tol.STENCIL_GAIN * sizes, dtype=float)
 
 
+def _has_kinks(loss: Loss, reach: float) -> bool:
+    """Whether the teacher has any within reach, other than at 0."""
+    kinks = loss.rule.mesh.kinks
+    return bool(len(kinks) and ((kinks != 0) & (np.abs(kinks) < reach)).any())
+
+
 def _folded(rows: Array) -> Array:
     """The sum of the rows for the negative and the positive points."""
     return np.asarray(rows[..., 0, :] + rows[..., 1, :])
@@ -290,9 +295,11 @@ class WaveScan(_Scanned):
 
     def __init__(self, loss: Loss, low: float, high: float, reach: float, room: int) -> None:
         fine, near = student_length(loss, high, reach), reach / tol.BAND_RATIO
-        coarse = min(student_length(loss, high, near) / tol.INTERPOLATED_POINTS, tol.WIDEST_BAND_STEP)
-        inner = None
-        if coarse < tol.LEAST_BAND_GAIN * fine / tol.INTERPOLATED_POINTS or high > tol.BAND_RATIO * low:
+        inner, coarse = None, 0.0
+        is_plain = fine > tol.BANDED_LENGTH and not _has_kinks(loss, reach)
+        if high <= tol.BAND_RATIO * low and not (is_plain and loss.shared.least_length > tol.PLAIN_LENGTH):
+            coarse = min(student_length(loss, high, near) / tol.INTERPOLATED_POINTS, tol.WIDEST_BAND_STEP)
+        if coarse < tol.LEAST_BAND_GAIN * fine / tol.INTERPOLATED_POINTS:
             outer = Scan(loss, low, high, reach, fine, most_points=room)
         else:
             centre = near / tol.BAND_OVERLAP

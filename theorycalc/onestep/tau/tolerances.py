@@ -40,7 +40,7 @@ FAR_KAPPA = 1e120  # stands for ∞ in a closed form: every Gaussian in κ has v
 # The loss at one κ
 
 NEGLIGIBLE_MASS = 1e-21  # of the integral: a tail that is nine digits below the promised accuracy
-MODEST_STUDENT = 10  # of the target's norm: a student below this needs no more range of x than the teacher
+MODEST_STUDENTS = (10, 10.0), (1e5, 12.0)  # up to such a multiple of the target's norm, so many deviations of x suffice
 MOMENT_ULPS = 16  # the rounding of a moment, in units of EPS times the teacher's norm
 JITTER_SIGMAS = 3  # independent roundings add in quadrature, and this many deviations cover their sum
 CLOSED_MOMENTS_FREQUENCY = 100  # from here on a teacher's quadrature rule costs more than its closed moments
@@ -111,6 +111,8 @@ BAND_RATIO = 12  # the band of x that gets a coarser grid ends this far below th
 BAND_EDGE = 0.12  # in log x: the deviation of the normal distribution function by which two bands change over
 BAND_OVERLAP = 2.8  # exp(8.5·BAND_EDGE): this far from the change, a band's share is below 1e-17
 WIDEST_BAND_STEP = 0.01  # in log x: a panel of 32 such steps still resolves that change
+BANDED_LENGTH = 0.02  # against a smooth teacher, one grid is cheaper for any student with a longer relative length
+PLAIN_LENGTH = 0.25  # of that teacher's finest detail, if it is to count as smooth
 LEAST_BAND_GAIN = 4  # from one band's step to the other's: with less, one grid is cheaper
 SHARPEST_SCANNED = 0.015  # a feature's length over its distance from 0: for a sharper one, single κ are cheaper
 SHARP_FEATURE = 0.05  # the same ratio, below which a feature gets κ of its own where it meets another
@@ -134,6 +136,7 @@ SWING_PHASE = 14  # frequency × gap between kinks: over two periods, so the las
 SHALLOWEST_WELL = 1e-13  # of amplitude × target's norm: the depth that is lost in the scan's noise
 FIRST_GROWING_KAPPA = 4.0  # where the first scan of one that also grows ends at most: each further one doubles κ
 JUMP_KAPPA = 1e-2  # scans start here if a jump of the student at 0, which h lacks, makes its outline large at every κ
+LONGEST_STRIDE = 4  # from one cheap scan's end to the next, where the search is sure to go on so far
 LEAST_STRIDE = 1.2  # from one scan's end to the next, since a short scan costs nearly as much as a long one
 MOST_GROWING_POINTS = 2_000_000  # in all its scans: about three seconds
 HOPELESS_GRIDS = 2  # a well that seems to need so many times the points that are left is not tried
