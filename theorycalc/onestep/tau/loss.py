@@ -263,7 +263,7 @@ class Loss:
 
 
 def cut_off(x: Array, residuals: Array, slopes: Array) -> Array:
-    """What L′ may have beyond a rule's ends. A student that all but vanishes on the bulk of x owes its slope to that."""
+    """What L′ may have beyond a rule's ends. A student that all but vanishes on the bulk of x may have no more."""
     ends = np.s_[..., :: x.shape[-1] - 1]
     return np.asarray(np.vecdot(np.abs(residuals[ends] * np.exp(x[ends] ** 2 / -2)), np.abs(slopes[ends])))
 

@@ -135,7 +135,8 @@ def _next_pass(
     if (excess := _excess(point)) > 1:
         if done is Precision.STEADIED and len(lowest) == 1 and _excess(point, tol.KAPPA_PROMISED) < _LONG_GAIN:
             return _Pass(Precision.LONG, _resumed(lowest), optional=True)
-        bits = tol.SHARPENING_BITS if excess < tol.NEARLY_SHARP and point.kappa else tol.BITS
+        is_deep = loss.rescaled or abs(loss.target_norm**2 - point.value) > tol.TAU_RELATIVE * point.value
+        bits = tol.SHARPENING_BITS if excess < tol.NEARLY_SHARP and point.kappa and is_deep else tol.BITS
         return _Pass(Precision.BALLS, _resumed(lowest), bits=bits)
     # A tiny κ* already meets the absolute tolerance, but it deserves its own digits where they can be had.
     slope = max(abs(loss.student_mu1), loss.target_norm, tol.SMALLEST)
