@@ -225,12 +225,13 @@ def objection(student, teacher, tau, kappa, slack=0.0, rescale=False):
             # L nears its limit like a power of 1/κ, mostly the first, which is extrapolated from within the cells.
             for far in math.copysign(1, kappa) * np.array(NEAR_LIMITS):
                 quarter, half, last = (np.float64(loss(far / parts)) for parts in (4, 2, 1))
-                limits = 2 * last - half, last - (half - last) ** 2 / (quarter - 2 * half + last)
+                aitken = last - (half - last) ** 2 / (quarter - 2 * half + last)
+                limits = 2 * last - half, aitken, (8 * last - 6 * half + quarter) / 3
                 if any(abs(limit - tau) <= abs(last - tau) / 10 + margin for limit in limits):
                     break
             else:
                 reason = f"L tends to about {limits[0]}, but τ* is given as {tau!r}"
-                if not abs(limits[0] - tau) > abs(limits[0] - limits[1]):
+                if not abs(limits[0] - tau) > np.ptp(limits):
                     raise Unresolved(reason)
                 return loss.objecting(far, reason, limits[0] - tau)
             kappa, is_beyond = math.copysign(NEAR_LIMITS[0], kappa), False

@@ -9,6 +9,7 @@ import pytest
 import theorycalc as tc
 from tests.tau import generator, oracle
 from theorycalc.formula import tree
+from theorycalc.gaussian.slow_parts import drifts, shaping_distance
 from theorycalc.gaussian.smoothing import far_waves, smoothing
 from theorycalc.onestep.tau import far_loss, ripples, tolerances
 from theorycalc.onestep.tau.tails import classify
@@ -232,3 +233,56 @@ def test_wells_that_only_float64_has_compared_get_a_note():
     assert result.status == "tied"
     assert "agree to float64's rounding" in result.notes[0]
     assert not tc.tau_star("cos(x/10)*sigmoid(x-0.5)*2", "sin(x)^4-x^2").notes
+
+
+def test_a_fall_like_the_inverse_square_does_not_hide_a_well_beyond_it():
+    student, teacher = generator.pair(3011, 1173)
+    result = tc.tau_star(student.text, teacher.text)
+    assert result.status == "unique"
+    assert oracle.verdict(student, teacher, result) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("sin(x+3*tanh(x/300))*cos(x)", lambda x: np.sin(x + 3 * np.tanh(x / 300)) * np.cos(x)),
+        ("sin(x+4*atan(x/100))+sin(x)+tanh(x)", lambda x: np.sin(x + 4 * np.arctan(x / 100)) + np.sin(x) + np.tanh(x)),
+        (
+            "1.6*sin(x)*(1-2*tanh(x/300)^2)+tanh(x)",
+            lambda x: 1.6 * np.sin(x) * (1 - 2 * np.tanh(x / 300) ** 2) + np.tanh(x),
+        ),
+    ],
+    ids=["mean", "interference", "envelope"],
+)
+def test_a_well_that_a_slow_part_makes_far_out(text, values):
+    student = generator.Function(text, values, repeats=True)
+    teacher = generator.Function("sign(x)", np.sign, 0, (np.sign,))
+    result = tc.tau_star(text, teacher.text)
+    assert 100 < result.kappa < 400
+    assert oracle.verdict(student, teacher, result) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "low", "high"),
+    [
+        ("x+sin(x)^2+tanh(x/300)", 0, 0),
+        ("tanh(x/300)*sin(x)", 450, 550),
+        ("sin(x)*step(3000-abs(x))", 3000, 3600),
+        ("cos(x)/(1+(x/50)^2)", 45, 60),
+        ("tanh(sin(x)+x/100)", 40, 300),
+        ("tanh(x*cos(x))", 0, 10),
+    ],
+)
+def test_the_distance_at_which_a_wave_has_its_final_form(text, low, high):
+    assert low <= shaping_distance(tc.activation(text).expr) <= high
+
+
+@pytest.mark.parametrize("student", ["sin(x+asinh(x))*sin(x)", "sin(x)*cos(asinh(x))", "cos(x+log(1+abs(x)))-cos(x)"])
+def test_a_phase_that_drifts_for_ever_leaves_no_limit(student):
+    with pytest.raises(tc.AccuracyError, match="neither settles nor oscillates steadily"):
+        tc.tau_star(f"{student}+tanh(x)", "sign")
+
+
+def test_a_lone_wave_may_drift():
+    assert not drifts(tc.activation("sin(x+asinh(x))+tanh(x)").expr)

@@ -430,3 +430,26 @@ def test_a_difference_of_logarithms_keeps_its_digits_far_out():
     values = StableValues(tc.activation("asinh(10x+2)-asinh(10x+1)"))
     assert values(x) == pytest.approx(expected, rel=1e-13, abs=0)
     assert values._repairs == [0]
+
+
+@pytest.mark.parametrize(
+    ("text", "lipschitz"),
+    [
+        ("tanh(x*sin(x))", False),
+        ("2*(x+exp(-(x*cos(x))^2))", False),
+        ("clip(exp(x)*sin(x),-1,1)", False),
+        ("relu(-(x*sin(x))^2)", True),
+        ("tanh(x+sin(x))", True),
+        ("sin(x)*cos(2x)+softplus(x+sin(x)^2)", True),
+        ("x*sin(x)", False),
+        ("asinh(x)*cos(asinh(x))", True),
+    ],
+)
+def test_a_function_of_a_growing_wave_has_no_bounded_slope(text, lipschitz):
+    assert traits(text).lipschitz is lipschitz
+
+
+def test_softplus_in_its_plain_spelling_may_cancel_against_a_line():
+    assert tc.tau_star("log(1+exp(x))-x", "tanh").tau == pytest.approx(
+        tc.tau_star("softplus(-x)", "tanh").tau, rel=1e-12
+    )

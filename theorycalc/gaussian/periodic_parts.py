@@ -275,13 +275,21 @@ def local_mean(expr: Expr) -> Expr | None:
 
 
 def _averaged(expr: Expr, side: int) -> Expr | None:
-    """Each wave of an argument that grows is averaged as if that argument were a line of its own."""
+    """A wave of an argument that grows is averaged as if that argument were a line, unless its term has another."""
+    if products(expr) is not None:
+        return _mean_of_products(expr)
+    if expr.op == "add":
+        parts = [part for term in expr.args if (part := _averaged(term, side)) is not None]
+        if len(parts) == len(expr.args):
+            return collected(tree.add(*parts))
+    is_alone = len({node.args[0] for node in repeating_parts(expr)}) == 1
+    expr = expr if is_alone else _with_straight_phases(expr, side)
 
     def straightened(node: Expr, *, summand: bool) -> Expr:
         if products(node) is not None:
             return node
         u, repeats = node.args[0], singularities.is_wave(node) or singularities.is_staircase(node)
-        if repeats and (law := power_law(u, side)) is not None and law.degree > 0 and not _oscillates(u):
+        if repeats and is_alone and (law := power_law(u, side)) is not None and law.degree > 0 and not _oscillates(u):
             line = law.coefficient * side * X
             return tree.call(node.op, line) + (u - line if singularities.is_staircase(node) else ZERO)
         if (limit := ending(node, side).limit) is None:

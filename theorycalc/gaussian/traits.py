@@ -12,7 +12,9 @@ import numpy as np
 from theorycalc.core.caching import cached_property
 from theorycalc.core.floats import Array
 from theorycalc.formula import calculus, singularities, tree
-from theorycalc.formula.asymptotics.endings import is_plainly_bounded
+from theorycalc.formula.asymptotics.endings import is_plainly_bounded, magnitude
+from theorycalc.formula.like_terms import collected
+from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.primitives import primitive
 from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
@@ -21,6 +23,9 @@ from theorycalc.gaussian.quadrature.fitted import BULK, REACH, is_bounded, surve
 from theorycalc.gaussian.quadrature.landmarks import landmarks, repeating_parts
 from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.gaussian.stable_values import StableValues
+
+_INNER = tree.symbol("inner")
+_LEVELS, _VARIES = np.linspace(0.1, 5, 8), 1e-9  # where a function of a wave is tried, and by what share it must vary
 
 
 class Traits:
@@ -104,6 +109,8 @@ class Traits:
             return heuristics.callable_slope_grows(self.f.derivative()) if order else heuristics.callable_grows(self.f)
         if _plain_bounds(self.f.expr)[order]:
             return False
+        if order and self._waves and _steepens(self.f.expr):
+            return True
         if not (order and self._waves) and all(is_plainly_bounded(self.f.expr, side, order) for side in (1, -1)):
             return False
         if order and self._waves:
@@ -129,6 +136,31 @@ def _plain_bounds(node: tree.Expr) -> tuple[bool, bool]:
     # A function that is defined everywhere and does not explode has a bounded slope.
     has_bounded_range = facts.range.low is not None and facts.range.high is not None
     return values[0] or has_bounded_range, slopes[0] and (values[0] or not facts.explosive)
+
+
+def _steepens(expr: tree.Expr) -> bool:
+    """Whether the formula, but for terms of bounded slope, is a function of one wave that grows, as tanh(x·sin x) is.
+
+    The wave crosses every level ever faster, on stretches so short that samples would miss them.
+    """
+    expr = collected(expr)
+    terms = [term for term in (expr.args if expr.op == "add" else (expr,)) if not _plain_bounds(term)[1]]
+    rest = tree.add(*terms)
+    for inner in tree.nodes(rest):
+        if any(_is_growing_wave(inner, side) for side in (1, -1)):
+            outer = tree.replaced(rest, inner, _INNER)
+            if outer.symbols == _INNER.symbols:
+                values = array_function(outer, ["inner"])(_LEVELS)
+                return bool(np.ptp(values) > _VARIES * np.abs(values).max())
+    return False
+
+
+def _is_growing_wave(expr: tree.Expr, side: int) -> bool:
+    """Whether it swings ever wider, and no more slowly than sin x."""
+    if not ((size := magnitude(expr, side)) and size.reached and not size.sign and size.size > (0, 0)):
+        return False
+    phases = (magnitude(wave.args[0], side) for wave in repeating_parts(expr))
+    return all(phase and phase.size >= (1, 0) for phase in phases)
 
 
 def _is_unbounded(expr: tree.Expr) -> bool | None:

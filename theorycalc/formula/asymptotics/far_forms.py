@@ -69,6 +69,8 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
         return found
 
     def without_kinks(node: Expr) -> Expr:
+        if node.symbols and (inner := _inside_softplus(node)) is not None:
+            return tree.call("softplus", inner)
         if node.symbols and (parts := singularities.branches(node)):
             return parts.on_side(found) if (found := sign(parts.switch)) else node
         if node.symbols and singularities.is_staircase(node):
@@ -104,6 +106,12 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
             return tree.rewritten(tree.rewritten(expr, without_kinks), without_cancellation), not open_points
     except TheoryCalcError:  # a number grew too long
         return expr, False
+
+
+def _inside_softplus(node: Expr) -> Expr | None:
+    """The u of log(1 + exp(u)), which overflows as it is written."""
+    term = node.args[0] - 1 if node.op == "log" else node.args[0] if node.op == "log1p" else node
+    return term.args[0] if term is not node and term.op == "exp" else None
 
 
 def _sign_of_exponentials(u: Expr, side: int, start: float) -> int:

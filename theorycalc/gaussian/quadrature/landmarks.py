@@ -32,7 +32,6 @@ class Landmarks:
     seeds: list[float]
     guards: list[Guard]  # those that are not affine, and the affine ones that bound the domain
     arguments: list[tuple[Expr, float, float]]  # of smooth primitives, each with the range where it matters
-    extent: float = 0.0  # the distance from 0 of the farthest root, or of a smooth step's or a bump's centre
 
     @property
     def may_blow_up(self) -> bool:
@@ -96,7 +95,6 @@ def landmarks(expr: Expr | None) -> Landmarks:
             if line and math.isfinite(active[0]) and (line[0] or line[1] < 0.5):
                 features.append(line)
     found.seeds = _seeds(features)
-    found.extent = max(map(abs, [*found.roots, *(centre for centre, _ in features)]), default=0.0)
     return found
 
 

@@ -313,7 +313,7 @@ class _Refinement:
                 if count + pieces[split].sum() > self.most_panels:
                     raise AccuracyError(
                         f"{self.name} needs over {self.most_panels:,} panels near x = {left[np.argmax(pieces)]:.4g}, "
-                        "the limit: it oscillates too fast there, or its values are noisy (as in float32)."
+                        "the limit: it oscillates too fast there, or its values are noisy (as in float32) or underflow."
                     )
                 left, right = self._split(left[split], right[split], pieces[split], roots)
         starts, samples, errors, flags = kept[0]

@@ -13,7 +13,8 @@ from theorycalc.core.floats import Array
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.periodic_parts import is_sum_of_periodic, local_mean, products
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH, density
-from theorycalc.gaussian.quadrature.landmarks import far_frequencies, landmarks
+from theorycalc.gaussian.quadrature.landmarks import far_frequencies
+from theorycalc.gaussian.slow_parts import shaping_distance
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.averaged import AveragedLoss
 from theorycalc.onestep.tau.loss import Loss
@@ -152,7 +153,7 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor |
     high = min(passed, hopeless / tol.HOPELESS_NORM**2, tol.FIRST_GROWING_KAPPA)
     scans, low, lowest = _below_waves(loss, min(low, tol.LEAST_RANGE * high), high, None)
     room = tol.MOST_GROWING_POINTS
-    averaged, passed = cache(lambda: averaged_loss(loss, 0.0)), max(passed, _past_bumps(loss))
+    averaged, passed = cache(lambda: averaged_loss(loss, 0.0)), max(passed, _past_shaping(loss))
     while True:
         scans.append(scan := WaveScan(loss, low, high, reach := growing_reach(loss, high), room))
         changes, noise = scan.changes
@@ -274,10 +275,13 @@ def _has_steady_waves(loss: Loss) -> bool:
     return terms is not None and not any(term.slow.symbols for term in terms if term.frequencies)
 
 
-def _past_bumps(loss: Loss) -> float:
-    """Where a kink or a step meets a wave, h has a bump that its local mean lacks. This κ brings them all near 0."""
-    extent = landmarks(loss.h.formula).extent
-    return tol.PAST_BUMPS * extent if extent and not _has_steady_waves(loss) else 0.0
+def _past_shaping(loss: Loss) -> float:
+    """The κ at which all that shapes the student's waves lies within the bulk of x, and from then on only fades.
+
+    Where a kink meets a wave, for one, h has a bump that its local mean lacks.
+    """
+    distance = 0.0 if loss.h.f.expr is None else shaping_distance(loss.h.f.expr)
+    return tol.PAST_SHAPING * distance
 
 
 def _beat(loss: Loss) -> float:
@@ -308,7 +312,10 @@ def until_quiet(
     # The scans must also pass whatever the student has beside its waves, which is about as slow as this.
     is_periodic = loss.h.f.expr is not None and is_sum_of_periodic(loss.h.f.expr)
     slowest = min(*loss.h.frequencies, math.inf if is_periodic else tol.SLOW_FEATURE)
-    high, needed = tol.FIRST_FREQUENCY / max(loss.h.frequencies), max(tol.FIRST_FREQUENCY / slowest, _past_bumps(loss))
+    high, needed = (
+        tol.FIRST_FREQUENCY / max(loss.h.frequencies),
+        max(tol.FIRST_FREQUENCY / slowest, _past_shaping(loss)),
+    )
     scans, low, lowest = _below_waves(loss, low, high, loss.rule.reach)
     while True:
         scans.append(WaveScan(loss, low, high, loss.rule.reach, room - sum(scan.points for scan in scans)))
@@ -338,6 +345,11 @@ def until_quiet(
             past_wells = averaged.last_below(level, fading=fading) <= high
             if swung and averaged.last_below(level, fading=fading + np.abs(fading)) <= high:
                 dip = 0.0  # it is the local mean's own, which nears its limit slowly
+        if tails.kind != "grows" and not _has_steady_waves(loss):
+            excess = (noise + limit.change_error - gaps)[:, recent]
+            dip = max(
+                dip, float((_coming_dips(scans[-1].kappas[recent], excess) - (levels - levels.min())[:, 0]).max())
+            )
         passed = high >= needed * (1 - tol.FREQUENCY_ROUNDING)
         if max(dip, unseen) <= allowed and passed and past_wells:
             return scans
@@ -358,6 +370,22 @@ def until_quiet(
                 "limit."
             )
         low, high = high, _next_end(loss, high, needed, successor)
+
+
+def _coming_dips(kappas: Array, excess: Array) -> Array:
+    """How far L may be heading below each limit, from its ``excess`` over the last octave.
+
+    A bump of h makes that c/κ + d/κ² + …, where the second term can hide a negative first for decades. So κ times the
+    excess is extrapolated to κ = ∞, by a line and by a parabola in 1/κ, whose gap is the doubt.
+    """
+    ends = np.arange(1, 4) * len(kappas) // 3
+    first, middle, last = (part.min(axis=1) for part in np.split(excess * kappas, ends[:2], axis=1))
+    u, v, w = 1 / kappas[ends - 1]
+    d = (middle - last) / (v - w)
+    bend = ((first - middle) / (u - v) - d) / (u - w) * v * w
+    c = last - d * w + bend - 2 * np.abs(bend)
+    is_falling = (c < 0) & (last > 0) & (d > 0) & (last < tol.STEEP_FALL * first)
+    return np.asarray(np.where(is_falling, c / 4 * (c / np.where(is_falling, d, 1.0)), 0.0))
 
 
 def _details(loss: Loss) -> tuple[Array, Array]:

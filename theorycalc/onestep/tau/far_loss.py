@@ -44,7 +44,7 @@ class Handover:
         if loss.rescaled or loss.h.formula is None or not loss.h.frequencies:
             return None
         left, right = (far_side(loss.h.formula, side, tree.number(loss.h.exact_constant)) for side in (-1, 1))
-        if left is None or right is None or not left.frequencies + right.frequencies:
+        if left is None or right is None:
             return None
         far = FarLoss(loss, (left, right))
         return far if far.window_panels <= tol.MOST_WINDOW_WAVES else None
@@ -85,7 +85,7 @@ class FarLoss:
 
     def __init__(self, loss: Loss, sides: tuple[FarSide, FarSide], *, long: bool = False) -> None:
         self.loss, self._sides, self._is_long = loss, sides, long
-        rates = [rate for side in sides for rate in side.frequencies]
+        rates = [rate for side in sides for rate in side.frequencies] or loss.h.frequencies or [1.0]
         beats = [abs(a - b) for side in sides for a, b in combinations(side.frequencies, 2)]
         slowest, self._fastest = min(rates + beats), max(rates)
         self._inside, self._blur = max(side.start for side in sides), tol.WINDOW_DAMPING / slowest

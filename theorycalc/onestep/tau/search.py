@@ -87,9 +87,9 @@ def _bracketed(loss: Loss) -> Bracketed:
         landscape = rescaled_landscape(loss, tails, evaluate)
     else:
         handover = Handover(loss)
-        scans = covering_scans(loss, tails, handover)
+        scans, evaluate = covering_scans(loss, tails, handover), handover.evaluator()
         if handover.is_taken and handover.far is not None:
-            landscape, evaluate = far_wells.landscape(handover.far, tails, scans), handover.evaluator()
+            landscape = far_wells.landscape(handover.far, tails, scans)
         else:
             landscape = brackets.scanned(loss, tails, scans)
     return Bracketed(tails, landscape, evaluate, Precision.FLOAT)

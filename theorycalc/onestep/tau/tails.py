@@ -15,6 +15,7 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian.periodic_parts import is_plainly_periodic, is_sum_of_periodic, periodic_limit, wave_ending
 from theorycalc.gaussian.quadrature.fitted import density, is_bounded
 from theorycalc.gaussian.quadrature.panels import panel_rule
+from theorycalc.gaussian.slow_parts import drifts
 from theorycalc.gaussian.smoothing import Smoothing, smoothing
 from theorycalc.gaussian.smoothing.tabulated import FASTEST_SMOOTHED
 from theorycalc.onestep.tau import tolerances as tol
@@ -88,6 +89,8 @@ def classify(h: Smoothing) -> Tails:
     if len(limits) < 2:
         if not h.frequencies:
             return _settling(h, values, None)
+        if h.formula is not None and h.form is None and drifts(h.formula):
+            raise _has_no_limit(h)
         may_drift = h.form is None and (h.f.expr is None or not is_sum_of_periodic(h.f.expr))
         return (periodic_tails(h) if may_drift else None) or _oscillating(h, h.frequencies)
     if not h.frequencies:
@@ -147,14 +150,16 @@ def _settling(h: Smoothing, values: Array, limits: Array | None) -> Tails:
         gaps[~np.isfinite(gaps)] = 0  # a value that floats lose on the way, as in gelu(−exp(x)), is no evidence
     widest = float(gaps.max())
     if error > tol.SETTLED * max(widest, h.floor):
-        raise AccuracyError(
-            f"{h.activation} neither settles nor oscillates steadily far out, so L has no limit to go by."
-        )
+        raise _has_no_limit(h)
     rounding = tol.SETTLED_ULPS * EPS * max(map(abs, ends.tolist()))
     settled = float(tol.DISTANCES[: len(gaps)][gaps > max(tol.SETTLED * widest, rounding)].max(initial=1.0))
     horizon = tol.DISTANCES[len(values) - 1] if len(values) < len(tol.DISTANCES) else math.inf
     left, right = (Tail("settles", end, 0.0) for end in ends.tolist())
     return Tails(left, right, error, max(settled, h.extent), horizon)
+
+
+def _has_no_limit(h: Smoothing) -> AccuracyError:
+    return AccuracyError(f"{h.activation} neither settles nor oscillates steadily far out, so L has no limit to go by.")
 
 
 def periodic_tails(h: Smoothing, degree: Fraction = Fraction(0)) -> Tails | None:

@@ -1,0 +1,80 @@
+"""The parts of an oscillating formula that shape its waves: envelopes, kinks and drifting phases.
+
+Until they have taken their final form, neither the waves' local mean nor their variance says what lies farther out.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from theorycalc.core.floats import Array
+from theorycalc.formula import singularities, tree
+from theorycalc.formula.asymptotics.endings import ending, magnitude
+from theorycalc.formula.calculus import split_constant
+from theorycalc.formula.evaluate import Program
+from theorycalc.formula.numbers.arrays import array_library
+from theorycalc.formula.primitives import primitive
+from theorycalc.formula.tree import Expr, X
+from theorycalc.gaussian.quadrature.landmarks import repeating_parts
+
+_DISTANCES = 2.0 ** np.arange(0, 40, 0.25)
+_PROBES = _DISTANCES[:, None] + np.array([0, 0.37, 0.83, 1.51, 2.29, 3.9])  # so that no zero of a wave passes for small
+_BEND = 1.5  # a function does most of its turning while its argument is within this of 0
+
+
+@lru_cache(maxsize=256)
+def shaping_distance(expr: Expr) -> float:
+    """How far out a term that oscillates still changes its form: about 450 for tanh(x/300)·sin x."""
+    nodes = [node for node in tree.nodes(*_wave_terms(expr)) if node.symbols and node.args]
+    switches = [switch for node in nodes if not _repeats(node) and (switch := singularities.switch(node)) is not None]
+    arguments = [node.args[0] for node in nodes if (facts := primitive(node.op)) and not (facts.kinks or facts.wave)]
+    divisors = [node.args[0] for node in nodes if singularities.is_partial(node) and node.args[0].op == "add"]
+    switches = [switch for switch in switches if not repeating_parts(switch)]
+    watched = [*switches, *arguments, *(term for divisor in divisors for term in divisor.args)]
+    if not watched:
+        return 0.0
+    farthest, program = 0.0, Program(X, ("x",), array_library(), watch=watched)
+    for side in (1, -1):
+        with np.errstate(all="ignore"):
+            values = dict(
+                zip(watched, np.broadcast_arrays(_PROBES, *program.trace(side * _PROBES)[1])[1:], strict=True)
+            )
+        states = [values[switch][:, 0] > 0 for switch in switches]
+        states += [_sizes(values[argument]) <= _BEND for argument in arguments]
+        states += [np.argmax([_sizes(values[term]) for term in divisor.args], axis=0) for divisor in divisors]
+        changes = np.flatnonzero((np.array(states)[:, 1:] != np.array(states)[:, :-1]).any(axis=0))
+        farthest = max(farthest, float(_DISTANCES[changes + 1].max(initial=0.0)))
+    return farthest
+
+
+def _sizes(values: Array) -> Array:
+    return np.asarray(np.fmin(np.abs(values), np.inf).max(axis=1))
+
+
+def _repeats(node: Expr) -> bool:
+    return singularities.is_wave(node) or singularities.is_staircase(node)
+
+
+def _wave_terms(expr: Expr) -> list[Expr]:
+    varying = [arg for arg in expr.args if arg.symbols]
+    if expr.op == "add" or (expr.op == "mul" and len(varying) == 1):
+        return [term for arg in varying for term in _wave_terms(arg)]
+    return [expr] if repeating_parts(expr) else []
+
+
+def drifts(expr: Expr) -> bool:
+    """Whether a phase moves without end, more slowly than x, in a way that changes the local mean or variance.
+
+    So it does in cos(log x)·sin x, and in sin(x + log x) + sin x, but not in sin(x + log x) alone.
+    """
+    waves = [node for node in repeating_parts(expr) if singularities.is_wave(node)]
+    has_company = len({split_constant(node.args[0])[1] for node in repeating_parts(expr)}) > 1
+    for phase, side in ((wave.args[0], side) for wave in waves for side in (1, -1)):
+        if (size := magnitude(phase, side)) is None or not size.sign or not (0, 0) < size.size <= (1, 0):
+            continue
+        if size.size < (1, 0):
+            return True
+        slope = ending(phase / X, side).limit if has_company else None
+        if slope is not None and ending(phase - slope * X, side).kind == "grows":
+            return True
+    return False
