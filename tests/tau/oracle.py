@@ -141,7 +141,8 @@ class Loss:
     def __init__(self, student, teacher, rescale=False):
         self.student, self.teacher, self.rescale, self.scale = student, teacher, rescale, 1.0
         self.h = Smoothed(student, 128)
-        self.far_rules = [trapezoid_rule(step) for step in (0.2, 0.19)] if student.repeats else SMOOTH_RULES
+        self.is_followed = student.repeats and math.isinf(self.h.horizon)
+        self.far_rules = [trapezoid_rule(step) for step in (0.2, 0.19)] if self.is_followed else SMOOTH_RULES
         x, weights = rule(*(np.arange(-MOST_REACH, MOST_REACH, 0.25) + shift for shift in (0, 0.25)))
         masses = np.nan_to_num(weights * (np.sqrt(density(x)) * teacher.values(x)) ** 2, posinf=0)
         self.norm = math.sqrt(masses.sum())
@@ -224,6 +225,8 @@ def objection(student, teacher, tau, kappa, slack=0.0, rescale=False):
         if slack and (is_beyond or not loss.follows(kappa) or (student.repeats and slack > WIDE_SLACK)):
             # L nears its limit like a power of 1/κ, mostly the first, which is extrapolated from within the cells.
             for far in math.copysign(1, kappa) * np.array(NEAR_LIMITS):
+                if BULK * abs(far) > loss.h.horizon:
+                    raise Unresolved("the student outruns the panels before L nears its limit")
                 quarter, half, last = (np.float64(loss(far / parts)) for parts in (4, 2, 1))
                 aitken = last - (half - last) ** 2 / (quarter - 2 * half + last)
                 limits = 2 * last - half, aitken, (8 * last - 6 * half + quarter) / 3
@@ -244,7 +247,8 @@ def objection(student, teacher, tau, kappa, slack=0.0, rescale=False):
         wells = np.flatnonzero((rough[1:-1] <= rough[:-2]) & (rough[1:-1] <= rough[2:]))
         others = [*grid[wells[np.argsort(rough[wells + 1])[:3]]], 0.999 * kappa, 1.001 * kappa]
         if student.repeats:  # far out, a short rule cannot follow it, and its wells there are noise
-            others = [other for other in others if abs(other) <= max(30, 2 * abs(kappa))] + [-FAR_PROBE, FAR_PROBE]
+            others = [other for other in others if abs(other) <= max(30, 2 * abs(kappa))]
+            others += [-FAR_PROBE, FAR_PROBE] if loss.is_followed else []
         for other in others:
             if (value := loss(other)) < tau - margin - loss.rounding(other, tau):
                 return loss.objecting(other, f"L({other}) is {value!r}, below the τ* of {tau!r}", tau - value)
