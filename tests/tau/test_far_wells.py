@@ -286,3 +286,8 @@ def test_a_phase_that_drifts_for_ever_leaves_no_limit(student):
 
 def test_a_lone_wave_may_drift():
     assert not drifts(tc.activation("sin(x+asinh(x))+tanh(x)").expr)
+
+
+def test_a_slow_wave_needs_no_table_of_short_cells():
+    student, teacher = generator.pair(2028, 409)
+    assert oracle.verdict(student, teacher, tc.tau_star(student.text, teacher.text)) is None

@@ -91,7 +91,7 @@ def fit(f: Activation, *, mean: float | Fraction = 0.0, std: float | Fraction = 
     rule = rule_on(mesh, edges, mean, std)
     with np.errstate(all="ignore"):
         mass = (np.abs(rule.values) * rule.weights ** (1 / power)) ** power
-    panels = np.fmin(mass.reshape(-1, ORDER).sum(axis=1), np.inf)
+        panels = np.fmin(mass.reshape(-1, ORDER).sum(axis=1), np.inf)
     reach = _reach(f, edges, panels, problem)
     kept = np.flatnonzero(np.abs(edges) <= reach)
     span = slice(kept[0] * ORDER, kept[-1] * ORDER)

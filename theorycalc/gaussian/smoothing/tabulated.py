@@ -26,6 +26,8 @@ from theorycalc.gaussian.smoothing.near_panels import NearPanels
 from theorycalc.gaussian.stable_values import StableValues
 
 MAX_SOURCE_PANELS = 150_000  # of an oscillating function, over all the stretches of its table: about two seconds
+_SLOW_REACH = 3000  # the first mesh has some hundred panels a side, so if it gets this far, they are ten wide
+_MOST_SLOW_PANELS = 16_000  # of such a function: about two seconds
 FASTEST_SMOOTHED = 4.0  # smoothing damps this frequency 3,000-fold, so of a faster one only slower beats can remain
 _SLOPE_ULPS = 64  # the rounding that ``StableValues`` leaves unrepaired
 _MOST_FINE_POINTS = 20_000  # only waves need more, and beside theirs the slope of a tail hardly counts
@@ -133,10 +135,17 @@ class TabulatedSmoothing(Smoothing):
 
     def _tabulate(self, limit: float) -> Mesh:
         sign = 0 if self.f.expr is None else parity(self.f.expr)
-        mesh = self._on_cells(limit, sign) if self._rough else self._adaptively(limit, sign)
+        mesh = self._on_cells(limit, sign) if self._rough and not self._is_slow else self._adaptively(limit, sign)
         if not np.isfinite(mesh.heights[mesh.locate(np.zeros(1))]).all():
             raise AccuracyError(f"the smoothed {self.f} overflows float64.")
         return mesh
+
+    @cached_property
+    def _is_slow(self) -> bool:
+        """Whether f's waves are so long that its own panels are far fewer than cells would be."""
+        source = self.source
+        unresolved = np.abs(source.edges[:-1][~source.resolved])
+        return bool(unresolved.min() > _SLOW_REACH and not (np.abs(source.kinks) > _SLOW_REACH / 8).any())
 
     def _covering(self, low: float, high: float, budget: tuple[int, int] = (0, MAX_PANELS)) -> Mesh:
         """A mesh of f that is resolved from low to high."""
@@ -189,7 +198,7 @@ class TabulatedSmoothing(Smoothing):
             # Far panels cost next to nothing, and a second table would cost as much as this one.
             limit = _TABLE_SURPLUS * limit if limit > _USUAL_TABLE else _USUAL_TABLE
         span = limit * (1 + 1e-9) + REACH
-        source = self._covering(-span, span)
+        source = self._covering(-span, span, (0, _MOST_SLOW_PANELS if self._rough else MAX_PANELS))
         # The table starts from a thinned copy of σ's edges, so that it sees σ's far features.
         edges = source.edges[(np.abs(source.edges) > 24) & (np.abs(source.edges) < limit)]
         seeds = np.concatenate([np.round(edges / 3) * 3, [-18, -9, -4.5, 4.5, 9, 18]])

@@ -25,6 +25,7 @@ from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.fitted import Rule, density, norm
 from theorycalc.gaussian.quadrature.landmarks import frequencies, landmarks
 from theorycalc.gaussian.quadrature.mesh import Mesh
+from theorycalc.gaussian.stable_values import StableValues
 from theorycalc.gaussian.traits import Traits, traits
 from theorycalc.onestep.tau import tolerances as tol
 
@@ -125,7 +126,11 @@ class Teacher:
     @cached_property
     def rule(self) -> Rule:
         """The quadrature rule of the varying part."""
-        return self._rule or fitted.fit(self.varying)
+        rule = self._rule or fitted.fit(self.varying)
+        if isinstance(values := rule.mesh.function, StableValues):
+            # A narrow bump has a typical size of next to 0, and its tails would be repaired for nothing.
+            values.floor = max(values.floor, tol.UNREPAIRED * float(rule.weights @ np.abs(rule.values)))
+        return rule
 
     @cached_property
     def traits(self) -> Traits:

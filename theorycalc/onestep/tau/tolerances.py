@@ -41,6 +41,7 @@ FAR_KAPPA = 1e120  # stands for ∞ in a closed form: every Gaussian in κ has v
 
 NEGLIGIBLE_MASS = 1e-21  # of the integral: a tail that is nine digits below the promised accuracy
 MODEST_STUDENTS = (10, 10.0), (1e5, 12.0)  # up to such a multiple of the target's norm, so many deviations of x suffice
+UNREPAIRED = 1e-8  # of the teacher's mean size: smaller values need not be right to their own last digits
 MOMENT_ULPS = 16  # the rounding of a moment, in units of EPS times the teacher's norm
 JITTER_SIGMAS = 3  # independent roundings add in quadrature, and this many deviations cover their sum
 CLOSED_MOMENTS_FREQUENCY = 100  # from here on a teacher's quadrature rule costs more than its closed moments
