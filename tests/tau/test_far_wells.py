@@ -11,7 +11,7 @@ from tests.tau import generator, oracle
 from theorycalc.formula import tree
 from theorycalc.gaussian.slow_parts import drifts, shaping_distance
 from theorycalc.gaussian.smoothing import far_waves, smoothing
-from theorycalc.onestep.tau import far_loss, ripples, tolerances
+from theorycalc.onestep.tau import coverage, far_loss, ripples, tolerances
 from theorycalc.onestep.tau.tails import classify
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -291,3 +291,34 @@ def test_a_lone_wave_may_drift():
 def test_a_slow_wave_needs_no_table_of_short_cells():
     student, teacher = generator.pair(2028, 409)
     assert oracle.verdict(student, teacher, tc.tau_star(student.text, teacher.text)) is None
+
+
+ENVELOPED = generator.pair(5002, 268)  # cos(2x + 2)·softsign(2x), whose variance nears its limit from below
+
+
+def test_a_slow_envelope_takes_the_loss_below_its_limit_far_out():
+    """The limit is the teacher's mean square plus the variance of the wave, whose amplitude tends to π/2."""
+    result = tc.tau_star("sin(-x-0.5)*atan(2x-0.5)", "selu(x+2)")
+    limit = tc.gaussian_mean("selu(x+2)^2").value + np.pi**2 / 8 * np.exp(-1)
+    assert result.status == "unique"
+    assert 1e-6 < limit - result.tau < 1e-5
+    curve = tc.tau_curve("sin(-x-0.5)*atan(2x-0.5)", "selu(x+2)", kappa=result.kappa * np.array([0.5, 2, 1e12]))
+    assert (curve.loss > result.tau).all()
+    assert curve.loss[2] == pytest.approx(limit, rel=1e-13)
+
+
+@pytest.mark.parametrize("has_far_loss", [True, False])
+def test_such_a_well_is_found_even_where_it_is_too_flat_to_place(has_far_loss, monkeypatch):
+    if not has_far_loss:
+        monkeypatch.setattr(far_loss, "far_side", lambda *_: None)
+    with pytest.raises(tc.AccuracyError, match=r"κ = 373\.957"):
+        tc.tau_star(*(f.text for f in ENVELOPED))
+    loss = oracle.Loss(*ENVELOPED)
+    assert loss(373.957) < min(loss(360.0), loss(390.0))
+
+
+def test_a_loss_that_is_seen_below_its_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(far_loss, "far_side", lambda *_: None)
+    monkeypatch.setattr(coverage, "_coming_dips", lambda *_: np.zeros(2))
+    with pytest.raises(tc.AccuracyError, match="falls below its limit"):
+        tc.tau_star(*(f.text for f in ENVELOPED))

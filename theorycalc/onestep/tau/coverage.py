@@ -208,9 +208,13 @@ def _next_end(loss: Loss, high: float, needed: float, successor: Successor | Non
     return min(2 * high, max(successor.place * (1 + tol.FREQUENCY_ROUNDING), tol.LEAST_STRIDE * high))
 
 
+def _can_reach(loss: Loss, successor: Successor | None, frequency: float) -> bool:
+    return successor is not None and successor.place * min(loss.h.frequencies or [0.0]) <= frequency
+
+
 def _refuse_far_well(loss: Loss, place: float, successor: Successor | None) -> None:
     """A well is beyond the scans. Only a successor that they can reach will find it."""
-    if successor and successor.place * min(loss.h.frequencies or [0.0]) <= tol.HIGHEST_FREQUENCY:
+    if _can_reach(loss, successor, tol.HIGHEST_FREQUENCY):
         return
     raise AccuracyError(
         f"the loss of {loss.student} and {loss.teacher} is least near |κ| = {place:.2g}, where following the student's "
@@ -351,7 +355,10 @@ def until_quiet(
                 dip, float((_coming_dips(scans[-1].kappas[recent], excess) - (levels - levels.min())[:, 0]).max())
             )
         passed = high >= needed * (1 - tol.FREQUENCY_ROUNDING)
-        if max(dip, unseen) <= allowed and passed and past_wells:
+        # Where the limit is a rival, how L nears it decides, and a far loss shows that better than any extrapolation.
+        is_close = not _has_steady_waves(loss) and allowed < tol.CLOSE_TO_LIMIT * amplitude * loss.target_norm
+        is_quiet = max(dip, unseen) <= allowed and passed and past_wells
+        if is_quiet and not (is_close and _can_reach(loss, successor, tol.EASY_FREQUENCY)):
             return scans
         if successor and successor.takes(high):
             return scans
@@ -376,7 +383,8 @@ def _coming_dips(kappas: Array, excess: Array) -> Array:
     """How far L may be heading below each limit, from its ``excess`` over the last octave.
 
     A bump of h makes that c/κ + d/κ² + …, where the second term can hide a negative first for decades. So κ times the
-    excess is extrapolated to κ = ∞, by a line and by a parabola in 1/κ, whose gap is the doubt.
+    excess is extrapolated to κ = ∞, by a line and by a parabola in 1/κ, whose gap is the doubt. An envelope that
+    ends like 1 − 1/t adds a term in log κ/κ, so it is also continued along a line in log κ.
     """
     ends = np.arange(1, 4) * len(kappas) // 3
     first, middle, last = (part.min(axis=1) for part in np.split(excess * kappas, ends[:2], axis=1))
@@ -385,7 +393,10 @@ def _coming_dips(kappas: Array, excess: Array) -> Array:
     bend = ((first - middle) / (u - v) - d) / (u - w) * v * w
     c = last - d * w + bend - 2 * np.abs(bend)
     is_falling = (c < 0) & (last > 0) & (d > 0) & (last < tol.STEEP_FALL * first)
-    return np.asarray(np.where(is_falling, c / 4 * (c / np.where(is_falling, d, 1.0)), 0.0))
+    with np.errstate(all="ignore"):
+        by_powers, rate = np.where(is_falling, c / 4 * (c / d), 0.0), (middle - last) / math.log(v / w)
+        is_steady = (last > 0) & (rate > 0) & (np.abs(first - 2 * middle + last) < tol.STEADY_FALL * (middle - last))
+        return np.maximum(by_powers, np.where(is_steady, rate * w * np.exp(-1 - last / rate), 0.0))
 
 
 def _details(loss: Loss) -> tuple[Array, Array]:

@@ -118,6 +118,8 @@ def _next_pass(
         if len(lowest) > 1 or (bracket and _hides_wells(bracket)):
             # If balls are out of reach, wells that agree to rounding still give τ*, and each is as good a κ*.
             stands = all(well and not _hides_wells(well) and is_sharp(point) for well, point in lowest)
+            if stands and min(abs(point.kappa) for _, point in lowest) > tol.FARTHEST_BALL_TIE:
+                return None
             return _Pass(Precision.BALLS, _resumed(lowest), optional=stands)
         if is_exact(point):
             return None

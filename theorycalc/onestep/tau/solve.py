@@ -212,6 +212,11 @@ def _finite_kappa(loss: Loss, found: LossSearch, best: LossPoint, tolerance: flo
             if not tried:
                 raise
             break
+        if oscillates and point.value + point.error < best.value - best.error - tol.TAU_RELATIVE * best.value:
+            raise AccuracyError(
+                f"the loss of {loss.student} and {loss.teacher} falls below its limit near κ = {kappa:.3g}, in a well "
+                "that lies beyond the scans."
+            )
         tried.append((point.value + point.error - best.value + best.error, point))
         if tried[-1][0] <= tolerance or point.value - point.error <= best.value + best.error:
             break
