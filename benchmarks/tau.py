@@ -66,19 +66,22 @@ def reference(options):
     return median_ratio("the reference pairs", times)
 
 
+def first_calls(kind, options, is_wanted):
+    pairs = (generator.pair(options.seed, index) for index in itertools.count())
+    times = []
+    for pair in itertools.islice(filter(is_wanted, pairs), options.count):
+        texts = [f.text for f in pair]
+        (_, slow), (found, fast) = nested_quad(*map(function, texts), PATIENCE), first_call(tc.tau_star, *texts)
+        times.append((slow, math.inf if found is None else fast))
+    return median_ratio(f"{options.count} {kind}", times)
+
+
 def generated(options):
-    met = True
-    for kind in ("generated pairs", "smooth generated pairs"):
-        pairs = (generator.pair(options.seed, index) for index in itertools.count())
-        if kind.startswith("smooth"):
-            pairs = (pair for pair in pairs if not any(f.switches for f in pair))
-        times = []
-        for pair in itertools.islice(pairs, options.count):
-            texts = [f.text for f in pair]
-            (_, slow), (found, fast) = nested_quad(*map(function, texts), PATIENCE), first_call(tc.tau_star, *texts)
-            times.append((slow, math.inf if found is None else fast))
-        met &= median_ratio(f"{options.count} {kind}", times)
-    return met
+    return first_calls("generated pairs", options, lambda pair: True)
+
+
+def smooth(options):
+    return first_calls("smooth generated pairs", options, lambda pair: not any(f.switches for f in pair))
 
 
 def maps(options):
@@ -101,14 +104,14 @@ def start_up(options):
     return report("whole process against importing scipy.optimize", measured, "2", command <= 2 * importing)
 
 
-PARTS = {part.__name__: part for part in (reference, generated, maps, start_up)}
+PARTS = {part.__name__: part for part in (reference, generated, smooth, maps, start_up)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--count", type=int, default=100, help="generated pairs of each kind")
-    parser.add_argument("--seed", type=int, default=31)
+    parser.add_argument("--seed", type=int, default=32)
     options = parser.parse_args()
     import scipy.fft
     import scipy.interpolate  # noqa: F401

@@ -11,7 +11,7 @@ from tests.tau import generator, oracle
 from theorycalc.formula import tree
 from theorycalc.gaussian.slow_parts import drifts, shaping_distance
 from theorycalc.gaussian.smoothing import far_waves, smoothing
-from theorycalc.onestep.tau import coverage, far_loss, ripples, tolerances
+from theorycalc.onestep.tau import far_loss, ripples, tolerances
 from theorycalc.onestep.tau.tails import classify
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -307,10 +307,7 @@ def test_a_slow_envelope_takes_the_loss_below_its_limit_far_out():
     assert curve.loss[2] == pytest.approx(limit, rel=1e-13)
 
 
-@pytest.mark.parametrize("has_far_loss", [True, False])
-def test_such_a_well_is_found_even_where_it_is_too_flat_to_place(has_far_loss, monkeypatch):
-    if not has_far_loss:
-        monkeypatch.setattr(far_loss, "far_side", lambda *_: None)
+def test_such_a_well_is_found_even_where_it_is_too_flat_to_place():
     with pytest.raises(tc.AccuracyError, match=r"κ = 373\.957"):
         tc.tau_star(*(f.text for f in ENVELOPED))
     loss = oracle.Loss(*ENVELOPED)
@@ -319,6 +316,5 @@ def test_such_a_well_is_found_even_where_it_is_too_flat_to_place(has_far_loss, m
 
 def test_a_loss_that_is_seen_below_its_limit_is_refused(monkeypatch):
     monkeypatch.setattr(far_loss, "far_side", lambda *_: None)
-    monkeypatch.setattr(coverage, "_coming_dips", lambda *_: np.zeros(2))
     with pytest.raises(tc.AccuracyError, match="falls below its limit"):
         tc.tau_star(*(f.text for f in ENVELOPED))

@@ -383,8 +383,7 @@ def _coming_dips(kappas: Array, excess: Array) -> Array:
     """How far L may be heading below each limit, from its ``excess`` over the last octave.
 
     A bump of h makes that c/κ + d/κ² + …, where the second term can hide a negative first for decades. So κ times the
-    excess is extrapolated to κ = ∞, by a line and by a parabola in 1/κ, whose gap is the doubt. An envelope that
-    ends like 1 − 1/t adds a term in log κ/κ, so it is also continued along a line in log κ.
+    excess is extrapolated to κ = ∞, by a line and by a parabola in 1/κ, whose gap is the doubt.
     """
     ends = np.arange(1, 4) * len(kappas) // 3
     first, middle, last = (part.min(axis=1) for part in np.split(excess * kappas, ends[:2], axis=1))
@@ -393,10 +392,7 @@ def _coming_dips(kappas: Array, excess: Array) -> Array:
     bend = ((first - middle) / (u - v) - d) / (u - w) * v * w
     c = last - d * w + bend - 2 * np.abs(bend)
     is_falling = (c < 0) & (last > 0) & (d > 0) & (last < tol.STEEP_FALL * first)
-    with np.errstate(all="ignore"):
-        by_powers, rate = np.where(is_falling, c / 4 * (c / d), 0.0), (middle - last) / math.log(v / w)
-        is_steady = (last > 0) & (rate > 0) & (np.abs(first - 2 * middle + last) < tol.STEADY_FALL * (middle - last))
-        return np.maximum(by_powers, np.where(is_steady, rate * w * np.exp(-1 - last / rate), 0.0))
+    return np.asarray(np.where(is_falling, c / 4 * (c / np.where(is_falling, d, 1.0)), 0.0))
 
 
 def _details(loss: Loss) -> tuple[Array, Array]:

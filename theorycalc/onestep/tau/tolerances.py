@@ -136,7 +136,6 @@ HOPELESS_FREQUENCY = 100  # where to give up if the teacher has detail beyond ev
 DETAIL_PHASE = 10  # frequency × length beyond which a detail of the teacher has been passed
 SWING_PHASE = 14  # frequency × gap between kinks: over two periods, so the last octave holds a whole swing of L
 STEEP_FALL = 0.8  # κ × (L − its limit) falls below this share over two thirds of an octave, where 1/κ² still rules
-STEADY_FALL = 0.15  # two steps of that fall which differ by less are those of a logarithm, not of a power
 CLOSE_TO_LIMIT = 1e-3  # of amplitude × target's norm: a well no further below the limit may have a rival far out
 EASY_FREQUENCY = 1000  # κ × frequency that the scans reach within a second
 SHALLOWEST_WELL = 1e-13  # of amplitude × target's norm: the depth that is lost in the scan's noise
