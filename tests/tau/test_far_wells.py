@@ -307,14 +307,41 @@ def test_a_slow_envelope_takes_the_loss_below_its_limit_far_out():
     assert curve.loss[2] == pytest.approx(limit, rel=1e-13)
 
 
-def test_such_a_well_is_found_even_where_it_is_too_flat_to_place():
-    with pytest.raises(tc.AccuracyError, match=r"κ = 373\.957"):
-        tc.tau_star(*(f.text for f in ENVELOPED))
-    loss = oracle.Loss(*ENVELOPED)
-    assert loss(373.957) < min(loss(360.0), loss(390.0))
+def test_such_a_well_meets_the_oracle():
+    result = tc.tau_star(*(f.text for f in ENVELOPED))
+    assert 256 < result.kappa < 1024
+    assert oracle.verdict(*ENVELOPED, result) is None
+
+
+def test_a_flat_far_well_of_a_bounded_student_against_its_closed_form():
+    """h = (erf(t/√3) − cos(t − 1)/√e)/100 is a step, plus a tail near 0, plus a wave. Constants are left out of L."""
+
+    def signed(omega):
+        """E sign(x)·sin(ωx)."""
+        return mp.exp(-(omega**2) / 2) * mp.erfi(omega / mp.sqrt(2))
+
+    def loss(kappa):
+        def near(t):
+            step, wave = mp.sign(t) / 100, mp.cos(t - 1) / mp.sqrt(mp.e) / 100
+            target, tail = 2 * mp.cos(5 * t / kappa + mp.mpf(3) / 10), mp.erf(t / mp.sqrt(3)) / 100 - step
+            return tail * (tail + 2 * (step - wave - target)) * mp.npdf(t / kappa) / abs(kappa)
+
+        return mp.quad(near, [-18, -6, 0, 6, 18]) - 2 * mp.sin(1) / mp.sqrt(mp.e) * signed(abs(kappa)) / 10**4
+
+    result = tc.tau_star("(erf(x)-cos(x-1))/100", "2*cos(5x+0.3)")
+    with mp.workdps(35):
+        here, step = mp.mpf(result.kappa), mp.mpf(result.kappa) / 10**7
+        left, middle, right = (loss(here + k * step) for k in (-1, 0, 1))
+        newton = step * (left - right) / (2 * (left - 2 * middle + right))
+    assert abs(newton) <= result.kappa_error <= 1e-9 * abs(result.kappa) > 2e-7
 
 
 def test_a_loss_that_is_seen_below_its_limit_is_refused(monkeypatch):
     monkeypatch.setattr(far_loss, "far_side", lambda *_: None)
     with pytest.raises(tc.AccuracyError, match="falls below its limit"):
         tc.tau_star(*(f.text for f in ENVELOPED))
+
+
+def test_ripples_that_cancel_are_no_rivals_of_a_limit():
+    result, plain = (tc.tau_star(student, "hardtanh") for student in ("100*cos(abs(2x))", "100*cos(2x)"))
+    assert (result.status, result.tau) == (plain.status, pytest.approx(plain.tau, rel=1e-12))

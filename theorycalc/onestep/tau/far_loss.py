@@ -19,7 +19,7 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
 from theorycalc.gaussian.quadrature import fitted
-from theorycalc.gaussian.quadrature.panels import panel_rule
+from theorycalc.gaussian.quadrature.panels import long_legendre, panel_rule
 from theorycalc.gaussian.smoothing.base import WAVE_PHASE
 from theorycalc.gaussian.smoothing.far_waves import FarJets, FarSide, far_side
 from theorycalc.gaussian.smoothing.long_doubles import LongSmoothing
@@ -81,7 +81,7 @@ class _Window(NamedTuple):
 
 
 class FarLoss:
-    """It holds for |κ| ≥ ``start``. A ``long`` one has h near 0 from long doubles, which lose less to a damped wave."""
+    """It holds for |κ| ≥ ``start``. A ``long`` one has h in its window from long doubles, for a flat well."""
 
     def __init__(self, loss: Loss, sides: tuple[FarSide, FarSide], *, long: bool = False) -> None:
         self.loss, self._sides, self._is_long = loss, sides, long
@@ -145,19 +145,24 @@ class FarLoss:
         edge = np.abs(t) > self._inside
         share = np.where(edge, ndtr(tol.WINDOW_DEVIATIONS - (np.abs(t) - self._inside) / self._blur), 1.0)
         jets = np.empty((2, 3, len(t)))
-        jets[..., ~edge] = self._inner_jets(t[~edge])
+        jets[..., ~edge] = self.loss.h.jets(t[~edge], 3)
         for side, chosen in zip(self._sides, (edge & (t < 0), edge & (t > 0)), strict=True):
             jets[..., chosen] = side.jets(t[chosen])
+        if self._is_long:
+            jets[1, :2] += EPS * np.abs(t * jets[0, 1:])  # these are taken at rounded nodes
+            long = self._long_jets(edges)
+            jets = np.where(long[1, 1] < jets[1, 1], long, jets)
         return _Window(edges, share, FarJets(*jets), edge, *self._averages(t[edge]))
 
-    def _inner_jets(self, t: Array) -> tuple[Array, Array]:
-        h = self.loss.h
-        if not self._is_long:
-            return h.jets(t, 3)
-        jets, errors = LongSmoothing(self.loss.student, self._inside).jets(t.astype(np.longdouble))
+    def _long_jets(self, edges: Array) -> Array:
+        """The jets and their errors at the unrounded nodes between the edges."""
+        h, ends = self.loss.h, edges.astype(np.longdouble)
+        nodes = (ends[:-1, None] + np.diff(ends)[:, None] * long_legendre()[0]).ravel()
+        jets, errors = LongSmoothing(self.loss.student, self.window_end).jets(nodes)
         constant = constant_value(tree.number(h.exact_constant))
         values = jets.astype(float) - [[constant], [0], [0]]
-        return values, errors + EPS * np.abs(values) + [[EPS * abs(constant) + h.constant_error], [0], [0]]
+        of_constant = [[EPS * abs(constant) + h.constant_error], [0], [0]]
+        return np.array([values, errors + EPS / 2 * np.abs(values) + of_constant])
 
     def _averages(self, t: Array) -> tuple[FarJets, FarJets]:
         """The local mean and variance."""
@@ -177,7 +182,8 @@ class FarLoss:
         weights = np.abs(near.weights)
         noise = np.abs(near.noise)
         whole = replace(near, weights=weights * window.share, noise=noise)
-        sums = loss_sums(whole, kappa, *window.jets, loss.offset, loss.offset_error)
+        # κ serves only to count the rounding of the nodes, which the errors of long jets hold already.
+        sums = loss_sums(whole, 0.0 if self._is_long else kappa, *window.jets, loss.offset, loss.offset_error)
         graded = inner * tol.GRADING ** np.arange(math.log(1 / inner, tol.GRADING), dtype=np.float64)
         edges = fitted.normal_edges(reach, mesh.edges, graded, -graded, _SIDES * inner)
         outer = fitted.rule_on(mesh, edges[np.abs(edges) >= inner])

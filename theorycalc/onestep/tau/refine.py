@@ -79,6 +79,9 @@ def _far_out(loss: Loss, found: list[_Candidate]) -> list[_Candidate] | None:
     lowest, handover = _lowest(found), Handover(loss)
     if not all(handover.holds_at(point.kappa) for _, point in lowest) or not lowest or handover.far is None:
         return None
+    phase = max(abs(point.kappa) for _, point in lowest) * max(loss.h.frequencies or [0.0])
+    if loss.h.form is not None and phase < tol.CLOSED_BALL_FREQUENCY:
+        return None
     if len(lowest) == 1 and _excess(lowest[0].point) <= 1:
         return lowest
     for far in (handover.far, handover.far.in_long_doubles()):

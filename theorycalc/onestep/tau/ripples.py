@@ -60,7 +60,7 @@ class TeacherJumps:
             if (met := sign * kappa * self.kinks > 0).any():
                 found += [self._of_wave(kappa, side, frequency, met) for frequency in side.frequencies]
         rates, amplitudes, errors = zip(*found, strict=True)
-        return Ripples(np.concatenate(rates), np.hstack(amplitudes), np.sum(errors, axis=0))
+        return _merged(np.concatenate(rates), np.hstack(amplitudes), np.sum(errors, axis=0))
 
     def _of_wave(self, kappa: float, side: FarSide, frequency: float, met: np.ndarray) -> Ripples:
         (u, weights), step = _laguerre_rule(), 1j / (frequency * kappa)
@@ -74,6 +74,14 @@ class TeacherJumps:
         errors = np.abs(masses) * (noise * np.abs(level) + np.abs(jumps) * doubts[0])
         errors = np.array([errors.sum(), frequency * (errors * np.abs(x)).sum()])
         return Ripples(frequency * self.kinks[met], (masses * jumps * waves).sum(axis=-1), errors)
+
+
+def _merged(rates: Array, amplitudes: Complexes, errors: Array) -> Ripples:
+    """Ripples of one period are added up, for those of kinks at ±b can cancel."""
+    distinct, places = np.unique(np.abs(rates), return_inverse=True)
+    sums = np.zeros((len(distinct), 3), dtype=complex)
+    np.add.at(sums, places, np.where(rates < 0, amplitudes.conj(), amplitudes).T)
+    return Ripples(distinct, sums.T, errors)
 
 
 def phase_errors(ripples: Ripples, kappa: float) -> Array:

@@ -19,6 +19,7 @@ SAME_KAPPA = 1e-9  # two minimisers this close are one, to the promised accuracy
 SAME_KAPPA_NEAR_ZERO = 1e-12  # the same where a relative distance means nothing
 TIE = 1e-36  # wells whose depths agree to this share are tied
 MOST_BALL_KAPPA = 12  # for an oscillating student with no closed form, whose every unit of t costs some milliseconds
+CLOSED_BALL_FREQUENCY = 300  # κ × frequency up to which balls can follow a closed form within their points
 MOST_BALL_NODES = 35_000  # of quadrature, in all the values of L that one pass takes in balls: about three seconds
 FARTHEST_BALL_TIE = 1e15  # a tie beyond this κ takes balls many seconds to give up on
 SHARPENING_BITS = 88  # for one well that float64 nearly settles: 26 digits
