@@ -113,6 +113,11 @@ def is_wave(node: Expr) -> bool:
     return facts is not None and facts.wave
 
 
+def repeats(node: Expr) -> bool:
+    """Whether the node is a wave or a staircase."""
+    return is_wave(node) or is_staircase(node)
+
+
 def is_explosive(node: Expr) -> bool:
     """Whether the node may outgrow every power of its arguments."""
     facts = primitive(node.op)

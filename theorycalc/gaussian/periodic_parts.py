@@ -63,7 +63,7 @@ def products(expr: Expr) -> tuple[Product, ...] | None:
     parts = [terms for terms in map(products, expr.args) if terms is not None]
     if len(parts) < len(expr.args):
         return None
-    if singularities.is_wave(expr) or singularities.is_staircase(expr):
+    if singularities.repeats(expr):
         # The argument must be a line, but for terms that are periodic themselves.
         steady = collected(tree.add(*(term.slow for term in parts[0] if not term.frequencies)), expand=True)
         if (line := affine_parts(steady)) is None or any(term.slow.symbols for term in parts[0] if term.frequencies):
@@ -201,7 +201,7 @@ def _with_straight_phases(expr: Expr, side: int) -> Expr:
     """The formula with each phase that approaches a line, as softplus(2x) does, replaced by that line."""
 
     def straightened(node: Expr) -> Expr:
-        repeats = node.symbols and (singularities.is_wave(node) or singularities.is_staircase(node))
+        repeats = node.symbols and singularities.repeats(node)
         if not repeats or affine_parts(phase := node.args[0]) or not (law := power_law(phase, side)):
             return node
         line = law.coefficient * side * X
@@ -288,7 +288,7 @@ def _averaged(expr: Expr, side: int) -> Expr | None:
     def straightened(node: Expr, *, summand: bool) -> Expr:
         if products(node) is not None:
             return node
-        u, repeats = node.args[0], singularities.is_wave(node) or singularities.is_staircase(node)
+        u, repeats = node.args[0], singularities.repeats(node)
         if repeats and is_alone and (law := power_law(u, side)) is not None and law.degree > 0 and not _oscillates(u):
             line = law.coefficient * side * X
             return tree.call(node.op, line) + (u - line if singularities.is_staircase(node) else ZERO)

@@ -26,10 +26,10 @@ _BEND = 1.5  # a function does most of its turning while its argument is within 
 def shaping_distance(expr: Expr) -> float:
     """How far out a term that oscillates still changes its form: about 450 for tanh(x/300)·sin x."""
     nodes = [node for node in tree.nodes(*_wave_terms(expr)) if node.symbols and node.args]
-    switches = [switch for node in nodes if not _repeats(node) and (switch := singularities.switch(node)) is not None]
+    bends = (node for node in nodes if not singularities.repeats(node))
+    switches = [switch for switch in map(singularities.switch, bends) if switch and not repeating_parts(switch)]
     arguments = [node.args[0] for node in nodes if (facts := primitive(node.op)) and not (facts.kinks or facts.wave)]
     divisors = [node.args[0] for node in nodes if singularities.is_partial(node) and node.args[0].op == "add"]
-    switches = [switch for switch in switches if not repeating_parts(switch)]
     watched = [*switches, *arguments, *(term for divisor in divisors for term in divisor.args)]
     if not watched:
         return 0.0
@@ -49,10 +49,6 @@ def shaping_distance(expr: Expr) -> float:
 
 def _sizes(values: Array) -> Array:
     return np.asarray(np.fmin(np.abs(values), np.inf).max(axis=1))
-
-
-def _repeats(node: Expr) -> bool:
-    return singularities.is_wave(node) or singularities.is_staircase(node)
 
 
 def _wave_terms(expr: Expr) -> list[Expr]:

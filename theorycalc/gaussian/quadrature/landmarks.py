@@ -222,4 +222,4 @@ def _most_travel(parts: Iterable[Expr], low: float, high: float) -> float:
 def repeating_parts(expr: Expr | None) -> list[Expr]:
     """The waves and staircases of a formula."""
     varying = [node for node in (tree.nodes(expr) if expr else ()) if node.symbols]
-    return [node for node in varying if singularities.is_wave(node) or singularities.is_staircase(node)]
+    return [node for node in varying if singularities.repeats(node)]

@@ -27,7 +27,6 @@ from theorycalc.gaussian.stable_values import StableValues
 
 MAX_PANELS = 300_000
 _OUTSKIRT_PANELS = 600
-_MOST_PANEL_PHASE = MAX_SWING  # a panel with more is always split
 _PANELS_A_STEP = 1.25  # at least: panels are also halved on the way to the steps
 _ANGLES = np.pi * np.arange(ORDER - 1, -1, -1) / (ORDER - 1)
 SAMPLE_POINTS = (1 + np.cos(_ANGLES)) / 2  # Chebyshev points with both ends, so that nothing hides beside an edge
@@ -187,7 +186,7 @@ def resolve(
     refinement = _Refinement(careful, marks, str(f), core or (low, high), 1e-13)
     refinement.spent, refinement.most_panels = budget
     if f.expr is not None:
-        _check_steps(f, *refinement.core, budget)
+        _check_repeats(f, *refinement.core, budget)
         mesh = refinement.run(low, high)
         if low < 0 < high and not len(mesh.kinks) and not marks.may_blow_up and mesh.resolved.all():
             careful.spare_nudges(min(-low, high))
@@ -201,10 +200,10 @@ def resolve(
     return replace(mesh, kinks=kinks, poles=kinks)
 
 
-def _check_steps(f: Activation, low: float, high: float, budget: tuple[int, int]) -> None:
+def _check_repeats(f: Activation, low: float, high: float, budget: tuple[int, int]) -> None:
     """Refuse a staircase with too many steps, or a wave with too many turns, before the slow work of following it."""
     spent, most = budget
-    if spent + (phase := least_phase(f.expr, low, high)) / _MOST_PANEL_PHASE > most:
+    if spent + (phase := least_phase(f.expr, low, high)) / MAX_SWING > most:  # a panel with more is always split
         raise AccuracyError(
             f"{f} oscillates too fast to be followed: between x = {low:.4g} and {high:.4g} its wave turns through "
             f"{phase:.3g} radians or more, which need over {most:,} panels, the limit."

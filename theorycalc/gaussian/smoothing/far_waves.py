@@ -18,6 +18,7 @@ from theorycalc.formula import singularities, tree
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Program
+from theorycalc.formula.families import is_polynomial
 from theorycalc.formula.grammar import template
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.arrays import array_library
@@ -225,14 +226,9 @@ def _expanded(terms: tuple[Product, ...], side: int, start: float, constant: Exp
             waves.setdefault(rate, []).append(_Part(slow, complex(weights[k]), series.error * float(damping[k])))
     start += _WINDOW
     for factor in {steady, *(term.slow for term in terms if term.frequencies)}:
-        if not _is_polynomial(factor):
+        if not is_polynomial(factor):
             start = max(_slow_from(factor, side, start), _CLEARANCE, _OFF_LINE * max(waves, default=0.0))
     return FarSide(start, means, waves)
-
-
-def _is_polynomial(expr: Expr) -> bool:
-    varying = [node for node in tree.nodes(expr) if node.symbols]
-    return all(node.op in ("symbol", "add", "mul", "pow") and not singularities.is_partial(node) for node in varying)
 
 
 def _slow_from(slow: Expr, side: int, start: float) -> float:

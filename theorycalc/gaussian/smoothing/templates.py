@@ -22,7 +22,7 @@ def is_plain(family: Expr) -> bool:
     for node in tree.nodes(family):
         if "x" not in node.symbols:
             continue
-        if singularities.is_partial(node) or singularities.is_wave(node) or singularities.is_staircase(node):
+        if singularities.is_partial(node) or singularities.repeats(node):
             return False
         if (parts := singularities.branches(node)) and affine_parts(parts.switch) is None:
             return False

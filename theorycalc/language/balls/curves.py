@@ -83,7 +83,7 @@ class BallCurve:
     def oscillates(self) -> bool:
         """Whether it has ever more turns or steps further out."""
         varying = (node for node in tree.nodes(self.formula) if "x" in node.symbols)
-        return any(singularities.is_wave(node) or singularities.is_staircase(node) for node in varying)
+        return any(singularities.repeats(node) for node in varying)
 
     @property
     def has_factorials(self) -> bool:

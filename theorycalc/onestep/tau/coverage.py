@@ -177,10 +177,8 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor |
                 _refuse_far_well(loss, place, successor)
         if successor and successor.takes(high):
             return scans
-        low, high = (
-            high,
-            min(_next_end(loss, high, min(outgrown, passed), successor), max(rival, tol.LEAST_STRIDE * high)),
-        )
+        end = _next_end(loss, high, min(outgrown, passed), successor)
+        low, high = high, min(end, max(rival, tol.LEAST_STRIDE * high))
 
 
 def _below_waves(loss: Loss, low: float, high: float, reach: float | None) -> tuple[list[WaveScan], float, float]:
@@ -316,10 +314,8 @@ def until_quiet(
     # The scans must also pass whatever the student has beside its waves, which is about as slow as this.
     is_periodic = loss.h.f.expr is not None and is_sum_of_periodic(loss.h.f.expr)
     slowest = min(*loss.h.frequencies, math.inf if is_periodic else tol.SLOW_FEATURE)
-    high, needed = (
-        tol.FIRST_FREQUENCY / max(loss.h.frequencies),
-        max(tol.FIRST_FREQUENCY / slowest, _past_shaping(loss)),
-    )
+    high = tol.FIRST_FREQUENCY / max(loss.h.frequencies)
+    needed, is_steady = max(tol.FIRST_FREQUENCY / slowest, _past_shaping(loss)), _has_steady_waves(loss)
     scans, low, lowest = _below_waves(loss, low, high, loss.rule.reach)
     while True:
         scans.append(WaveScan(loss, low, high, loss.rule.reach, room - sum(scan.points for scan in scans)))
@@ -349,14 +345,13 @@ def until_quiet(
             past_wells = averaged.last_below(level, fading=fading) <= high
             if swung and averaged.last_below(level, fading=fading + np.abs(fading)) <= high:
                 dip = 0.0  # it is the local mean's own, which nears its limit slowly
-        if tails.kind != "grows" and not _has_steady_waves(loss):
+        if tails.kind != "grows" and not is_steady:
             excess = (noise + limit.change_error - gaps)[:, recent]
-            dip = max(
-                dip, float((_coming_dips(scans[-1].kappas[recent], excess) - (levels - levels.min())[:, 0]).max())
-            )
+            coming = _coming_dips(scans[-1].kappas[recent], excess) - (levels - levels.min())[:, 0]
+            dip = max(dip, float(coming.max()))
         passed = high >= needed * (1 - tol.FREQUENCY_ROUNDING)
         # Where the limit is a rival, how L nears it decides, and a far loss shows that better than any extrapolation.
-        is_close = not _has_steady_waves(loss) and allowed < tol.CLOSE_TO_LIMIT * amplitude * loss.target_norm
+        is_close = not is_steady and allowed < tol.CLOSE_TO_LIMIT * amplitude * loss.target_norm
         is_quiet = max(dip, unseen) <= allowed and passed and past_wells
         if is_quiet and not (is_close and _can_reach(loss, successor, tol.EASY_FREQUENCY)):
             return scans
