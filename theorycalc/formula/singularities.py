@@ -151,6 +151,22 @@ def guards(node: Expr) -> list[Guard]:
     return found
 
 
+def is_difference(expr: Expr) -> bool:
+    """Whether the formula is a multiple of a sum with several terms that vary, and so may cancel."""
+    varying = [arg for arg in expr.args if arg.symbols]
+    if expr.op == "mul" and len(varying) == 1:
+        return is_difference(varying[0])
+    return expr.op == "add" and len(varying) > 1
+
+
+def uncancelled_size(expr: Expr) -> Expr:
+    """The size that a formula would have if its terms did not cancel. Its rounding is in proportion to that."""
+    varying = [arg for arg in expr.args if arg.symbols]
+    if expr.op == "add" or (expr.op == "mul" and len(varying) == 1):
+        return tree.rebuilt(expr, tuple(map(uncancelled_size, expr.args)))
+    return tree.call("abs", expr)
+
+
 def vanishing_factors(expr: Expr) -> list[Expr]:
     """Simpler formulas, one of which is 0 wherever this one is."""
     if expr.op == "mul":

@@ -70,6 +70,8 @@ def products(expr: Expr) -> tuple[Product, ...] | None:
             return None
         rate = line[0] if singularities.is_wave(expr) else 2 * tree.PI * line[0]
         rates = frozenset([rate] if steady.symbols else []).union(*(term.frequencies for term in parts[0]))
+        if not rates:
+            return None
         if singularities.is_wave(expr):
             return (Product(ONE, expr, rates),)
         return Product(steady), Product(ONE, expr - steady, rates)

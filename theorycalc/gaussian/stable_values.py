@@ -25,7 +25,15 @@ from theorycalc.formula.grammar import template
 from theorycalc.formula.numbers.arrays import array_function, array_library
 from theorycalc.formula.numbers.overflow import without_overflow
 from theorycalc.formula.primitives import primitive
-from theorycalc.formula.singularities import has_jumps, has_kinks, is_partial, is_staircase, is_wave
+from theorycalc.formula.singularities import (
+    has_jumps,
+    has_kinks,
+    is_difference,
+    is_partial,
+    is_staircase,
+    is_wave,
+    uncancelled_size,
+)
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
 
@@ -39,6 +47,7 @@ TOLERATED_MOVE = 64 * NUDGE  # of a value under the nudges: so rounding costs it
 _FAR_STARTS = 4.0, 64.0, 2.0**14, 2.0**40  # each begins a stretch with a far form of its own; inside, little cancels
 _NEAR_STARTS = 0.25, 1.0  # further ones, for values that are doubtful even there
 _LARGEST, _LEAST = 1.7e308, 5e-324
+_JUMP_ULPS = 4  # the rounding of a sum of functions, in units of EPS times their sizes
 _FEW_OVERFLOWS = 12  # so many cost less one by one than a bound on all of them does
 _OVERFLOW_MARGINS = 1, 1.5, 4  # times the nearest of them: the distances from which such a bound is tried
 _MOST_HALVINGS = 500  # from the farthest point that is ever asked for, back to where floats hold
@@ -69,8 +78,11 @@ class StableValues:
         if f.expr is not None:
             jumps = [node for node in tree.nodes(f.expr) if has_jumps(node.op) and not affine_parts(node.args[0])]
             gaps = [node.args[0] - node if is_staircase(node) else node.args[0] for node in jumps]
-            self._gaps = slice(len(watch), len(watch) + len(gaps))
-            self._program = Program(f.expr, ("x",), array_library(), watch=[*watch, *gaps, *_signs_of_rounding(jumps)])
+            margins = [_margin(node) for node in jumps if is_difference(node.args[0])]
+            self._margins = slice(len(watch), len(watch) + len(margins))
+            self._gaps = slice(self._margins.stop, self._margins.stop + len(gaps))
+            watch = [*watch, *margins, *gaps, *_signs_of_rounding(jumps)]
+            self._program = Program(f.expr, ("x",), array_library(), watch=watch)
             if may_cancel(without_overflow(f.expr)):
                 self._nudged = nudged_program(without_overflow(f.expr))
                 self._cancels_far_out = not is_far_form and has_cancelling_growth(f.expr)
@@ -89,7 +101,7 @@ class StableValues:
             return value, []
         with np.errstate(all="ignore"):
             value, traced = self._program.trace(x)
-            watched, gaps, signs = traced[: self._gaps.start], traced[self._gaps], traced[self._gaps.stop :]
+            watched, gaps, signs = traced[: self._margins.start], traced[self._gaps], traced[self._gaps.stop :]
             if np.shape(value) != x.shape:
                 self._take_floor(value := np.full(x.shape, value), typical)
                 return value, watched
@@ -98,6 +110,8 @@ class StableValues:
             if gaps:
                 # Very far out a quotient, too, is rounded onto its limit.
                 doubtful |= _any_zero(gaps) & (_any_zero(signs) | (np.abs(x) >= _FAR_STARTS[-1]))
+                for margin in traced[self._margins]:
+                    doubtful |= margin < 0
             if self._cancels_far_out:
                 # A nudge misses a loss of every digit where an outer function then saturates.
                 value = value.copy()
@@ -283,6 +297,13 @@ def may_cancel(expr: Expr) -> bool:
         if varying and node.op != "mul" and not selects:
             return True
     return False
+
+
+def _margin(jump: Expr) -> Expr:
+    """It is negative where rounding may have put the argument on the wrong side. A nudge can leave it there."""
+    u = jump.args[0]
+    gap = tree.call("min", u - jump, jump + 1 - u) if is_staircase(jump) else tree.call("abs", u)
+    return gap - Fraction(_JUMP_ULPS * EPS) * uncancelled_size(u)
 
 
 def _signs_of_rounding(jumps: list[Expr]) -> list[Expr]:

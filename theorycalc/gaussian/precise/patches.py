@@ -11,7 +11,8 @@ from flint import acb, arb, arb_mat, arb_poly, ctx
 
 from theorycalc.core.errors import AccuracyError, quoted
 from theorycalc.core.precision import working_precision
-from theorycalc.formula.numbers.balls import upper
+from theorycalc.formula import singularities, tree
+from theorycalc.formula.numbers.balls import on_balls, upper
 from theorycalc.formula.numbers.boxes import UNDEFINED, around, on_boxes, size
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.series import taylor
@@ -22,6 +23,7 @@ from theorycalc.gaussian.precise.pieces import pieces
 from theorycalc.gaussian.precise.rules import log2
 
 MAX_CELLS = 1_000
+_SHARES = [(k * 0.618034) % 1 for k in range(1, 13)]  # of an interval: spread out, and with no period
 _MARGIN = 1.125  # a patch is valid a little past its radius, for a ball that straddles its end
 
 
@@ -36,10 +38,24 @@ class Patch(NamedTuple):
 
 def continuation(expr: Expr, low: arb, high: arb, height: arb) -> tuple[Expr, acb]:
     """The formula's one branch between two numbers, and its values on the box of that half-height, if it has both."""
+    if _plainly_bends(expr, low, high):
+        return expr, UNDEFINED
     parts = pieces(expr, arb(low).lower().floor(), arb(high).upper().ceil())
     if len(parts) > 1 or parts[0].doubtful:
         return expr, UNDEFINED
     return parts[0].branch, on_boxes(parts[0].branch)(acb(arb(low).union(high), arb(0, upper(arb(height)))))
+
+
+def _plainly_bends(expr: Expr, low: arb, high: arb) -> bool:
+    """Whether a few values show a kink of a wave, or a step. To locate them all would take far longer."""
+    for node in tree.nodes(expr):
+        switch = singularities.switch(node)
+        if switch is not None and any(inner.symbols and singularities.repeats(inner) for inner in tree.nodes(node)):
+            function = on_balls(node if singularities.is_staircase(node) else tree.call("sign", switch))
+            first, *others = (function(low + (high - low) * share) for share in _SHARES)
+            if any(other != first for other in others):
+                return True
+    return False
 
 
 class Patches:

@@ -41,7 +41,7 @@ class Landmarks:
     @property
     def watched(self) -> list[Expr]:
         """The subexpressions that ``suspects`` and ``crossings`` read, in their order."""
-        sizes = [tree.add(*(tree.call("abs", term) for term in _terms(guard.expr))) for guard in self.guards]
+        sizes = (_size(guard.expr) for guard in self.guards)
         return [*(expr for expr, _, _ in self.arguments), *(guard.expr for guard in self.guards), *sizes]
 
     def suspects(self, watched: list[Array]) -> np.ndarray | None:
@@ -115,8 +115,10 @@ def _seeds(features: list[tuple[float, float]]) -> list[float]:
     )
 
 
-def _terms(expr: Expr) -> tuple[Expr, ...]:
-    return expr.args if expr.op == "add" else (expr,)
+def _size(guard: Expr) -> Expr:
+    """That by which a guard is rounded. The sine that guards a staircase takes on the rounding of its argument."""
+    cancels_inside = singularities.is_wave(guard) and singularities.is_difference(guard.args[0])
+    return singularities.uncancelled_size(guard.args[0] if cancels_inside else guard)
 
 
 @lru_cache(maxsize=1024)

@@ -10,6 +10,7 @@ from theorycalc.formula.like_terms import collected
 from theorycalc.gaussian import heuristics, periodic_parts
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed import terms
+from theorycalc.gaussian.disguises import undisguised
 from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH
 from theorycalc.gaussian.smoothing.base import Smoothing
@@ -24,10 +25,11 @@ def smoothing(f: Activation, scale: float = 1.0) -> Smoothing:
     problem = f"{f} has no Gaussian smoothing h(t) = E σ(t + z)"
     for t in (-1e9, 1e9):
         fitted.check_growth(f, 1, problem, mean=t)
-    constant, rest = f.split()
+    plain = undisguised(f)
+    constant, rest = plain.split()
     h = closed_smoothing(rest, scale) or _with_series(rest, scale, problem)
     h = h or _tabulated(rest if f.expr is not None else _continued(f), scale, problem)
-    h.formula = None if h.f.expr is None else f.expr if h.f.expr == rest.expr else constant + h.f.expr
+    h.formula = None if h.f.expr is None else plain.expr if h.f.expr == rest.expr else constant + h.f.expr
     h.activation, h.exact_constant = f, terms.plus(h.exact_constant, constant)
     return h
 

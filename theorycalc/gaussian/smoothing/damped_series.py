@@ -4,12 +4,14 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.periodic_parts import Series
 
 FAINTEST_EXPONENT = -230  # about 1e-100: a smaller amplitude is raised to this, which keeps the loss's shape
 NEGLIGIBLE_WAVE = EPS / 16  # of the strongest harmonic, or of what the waves stand beside
+_TILE = 2048  # points whose powers stay in the cache
 _PLAIN = math.log(1e-4)  # of the strongest: a fainter harmonic is resolved by panels that are twice too wide for it
 
 
@@ -38,13 +40,27 @@ class DampedSeries:
         """The sum and its derivatives, ``count`` rows in all, and bounds on their errors."""
         values, errors = np.zeros((2, count, len(t)))
         for rates, (frequency, coefficients, error), damping in self._series:
-            turn = np.exp(1j * (frequency * t))
+            values += _summed(np.array([coefficients * (1j * rates) ** k for k in range(count)]), frequency * t)
             for k in range(count):
-                total = np.zeros_like(turn)
-                for c in (coefficients * (1j * rates) ** k)[::-1]:
-                    total += c
-                    total *= turn
-                values[k] += total.real
                 # The coefficients are rounded independently, so their errors add in quadrature.
                 errors[k] += 2 * EPS * np.abs(coefficients) @ rates**k + error * np.linalg.norm(damping * rates**k)
         return values, errors
+
+
+def _summed(coefficients: NDArray[np.complex128], phases: Array) -> Array:
+    """Re Σ cₙ·exp(i·n·phase) from n = 1 on, for each row. Runs of about √n terms are summed by one matrix product."""
+    rows, count = coefficients.shape
+    run = min(count, math.isqrt(2 * rows * count))
+    runs = np.pad(coefficients, ((0, 0), (0, -count % run))).reshape(rows, -1, run).swapaxes(0, 1).reshape(-1, run)
+    sums = np.empty((rows, len(phases)))
+    for start in range(0, len(phases), _TILE):
+        powers = np.empty((run, len(part := phases[start : start + _TILE])), dtype=complex)
+        powers[0].real, powers[0].imag = np.cos(part), np.sin(part)
+        for n in range(1, run):
+            np.multiply(powers[n - 1], powers[0], out=powers[n])
+        total, *earlier = (runs @ powers).reshape(-1, rows, len(part))[::-1]
+        for terms in earlier:
+            total *= powers[-1]
+            total += terms
+        sums[:, start : start + _TILE] = total.real
+    return sums

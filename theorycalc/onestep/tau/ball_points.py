@@ -72,4 +72,4 @@ def ball_point(balls: Callable[[float], Sequence[arb]], kappa: float) -> LossPoi
         error = 2 * float(total.rad()) + EPS * value + float(abs(constant + change - total).mid()) * 2
         change += arb(0, (abs(change) * tol.TIE).abs_upper())
         direction = 1 if slope > 0 else -1 if slope < 0 else 0
-        return LossPoint(kappa, value, error, change, 0.0, direction, step, step_error)
+        return LossPoint(kappa, value, error, change, 0.0, direction, step, step_error, float(slope.mid()))

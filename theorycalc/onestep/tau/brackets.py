@@ -84,10 +84,10 @@ def still_falling(loss: Loss, kappa: float) -> AccuracyError:
 
 def closed_form(loss: Loss, closed: ClosedLoss) -> Landscape:
     """The landscape from a closed form of L, on its own grid."""
-    kappas, (changes, slopes) = closed.kappas, closed.on_grid()
+    kappas, (changes, noise, slopes) = closed.kappas, closed.on_grid()
     slopes = np.where(np.abs(slopes) > tol.UNDERFLOWING_SLOPE, slopes, 0.0)
     falls, rises = turns(kappas, slopes, loss.symmetric)
-    falls, rises = deepest(kappas, slopes, changes, tol.CLOSED_NOISE * np.abs(changes), falls, rises)
+    falls, rises = deepest(kappas, slopes, changes, noise, falls, rises)
     if not len(falls) and closed.tails.kind == "grows":  # a well as flat as κ⁶ is lost in the rounding of L's terms
         return Landscape(wells_around_zero(closed.evaluate, 1.0, loss.symmetric), [])
     ends = [] if closed.tails.kind == "grows" else [math.inf] if loss.symmetric else [math.inf, -math.inf]

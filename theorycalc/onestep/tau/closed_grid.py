@@ -47,11 +47,16 @@ class ClosedLoss:
         tail = Tail("oscillates" if bounded else "grows")
         self.kappas, self.tails = kappas, Tails(tail, tail)
 
-    def on_grid(self) -> tuple[Array, Array]:
-        """The change of L and its slope on the grid."""
+    def on_grid(self) -> tuple[Array, Array, Array]:
+        """The change of L on the grid, a bound on its rounding, and its slope."""
+        shape = self._shape[0]
         change, slope = (array_function(expr, ("kappa",))(self.kappas) for expr in self._shape)
-        finite = np.isfinite(change) & np.isfinite(slope)
-        return np.where(finite, change, tol.LARGEST), np.where(finite, slope, np.sign(self.kappas))
+        # Where the terms cancel, as they do around κ = 0, their rounding is all that is left.
+        size = tree.add(*(tree.call("abs", term) for term in (shape.args if shape.op == "add" else (shape,))))
+        noise = tol.CLOSED_NOISE * np.abs(change) + tol.SCAN_NOISE * array_function(size, ("kappa",))(self.kappas)
+        finite = np.isfinite(noise) & np.isfinite(slope)
+        change, noise = np.where(finite, change, tol.LARGEST), np.where(finite, noise, 0.0)
+        return change, noise, np.where(finite, slope, np.sign(self.kappas))
 
     def evaluate(self, kappa: float) -> LossPoint:
         return ball_point(self._balls, kappa)

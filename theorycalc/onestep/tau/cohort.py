@@ -19,7 +19,7 @@ from theorycalc.gaussian.quadrature.panels import ORDER
 from theorycalc.gaussian.smoothing.stack import Stack, StackedSmoothing
 from theorycalc.gaussian.smoothing.templates import Template
 from theorycalc.gaussian.stable_values import has_cancelling_growth
-from theorycalc.onestep.tau import brackets, coverage
+from theorycalc.onestep.tau import brackets, spans
 from theorycalc.onestep.tau.exact import may_have_forms
 from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint, cut_off, loss_sums
 from theorycalc.onestep.tau.refine import Precision
@@ -35,7 +35,7 @@ class _Student(NamedTuple):
     place: int
     loss: Loss
     tails: Tails
-    span: coverage.ScanRange
+    span: spans.ScanRange
 
 
 def solved_together(
@@ -71,7 +71,7 @@ def _started(
                 h = StackedSmoothing(stack, place, f, tree.substitute(template.constant, points[place]))
                 loss = Loss(f, teacher, center=center, h=h)
                 tails = classify(h)
-                students.append(_Student(place, loss, tails, coverage.plain_span(loss, tails)))
+                students.append(_Student(place, loss, tails, spans.plain_span(loss, tails)))
         if students:
             return _bracketed(stack, students)
     return {}

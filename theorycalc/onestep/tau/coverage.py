@@ -1,10 +1,10 @@
-"""How far κ must be scanned, given the student's tails, and the scans that cover that range."""
+"""The scans that cover every well. For a student that oscillates, each tells whether another must follow."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import Array
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.periodic_parts import is_sum_of_periodic, local_mean, products
-from theorycalc.gaussian.quadrature.fitted import BULK, REACH, density
 from theorycalc.gaussian.quadrature.landmarks import far_frequencies
 from theorycalc.gaussian.slow_parts import shaping_distance
 from theorycalc.onestep.tau import tolerances as tol
@@ -21,21 +20,10 @@ from theorycalc.onestep.tau.loss import Loss
 from theorycalc.onestep.tau.norms import least_square, sampled_norms
 from theorycalc.onestep.tau.points import PointScan
 from theorycalc.onestep.tau.scan import Scan, StudentScan, WaveScan, student_length
+from theorycalc.onestep.tau.spans import growing_reach, hopeless_kappa, hopeless_norm, least_kappa, plain_span
 from theorycalc.onestep.tau.tails import Tails, classify
 
-_NORM_NODES = np.linspace(-REACH, REACH, tol.NORM_NODES) + tol.NORM_OFFSET
-_NORM_ROOTS = np.sqrt(density(_NORM_NODES) * (_NORM_NODES[1] - _NORM_NODES[0]))  # of their weights
-_IN_BULK = np.abs(_NORM_NODES) < BULK
-
 Scans = Sequence[Scan | PointScan | WaveScan | StudentScan]
-
-
-class ScanRange(NamedTuple):
-    """What a scan must cover: ``low`` ≤ |κ| ≤ ``high``, and so many deviations of x."""
-
-    low: float
-    high: float
-    reach: float
 
 
 class Successor(Protocol):
@@ -48,25 +36,13 @@ class Successor(Protocol):
 
 def covering_scans(loss: Loss, tails: Tails, successor: Successor | None = None) -> Scans:
     """Scans, in the order of |κ|, outside which L has no well that could be the deepest, or a successor searches."""
-    low = _least_kappa(loss)
+    low = least_kappa(loss)
     if tails.kind == "oscillates":
         amplitude = math.sqrt(2 * tails.variances.max()) + float(np.abs(np.diff(tails.means))[0])
         return until_quiet(loss, tails, low, amplitude, averaged_loss(loss, float(tails.variances.mean())), successor)
     if tails.kind == "grows" and loss.h.frequencies:
         return _until_outgrown(loss, tails, low, successor)
     return single_scan(loss, *plain_span(loss, tails))
-
-
-def _least_kappa(loss: Loss) -> float:
-    steepness = max(abs(loss.student_mu1), loss.h.floor) / loss.unit
-    return tol.LEAST_KAPPA / min(max(steepness, 1.0), tol.MOST_STEEPNESS)
-
-
-def plain_span(loss: Loss, tails: Tails) -> ScanRange:
-    """For a student that does not oscillate."""
-    high = _hopeless_kappa(loss, tails.sizes) if tails.kind == "grows" else asymptotic_kappa(loss, tails)
-    reach = growing_reach(loss, high) if tails.kind == "grows" else loss.rule.reach
-    return ScanRange(min(_least_kappa(loss), tol.LEAST_RANGE * high), high, reach)
 
 
 def single_scan(loss: Loss, low: float, high: float, reach: float) -> Scans:
@@ -78,70 +54,6 @@ def single_scan(loss: Loss, low: float, high: float, reach: float) -> Scans:
     ]
 
 
-def asymptotic_kappa(loss: Loss, tails: Tails) -> float:
-    """For a student that settles: a |κ| beyond which L has its asymptotic form."""
-    kappa = tol.BEYOND_SCALES * tails.settled / min(loss.shared.finest, 1.0)
-    kappa = min(kappa, tails.horizon / (2 * REACH), loss.shared.largest_kappa)
-    if kappa > tol.MAX_KAPPA:
-        raise AccuracyError(
-            f"the scales of {loss.student} and {loss.teacher} call for a κ beyond {tol.MAX_KAPPA:g}, the limit."
-        )
-    return kappa
-
-
-def _hopeless_kappa(loss: Loss, sizes: Array) -> float:
-    """For a student that grows: a |κ| beyond which ‖v(κx)‖ is so large that L exceeds L(0).
-
-    For one that also oscillates, this goes by the outline, whose waves are not damped: so it may come too early.
-    """
-    needed = _hopeless_norm(loss)
-    if loss.h.frequencies:  # the far sizes count only if the near ones leave the range open
-        trusted = sizes[: np.searchsorted(tol.DISTANCES, tol.LAST_PHASE)]
-        sizes = trusted if (trusted[-2:] >= tol.HOPELESS_SIZE * needed).all() else sizes
-    small = np.flatnonzero(sizes < tol.HOPELESS_SIZE * needed)
-    if len(small) and small[-1] + 1 == len(sizes):
-        return tol.MAX_KAPPA
-    kappa = min(float(tol.DISTANCES[small[-1] + 1 if len(small) else 0]), tol.MAX_KAPPA)
-    for _ in range(tol.MOST_NORM_ROUNDS):
-        trials = kappa * tol.NORM_TRIALS
-        large = ~(_norms(loss, trials) < needed)
-        if large.all():
-            kappa = float(trials[-1])
-        elif large[0] or kappa >= tol.MAX_KAPPA:
-            return float(trials[max(int(np.argmin(large)) - 1, 0)])
-        else:
-            kappa *= tol.NORM_STRIDE
-    if loss.h.frequencies:
-        return tol.JUMP_KAPPA
-    raise AccuracyError(f"{loss.student} is too large beside {loss.teacher} at every κ that float64 can hold.")
-
-
-def _hopeless_norm(loss: Loss) -> float:
-    return float(tol.HOPELESS_NORM * (2 * loss.target_norm + abs(loss.origin)) + tol.HOPELESS_FLOOR * loss.h.floor)
-
-
-def _norms(loss: Loss, kappas: Array) -> Array:
-    """Roughly ‖v(κx)‖ at each κ."""
-    t = kappas[:, None] * _NORM_NODES
-    with np.errstate(all="ignore"):
-        values = loss.h.outline(t) if loss.h.frequencies else loss.h.jets(t.ravel(), 1)[0].reshape(t.shape)
-        if loss.h.frequencies:
-            values = values + (loss.origin - loss.h.outline(np.zeros(1)))
-        # Overflow where the density has all but vanished says nothing about the norm.
-        values = np.where(np.isfinite(values) | _IN_BULK, values, 0.0) * _NORM_ROOTS
-        return np.asarray(np.sqrt(np.vecdot(values, values)))
-
-
-def growing_reach(loss: Loss, kappa: float) -> float:
-    """The deviations of x to scan: those that matter at the largest κ, short of where the student overflows."""
-    reach = loss.reach(kappa)
-    if math.isfinite(reach):
-        return reach
-    x = np.arange(loss.rule.reach, REACH + 1)
-    sizes = np.abs(loss.h.jets(kappa * np.concatenate([x, -x]), 1)[0]).reshape(2, -1).max(axis=0)
-    return float(x[sizes < tol.BELOW_HUGE * loss.unit].max(initial=loss.rule.reach))
-
-
 def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor | None) -> list[WaveScan]:
     """For a student that grows and oscillates: scan outwards until no larger κ can beat the lowest loss so far.
 
@@ -149,7 +61,7 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor |
     the teacher cannot fit it, and then L is at least the loss of the student's local mean, which is cheap to scan.
     """
     assert loss.h.frequencies
-    passed, hopeless = tol.FIRST_FREQUENCY / min(loss.h.frequencies), _hopeless_kappa(loss, tails.sizes)
+    passed, hopeless = tol.FIRST_FREQUENCY / min(loss.h.frequencies), hopeless_kappa(loss, tails.sizes)
     high = min(passed, hopeless / tol.HOPELESS_NORM**2, tol.FIRST_GROWING_KAPPA)
     scans, low, lowest = _below_waves(loss, min(low, tol.LEAST_RANGE * high), high, None)
     room = tol.MOST_GROWING_POINTS
@@ -159,7 +71,7 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor |
         changes, noise = scan.changes
         lowest, room = min(lowest, float((changes + noise).min())), room - scan.points
         enough = outgrown_norm(loss, lowest)
-        outgrown = hopeless * enough / (tol.NORM_MARGIN * _hopeless_norm(loss))
+        outgrown = hopeless * enough / (tol.NORM_MARGIN * hopeless_norm(loss))
         if (
             high >= outgrown
             and scan.last_norm > enough
@@ -258,8 +170,9 @@ def _most_gain(loss: Loss, averaged: AveragedLoss, scan: WaveScan) -> float:
     gaps = averaged.at(scan.kappas[recent]) - changes[:, recent]
     covered = (high - scan.kappas[recent][0]) * 2 * min(loss.h.frequencies)
     dip = float(((gaps if covered * _beat(loss) >= tol.SWING_PHASE else np.abs(gaps)) - noise[recent]).max())
+    dip = max(dip, _steep_rest(scan.kappas[recent], np.abs(gaps) - noise[recent]) or dip)
     lengths, detail = _details(loss)
-    unseen = 2 * _hopeless_norm(loss) * detail[lengths * high * min(loss.h.frequencies) < tol.DETAIL_PHASE].sum()
+    unseen = 2 * hopeless_norm(loss) * detail[lengths * high * min(loss.h.frequencies) < tol.DETAIL_PHASE].sum()
     return (2 * dip if dip >= 0 else -min(-dip, _lasting_variance(loss, high)) / 2) + float(unseen)
 
 
@@ -330,6 +243,7 @@ def until_quiet(
         # Each side swings about its own limit, and the dip is measured from the lower of the two.
         dips = (gaps if swung else np.abs(gaps)) - (levels - levels.min())
         dip = float((dips - limit.change_error - noise)[:, recent].max())
+        dip = max(dip, _steep_rest(scans[-1].kappas[recent], (np.abs(gaps) - limit.change_error - noise)[:, recent]))
         covered = high * min(loss.h.frequencies)
         unseen, unreachable = (
             2 * amplitude * detail[lengths * top < tol.DETAIL_PHASE].sum() for top in (covered, tol.HIGHEST_FREQUENCY)
@@ -351,7 +265,9 @@ def until_quiet(
             dip = max(dip, float(coming.max()))
         passed = high >= needed * (1 - tol.FREQUENCY_ROUNDING)
         # Where the limit is a rival, how L nears it decides, and a far loss shows that better than any extrapolation.
-        is_close = not is_steady and allowed < tol.CLOSE_TO_LIMIT * amplitude * loss.target_norm
+        last = scans[-1].kappas > tol.LAST_STRETCH * high
+        has_arrived = is_steady and (np.abs(gaps) - limit.change_error - noise)[:, last].max() <= allowed
+        is_close = not has_arrived and allowed < tol.CLOSE_TO_LIMIT * amplitude * loss.target_norm
         is_quiet = max(dip, unseen) <= allowed and passed and past_wells
         if is_quiet and not (is_close and _can_reach(loss, successor, tol.EASY_FREQUENCY)):
             return scans
@@ -374,6 +290,15 @@ def until_quiet(
         low, high = high, _next_end(loss, high, needed, successor)
 
 
+def _steep_rest(kappas: Array, gaps: Array) -> float:
+    """What is left at the end of an octave of a gap that falls faster than a kink's would; otherwise 0.
+
+    That is the transform of a smooth teacher, which can change its sign at any κ, however long it has kept it.
+    """
+    rest = gaps[:, kappas > tol.LAST_STRETCH * kappas[-1]].max(axis=1)
+    return float(np.where(rest < tol.STEEPER_THAN_KINKS * gaps.max(axis=1), rest, 0.0).max())
+
+
 def _coming_dips(kappas: Array, excess: Array) -> Array:
     """How far L may be heading below each limit, from its ``excess`` over the last octave.
 
@@ -383,11 +308,12 @@ def _coming_dips(kappas: Array, excess: Array) -> Array:
     ends = np.arange(1, 4) * len(kappas) // 3
     first, middle, last = (part.min(axis=1) for part in np.split(excess * kappas, ends[:2], axis=1))
     u, v, w = 1 / kappas[ends - 1]
-    d = (middle - last) / (v - w)
-    bend = ((first - middle) / (u - v) - d) / (u - w) * v * w
-    c = last - d * w + bend - 2 * np.abs(bend)
-    is_falling = (c < 0) & (last > 0) & (d > 0) & (last < tol.STEEP_FALL * first)
-    return np.asarray(np.where(is_falling, c / 4 * (c / np.where(is_falling, d, 1.0)), 0.0))
+    with np.errstate(all="ignore"):
+        d = (middle - last) / (v - w)
+        bend = ((first - middle) / (u - v) - d) / (u - w) * v * w
+        c = last - d * w + bend - 2 * np.abs(bend)
+        is_falling = (c < 0) & (last > 0) & (d > 0) & (last < tol.STEEP_FALL * first)
+        return np.asarray(np.where(is_falling, c / 4 * (c / d), 0.0))
 
 
 def _details(loss: Loss) -> tuple[Array, Array]:

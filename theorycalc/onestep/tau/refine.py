@@ -6,6 +6,8 @@ from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
+
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS
 from theorycalc.gaussian.quadrature.landmarks import repeating_parts
@@ -147,13 +149,19 @@ def _next_pass(
     slope = max(abs(loss.student_mu1), loss.target_norm, tol.SMALLEST)
     unit = abs(point.kappa) or tol.ZERO_KAPPA_UNIT * loss.target_norm / slope
     intricate = len(loss.rule.edges) > tol.PLAIN_PANELS or loss.target_norm < tol.PLAIN_NORM * slope
-    intricate = intricate or bool(loss.h.form is None and repeating_parts(loss.student.expr))
+    intricate = intricate or (loss.h.form is None and _is_costly_in_balls(loss))
     if point.step_error > tol.KAPPA_RELATIVE * unit > 0 and not intricate:
         is_near = point.kappa and point.step_error < _LONG_GAIN / tol.LONG_OPTIMISM * tol.KAPPA_RELATIVE * unit
         if is_near and done is not Precision.LONG and len(lowest) == 1:
             return _Pass(Precision.LONG, _resumed(lowest), optional=True)
         return _Pass(Precision.BALLS, _resumed(lowest), optional=True)
     return None
+
+
+def _is_costly_in_balls(loss: Loss) -> bool:
+    """Whether a student with no closed form has waves, or is so steep that its smoothing needs a wide window."""
+    is_steep = abs(loss.origin) > tol.STEEP_ORIGIN * np.abs(loss.h.outline(tol.STRAIGHT_PROBES[1:4])).max()
+    return bool(is_steep or repeating_parts(loss.student.expr))
 
 
 def _overflowed(point: LossPoint) -> bool:
@@ -199,7 +207,8 @@ def _limit_in_balls(loss: Loss, evaluate: Evaluator, limit: LossPoint) -> LossPo
 
 
 def _polished(evaluate: Evaluator, landscape: Landscape, symmetric: bool) -> list[_Candidate]:
-    floors = [_Candidate(well, _floor(evaluate, well, symmetric)) for well in landscape.wells]
+    has_rivals = len(landscape.wells) + len(landscape.limits) > 1
+    floors = [_Candidate(well, _floor(evaluate, well, symmetric, has_rivals)) for well in landscape.wells]
     return floors + [_Candidate(None, limit) for limit in landscape.limits]
 
 
@@ -217,7 +226,7 @@ def _same_place(one: LossPoint, other: LossPoint) -> bool:
     return math.isclose(one.kappa, other.kappa, rel_tol=tol.SAME_KAPPA, abs_tol=tol.SAME_KAPPA_NEAR_ZERO)
 
 
-def _floor(evaluate: Evaluator, bracket: Bracket, symmetric: bool) -> LossPoint:
+def _floor(evaluate: Evaluator, bracket: Bracket, symmetric: bool, has_rivals: bool) -> LossPoint:
     """Newton's method on L′, kept inside the bracket. An end of the bracket that proves wrong is moved outwards."""
     kappa = bracket.guess
     low, high = min(bracket.low, kappa), max(bracket.high, kappa)  # an earlier pass may have moved an end
@@ -242,17 +251,17 @@ def _floor(evaluate: Evaluator, bracket: Bracket, symmetric: bool) -> LossPoint:
                 high = ends[1] = high + (ends[1] - ends[0])
         if high - low <= 4 * EPS * abs(kappa):
             return point._replace(step_error=math.inf if overflowed else high - low)
-        if (moved := _after_short_step(point, bracket)) is not None:
+        if (moved := _after_short_step(point, bracket, has_rivals)) is not None:
             return moved
         kappa = kappa + point.step if low < kappa + point.step < high else (low + high) / 2
     return point._replace(step_error=high - low)
 
 
-def _after_short_step(point: LossPoint, bracket: Bracket) -> LossPoint | None:
+def _after_short_step(point: LossPoint, bracket: Bracket, has_rivals: bool) -> LossPoint | None:
     """The floor of the well without a further value of L, if Newton's step is short enough for that.
 
     L″ changes little across the scan's step, so a short step leaves only its square, and lowers L by what the parabola
-    says. Ball arithmetic records no slope, so there the iteration goes on.
+    says. A ball that is to rank its well against rivals can take no doubt, so there the iteration goes on.
     """
     width = bracket.high - bracket.low
     left_open = point.step * point.step / width
@@ -263,7 +272,7 @@ def _after_short_step(point: LossPoint, bracket: Bracket) -> LossPoint | None:
         and abs(point.step) < tol.SHORT_STEP * width
         and left_open < tol.SHORT_STEP_KAPPA * abs(point.kappa)
         and 0 < -fall < point.value / 2
-        and doubt < tol.SHORT_STEP_LOSS * min(point.error, point.change_error)
+        and doubt < tol.SHORT_STEP_LOSS * min(point.error, point.change_error if has_rivals else math.inf)
     ):
         return None
     moved = point._replace(kappa=point.kappa + point.step, step_error=point.step_error + left_open)

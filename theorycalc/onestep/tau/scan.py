@@ -87,7 +87,9 @@ class Scan(_Scanned):
         self._offset, self._has_even, self._has_odd = self._symmetry()
         student = student or student_length(loss, high, reach)
         teacher = _step(loss.rule.mesh, loss.teacher_norm, reach, math.inf)
-        smooth = not _has_kinks(loss, reach)
+        # An even student sees nothing of an odd teacher, whose rounding could hide all that a faint one does see.
+        is_unseen = loss.teacher_parity == -1 and not self._has_odd
+        teacher, smooth = (tol.NO_FEATURE, True) if is_unseen else (teacher, not _has_kinks(loss, reach))
         # With a smooth teacher the trapezoid rule serves directly. With a rough one the student is interpolated.
         direct = 1 / (tol.TRAPEZOID_POINTS / student + tol.TRAPEZOID_POINTS / teacher) if smooth and not step else 0.0
         interpolated = step or min(student / tol.INTERPOLATED_POINTS, tol.WIDEST_INTERPOLATED_STEP)
@@ -113,8 +115,8 @@ class Scan(_Scanned):
         if self._has_origin:
             self._plain[0] /= -math.expm1(-step)  # all that lies below the grid
         with np.errstate(all="ignore"):
-            if direct >= interpolated:
-                values = loss.rule.mesh.function(np.array([-x, x]))
+            if direct >= interpolated or is_unseen:
+                values = np.zeros((2, 1)) if is_unseen else loss.rule.mesh.function(np.array([-x, x]))
                 left, right = (np.where(np.isfinite(values), values, 0.0) - self._offset) * self._plain
                 self._sizes = np.abs(left) + np.abs(right)
             else:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +13,12 @@ from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import TheoryCalcError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
-from theorycalc.formula.calculus import parity, split_constant
+from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.like_terms import collected
-from theorycalc.formula.singularities import is_partial, is_staircase
 from theorycalc.formula.tree import Expr, substitute
 from theorycalc.gaussian.activation import Activation, parameters, with_values
+from theorycalc.gaussian.disguises import undisguised
 from theorycalc.gaussian.expansion import closed_moments
 from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.fitted import Rule, density, norm
@@ -91,31 +90,12 @@ def _may_collect(expr: Expr) -> bool:
     )
 
 
-def _undisguised(f: Activation) -> Activation:
-    """The teacher, or the constant that it is if its staircases cancel, as in floor(x + 1) − floor(x).
-
-    Floats put the steps of the two in slightly different places, and the slivers between would pass for detail.
-    """
-    nodes = [] if f.expr is None else [node for node in tree.nodes(f.expr) if node.symbols]
-    if f.expr is None or sum(map(is_staircase, nodes)) < 2 or any(map(is_partial, nodes)):
-        return f
-
-    def without_whole_shift(node: Expr) -> Expr:
-        if not is_staircase(node):
-            return node
-        whole = math.floor(split_constant(node.args[0])[0].value)
-        return tree.call(node.op, collected(node.args[0] - whole)) + whole
-
-    plain = collected(tree.rewritten(f.expr, without_whole_shift))
-    return f if plain.symbols else replace(f, expr=plain)
-
-
 class Teacher:
     """σ* = ``constant`` + ``varying``. The moments, the ``norm`` and the ``parity`` are those of the second part."""
 
     def __init__(self, f: Activation, *, rule: Rule | None = None) -> None:
         """``rule`` is that of a teacher with the same varying part."""
-        f = _undisguised(f)
+        f = undisguised(f)
         self.activation, self._rule = f, rule
         self.constant, self.varying = f.split()
         self.moments = moments = _closed_moments(self.varying) or _moments(self.rule)

@@ -136,6 +136,8 @@ HIGHEST_FREQUENCY = 6000  # the same product at most: the grid grows with it, to
 HOPELESS_FREQUENCY = 100  # where to give up if the teacher has detail beyond even the highest
 DETAIL_PHASE = 10  # frequency × length beyond which a detail of the teacher has been passed
 SWING_PHASE = 14  # frequency × gap between kinks: over two periods, so the last octave holds a whole swing of L
+LAST_STRETCH = 0.8  # of a scan's last κ: from here on its values show what is left of a gap
+STEEPER_THAN_KINKS = 0.25  # a gap that falls to this share, from half the last κ to there, falls faster than 1/κ³
 STEEP_FALL = 0.8  # κ × (L − its limit) falls below this share over two thirds of an octave, where 1/κ² still rules
 CLOSE_TO_LIMIT = 1e-3  # of amplitude × target's norm: a well no further below the limit may have a rival far out
 EASY_FREQUENCY = 1000  # κ × frequency that the scans reach within a second
@@ -211,6 +213,7 @@ INNER_RATIO, LEAST_INNER = 8, 3  # the spacing and least number of the κ at whi
 SMALL_KAPPA = 0.05  # below this the absolute tolerance leaves κ* under eight digits, so balls are worth their cost
 PLAIN_PANELS = 120  # of the teacher: with more, balls take seconds, too long for digits that are not promised
 PLAIN_NORM = 1e-60  # of the student's slope: the same for a smaller target, which balls need hundreds of bits to see
+STEEP_ORIGIN = 1e6  # of σ's size near 0: the same for a student whose h(0) is so large, as that of exp(6·silu(x)) is
 ZERO_KAPPA_UNIT = 1e-2  # of target's norm over student's slope: the size against which κ* = 0 is judged
 
 # The best output scale
