@@ -104,7 +104,8 @@ class Smoothed:
         self.f, self.extent = f, extent
         window = WIDE_WINDOW if math.isinf(f.degree) else WINDOW
         end = extent + window
-        edges = np.concatenate([np.arange(-end, end + 1.0), np.arange(-8, 8, 1 / 8), kinks(f, -end, end)])
+        step = 1 / 8 if f.repeats else 1.0  # a function of a steep wave can hide its bumps between a cell's nodes
+        edges = np.concatenate([np.arange(-end, end + step, step), np.arange(-8, 8, 1 / 8), kinks(f, -end, end)])
         size = np.abs(f.values(np.linspace(-3, 3, 61))).mean()
         self.noise = 1e-14 * size
         y, weights, values, self.horizon = adaptive(f.values, edges, 1e-13 * size)

@@ -158,7 +158,7 @@ def test_the_far_form_against_quadrature(student, slow, side):
 
 
 @pytest.mark.parametrize(
-    "student", ["sin(x^2)", "relu(x*cos(x))", "exp(x/4)*cos(x)", "sign(sigmoid(-x))*x+sin(x)*x^9", "floor(x)*sin(x)"]
+    "student", ["sin(x^2)", "sin(x*cos(x))", "exp(x/4)*cos(x)", "sign(sigmoid(-x))*x+sin(x)*x^9", "floor(x)*sin(x)"]
 )
 def test_a_student_with_no_far_form_is_left_to_the_scans(student):
     assert far_waves.far_side(tc.activation(student).expr, 1, tree.ZERO) is None

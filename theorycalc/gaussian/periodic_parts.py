@@ -44,6 +44,13 @@ class Product(NamedTuple):
     frequencies: frozenset[Expr] = frozenset()
 
 
+class Period(NamedTuple):
+    """Its angular frequency, and how many harmonics of that smoothing may leave any weight."""
+
+    frequency: Expr
+    harmonics: int
+
+
 class Series(NamedTuple):
     """The real part of Σ coefficients[n]·exp(i·n·frequency·x), as far as smoothing leaves it any weight.
 
@@ -58,7 +65,7 @@ class Series(NamedTuple):
 @lru_cache(maxsize=1024)
 def products(expr: Expr) -> tuple[Product, ...] | None:
     """Terms that add up to the formula; None if it has no such form, as tanh(x·sin x) and sin(x²) have none."""
-    if not _oscillates(expr):
+    if not oscillates(expr):
         return (Product(expr),)
     parts = [terms for terms in map(products, expr.args) if terms is not None]
     if len(parts) < len(expr.args):
@@ -100,7 +107,7 @@ def is_plainly_periodic(expr: Expr) -> bool:
     return bool(repeating_parts(expr)) and is_sum_of_periodic(expr) and _has_no_pole(expr)
 
 
-def _oscillates(expr: Expr) -> bool:
+def oscillates(expr: Expr) -> bool:
     """Whether a wave or a staircase goes on far out, as that of sin(tanh x) does not."""
     return any(ending(node.args[0], side).kind != "settles" for node in repeating_parts(expr) for side in (1, -1))
 
@@ -116,23 +123,30 @@ def _multiplied(left: Sequence[Product], right: Sequence[Product]) -> tuple[Prod
     )
 
 
-@lru_cache(maxsize=256)
-def series(periodic: Expr, frequencies: frozenset[Expr]) -> Series | None:
-    """The Fourier series; None if the parts have no short common period, or the formula may have poles."""
+def common_period(frequencies: frozenset[Expr]) -> Period | None:
+    """That of parts with these angular frequencies; None unless their ratios are plainly rational."""
     first, *others = sorted(frequencies, key=repr)
-    if not 0 < abs(constant_value(first)) < math.inf or not _has_no_pole(periodic):
+    if not 0 < abs(constant_value(first)) < math.inf:
         return None
     ratios = [collected(other / first) for other in others]
     if any(ratio.op != "number" for ratio in ratios):
         return None
     multiples = [Fraction(1), *(abs(ratio.value) for ratio in ratios)]
     unit = Fraction(math.gcd(*(m.numerator for m in multiples)), math.lcm(*(m.denominator for m in multiples)))
-    frequency = abs(constant_value(unit * first))
+    frequency = unit * first if constant_value(first) > 0 else -unit * first
     # The first harmonics can vanish by a symmetry, as those of sin²x and of |sin x| + |cos x| do.
-    count = _INAUDIBLE / frequency + 8 * min(int(max(multiples) / unit), _MOST_HARMONICS)
-    if count > _MOST_HARMONICS:
+    count = _INAUDIBLE / max(constant_value(frequency), EPS) + 8 * min(int(max(multiples) / unit), _MOST_HARMONICS)
+    return Period(frequency, math.ceil(count))
+
+
+@lru_cache(maxsize=256)
+def series(periodic: Expr, frequencies: frozenset[Expr]) -> Series | None:
+    """The Fourier series; None if the parts have no short common period, or the formula may have poles."""
+    period = common_period(frequencies)
+    if period is None or period.harmonics > _MOST_HARMONICS or not _has_no_pole(periodic):
         return None
-    half, orders = math.pi / frequency, np.arange(math.ceil(count) + 1)
+    frequency = constant_value(period.frequency)
+    half, orders = math.pi / frequency, np.arange(period.harmonics + 1)
     mesh = resolve(Activation(repr(periodic), periodic), -half, half)
     x, weights = panel_rule(np.union1d(mesh.edges, np.linspace(-half, half, len(orders))))
     values = mesh.function(x)
@@ -161,7 +175,7 @@ def without_dead_waves(expr: Expr, size: float) -> Expr:
 
     Such a term, as tanh(x + sin x) or exp(−x²)·sin x, then needs no panels far out.
     """
-    if not _oscillates(expr):
+    if not oscillates(expr):
         return expr
     from flint import arb
 
@@ -174,7 +188,7 @@ def without_dead_waves(expr: Expr, size: float) -> Expr:
 
         sizes = (magnitude(term, side) for side in (1, -1))
         lasts = any(found and found.reached and not found.sign and found.size[0] > -math.inf for found in sizes)
-        if lasts or not _oscillates(term) or not is_still(_HOLDING_POINTS[-1]):
+        if lasts or not oscillates(term) or not is_still(_HOLDING_POINTS[-1]):
             return term
         start = next(filter(is_still, _HOLDING_POINTS))
         return tree.substitute(term, {"x": tree.call("max", -start, tree.call("min", X, start))})
@@ -291,17 +305,17 @@ def _averaged(expr: Expr, side: int) -> Expr | None:
         if products(node) is not None:
             return node
         u, repeats = node.args[0], singularities.repeats(node)
-        if repeats and is_alone and (law := power_law(u, side)) is not None and law.degree > 0 and not _oscillates(u):
+        if repeats and is_alone and (law := power_law(u, side)) is not None and law.degree > 0 and not oscillates(u):
             line = law.coefficient * side * X
             return tree.call(node.op, line) + (u - line if singularities.is_staircase(node) else ZERO)
         if (limit := ending(node, side).limit) is None:
-            if _straightens(node, side) and not _oscillates(steady := _with_inner_means(node)):
+            if _straightens(node, side) and not oscillates(steady := _with_inner_means(node)):
                 return steady
             summands = summand and node.op == "add"
             return tree.rebuilt(node, tuple(straightened(arg, summand=summands) for arg in node.args))
         # With the means of its inner parts, a node also shows how its limit is approached, if it keeps that limit.
         steady = _with_inner_means(node)
-        if not _oscillates(steady) and ending(steady, side).limit == limit:
+        if not oscillates(steady) and ending(steady, side).limit == limit:
             return steady
         return limit if summand or limit != ZERO else node  # a factor that vanishes may stand beside one that grows
 
@@ -320,7 +334,7 @@ def _straightens(node: Expr, side: int) -> bool:
 
 
 def _with_inner_means(node: Expr) -> Expr:
-    if not _oscillates(node):
+    if not oscillates(node):
         return node
     return _mean_of_products(node) or tree.rebuilt(node, tuple(map(_with_inner_means, node.args)))
 

@@ -40,7 +40,7 @@ from theorycalc.gaussian.activation import Activation
 if TYPE_CHECKING:
     from flint import arb
 
-MAX_REPAIRS = 400_000
+MAX_REPAIRS = 150_000  # about three seconds
 _LOST_PHASE = 10_000  # radians: the rounding of such a phase costs a wave four digits
 NUDGE = 2.0**-44
 TOLERATED_MOVE = 64 * NUDGE  # of a value under the nudges: so rounding costs it some tens of units in the last place

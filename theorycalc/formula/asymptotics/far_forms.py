@@ -18,7 +18,7 @@ from theorycalc.formula.grammar import instance
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import INFINITY
 from theorycalc.formula.numbers.interval_functions import values_over
-from theorycalc.formula.numbers.intervals import Interval
+from theorycalc.formula.numbers.intervals import EVERYTHING, Interval
 from theorycalc.formula.primitives import facts_of, primitive
 from theorycalc.formula.tree import Expr
 
@@ -88,7 +88,9 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
             found = sign(u)
             splits = found > 0 or (found < 0 and facts_of(node.op).parity == -1)
             return found * tree.rewritten(instance(split, found * u), log_apart) if splits else node
-        return collected(node, expand=True) if node.op == "add" and node.symbols else without_kinks(log_apart(node))
+        if node.op != "add" or not node.symbols:
+            return without_kinks(log_apart(node))
+        return collected(node, expand=not any(map(_is_power_of_wave, node.args)))
 
     def log_apart(node: Expr) -> Expr:
         """The logarithm of a line that is near its leading term, as log |x| plus a constant plus what vanishes."""
@@ -106,6 +108,13 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
             return tree.rewritten(tree.rewritten(expr, without_kinks), without_cancellation), not open_points
     except TheoryCalcError:  # a number grew too long
         return expr, False
+
+
+def _is_power_of_wave(term: Expr) -> bool:
+    """Whether it is a high power of a bounded wave, which would cancel near each zero if it were multiplied out."""
+    factors = term.args if term.op == "mul" else (term,)
+    bases = [factor.args[0] for factor in factors if (singularities.whole_exponent(factor) or 0) > 2]
+    return any(any(map(singularities.is_wave, tree.nodes(u))) and values_over(u, EVERYTHING).finite for u in bases)
 
 
 def _inside_softplus(node: Expr) -> Expr | None:

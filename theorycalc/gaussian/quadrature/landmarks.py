@@ -20,6 +20,7 @@ from theorycalc.formula.tree import Expr
 # An argument that moves by no more than this across a panel cannot hide its function's shape from the samples.
 MAX_SWING = 16.0
 _SEED_OFFSETS = -24, -12, -6, -3, -1.5, 0, 1.5, 3, 6, 12, 24  # in widths, from a feature's centre
+_END_PEAK = 1 / 32  # of the next step: how far a parabola rises between the two samples at an end of a panel
 _STEP_PROBES = 64
 _FEW_FEATURES = 8  # up to so many keep their own edges, at little cost
 
@@ -59,10 +60,7 @@ class Landmarks:
             if low < -100 and math.isfinite(low):  # an exponential matters within e⁻⁴⁵ of its largest value
                 low = max(low, min(0.0, float(np.fmax.reduce(top, initial=-np.inf))) - 45)
             if not is_line:
-                # Between samples a peak can rise about as far as the samples beside it differ.
-                pad = np.abs(values[:, 1:] - values[:, :-1]).max(axis=1)
-                top = top + pad * (top > np.maximum(first, last))
-                bottom = bottom - pad * (bottom < np.minimum(first, last))
+                top, bottom = _between_samples(values, top, bottom)
             swings &= (top >= low) & (bottom <= high)
             hidden = swings if hidden is None else hidden | swings
         return hidden
@@ -72,6 +70,17 @@ class Landmarks:
         start, count = len(self.arguments), len(self.guards)
         pairs = zip(watched[start : start + count], watched[start + count :], strict=True)
         return [np.where(np.abs(g) > 4 * EPS * size, g, 0.0) if np.isfinite(size).all() else g for g, size in pairs]
+
+
+def _between_samples(values: Array, top: Array, bottom: Array) -> tuple[Array, Array]:
+    """How far each row may rise and fall unseen. Any peak among the samples may stand for a higher one beside it."""
+    steps = values[:, 1:] - values[:, :-1]
+    sizes, rises, inner = np.abs(steps), steps > 0, values[:, 1:-1]
+    pad, beside_ends = sizes.max(axis=1), np.fmax(sizes[:, 1], sizes[:, -2]) * _END_PEAK
+    peaks = np.where(rises[:, :-1] > rises[:, 1:], inner, -np.inf).max(axis=1)
+    troughs = np.where(rises[:, :-1] < rises[:, 1:], inner, np.inf).min(axis=1)
+    beside_ends[beside_ends == np.inf] = 0
+    return np.fmax(top + beside_ends, peaks + pad), np.fmin(bottom - beside_ends, troughs - pad)
 
 
 def landmarks(expr: Expr | None) -> Landmarks:

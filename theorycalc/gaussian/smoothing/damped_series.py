@@ -11,6 +11,7 @@ from theorycalc.gaussian.periodic_parts import Series
 
 FAINTEST_EXPONENT = -230  # about 1e-100: a smaller amplitude is raised to this, which keeps the loss's shape
 NEGLIGIBLE_WAVE = EPS / 16  # of the strongest harmonic, or of what the waves stand beside
+SAME_FREQUENCY = 8 * EPS  # two that differ by no more than this share are one
 _TILE = 2048  # points whose powers stay in the cache
 _PLAIN = math.log(1e-4)  # of the strongest: a fainter harmonic is resolved by panels that are twice too wide for it
 
@@ -35,6 +36,14 @@ class DampedSeries:
                 self._series.append((nu[used], one._replace(coefficients=one.coefficients[used] * damping), damping))
                 self.frequencies += nu[kept].tolist()
                 self.fastest = max(self.fastest, nu[kept & (level > top + _PLAIN)].max(initial=0), nu[kept][-1] / 2)
+
+    def variance(self) -> tuple[float, float]:
+        """That of the sum over the whole line, and the error of its root."""
+        rates = np.concatenate([rates for rates, _, _ in self._series])
+        order = rates.argsort()
+        firsts = np.flatnonzero(np.diff(rates[order], prepend=0.0) > SAME_FREQUENCY * rates[order])
+        sums = np.add.reduceat(np.concatenate([one.coefficients for _, one, _ in self._series])[order], firsts)
+        return float(np.vdot(sums, sums).real / 2), float(self.jets(np.zeros(1), 1)[1][0, 0])
 
     def jets(self, t: Array, count: int) -> tuple[Array, Array]:
         """The sum and its derivatives, ``count`` rows in all, and bounds on their errors."""

@@ -13,43 +13,43 @@ from theorycalc.gaussian.smoothing.damped_series import DampedSeries
 
 
 class SeriesSmoothing(Smoothing):
-    """A smoothing that does not oscillate, plus damped Fourier series."""
+    """A ``slow`` smoothing, which does not oscillate, plus damped Fourier series, the ``waves``."""
 
     def __init__(self, f: Activation, slow: Smoothing, constant: Expr, series: list[periodic_parts.Series]) -> None:
         super().__init__(f, slow.scale)
-        self._slow = slow
+        self.slow = slow
         mean = Fraction(sum(one.coefficients[0].real for one in series))
         self.exact_constant = terms.plus(terms.plus(slow.exact_constant, constant), mean)
         self.constant_error = sum(one.error for one in series)
-        self._waves = DampedSeries(series, beside=0.0 if slow.is_constant else slow.floor)
+        self.waves = DampedSeries(series, beside=0.0 if slow.is_constant else slow.floor)
 
     def jets(self, t: Array, count: int) -> tuple[Array, Array]:
-        (slow, slow_errors), (waves, errors) = self._slow.jets(t, count), self._waves.jets(t, count)
+        (slow, slow_errors), (waves, errors) = self.slow.jets(t, count), self.waves.jets(t, count)
         return slow + waves, slow_errors + errors
 
     def fine_jets(self, t: Array) -> tuple[Array, Array]:
-        (slow, slow_errors), (waves, errors) = self._slow.fine_jets(t), self._waves.jets(t, 3)
+        (slow, slow_errors), (waves, errors) = self.slow.fine_jets(t), self.waves.jets(t, 3)
         return slow + waves, slow_errors + errors
 
     def outline(self, t: Array) -> Array:
-        return self._slow.outline(t) + self._waves.jets(t.ravel(), 1)[0].reshape(t.shape)
+        return self.slow.outline(t) + self.waves.jets(t.ravel(), 1)[0].reshape(t.shape)
 
     def _frequencies(self) -> list[float]:
-        return self._waves.frequencies
+        return self.waves.frequencies
 
     @property
     def is_constant(self) -> bool:
-        return self._slow.is_constant and not self.frequencies
+        return self.slow.is_constant and not self.frequencies
 
     @property
     def extent(self) -> float:
-        return self._slow.extent
+        return self.slow.extent
 
     def _tabulate(self, limit: float) -> Mesh:
-        slow = self._slow.mesh(limit)
+        slow = self.slow.mesh(limit)
         if not self.frequencies:
             return slow
-        seeds = [*slow.edges, *wave_edges(self.f, limit, self._waves.fastest)]
+        seeds = [*slow.edges, *wave_edges(self.f, limit, self.waves.fastest)]
 
         def values(t: Array) -> Array:
             return self.jets(t.ravel(), 1)[0].reshape(t.shape)

@@ -19,13 +19,15 @@ from theorycalc.gaussian.quadrature import cells, fitted
 from theorycalc.gaussian.quadrature.convolution import hermite_rule
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH
 from theorycalc.gaussian.quadrature.landmarks import far_frequencies, repeating_parts
-from theorycalc.gaussian.quadrature.mesh import MAX_PANELS, Mesh, resolve, tabulate
+from theorycalc.gaussian.quadrature.mesh import MAX_PANELS, SAMPLE_POINTS, Mesh, resolve, tabulate
 from theorycalc.gaussian.quadrature.panels import ORDER
 from theorycalc.gaussian.smoothing.base import OFFSETS, Smoothing, checked_panels
+from theorycalc.gaussian.smoothing.far_waves import FarSide, far_side
 from theorycalc.gaussian.smoothing.near_panels import NearPanels
 from theorycalc.gaussian.stable_values import StableValues
 
 MAX_SOURCE_PANELS = 150_000  # of an oscillating function, over all the stretches of its table: about two seconds
+_COSTLY_PANELS = 10_000  # in one stretch: they cost as much as a far form does
 _SLOW_REACH = 3000  # the first mesh has some hundred panels a side, so if it gets this far, they are ten wide
 _MOST_SLOW_PANELS = 16_000  # of such a function: about two seconds
 FASTEST_SMOOTHED = 4.0  # smoothing damps this frequency 3,000-fold, so of a faster one only slower beats can remain
@@ -161,10 +163,16 @@ class TabulatedSmoothing(Smoothing):
     def _on_cells(self, limit: float, sign: int) -> Mesh:
         """The table of a function that has detail all along the line, and this parity. It extends the last one."""
         done, count = len(self._cells[0]) // 2, checked_panels(self.f, limit, cells.WIDTH)
-
-        self._check_room(done, count, sides=1 if sign else 2)
+        sides = 1 if sign else 2
+        far = self._far_sides if self._panels_for(count - done, sides) > _COSTLY_PANELS else None
+        seam = count if far is None else min(max(math.ceil(max(side.start for side in far) / cells.WIDTH), done), count)
+        self._check_room(done, seam, sides)
 
         def stretch(first: int, last: int) -> tuple[Array, Array]:
+            if first == last:
+                return self._cells[0][:0], self._cells[1][:0]
+            if far is not None and min(abs(first), abs(last)) >= seam:
+                return _far_cells(far[last > 0], first, last)
             ends = first * cells.WIDTH - cells.MARGIN, last * cells.WIDTH + cells.MARGIN
             source = self._covering(*ends, budget=(self._source_panels, MAX_SOURCE_PANELS))
             self._source_panels += 0 if source is self.source else len(source.errors)
@@ -172,10 +180,11 @@ class TabulatedSmoothing(Smoothing):
             self._densities.append(np.count_nonzero(np.abs(source.edges - end) < span) * cells.WIDTH / (2 * span))
             return cells.smoothed_cells(source, first, last)
 
-        right = stretch(done, count)
+        right = [stretch(done, seam), stretch(seam, count)]
         mirror = sign * np.array([[1], [-1], [1]])
-        left = (mirror * right[0][::-1, :, ::-1], right[1][::-1]) if sign else stretch(-count, -done)
-        jets, errors = (np.concatenate(column) for column in zip(left, self._cells, right, strict=True))
+        left = [(mirror * jets[::-1, :, ::-1], errors[::-1]) for jets, errors in reversed(right) if sign]
+        left = left or [stretch(-count, -seam), stretch(-seam, -done)]
+        jets, errors = (np.concatenate(column) for column in zip(*left, self._cells, *right, strict=True))
         edges = cells.WIDTH * np.arange(-count, count + 1, dtype=np.float64)
         mesh = Mesh(
             edges, jets[:, 0], errors[:, 0], np.ones(len(errors), dtype=bool), edges[:0], edges[:0], self.outline
@@ -184,9 +193,20 @@ class TabulatedSmoothing(Smoothing):
         self._cells, self._errors = (jets, errors), errors.T
         return mesh
 
-    def _check_room(self, done: int, count: int, *, sides: int) -> None:
-        """Refuse at once a stretch that would not fit even if f needed no more panels a cell than at the last ends."""
-        if self._source_panels + (count - done) * sum(self._densities[-sides:]) > MAX_SOURCE_PANELS:
+    @cached_property
+    def _far_sides(self) -> tuple[FarSide, FarSide] | None:
+        """Far forms on two scales. Their cells cost less than those of f itself, which has ever sharper features."""
+        if self.f.expr is None or periodic_parts.products(self.f.expr) is not None:
+            return None
+        left, right = (far_side(self.f.expr, side, tree.ZERO) for side in (-1, 1))
+        return None if left is None or right is None else (left, right)
+
+    def _panels_for(self, count: int, sides: int) -> float:
+        """Those of f on so many further cells, if it needs no more on each than at the last ends."""
+        return count * sum(self._densities[-sides:])
+
+    def _check_room(self, done: int, count: int, sides: int) -> None:
+        if self._source_panels + self._panels_for(count - done, sides) > MAX_SOURCE_PANELS:
             raise AccuracyError(
                 f"the oscillations of {self.f} would have to be followed out to |t| = {count * cells.WIDTH:.3g}, which "
                 f"takes over {MAX_SOURCE_PANELS:,} panels, the limit."
@@ -219,6 +239,13 @@ class TabulatedSmoothing(Smoothing):
         middle = (mesh.edges[:-1] + mesh.edges[1:]) / 2
         self._errors = table_errors(mesh, np.minimum(source.heights[source.locate(middle)], floor))
         return mesh
+
+
+def _far_cells(side: FarSide, first: int, last: int) -> tuple[Array, Array]:
+    """``smoothed_cells``, from a far form."""
+    t = cells.WIDTH * np.add.outer(np.arange(first, last), SAMPLE_POINTS)
+    jets, errors = (rows.reshape(3, *t.shape).swapaxes(0, 1) for rows in side.jets(t.ravel()))
+    return jets, errors.max(axis=2)
 
 
 def table_errors(table: Mesh, inherited: Array) -> Array:

@@ -62,7 +62,7 @@ class _Search:
     def outwards(self, start: float, tails: Tails) -> list[_Sample]:
         """Samples in the order of κ, out to where the student is too large, or L has long had its asymptotic form."""
         far, loss = self._far, self._far.loss
-        last = min(tol.MAX_KAPPA, loss.shared.largest_kappa)
+        last = min(tol.MAX_KAPPA, far.end, loss.shared.largest_kappa)
         if tails.kind != "grows":
             last = min(last, tol.BEYOND_SCALES * max(far.start, far.window_end))
         samples = [self._sample(start)]
@@ -78,7 +78,7 @@ class _Search:
         return samples if start > 0 else samples[::-1]
 
     def _is_outgrown(self, kappa: float) -> bool:
-        return self._far.norms.least_from(abs(kappa)) > outgrown_norm(self._far.loss, self.lowest)
+        return self._far.least_norm(abs(kappa)) > outgrown_norm(self._far.loss, self.lowest)
 
     def _sample(self, kappa: float) -> _Sample:
         self._count += 1

@@ -55,13 +55,14 @@ def refine(
     precision: Precision,
     evaluate: Evaluator,
     is_exact: Callable[[LossPoint], bool] | None,
+    handover: Handover | None = None,
 ) -> list[LossPoint]:
     """The lowest points of the landscape. The first pass uses ``evaluate``, which works at the given precision.
 
     With no ``is_exact`` it is the only one.
     """
     found = _polished(evaluate, landscape, loss.symmetric)
-    if is_exact and precision is Precision.FLOAT and (far := _far_out(loss, found)) is not None:
+    if is_exact and handover and (far := _far_out(loss, handover, found)) is not None:
         found, is_exact = far, None
     while is_exact and (following := _next_pass(loss, tails, precision, found, is_exact)):
         precision = following.precision
@@ -76,9 +77,9 @@ def refine(
     return points
 
 
-def _far_out(loss: Loss, found: list[_Candidate]) -> list[_Candidate] | None:
+def _far_out(loss: Loss, handover: Handover, found: list[_Candidate]) -> list[_Candidate] | None:
     """The last word on lowest wells that all lie where only a far loss can follow the student; None for any others."""
-    lowest, handover = _lowest(found), Handover(loss)
+    lowest = _lowest(found)
     if not all(handover.holds_at(point.kappa) for _, point in lowest) or not lowest or handover.far is None:
         return None
     phase = max(abs(point.kappa) for _, point in lowest) * max(loss.h.frequencies or [0.0])
@@ -86,7 +87,7 @@ def _far_out(loss: Loss, found: list[_Candidate]) -> list[_Candidate] | None:
         return None
     if len(lowest) == 1 and _excess(lowest[0].point) <= 1:
         return lowest
-    for far in (handover.far, handover.far.in_long_doubles()):
+    for far in (handover.far, handover.far.finer()):
         with suppress(AccuracyError):
             lowest = _lowest(_polished(far.evaluate, _resumed(lowest), loss.symmetric))
         if len(lowest) == 1 and _excess(lowest[0].point) <= 1:

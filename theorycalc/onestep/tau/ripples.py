@@ -7,10 +7,11 @@ direction the wave decays like exp(−u), so Gauss–Laguerre's rule takes it at
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial import chebyshev, laguerre
+from numpy.polynomial import chebyshev, laguerre, polynomial
+from numpy.typing import NDArray
 
 from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.quadrature.fitted import density
@@ -57,23 +58,26 @@ class TeacherJumps:
     def ripples(self, kappa: float, sides: tuple[FarSide, FarSide]) -> Ripples:
         found = [Ripples(np.empty(0), np.empty((3, 0), dtype=complex), np.zeros(2))]
         for sign, side in zip((-1, 1), sides, strict=True):
-            if (met := sign * kappa * self.kinks > 0).any():
-                found += [self._of_wave(kappa, side, frequency, met) for frequency in side.frequencies]
+            if (met := sign * kappa * self.kinks > 0).any() and len(side.frequencies):
+                found.append(self._of_side(kappa, side, met))
         rates, amplitudes, errors = zip(*found, strict=True)
         return _merged(np.concatenate(rates), np.hstack(amplitudes), np.sum(errors, axis=0))
 
-    def _of_wave(self, kappa: float, side: FarSide, frequency: float, met: np.ndarray) -> Ripples:
-        (u, weights), step = _laguerre_rule(), 1j / (frequency * kappa)
-        x = self.kinks[met, None] + step * u
-        (level, slope, bend), doubts = side.wave(frequency, kappa * x)
-        waves = np.array([level, x * slope, x * x * bend])
-        powers = (step * u / self._widths[met, None])[..., None] ** np.arange(_TERMS)
+    def _of_side(self, kappa: float, side: FarSide, met: np.ndarray) -> Ripples:
+        """The axes are those of the frequencies, the kinks and the nodes."""
+        frequencies = side.frequencies[:, None, None]
+        (u, weights), step = _laguerre_rule(), 1j / (frequencies * kappa)
+        x: NDArray[Any] = self.kinks[met, None] + step * u
+        (level, slope, bend), doubts = side.waves(kappa * x)
+        waves = np.array(np.broadcast_arrays(level, x * slope, x * x * bend))
+        shares = step * u / self._widths[met, None]
         masses = -2 * step * weights * density(x)
-        jumps = np.einsum("kun,kn->ku", powers, self._series[met])
-        noise = np.einsum("kun,kn->ku", np.abs(powers), self._noise[met])
+        jumps = polynomial.polyval(shares, self._series[met].T[..., None], tensor=False)
+        noise = polynomial.polyval(np.abs(shares), self._noise[met].T[..., None], tensor=False)
         errors = np.abs(masses) * (noise * np.abs(level) + np.abs(jumps) * doubts[0])
-        errors = np.array([errors.sum(), frequency * (errors * np.abs(x)).sum()])
-        return Ripples(frequency * self.kinks[met], (masses * jumps * waves).sum(axis=-1), errors)
+        errors = np.array([errors.sum(), (frequencies * errors * np.abs(x)).sum()])
+        rates = np.outer(side.frequencies, self.kinks[met]).ravel()
+        return Ripples(rates, (masses * jumps * waves).sum(axis=-1).reshape(3, -1), errors)
 
 
 def _merged(rates: Array, amplitudes: Complexes, errors: Array) -> Ripples:

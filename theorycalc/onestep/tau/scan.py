@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -92,6 +93,9 @@ class Scan(_Scanned):
         teacher, smooth = (tol.NO_FEATURE, True) if is_unseen else (teacher, not _has_kinks(loss, reach))
         # With a smooth teacher the trapezoid rule serves directly. With a rough one the student is interpolated.
         direct = 1 / (tol.TRAPEZOID_POINTS / student + tol.TRAPEZOID_POINTS / teacher) if smooth and not step else 0.0
+        if loss.h.frequencies and not (step or smooth):
+            # Waves are finest at the end of the reach, where x has so little weight that they may lose digits.
+            student = min(student_length(loss, high, reach - tol.WEIGHTLESS), tol.MOST_RELAXED * student)
         interpolated = step or min(student / tol.INTERPOLATED_POINTS, tol.WIDEST_INTERPOLATED_STEP)
         self.step = step = min(max(direct, interpolated), tol.WIDEST_STEP)
         inner = band.centre / tol.BAND_OVERLAP if band and band.above else tol.INNERMOST / max(high, 1.0)
@@ -176,25 +180,26 @@ class Scan(_Scanned):
         even, odd = self._has_even, self._has_odd
         squares, square_errors, linear_errors = (_folded(rows) for rows in (square, square_error, linear_error))
         cross_noise = np.zeros((*squares.shape[:-1], len(self.kappas)))
-        for direct in (
-            tol.DIRECT_WAVE_PRODUCTS if self.loss.h.frequencies else tol.DIRECT_PRODUCTS,
-            tol.MOST_DIRECT_PRODUCTS,
+        usual = tol.DIRECT_WAVE_PRODUCTS if self.loss.h.frequencies else tol.DIRECT_PRODUCTS
+        for summed in (
+            partial(correlate, direct=usual),
+            partial(correlate, direct=tol.MOST_DIRECT_PRODUCTS, parts=tol.MOST_FFT_PARTS),
         ):
             with suppress(Steep):
-                square_noise = correlate(square_errors, self._plain, direct, bound=True)
+                square_noise = summed(square_errors, self._plain, bound=True)
                 if even or odd:
-                    cross_noise = correlate(linear_errors, self._sizes, direct, bound=True)
+                    cross_noise = summed(linear_errors, self._sizes, bound=True)
                 break
         else:
             raise AccuracyError(f"{self.loss.student} has features too fine for the range of its values.")
         cross = np.zeros((2, *cross_noise.shape))
         if even:
-            cross += correlate(_folded(linear), self._even, direct)
+            cross += summed(_folded(linear), self._even)
         if odd:
-            part = correlate(linear[..., 1, :] - linear[..., 0, :], self._odd, direct)
+            part = summed(linear[..., 1, :] - linear[..., 0, :], self._odd)
             cross[0] -= part
             cross[1] += part
-        return Sums(correlate(squares, self._plain, direct), cross, square_noise, cross_noise)
+        return Sums(summed(squares, self._plain), cross, square_noise, cross_noise)
 
     def _spread(self, x: Array, reach: float) -> tuple[Array, Array]:
         """The teacher's weights on the grid, when each node of a proper rule is handed to its Lagrange stencil."""

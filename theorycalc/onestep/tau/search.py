@@ -74,6 +74,7 @@ class Bracketed(NamedTuple):
     landscape: brackets.Landscape | None
     evaluate: Evaluator
     precision: Precision
+    handover: Handover | None = None
 
 
 def _bracketed(loss: Loss) -> Bracketed:
@@ -81,6 +82,7 @@ def _bracketed(loss: Loss) -> Bracketed:
         return Bracketed(closed.tails, brackets.closed_form(loss, closed), closed.evaluate, Precision.BALLS)
     tails, evaluate = classify(loss.h), loss.evaluator()
     landscape: brackets.Landscape | None
+    handover = None
     if loss.h.is_constant:
         landscape = None
     elif isinstance(loss, ScaledLoss):
@@ -92,16 +94,16 @@ def _bracketed(loss: Loss) -> Bracketed:
             landscape = far_wells.landscape(handover.far, tails, scans)
         else:
             landscape = brackets.scanned(loss, tails, scans)
-    return Bracketed(tails, landscape, evaluate, Precision.FLOAT)
+    return Bracketed(tails, landscape, evaluate, Precision.FLOAT, handover)
 
 
 def minimise(loss: Loss, is_exact: Callable[[LossPoint], bool] | None, start: Bracketed | None = None) -> LossSearch:
     """``is_exact`` tells whether an exact form makes more digits of a point needless. With None, no digits are added
     to those of the first pass. ``start`` is given if the first two steps have been taken together with others."""
-    tails, landscape, evaluate, precision = start or _bracketed(loss)
+    tails, landscape, evaluate, precision, handover = start or _bracketed(loss)
     if landscape is None:
         return LossSearch(Minimum(_on_flat(loss, evaluate), flat=True), evaluate, tails)
-    points = refine(loss, tails, landscape, precision, evaluate, is_exact)
+    points = refine(loss, tails, landscape, precision, evaluate, is_exact, handover)
 
     # A limit counts only if no finite κ ties with it. Of a tie, the least positive κ is reported.
     points = [point for point in points if not point.is_limit] or points

@@ -17,6 +17,7 @@ from theorycalc.gaussian.quadrature.fitted import density, is_bounded
 from theorycalc.gaussian.quadrature.panels import panel_rule
 from theorycalc.gaussian.slow_parts import drifts
 from theorycalc.gaussian.smoothing import Smoothing, smoothing
+from theorycalc.gaussian.smoothing.series import SeriesSmoothing
 from theorycalc.gaussian.smoothing.tabulated import FASTEST_SMOOTHED
 from theorycalc.onestep.tau import tolerances as tol
 
@@ -91,6 +92,8 @@ def classify(h: Smoothing) -> Tails:
             return _settling(h, values, None)
         if h.formula is not None and h.form is None and drifts(h.formula):
             raise _has_no_limit(h)
+        if isinstance(h, SeriesSmoothing):
+            return _of_series(h)
         may_drift = h.form is None and (h.f.expr is None or not is_sum_of_periodic(h.f.expr))
         return (periodic_tails(h) if may_drift else None) or _oscillating(h, h.frequencies)
     if not h.frequencies:
@@ -179,6 +182,13 @@ def periodic_tails(h: Smoothing, degree: Fraction = Fraction(0)) -> Tails | None
         sides.append(Tail("oscillates", mean, tails.right.variance))
         error = max(error, tails.error + far.constant_error + EPS * abs(mean))
     return Tails(sides[0], sides[1], error)
+
+
+def _of_series(h: SeriesSmoothing) -> Tails:
+    """Its slow part gives the means, and Parseval's identity the variance."""
+    slow, (variance, error) = classify(h.slow), h.waves.variance()
+    left, right = (Tail("oscillates", mean, variance) for mean in slow.means.tolist())
+    return slow if slow.kind == "grows" else Tails(left, right, slow.error + error)
 
 
 def _oscillating(h: Smoothing, frequencies: list[float]) -> Tails:
