@@ -28,6 +28,7 @@ class Function(NamedTuple):
     fragile: bool = False
 
 
+LOGARITHMIC = 0.1  # a degree below this stands for a logarithm, whose sine is smooth far out
 TINY, BELOW_ONE = 1e-100, 1 - 2**-52
 
 
@@ -99,7 +100,7 @@ def _composed(outer, inner):
         lambda x: outer.values(inner.values(x)),
         degree,
         inner.switches + switches,
-        inner.repeats or (outer.repeats and inner.degree > 0),
+        inner.repeats or (outer.repeats and inner.degree > (0 if outer.switches else LOGARITHMIC)),
         inner.cancels,
         inner.fragile or (inner.cancels and outer.text.startswith(("sign", "step", "floor"))),
     )

@@ -165,7 +165,11 @@ def test_a_constant_in_disguise_is_flat():
 
 @pytest.mark.parametrize(
     ("student", "cause"),
-    [("sin(log(1+x^2))", "no limit"), ("1e12+sigmoid(x)", "rounding hides"), ("sin(x^2)+sin(x^3)", "followed out to")],
+    [
+        ("sin(sqrt(1+asinh(x)^2)^1.5)", "no limit"),
+        ("1e12+sigmoid(x)", "rounding hides"),
+        ("sin(x^2)+sin(x^3)", "followed out to"),
+    ],
 )
 def test_what_is_out_of_reach_is_refused(student, cause):
     with pytest.raises(tc.AccuracyError, match=cause):

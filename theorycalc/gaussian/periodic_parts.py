@@ -143,10 +143,12 @@ def common_period(frequencies: frozenset[Expr]) -> Period | None:
 def series(periodic: Expr, frequencies: frozenset[Expr]) -> Series | None:
     """The Fourier series; None if the parts have no short common period, or the formula may have poles."""
     period = common_period(frequencies)
-    if period is None or period.harmonics > _MOST_HARMONICS or not _has_no_pole(periodic):
+    if period is None or not _has_no_pole(periodic):
         return None
     frequency = constant_value(period.frequency)
-    half, orders = math.pi / frequency, np.arange(period.harmonics + 1)
+    if period.harmonics > _MOST_HARMONICS and frequency * _MOST_HARMONICS < _INAUDIBLE:
+        return None
+    half, orders = math.pi / frequency, np.arange(min(period.harmonics, _MOST_HARMONICS) + 1)
     mesh = resolve(Activation(repr(periodic), periodic), -half, half)
     x, weights = panel_rule(np.union1d(mesh.edges, np.linspace(-half, half, len(orders))))
     values = mesh.function(x)
@@ -157,7 +159,11 @@ def series(periodic: Expr, frequencies: frozenset[Expr]) -> Series | None:
     coefficients[0] /= 2
     error = _COEFFICIENT_ULPS * EPS * float(np.abs(values).max())
     # The phase of the n-th harmonic is rounded n times as coarsely.
-    return Series(frequency, np.where(np.abs(coefficients) > error * (1 + orders / 4), coefficients, 0), error)
+    is_real = np.abs(coefficients) > error * (1 + orders / 4)
+    first = frequency * orders[1:][is_real[1:]].min(initial=len(orders))
+    if period.harmonics > _MOST_HARMONICS and math.hypot(first, _INAUDIBLE) > frequency * _MOST_HARMONICS:
+        return None  # what is cut off could matter beside the first harmonic that is left
+    return Series(frequency, np.where(is_real, coefficients, 0), error)
 
 
 def _may_be_singular(node: Expr) -> bool:
@@ -202,7 +208,7 @@ def periodic_limit(expr: Expr, side: int) -> Expr | None:
 
     It may differ from that sum on stretches that shrink, or by waves that speed up: smoothing sees neither.
     """
-    if (terms := products(_saturated(_with_straight_phases(expr, side), side))) is None:
+    if (terms := products(_saturated(_with_slow_limits(_with_straight_phases(expr, side), side), side))) is None:
         return None
     waves = [term for term in terms if term.frequencies]
     if not all(_has_no_pole(term.periodic) for term in waves):
@@ -225,6 +231,22 @@ def _with_straight_phases(expr: Expr, side: int) -> Expr:
         return node if offset is None else tree.call(node.op, line + offset)
 
     return tree.rewritten(expr, straightened)
+
+
+def _with_slow_limits(expr: Expr, side: int) -> Expr:
+    """The formula with each term like sigmoid(tanh(x) + sin x), whose slow parts all settle, taken at their limits."""
+
+    def settled(node: Expr) -> Expr | None:
+        if not oscillates(node):
+            return ending(node, side).limit
+        if singularities.repeats(node) and is_sum_of_periodic(node):
+            return node
+        args = [arg for arg in map(settled, node.args) if arg is not None]
+        is_continuous = not singularities.has_jumps(node.op) and not singularities.is_partial(node)
+        return tree.rebuilt(node, tuple(args)) if is_continuous and len(args) == len(node.args) else None
+
+    terms = expr.args if expr.op == "add" else (expr,)
+    return tree.add(*(term if products(term) is not None else settled(term) or term for term in terms))
 
 
 def _saturated(expr: Expr, side: int) -> Expr:

@@ -45,7 +45,7 @@ _LOST_PHASE = 10_000  # radians: the rounding of such a phase costs a wave four 
 NUDGE = 2.0**-44
 TOLERATED_MOVE = 64 * NUDGE  # of a value under the nudges: so rounding costs it some tens of units in the last place
 _FAR_STARTS = 4.0, 64.0, 2.0**14, 2.0**40  # each begins a stretch with a far form of its own; inside, little cancels
-_NEAR_STARTS = 0.25, 1.0  # further ones, for values that are doubtful even there
+_ALL_STARTS = sorted([0.25, 1.0, 16.0, *_FAR_STARTS])  # with further ones, for values that are doubtful even so
 _LARGEST, _LEAST = 1.7e308, 5e-324
 _JUMP_ULPS = 4  # the rounding of a sum of functions, in units of EPS times their sizes
 _FEW_OVERFLOWS = 12  # so many cost less one by one than a bound on all of them does
@@ -161,7 +161,7 @@ class StableValues:
         far = np.flatnonzero(pending)
         if not self._is_far_form and (len(far) > _FEW_REPAIRS or np.abs(x[far]).max(initial=0) >= _FAR_STARTS[-1]):
             found = values[far]
-            pending[far], values[far] = ~self._fill_far(x[far], found, _NEAR_STARTS + _FAR_STARTS), found
+            pending[far], values[far] = ~self._fill_far(x[far], found, _ALL_STARTS), found
         if pending.any():
             values[pending] = self.precisely(x[pending].tolist(), rough[pending])
         for side in (1, -1) if np.isnan(values).any() else ():
@@ -217,7 +217,7 @@ class StableValues:
         def settle(bits: int) -> list[int]:
             """Fill in the values that this precision settles, and give the places of the rest."""
             nonlocal pending
-            self._repairs[0] += len(pending) * bits // 128
+            self._repairs[0] += len(pending) * (1 + bits // 512)
             if self._repairs[0] > MAX_REPAIRS:
                 raise self._too_many_repairs(np.array([float(points[k]) for k in pending]))
             if bits not in self._balls:

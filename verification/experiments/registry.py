@@ -56,6 +56,7 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
     "0.2.0",
 ) | dict.fromkeys(
     # A wave whose phase nears a line had too low a limit, and a bump could hide a deeper well beyond it.
+    # So could a smooth teacher's last swing. A mesh could miss the narrow bumps of a function of a steep wave.
     (
         "tau_star",
         "tau_table",
@@ -65,7 +66,7 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
         "onestep.measure_corollary",
         "onestep.measure_second_layer",
     ),
-    "0.2.1",
+    "0.2.2",
 )
 
 # Arguments that were released without a default. A cell's key and seed leave out the settings that have their default,

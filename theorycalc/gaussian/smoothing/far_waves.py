@@ -7,6 +7,7 @@ digits however much the wave is damped. Where the s cannot be read from the form
 
 import math
 from collections.abc import Sequence
+from itertools import permutations
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -16,8 +17,8 @@ from theorycalc.core.errors import TheoryCalcError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import singularities, tree
-from theorycalc.formula.calculus import affine_parts, derivative
-from theorycalc.formula.constants import constant_value
+from theorycalc.formula.calculus import derivative, split_constant
+from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.families import is_polynomial
 from theorycalc.formula.grammar import template
@@ -33,7 +34,7 @@ from theorycalc.gaussian.quadrature.convolution import hermite_rule
 from theorycalc.gaussian.quadrature.mesh import resolve
 from theorycalc.gaussian.smoothing import two_scales
 from theorycalc.gaussian.smoothing.damped_series import NEGLIGIBLE_WAVE, SAME_FREQUENCY
-from theorycalc.gaussian.smoothing.two_scales import Harmonics
+from theorycalc.gaussian.smoothing.two_scales import HarmonicTable
 
 Complexes = NDArray[np.complex128]
 
@@ -60,7 +61,7 @@ class FarJets(NamedTuple):
     errors: Array
 
 
-class _Term(Protocol):
+class _FarTerm(Protocol):
     """A part of h far out: a mean, and waves with the frequencies ``rates``. Jets of waves have an axis for those."""
 
     rates: Array
@@ -128,7 +129,7 @@ class FarSide:
     It has values only up to |t| = ``end``, if that is finite. Each factor of four in |t| then has a cost of its own.
     """
 
-    def __init__(self, start: float, terms: Sequence[_Term], end: float = math.inf) -> None:
+    def __init__(self, start: float, terms: Sequence[_FarTerm], end: float = math.inf) -> None:
         self.start, self.end, self._terms = start, end, terms
         rates = np.unique(np.concatenate([term.rates for term in terms]))
         self.frequencies = rates[np.diff(rates, prepend=0.0) > SAME_FREQUENCY * rates]
@@ -225,6 +226,9 @@ def _straightened(expr: Expr, side: int, start: float) -> Expr:
         return template(far.limit) if far and values.high - values.low < _VANISHED else node
 
     def simplified(node: Expr) -> Expr:
+        factors = node.args if node.op == "mul" else (node,)
+        if any(not factor.symbols and constant_sign(factor) == 0 for factor in factors):  # once a tail has gone
+            return tree.ZERO
         return _divided_out(without_tail(node))
 
     span = half_line(side, start)
@@ -237,21 +241,24 @@ def _straightened(expr: Expr, side: int, start: float) -> Expr:
 
 
 def _divided_out(node: Expr) -> Expr:
-    """A line over a line as a constant plus what vanishes. The slope of x/(1 + x) would cancel far out."""
-    factors = list(node.args) if node.op == "mul" else []
-    inverses = [f for f in factors if singularities.whole_exponent(f) == -1 and f.symbols and affine_parts(f.args[0])]
-    lines = [f for f in factors if f.symbols and affine_parts(f)]
-    if (
-        not inverses
-        or not lines
-        or not (above := affine_parts(lines[0]))
-        or not (below := affine_parts(inverses[0].args[0]))
-    ):
-        return node
-    factors.remove(inverses[0])
-    factors.remove(lines[0])
-    ratio = above[0] / below[0]
-    return tree.mul(*factors, ratio + (above[1] - ratio * below[1]) * inverses[0])
+    """A quotient like u/(1 + u) as a constant plus what vanishes, since its slope would cancel far out."""
+    factors = [factor for factor in node.args if factor.symbols] if node.op == "mul" else []
+    for above, inverse in permutations(factors, 2):
+        if singularities.whole_exponent(inverse) != -1:
+            continue
+        below = collected(inverse.args[0], expand=True)
+        first = _terms(split_constant(collected(above, expand=True))[1])[0]
+        for ratio in (collected(first / term) for term in _terms(below) if term.symbols):
+            if ratio.op == "number" and not (rest := collected(above - ratio * below, expand=True)).symbols:
+                others = list(node.args)
+                others.remove(above)
+                others.remove(inverse)
+                return tree.mul(*others, ratio + rest * inverse)
+    return node
+
+
+def _terms(expr: Expr) -> tuple[Expr, ...]:
+    return expr.args if expr.op == "add" else (expr,)
 
 
 def _agree(expr: Expr, form: Expr, start: float) -> bool:
@@ -284,12 +291,12 @@ def _degree(node: Expr) -> float:
 
 
 def _expanded(
-    terms: Sequence[Product], side: int, start: float, constant: Expr, mixed: Harmonics | None = None
+    terms: Sequence[Product], side: int, start: float, constant: Expr, mixed: HarmonicTable | None = None
 ) -> FarSide | None:
     if (mean := periodic_parts.mean_of(terms)) is None:
         return None
     steady = collected(mean - constant, expand=True)
-    parts: list[_Term] = [_Product(steady, 1.0)] if mixed is None else [_Product(steady, 1.0), mixed]
+    parts: list[_FarTerm] = [_Product(steady, 1.0)] if mixed is None else [_Product(steady, 1.0), mixed]
     for term in terms:
         if not term.frequencies:
             continue
@@ -309,7 +316,7 @@ def _on_two_scales(expr: Expr, side: int, constant: Expr) -> FarSide | None:
     """The terms that are no products are left to quadrature, from the first start at which they vary slowly."""
     for start in _MIXED_STARTS:
         form = _straightened(expr, side, start - 2 * _WINDOW)
-        split = {term: _analytic_products(term) for term in (form.args if form.op == "add" else (form,))}
+        split = {term: _analytic_products(term) for term in _terms(form)}
         rest = tree.add(*(term for term, products in split.items() if products is None))
         if (
             not _is_tame(rest, side, start - 2 * _WINDOW)

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import singularities, tree
-from theorycalc.formula.asymptotics.endings import ending, power_law
-from theorycalc.formula.constants import constant_value
+from theorycalc.formula.asymptotics.endings import ending
+from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.arrays import array_library
@@ -61,13 +61,13 @@ def frozen(expr: Expr, side: int) -> Frozen | None:
             return None
         forms, rates, slow = zip(*parts, strict=True)
         return Frozen(tree.rebuilt(expr, forms), frozenset().union(*rates), frozenset().union(*slow))
-    law = power_law(expr.args[0], side)
-    slope = law.coefficient * side if law is not None and law.degree == 1 else tree.ZERO
+    if (slope := ending(expr.args[0] / X, side).limit) is None:
+        return None
     rest = collected(expr.args[0] - slope * X, expand=True)
     if ending(rest, side).kind not in ("settles", "bounded") or (inner := frozen(rest, side)) is None:
         return None
     node, is_wave = tree.call(expr.op, slope * _Y + inner.expr), singularities.is_wave(expr)
-    own = [] if slope == tree.ZERO else [slope if is_wave else 2 * tree.PI * slope]
+    own = [] if constant_sign(slope) == 0 else [slope if is_wave else 2 * tree.PI * slope]
     return Frozen(node if is_wave else (node - slope * _Y) + slope * X, inner.rates.union(own), inner.slow)
 
 
@@ -90,7 +90,7 @@ class _Panel(NamedTuple):
     is_slow: bool
 
 
-class Harmonics:
+class HarmonicTable:
     """For side·x ≥ ``start``, the smoothed formula is its mean plus Re Σ amplitude·exp(iνx) over the ``rates`` ν."""
 
     def __init__(self, form: Frozen, side: int, start: float, frequency: Expr, count: int) -> None:
@@ -101,7 +101,7 @@ class Harmonics:
         sizes, rates = np.abs(first[0]).max(axis=1)[1:], constant_value(frequency) * self._orders[1:]
         levels = np.where(sizes > _SLOW_MISFIT * first[1].max(), sizes * np.exp(-rates * rates / 2), 0.0)
         self._orders = self._orders[: 2 + np.flatnonzero(levels >= NEGLIGIBLE_WAVE * levels.max()).max()]
-        self.rates = rates[: len(self._orders) - 1]
+        self.rates: Array = np.asarray(rates[: len(self._orders) - 1], dtype=float)
 
     @property
     def is_slow(self) -> bool:
@@ -187,9 +187,9 @@ class Harmonics:
 
 
 @lru_cache(maxsize=16)
-def harmonics(form: Frozen, side: int, start: float) -> Harmonics | None:
+def harmonics(form: Frozen, side: int, start: float) -> HarmonicTable | None:
     """None if the waves have no short common period, or their coefficients do not vary slowly from the start on."""
     if (period := periodic_parts.common_period(form.rates)) is None or period.harmonics > _MOST_HARMONICS:
         return None
-    found = Harmonics(form, side, start, period.frequency, period.harmonics)
+    found = HarmonicTable(form, side, start, period.frequency, period.harmonics)
     return found if found.is_slow else None

@@ -18,11 +18,10 @@ class Steep(Exception):
     """The student grows too steeply for the FFT, whose rounding would drown the sums."""
 
 
-def correlate(signal: Array, weights: Array, direct: float, *, bound: bool = False, parts: int = 4) -> Array:
+def correlate(signal: Array, weights: Array, direct: float, *, bound: bool = False) -> Array:
     """Σⱼ weights[j]·signal[k + j] for each k. A ``bound`` includes the FFT's rounding, which is spread over all k.
 
-    Up to ``direct`` products, and for rows of signals, the sums are taken as they stand. Otherwise each FFT
-    gives as many sums as one of so many ``parts`` of the weights has terms.
+    Up to ``direct`` products, and for rows of signals, the sums are taken as they stand.
     """
     products = (signal.shape[-1] - len(weights) + 1) * len(weights)
     if bound and (signal.ndim > 1 or _LEAST_PRODUCTS < products <= direct):
@@ -32,17 +31,17 @@ def correlate(signal: Array, weights: Array, direct: float, *, bound: bool = Fal
     from scipy.fft import irfft, next_fast_len, rfft
 
     # The FFT's rounding is relative to the largest value in sight, so each few octaves of κ get their own.
-    stride = max(len(weights) // parts, 1)
+    stride = max(len(weights) // 4, 1)
     length = next_fast_len(min(len(signal), stride + len(weights) - 1), real=True)
-    spectrum, sums = np.conj(rfft(weights, length)), []
+    spectrum, parts = np.conj(rfft(weights, length)), []
     for start in range(0, len(signal) - len(weights) + 1, stride):
         piece = signal[start : start + stride + len(weights) - 1]
         part = irfft(rfft(piece, length) * spectrum, length)[: len(piece) - len(weights) + 1]
         rounding = fitted.norm(piece) * fitted.norm(weights)
         if bound and rounding > tol.FFT_RANGE * part.max():
             raise Steep
-        sums.append(np.abs(part) + 2 * EPS / tol.SCAN_NOISE * rounding if bound else part)
-    return np.concatenate(sums)
+        parts.append(np.abs(part) + 2 * EPS / tol.SCAN_NOISE * rounding if bound else part)
+    return np.concatenate(parts)
 
 
 def _coarse_bound(signal: Array, weights: Array) -> Array:

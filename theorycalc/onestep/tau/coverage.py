@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any, Protocol
@@ -19,7 +18,7 @@ from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.averaged import AveragedLoss
 from theorycalc.onestep.tau.loss import Loss
 from theorycalc.onestep.tau.norms import least_square, sampled_norms
-from theorycalc.onestep.tau.points import PointScan, planned
+from theorycalc.onestep.tau.points import PointScan
 from theorycalc.onestep.tau.scan import Scan, StudentScan, WaveScan, student_length
 from theorycalc.onestep.tau.spans import growing_reach, hopeless_kappa, hopeless_norm, least_kappa, plain_span
 from theorycalc.onestep.tau.tails import Tails, classify
@@ -50,12 +49,9 @@ def single_scan(loss: Loss, low: float, high: float, reach: float) -> Scans:
     """For a student that does not oscillate."""
     low = min(low, tol.LEAST_RANGE * high)
     length = student_length(loss, high, reach)
-    if length >= tol.SHARPEST_SCANNED:
-        return [Scan(loss, low, high, reach, length)]
-    kappas, panels = planned(loss, low, high, reach)
-    with suppress(AccuracyError):  # against a teacher with many features, even a very fine grid is the cheaper
-        return [Scan(loss, low, high, reach, length, most_points=tol.PANEL_POINTS * min(panels, tol.MAX_POINT_PANELS))]
-    return [PointScan(loss, kappas, panels)]
+    return [
+        PointScan(loss, low, high, reach) if length < tol.SHARPEST_SCANNED else Scan(loss, low, high, reach, length)
+    ]
 
 
 def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor | None) -> list[WaveScan]:

@@ -33,7 +33,8 @@ class LossPoint(NamedTuple):
     ``change`` is L less a constant, computed without that constant: it tells wells apart where L is nearly flat.
     It is a float with an error, or a ball. ``direction`` is the sign of the ``slope`` L′, or 0 if that is lost in
     the errors. ``step`` is Newton's step, NaN where L is not convex, and ``step_error`` is what the errors leave open
-    of it. ``scale`` is the factor on the student's output, and is infinite at a limit κ → 0.
+    of it. ``scale`` is the factor on the student's output, and is infinite at a limit κ → 0. A limit that only
+    the floors of wells approach is ``reached_at`` one of those, to rounding.
     """
 
     kappa: float
@@ -47,6 +48,7 @@ class LossPoint(NamedTuple):
     slope: float = 0.0
     slope_error: float = 0.0
     scale: float = 1.0
+    reached_at: float | None = None
 
     @property
     def is_limit(self) -> bool:

@@ -15,34 +15,25 @@ from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.loss import Loss
 
 
-def planned(loss: Loss, low: float, high: float, reach: float) -> tuple[Array, int]:
-    """The κ that a ``PointScan`` needs, and the panels of all their rules."""
-    student = _features(loss.h.mesh(tol.TABLE_MARGIN * high * reach), loss.h.floor, high * reach)
-    teacher = np.union1d(_features(loss.rule.mesh, loss.teacher_norm, reach), np.abs(loss.rule.mesh.kinks))
-    teacher = teacher[(teacher > 0) & (teacher < reach)]
-    if (meetings := len(student) * len(teacher)) > tol.MAX_POINTS:
-        return np.empty(0), max(meetings * (len(student) + len(teacher)), tol.MAX_POINT_PANELS + 1)
-    # The grid is densest where the student's features pass through the bulk of x.
-    start, stop = student.min(initial=1.0) / reach, tol.FINE_RANGE * student.max(initial=1.0)
-    spans = (low, high, tol.COARSE_STEP), (start, stop, tol.FINE_STEP)
-    grids = [np.geomspace(a, b, math.ceil(math.log(b / a) / step) + 1) for a, b, step in spans]
-    kappas = np.unique(np.concatenate([*grids, np.divide.outer(student, teacher).ravel()]))
-    kappas = kappas[(kappas >= low) & (kappas <= high)]
-    own = np.sort(np.abs(loss.h.mesh(kappas[-1] * reach).edges))
-    panels = int(own.searchsorted(kappas * reach).sum() + len(kappas) * len(loss.rule.edges))
-    return kappas, panels * (1 if loss.symmetric else 2)
-
-
 class PointScan:
     """It has the attributes of ``Scan``: ``kappas``, ``slopes`` and ``changes``."""
 
-    def __init__(self, loss: Loss, kappas: Array, panels: int) -> None:
-        if panels > tol.MAX_POINT_PANELS:
+    def __init__(self, loss: Loss, low: float, high: float, reach: float) -> None:
+        student = _features(loss.h.mesh(tol.TABLE_MARGIN * high * reach), loss.h.floor, high * reach)
+        teacher = np.union1d(_features(loss.rule.mesh, loss.teacher_norm, reach), np.abs(loss.rule.mesh.kinks))
+        teacher = teacher[(teacher > 0) & (teacher < reach)]
+        # The grid is densest where the student's features pass through the bulk of x.
+        start, stop = student.min(initial=1.0) / reach, tol.FINE_RANGE * student.max(initial=1.0)
+        spans = (low, high, tol.COARSE_STEP), (start, stop, tol.FINE_STEP)
+        grids = [np.geomspace(a, b, math.ceil(math.log(b / a) / step) + 1) for a, b, step in spans]
+        if len(student) * len(teacher) > tol.MAX_POINTS:
             raise AccuracyError(
-                f"{loss.student} has sharp features so far from 0 that κ must be searched one value at a time, and "
-                f"with {loss.teacher} that takes over {tol.MAX_POINT_PANELS:,} panels in all, the limit."
+                f"{loss.student} and {loss.teacher} have too many sharp features far from 0: the search would need "
+                f"over {tol.MAX_POINTS:,} values of κ, the limit."
             )
-        self.kappas = kappas
+        kappas = np.unique(np.concatenate([*grids, np.divide.outer(student, teacher).ravel()]))
+        self.kappas = kappas[(kappas >= low) & (kappas <= high)]
+        _check_work(loss, self.kappas, reach)
         evaluate = loss.evaluator()
         right = [evaluate(kappa) for kappa in self.kappas.tolist()]
         left = [p._replace(slope=-p.slope) for p in right] if loss.symmetric else map(evaluate, (-self.kappas).tolist())
@@ -50,6 +41,16 @@ class PointScan:
         slopes, noise, changes, errors = np.clip(np.moveaxis(table, 2, 0), -tol.HUGE_LOSS, tol.HUGE_LOSS)
         self.slopes = slopes * np.outer([-1, 1], self.kappas) / 2, noise * self.kappas / 2
         self.changes = changes, errors
+
+
+def _check_work(loss: Loss, kappas: Array, reach: float) -> None:
+    own = np.sort(np.abs(loss.h.mesh(kappas[-1] * reach).edges))
+    panels = int(own.searchsorted(kappas * reach).sum() + len(kappas) * len(loss.rule.edges))
+    if (panels := panels * (1 if loss.symmetric else 2)) > tol.MAX_POINT_PANELS:
+        raise AccuracyError(
+            f"{loss.student} has sharp features so far from 0 that κ must be searched one value at a time, and with "
+            f"{loss.teacher} that takes {panels:,} panels in all. The limit is {tol.MAX_POINT_PANELS:,}."
+        )
 
 
 def _features(mesh: Mesh, floor: float, limit: float) -> Array:

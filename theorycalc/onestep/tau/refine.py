@@ -209,7 +209,7 @@ def _limit_in_balls(loss: Loss, evaluate: Evaluator, limit: LossPoint) -> LossPo
 
 def _polished(evaluate: Evaluator, landscape: Landscape, symmetric: bool) -> list[_Candidate]:
     has_rivals = len(landscape.wells) + len(landscape.limits) > 1
-    floors = [_Candidate(well, _floor(evaluate, well, symmetric, has_rivals)) for well in landscape.wells]
+    floors = [_Candidate(well, floor_of(evaluate, well, symmetric, has_rivals=has_rivals)) for well in landscape.wells]
     return floors + [_Candidate(None, limit) for limit in landscape.limits]
 
 
@@ -227,7 +227,7 @@ def _same_place(one: LossPoint, other: LossPoint) -> bool:
     return math.isclose(one.kappa, other.kappa, rel_tol=tol.SAME_KAPPA, abs_tol=tol.SAME_KAPPA_NEAR_ZERO)
 
 
-def _floor(evaluate: Evaluator, bracket: Bracket, symmetric: bool, has_rivals: bool) -> LossPoint:
+def floor_of(evaluate: Evaluator, bracket: Bracket, symmetric: bool, *, has_rivals: bool = True) -> LossPoint:
     """Newton's method on L′, kept inside the bracket. An end of the bracket that proves wrong is moved outwards."""
     kappa = bracket.guess
     low, high = min(bracket.low, kappa), max(bracket.high, kappa)  # an earlier pass may have moved an end

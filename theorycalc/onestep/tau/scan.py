@@ -181,10 +181,8 @@ class Scan(_Scanned):
         squares, square_errors, linear_errors = (_folded(rows) for rows in (square, square_error, linear_error))
         cross_noise = np.zeros((*squares.shape[:-1], len(self.kappas)))
         usual = tol.DIRECT_WAVE_PRODUCTS if self.loss.h.frequencies else tol.DIRECT_PRODUCTS
-        for summed in (
-            partial(correlate, direct=usual),
-            partial(correlate, direct=tol.MOST_DIRECT_PRODUCTS, parts=tol.MOST_FFT_PARTS),
-        ):
+        for direct in (usual, tol.MOST_DIRECT_PRODUCTS):
+            summed = partial(correlate, direct=direct)
             with suppress(Steep):
                 square_noise = summed(square_errors, self._plain, bound=True)
                 if even or odd:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from theorycalc.gaussian.activation import Activation
-from theorycalc.onestep.tau import brackets, far_wells
+from theorycalc.onestep.tau import brackets, far_wells, log_waves
 from theorycalc.onestep.tau.closed_grid import closed_loss
 from theorycalc.onestep.tau.coverage import covering_scans
 from theorycalc.onestep.tau.far_loss import Handover
@@ -80,7 +80,10 @@ class Bracketed(NamedTuple):
 def _bracketed(loss: Loss) -> Bracketed:
     if (closed := closed_loss(loss)) is not None:
         return Bracketed(closed.tails, brackets.closed_form(loss, closed), closed.evaluate, Precision.BALLS)
-    tails, evaluate = classify(loss.h), loss.evaluator()
+    evaluate = loss.evaluator()
+    if not loss.rescaled and (period := log_waves.log_period(loss.h)):
+        return Bracketed(log_waves.TAILS, log_waves.landscape(loss, period, evaluate), evaluate, Precision.FLOAT)
+    tails = classify(loss.h)
     landscape: brackets.Landscape | None
     handover = None
     if loss.h.is_constant:

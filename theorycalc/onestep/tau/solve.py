@@ -199,6 +199,8 @@ def _shortfall(loss: Loss, best: LossPoint) -> str:
 
 def _finite_kappa(loss: Loss, found: LossSearch, best: LossPoint, tolerance: float) -> tuple[LossPoint, float]:
     """The point at a finite κ, and the tolerance that it meets: the one asked for, unless that lies beyond reach."""
+    if best.reached_at is not None:
+        return found.evaluate(best.reached_at), max(tolerance, float(f"{2 * tol.GAP_MARGIN * best.error:.2g}"))
     oscillates = found.tails.kind == "oscillates" or bool(loss.rescaled and loss.h.frequencies)
     farthest = tol.FARTHEST_FINITE
     if oscillates:

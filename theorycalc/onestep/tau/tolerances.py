@@ -110,7 +110,6 @@ SCAN_NOISE = 2e-13  # of the grid's sums, relative to the sums of absolute value
 DIRECT_PRODUCTS = 2e8  # multiplications in a correlation, beyond which the FFT repays its import and its noise
 DIRECT_WAVE_PRODUCTS = 5e6  # the same for a student that oscillates, which needs many scans
 MOST_DIRECT_PRODUCTS = 2e10  # the same where the FFT is too inexact: some seconds
-MOST_FFT_PARTS = 12  # beyond those, FFTs that give so small a part of a window see less of a steep student
 FFT_RANGE = 1e6  # the FFT's rounding scales with the norms of its inputs, and may exceed the sums' by this much
 BAND_RATIO = 12  # the band of x that gets a coarser grid ends this far below the reach
 BAND_EDGE = 0.12  # in log x: the deviation of the normal distribution function by which two bands change over
@@ -122,8 +121,7 @@ LEAST_BAND_GAIN = 4  # from one band's step to the other's: with less, one grid 
 SHARPEST_SCANNED = 0.015  # a feature's length over its distance from 0: for a sharper one, single κ are cheaper
 SHARP_FEATURE = 0.05  # the same ratio, below which a feature gets κ of its own where it meets another
 MAX_POINTS = 5000  # single κ at such meetings: some seconds
-MAX_POINT_PANELS = 600_000  # in the rules of all single κ: over three seconds
-PANEL_POINTS = 5  # of a grid, which cost as much as one such panel
+MAX_POINT_PANELS = 700_000  # in the rules of all single κ: about four seconds
 COARSE_STEP, FINE_STEP = 0.25, 0.04  # in log κ: everywhere, and while the student's features cross the bulk of x
 FINE_RANGE = 1e3  # a feature at distance t has crossed that bulk by κ = 1000·t
 
@@ -179,6 +177,13 @@ MOST_RIPPLE_TERMS = 200_000  # such points times ripples on one interval: they c
 ZOOM = 6  # the parts of a longer interval
 MODEL_POINTS = 13  # interpolate a power of κ to rounding, on an interval half as long as its distance from 0
 SECANT_STEPS = 6  # towards the floors of all ripples at once, each of which gains over a digit
+
+# Step 2: a student that is periodic in log |t|
+
+LONGEST_LOG_PERIOD = 70  # with a longer one, the wells that stand for the limit lie beyond MAX_KAPPA
+LAST_LOG_KINK = 1e3  # kinks that go on for ever would need every κ on its own
+LOG_PROBES = np.geomspace(1e20, 1e50, 47)  # where its values are compared with those some periods farther out
+LOG_MISFIT = 1e-11  # of their range: the rounding of phases of some thousand radians
 
 # Step 2: closed forms
 

@@ -1,0 +1,74 @@
+"""Wells that rounding, or a loss that seems to have settled, could hide."""
+
+import mpmath as mp
+import numpy as np
+import pytest
+
+import theorycalc as tc
+from theorycalc.gaussian.disguises import undisguised
+from theorycalc.gaussian.quadrature.mesh import resolve
+from theorycalc.gaussian.stable_values import StableValues
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.mark.parametrize("weight", [3, 10, 100])
+def test_a_well_at_zero_where_the_terms_of_a_closed_form_cancel(weight):
+    result = tc.tau_star(f"{weight}*sin(x)", "x*cos(x)")
+    assert (result.kappa, result.tau) == (0, pytest.approx((1 - 3 * np.exp(-2)) / 2, rel=1e-14))
+
+
+def test_the_last_swing_of_a_smooth_teachers_transform():
+    """L stays above its limit until κ = 12, and only then dips below it, by 5e-8."""
+
+    def change(kappa):
+        cross = mp.quad(lambda x: mp.erf(-2 * x - 0.5) * mp.cos(kappa * x) * mp.npdf(x), mp.linspace(-10, 10, 21))
+        return mp.exp(-1 - 2 * kappa**2) / 2 - 2 * cross / mp.sqrt(mp.e)
+
+    result, limit = tc.tau_star("cos", "erf(-2x-0.5)"), tc.gaussian_mean("erf(2x+0.5)^2").value + np.exp(-1) / 2
+    with mp.workdps(20):
+        left, middle, right = (change(mp.mpf(result.kappa) + step) for step in (-1e-3, 0, 1e-3))
+    assert left > middle < right < -1e-8
+    assert result.tau == pytest.approx(limit + float(middle), rel=1e-13)
+
+
+@pytest.mark.parametrize("teacher", ["tanh", "hardtanh"])
+def test_a_faint_even_student_against_an_odd_teacher(teacher):
+    result = tc.tau_star("cos(10x)", teacher)
+    assert result.status == "unattained"
+    assert result.tau == pytest.approx(tc.gaussian_mean(f"{teacher}(x)^2").value, rel=1e-13)
+
+
+@pytest.mark.parametrize("student", ["sign((x+2)^2)", "sign(softsign(x+0.3)-softsign(x-1.7))", "1+floor(sigmoid(x))"])
+def test_a_student_that_is_constant_in_disguise(student):
+    result = tc.tau_star(student, "x")
+    assert (result.status, result.tau) == ("flat", pytest.approx(2, rel=1e-14))
+
+
+@pytest.mark.parametrize("teacher", ["floor(sigmoid(x-1))", "relu(-sigmoid(x))^2"])
+def test_a_teacher_that_is_zero_in_disguise(teacher):
+    assert (
+        tc.tau_star("asinh(x)-3*atan(5x+2)", teacher).minimizers == tc.tau_star("asinh(x)-3*atan(5x+2)", 0).minimizers
+    )
+
+
+@pytest.mark.parametrize("text", ["step(-relu(x-8))", "sign(relu(x-8))", "floor(clip(x/8,0,1))"])
+def test_an_argument_that_rests_on_its_jump_is_no_disguise(text):
+    f = tc.activation(text)
+    assert undisguised(f) is f
+
+
+def test_a_jump_of_a_difference_that_cancels():
+    x = np.geomspace(1e7, 1e12, 200)
+    assert (StableValues(tc.activation("sign(softsign(x+0.3)-softsign(x-1.7))"))(x) == 1).all()
+    stairs, steps = "floor((abs(x-2)-abs(x))/2)", "step(-x)-step(x-1)"
+    assert tc.tau_star("tanh", stairs).tau == pytest.approx(tc.tau_star("tanh", steps).tau, rel=1e-12)
+
+
+@pytest.mark.parametrize("outer", ["exp(-(@)^2)", "sigmoid(1-(@)^2)", "1/(1+(@)^8)"])
+@pytest.mark.parametrize("level", [0, 0.37, 0.9])
+def test_a_mesh_finds_every_narrow_bump_of_a_steep_wave(outer, level):
+    f = tc.activation(outer.replace("@", f"1000*(cos(x+0.4)-{level})"))
+    peaks = np.add.outer(2 * np.pi * np.arange(-47, 47), np.array([-1, 1]) * np.arccos(level)).ravel() - 0.4
+    mesh = resolve(f, -300, 300)
+    assert mesh.interpolate(peaks, mesh.series()[None])[0] == pytest.approx(f(peaks), rel=1e-7)

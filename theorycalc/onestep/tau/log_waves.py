@@ -1,0 +1,73 @@
+"""The landscape for a student that is periodic in log |t| far out, as sin(asinh x) is.
+
+L then has no limit, but repeats itself in log κ, up to terms in 1/κ. So the floors of corresponding wells fall or rise
+steadily. Either an early well is the deepest, or the infimum is the floor that the late ones approach.
+"""
+
+import math
+
+import numpy as np
+
+from theorycalc.core.errors import AccuracyError
+from theorycalc.core.floats import EPS
+from theorycalc.formula import tree
+from theorycalc.formula.asymptotics.endings import ending, magnitude
+from theorycalc.formula.constants import constant_value
+from theorycalc.formula.singularities import is_wave
+from theorycalc.gaussian.periodic_parts import common_period
+from theorycalc.gaussian.quadrature.landmarks import repeating_parts
+from theorycalc.gaussian.smoothing import Smoothing
+from theorycalc.onestep.tau import brackets, spans, tolerances as tol
+from theorycalc.onestep.tau.brackets import Landscape
+from theorycalc.onestep.tau.coverage import single_scan
+from theorycalc.onestep.tau.loss import Evaluator, Loss
+from theorycalc.onestep.tau.refine import floor_of
+from theorycalc.onestep.tau.tails import Tail, Tails
+
+TAILS = Tails(Tail("unknown"), Tail("unknown"))
+_LOGARITHM = 0, 1  # as the size of a ``Magnitude``
+
+
+def log_period(h: Smoothing) -> float | None:
+    """The period of v in log |t|. The phases propose it, and the values far out must bear it out."""
+    if h.formula is None or h.source is None or h.frequencies:
+        return None
+    rates = set()
+    for wave in filter(is_wave, repeating_parts(h.formula)):
+        for side in (1, -1):
+            if (size := magnitude(wave.args[0], side)) is not None and size.size == _LOGARITHM:
+                rates.add(ending(wave.args[0] / tree.call("log", side * tree.X), side).limit)
+    known = frozenset(rate for rate in rates if rate is not None and rate != tree.ZERO)
+    if not known or (common := common_period(known)) is None:
+        return None
+    period = 2 * math.pi / constant_value(common.frequency)
+    if period > tol.LONGEST_LOG_PERIOD or np.abs(h.source.kinks).max(initial=0) > tol.LAST_LOG_KINK:
+        return None
+    t = np.outer([-1, 1], tol.LOG_PROBES)
+    near, far = (h.outline(t * math.exp(turns * period)) for turns in (0, tol.LONGEST_LOG_PERIOD // period))
+    return period if np.abs(far - near).max() <= tol.LOG_MISFIT * np.ptp(near) else None
+
+
+def landscape(loss: Loss, period: float, evaluate: Evaluator) -> Landscape:
+    """The early wells, and as limits the floors of those that lie where the terms in 1/κ are below rounding."""
+    turn = tol.SEAM * math.exp(period)
+    early = spans.asymptotic_kappa(loss, TAILS._replace(settled=loss.h.extent))
+    late = early / (tol.BEYOND_SCALES * EPS)
+    if late * turn > min(tol.MAX_KAPPA, loss.shared.largest_kappa):
+        raise AccuracyError(f"the loss of {loss.student} and {loss.teacher} repeats itself only beyond the reach of κ.")
+    scans = single_scan(loss, spans.least_kappa(loss), late * turn, loss.rule.reach)
+    (kappas, slopes, _), (changes, noise) = brackets.joined_slopes(scans), brackets.joined_changes(scans)
+    falls, rises = brackets.turns(kappas, slopes, loss.symmetric)
+    inner, outer = np.sort(np.abs(kappas[[falls, rises]]), axis=0)
+    wells, repeated = (
+        brackets.bracketed(kappas, slopes, *brackets.deepest(kappas, slopes, changes, noise, falls[kept], rises[kept]))
+        for kept in (inner <= early * turn, outer >= late)
+    )
+    if not wells and not repeated:
+        raise brackets.unlocated(loss, evaluate(0.0).value)
+    floors = (floor_of(evaluate, well, loss.symmetric) for well in repeated)
+    limits = [
+        point._replace(kappa=math.copysign(math.inf, point.kappa), step_error=0.0, reached_at=point.kappa)
+        for point in floors
+    ]
+    return Landscape(wells, sorted(limits, key=lambda point: point.change))
