@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
+from theorycalc.core.caching import cached_property
 from theorycalc.formula.tree import Expr
 
 
@@ -106,12 +107,12 @@ class Primitive:
         """The ends of the domain."""
         return float(self.domain.low or -math.inf), float(self.domain.high or math.inf)
 
-    @property
+    @cached_property
     def total(self) -> bool:
         """Whether every real number has a value."""
         return self.domain.low is None and self.domain.high is None and self.poles is None
 
-    @property
+    @cached_property
     def jumps(self) -> bool:
         return isinstance(self.kinks, Stairs) or (isinstance(self.kinks, Bend) and self.kinks.jumps)
 
@@ -120,7 +121,7 @@ class Primitive:
         """+1 if the function never falls, −1 if it never rises, and otherwise 0."""
         return next((stretch.direction for stretch in self.monotony if stretch[:2] == self.ends), 0)
 
-    @property
+    @cached_property
     def wave(self) -> bool:
         """Whether it is defined everywhere and oscillates towards both infinities."""
         return self.total and self.limits == (None, None)

@@ -115,7 +115,8 @@ def is_wave(node: Expr) -> bool:
 
 def repeats(node: Expr) -> bool:
     """Whether the node is a wave or a staircase."""
-    return is_wave(node) or is_staircase(node)
+    facts = primitive(node.op)
+    return facts is not None and (isinstance(facts.kinks, Stairs) or facts.wave)
 
 
 def is_explosive(node: Expr) -> bool:

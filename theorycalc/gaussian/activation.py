@@ -89,7 +89,7 @@ class Activation:
         if self.expr is None:
             return tree.ZERO, self
         constant, rest = calculus.split_constant(self.expr)
-        return constant, replace(self, expr=rest)
+        return constant, self if constant is tree.ZERO and rest == self.expr else replace(self, expr=rest)
 
     def formula(self, purpose: str) -> Expr:
         """The formula, for a purpose that a callable cannot serve."""

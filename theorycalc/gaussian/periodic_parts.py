@@ -98,6 +98,7 @@ def combined(expr: Expr, parts: list[tuple[Product, ...]]) -> tuple[Product, ...
     return reduce(_multiplied, factors)
 
 
+@lru_cache(maxsize=256)
 def is_sum_of_periodic(expr: Expr) -> bool:
     return (terms := products(expr)) is not None and _is_periodic(terms)
 
@@ -107,9 +108,13 @@ def is_plainly_periodic(expr: Expr) -> bool:
     return bool(repeating_parts(expr)) and is_sum_of_periodic(expr) and _has_no_pole(expr)
 
 
+@lru_cache(maxsize=1024)
 def oscillates(expr: Expr) -> bool:
     """Whether a wave or a staircase goes on far out, as that of sin(tanh x) does not."""
-    return any(ending(node.args[0], side).kind != "settles" for node in repeating_parts(expr) for side in (1, -1))
+    phases = [node.args[0] for node in repeating_parts(expr)]
+    if any((line := affine_parts(phase)) and line[0].op == "number" and line[0].value for phase in phases):
+        return True
+    return any(ending(phase, side).kind != "settles" for phase in phases for side in (1, -1))
 
 
 def _is_periodic(terms: Sequence[Product]) -> bool:
@@ -176,13 +181,23 @@ def _may_be_singular(node: Expr) -> bool:
         return not all(values_over(guard.expr, EVERYTHING).low > 0 for guard in singularities.guards(node))
 
 
+def may_die_away(expr: Expr) -> bool:
+    """Whether the formula has an oscillating term that is not known to go on swinging."""
+    return any(map(_may_die_away, expr.args if expr.op == "add" else (expr,)))
+
+
+def _may_die_away(term: Expr) -> bool:
+    if not oscillates(term):
+        return False
+    sizes = (magnitude(term, side) for side in (1, -1))
+    return not any(found and found.reached and not found.sign and found.size[0] > -math.inf for found in sizes)
+
+
 def without_dead_waves(expr: Expr, size: float) -> Expr:
     """The formula with each oscillating term held still from where it is constant to far below a rounding of ``size``.
 
     Such a term, as tanh(x + sin x) or exp(−x²)·sin x, then needs no panels far out.
     """
-    if not oscillates(expr):
-        return expr
     from flint import arb
 
     from theorycalc.formula.asymptotics.envelopes import tail
@@ -192,9 +207,7 @@ def without_dead_waves(expr: Expr, size: float) -> Expr:
             spans = (tail(term, side, arb(start)).span for side in (1, -1))
             return all(span.high - span.low <= _STILL * size for span in spans)
 
-        sizes = (magnitude(term, side) for side in (1, -1))
-        lasts = any(found and found.reached and not found.sign and found.size[0] > -math.inf for found in sizes)
-        if lasts or not oscillates(term) or not is_still(_HOLDING_POINTS[-1]):
+        if not _may_die_away(term) or not is_still(_HOLDING_POINTS[-1]):
             return term
         start = next(filter(is_still, _HOLDING_POINTS))
         return tree.substitute(term, {"x": tree.call("max", -start, tree.call("min", X, start))})

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -351,15 +351,19 @@ def _is_scaled_whole(node: Expr) -> bool:
     )
 
 
+@cache
+def _nudge_factor(turn: int) -> Expr:
+    """The sines of whole numbers have no rational relation, so no set of nudges cancels."""
+    return tree.number(Fraction(1 + NUDGE * (-1) ** turn * (0.5 + abs(math.sin(turn + 1)))))
+
+
 @lru_cache(maxsize=64)
 def nudged_program(expr: Expr, variables: tuple[str | Expr, ...] = ("x",)) -> Program:
     """The program in which each inner result is off by a few hundred units in the last place, in a fixed pattern."""
     turns = count()
 
     def nudge(node: Expr) -> Expr:
-        # The sines of whole numbers have no rational relation, so no set of nudges cancels.
-        k = next(turns)
-        return Expr("mul", (tree.number(Fraction(1 + NUDGE * (-1) ** k * (0.5 + abs(math.sin(k + 1))))), node))
+        return Expr("mul", (_nudge_factor(next(turns)), node))
 
     def is_exact(node: Expr) -> bool:
         """Whether the node only selects a value, or adds up whole numbers."""

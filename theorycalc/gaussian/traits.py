@@ -6,6 +6,7 @@ callable are judged from samples, by ``heuristics``: those are evidence, not pro
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class Traits:
         return StableValues(self.f) if self._mesh is None else self._mesh.function
 
     @cached_property
-    def _waves(self) -> list[tree.Expr]:
+    def _waves(self) -> tuple[tree.Expr, ...]:
         return repeating_parts(self.f.expr)
 
     @cached_property
@@ -107,21 +108,36 @@ class Traits:
             return not order and bool(self.f.derivative()([-np.inf, np.inf]).any())
         if self.f.expr is None:
             return heuristics.callable_slope_grows(self.f.derivative()) if order else heuristics.callable_grows(self.f)
-        if _plain_bounds(self.f.expr)[order]:
+        if (expr := _unbounded_terms(self.f.expr, order)) is None:
             return False
-        if order and self._waves and _steepens(self.f.expr):
+        swings = bool(order and repeating_parts(expr))
+        if swings and (
+            (any(_is_growing_wave(expr, side) for side in (1, -1)) and not _has_jumps(expr)) or _steepens(expr)
+        ):
             return True
-        if not (order and self._waves) and all(is_plainly_bounded(self.f.expr, side, order) for side in (1, -1)):
+        if not swings and all(is_plainly_bounded(expr, side, order) for side in (1, -1)):
             return False
-        if order and self._waves:
-            measure = calculus.derivative(self.f.expr)
-        else:  # without oscillation, the slope far out behaves like the value over the distance
-            measure = self.f.expr / tree.X if order else self.f.expr
+        # Without oscillation, the slope far out behaves like the value over the distance.
+        measure = calculus.derivative(expr) if swings else expr / tree.X if order else expr
         if (grows := _is_unbounded(measure)) is not None:
             return grows
         return heuristics.increases(np.abs(StableValues(replace(self.f, expr=measure))(heuristics.FORMULA_POINTS)))
 
 
+def _unbounded_terms(expr: tree.Expr, order: int) -> tree.Expr | None:
+    """The formula without a constant factor, or the terms whose derivative of this order is plainly bounded."""
+    if _plain_bounds(expr)[order]:
+        return None
+    if expr.op == "mul" and len(expr.args) == 2 and expr.args[0].op == "number" and expr.args[0].value:
+        return _unbounded_terms(expr.args[1], order)
+    return tree.add(*(term for term in expr.args if not _plain_bounds(term)[order])) if expr.op == "add" else expr
+
+
+def _has_jumps(expr: tree.Expr) -> bool:
+    return any(singularities.has_jumps(node.op) for node in tree.nodes(expr))
+
+
+@lru_cache(maxsize=1024)
 def _plain_bounds(node: tree.Expr) -> tuple[bool, bool]:
     """Whether the formula is bounded by its very form, and whether its slope is, between any jumps."""
     if not node.symbols or node.op == "symbol":
@@ -165,6 +181,8 @@ def _is_growing_wave(expr: tree.Expr, side: int) -> bool:
 
 def _is_unbounded(expr: tree.Expr) -> bool | None:
     """Whether the formula grows without bound on either side; None if the rules do not say."""
+    if (size := magnitude(expr, 1)) and size.reached and size.size > (0, 0):
+        return True
     if is_plainly_periodic(expr):
         return False
     undecided = False

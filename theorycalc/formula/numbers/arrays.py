@@ -87,7 +87,7 @@ def array_library() -> Library:
         "erf": special.library_function("erf"),
         "Phi": special.library_function("ndtr"),
         "log_Phi": special.library_function("log_ndtr"),
-        "sigmoid": None,
+        "sigmoid": lambda x: 1 / (np.exp(-x) + 1),
         "step": None,
         "softplus": lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
         "Gamma": special.without_poles("gamma"),

@@ -230,7 +230,7 @@ def _most_travel(parts: Iterable[Expr], low: float, high: float) -> float:
     return max(counts)
 
 
-def repeating_parts(expr: Expr | None) -> list[Expr]:
+@lru_cache(maxsize=1024)
+def repeating_parts(expr: Expr | None) -> tuple[Expr, ...]:
     """The waves and staircases of a formula."""
-    varying = [node for node in (tree.nodes(expr) if expr else ()) if node.symbols]
-    return [node for node in varying if singularities.repeats(node)]
+    return tuple(node for node in (tree.nodes(expr) if expr else ()) if node.symbols and singularities.repeats(node))

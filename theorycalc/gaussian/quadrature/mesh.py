@@ -39,6 +39,7 @@ _LAST_TERMS = _TO_SERIES[:, -3:].copy()
 _OCTAVES = 1.5 * 2.0 ** np.arange(340)
 _SMALL_PART = 1 / 8  # of a panel: on such a part, its polynomial's last coefficients are far below rounding
 _LONG_RUN = 64  # values in one panel, from which a matrix product repays its call
+_TILE = 2048  # points whose Chebyshev polynomials stay in the cache
 _GRADED = 0.5 ** np.arange(1, 17)
 
 
@@ -90,6 +91,17 @@ class Mesh:
         It comes from the last Chebyshev coefficient that matters beside ``floor``, so a panel that is narrow by
         accident does not count as a fine feature.
         """
+        if isinstance(floor, np.ndarray):
+            return self._lengths(floor)
+        if floor not in self._known_lengths:
+            self._known_lengths[floor] = self._lengths(floor)
+        return self._known_lengths[floor]
+
+    @cached_property
+    def _known_lengths(self) -> dict[float, Array]:
+        return {}
+
+    def _lengths(self, floor: float | Array) -> Array:
         width = self.widths
         with np.errstate(all="ignore"):
             relative = np.abs(self.series()) / np.maximum(self.heights, np.maximum(floor, 1e-300))[..., None]
@@ -121,14 +133,16 @@ class Mesh:
         inside = (left - low >= margin) & (high - right >= margin)
         return np.asarray(inside & self.resolved[panel] & (right - left <= _SMALL_PART * (high - low)))
 
-    def interpolate(self, x: Array, series: Array) -> Array:
-        """Sum stacked series, of shape (derivatives, panels, ORDER), at the points of a flat array."""
-        result = np.empty((len(series), len(x)))
-        for start in range(0, len(x), 8192):
-            part = x[start : start + 8192]
-            panel = self.locate(part)
-            with np.errstate(all="ignore"):
-                _sum_series(series, panel, self.basis(part, panel), result[:, start : start + 8192])
+    def interpolate(self, x: Array, series: Array, panel: np.ndarray | None = None) -> Array:
+        """Sum stacked series, of shape (derivatives, panels, ORDER), at the points of a flat array.
+
+        ``panel`` is that of each point, if the caller has located them.
+        """
+        result, panel = np.empty((len(series), len(x))), self.locate(x) if panel is None else panel
+        with np.errstate(all="ignore"):
+            for start in range(0, len(x), _TILE):
+                part = slice(start, start + _TILE)
+                _sum_series(series, panel[part], self.basis(x[part], panel[part]), result[:, part])
         return result
 
     def basis(self, x: Array, panel: np.ndarray) -> Array:

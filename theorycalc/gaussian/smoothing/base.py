@@ -14,6 +14,7 @@ from theorycalc.gaussian.closed.terms import Form
 from theorycalc.gaussian.quadrature.mesh import Mesh
 
 OFFSETS = np.array([-12, -6, -3, -1.5, 0, 1.5, 3, 6, 12])  # in widths, around a feature
+_SIZE_PROBES = np.outer([-1, 1], 0.37 * 3.0 ** np.arange(12)).ravel()
 MAX_WAVE_PANELS = 25_000  # on each side: about a second
 WAVE_PHASE = 8.0  # radians on a panel: 24 samples resolve such a wave to rounding
 
@@ -75,7 +76,7 @@ class Smoothing(ABC):
         return self._sampled_size()
 
     def _sampled_size(self) -> float:
-        sizes = np.abs(self.outline(np.outer([-1, 1], 0.37 * 3.0 ** np.arange(12)).ravel()))
+        sizes = np.abs(self.outline(_SIZE_PROBES))
         return min(self.scale or math.inf, float(sizes[np.isfinite(sizes)].max(initial=0)))
 
     def known_height(self, limit: float) -> float:

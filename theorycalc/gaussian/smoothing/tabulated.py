@@ -18,7 +18,7 @@ from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature import cells, fitted
 from theorycalc.gaussian.quadrature.convolution import hermite_rule
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH
-from theorycalc.gaussian.quadrature.landmarks import far_frequencies, repeating_parts
+from theorycalc.gaussian.quadrature.landmarks import far_frequencies
 from theorycalc.gaussian.quadrature.mesh import MAX_PANELS, SAMPLE_POINTS, Mesh, resolve, tabulate
 from theorycalc.gaussian.quadrature.panels import ORDER
 from theorycalc.gaussian.smoothing.base import OFFSETS, Smoothing, checked_panels
@@ -47,10 +47,9 @@ class TabulatedSmoothing(Smoothing):
         """Within ±``core`` the function is resolved at any cost. If it cannot be beyond, it is taken to oscillate."""
         super().__init__(f, scale)
         self._core = -core, core
-        self._values = StableValues(f)
         self._tabulated = f
-        if f.expr is not None and repeating_parts(f.expr):
-            bulk = np.abs(self._values(OFFSETS / 4 + 0.1))
+        if f.expr is not None and periodic_parts.may_die_away(f.expr):
+            bulk = np.abs(StableValues(f)(OFFSETS / 4 + 0.1))
             self._tabulated = replace(f, expr=periodic_parts.without_dead_waves(f.expr, min(scale, bulk.max())))
         self.source = resolve(self._tabulated, -1e12, 1e12, core=self._core)
         self.own_mesh = self.source if self._tabulated.expr == f.expr else None
@@ -59,10 +58,12 @@ class TabulatedSmoothing(Smoothing):
             fitted.check_poles(self.source, 1, problem)
         if f.expr is None:
             fitted.fit(f, power=1)
-        self._values.floor = getattr(self.source.function, "floor", 0.0)
-        if isinstance(self.source.function, StableValues):
-            # The function's typical size can be far below its bumps, and values so fine would be repaired for nothing.
-            self.source.function.floor = max(self._values.floor, _REPAIRED_SHARE * self.floor)
+        values = self.source.function
+        assert isinstance(values, StableValues)
+        self._values, self._typical = values if self.own_mesh else StableValues(f), values.floor
+        self._values.floor = self._typical
+        # The function's typical size can be far below its bumps, and values so fine would be repaired for nothing.
+        values.floor = max(self._typical, _REPAIRED_SHARE * self.floor)
         self._series = np.empty((0, 0, 0))
         self._source_panels = 0
         self._densities: list[float] = []  # panels of f in a cell, at the outer end of each stretch
@@ -72,7 +73,7 @@ class TabulatedSmoothing(Smoothing):
     def jets(self, t: Array, count: int) -> tuple[Array, Array]:
         mesh = self.mesh(float(np.abs(t).max(initial=0)))
         panel = mesh.locate(t)
-        return mesh.interpolate(t, self._series[:count]), self._errors[:count, panel]
+        return mesh.interpolate(t, self._series[:count], panel), self._errors[:count].take(panel, axis=1)
 
     def fine_jets(self, t: Array) -> tuple[Array, Array]:
         """The table's slopes are only as good as v's rounding, which swamps those of a tail like 1 − 1/t.
@@ -222,7 +223,7 @@ class TabulatedSmoothing(Smoothing):
         # The table starts from a thinned copy of σ's edges, so that it sees σ's far features.
         edges = source.edges[(np.abs(source.edges) > 24) & (np.abs(source.edges) < limit)]
         seeds = np.concatenate([np.round(edges / 3) * 3, [-18, -9, -4.5, 4.5, 9, 18]])
-        floor = max(self.floor, self._values.floor)
+        floor = max(self.floor, self._typical)
         mesh = tabulate(
             NearPanels(source, floor),
             0.0 if sign else -limit,

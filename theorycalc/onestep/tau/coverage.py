@@ -20,7 +20,7 @@ from theorycalc.onestep.tau.loss import Loss
 from theorycalc.onestep.tau.norms import least_square, sampled_norms
 from theorycalc.onestep.tau.points import PointScan
 from theorycalc.onestep.tau.scan import Scan, StudentScan, WaveScan, student_length
-from theorycalc.onestep.tau.spans import growing_reach, hopeless_kappa, hopeless_norm, least_kappa, plain_span
+from theorycalc.onestep.tau.spans import first_kappa, growing_reach, hopeless_kappa, hopeless_norm, plain_span
 from theorycalc.onestep.tau.tails import Tails, classify
 
 Scans = Sequence[Scan | PointScan | WaveScan | StudentScan]
@@ -36,25 +36,24 @@ class Successor(Protocol):
 
 def covering_scans(loss: Loss, tails: Tails, successor: Successor | None = None) -> Scans:
     """Scans, in the order of |κ|, outside which L has no well that could be the deepest, or a successor searches."""
-    low = least_kappa(loss)
     if tails.kind == "oscillates":
+        low = first_kappa(loss, tol.FIRST_FREQUENCY / max(loss.h.frequencies or [1.0]))
         amplitude = math.sqrt(2 * tails.variances.max()) + float(np.abs(np.diff(tails.means))[0])
         return until_quiet(loss, tails, low, amplitude, averaged_loss(loss, float(tails.variances.mean())), successor)
     if tails.kind == "grows" and loss.h.frequencies:
-        return _until_outgrown(loss, tails, low, successor)
+        return _until_outgrown(loss, tails, successor)
     return single_scan(loss, *plain_span(loss, tails))
 
 
 def single_scan(loss: Loss, low: float, high: float, reach: float) -> Scans:
     """For a student that does not oscillate."""
-    low = min(low, tol.LEAST_RANGE * high)
     length = student_length(loss, high, reach)
     return [
         PointScan(loss, low, high, reach) if length < tol.SHARPEST_SCANNED else Scan(loss, low, high, reach, length)
     ]
 
 
-def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor | None) -> list[WaveScan]:
+def _until_outgrown(loss: Loss, tails: Tails, successor: Successor | None) -> list[WaveScan]:
     """For a student that grows and oscillates: scan outwards until no larger κ can beat the lowest loss so far.
 
     That is so once ‖v(κx)‖ alone is too large. It is often so much earlier: waves that are faster than every detail of
@@ -63,7 +62,7 @@ def _until_outgrown(loss: Loss, tails: Tails, low: float, successor: Successor |
     assert loss.h.frequencies
     passed, hopeless = tol.FIRST_FREQUENCY / min(loss.h.frequencies), hopeless_kappa(loss, tails.sizes)
     high = min(passed, hopeless / tol.HOPELESS_NORM**2, tol.FIRST_GROWING_KAPPA)
-    scans, low, lowest = _below_waves(loss, min(low, tol.LEAST_RANGE * high), high, None)
+    scans, low, lowest = _below_waves(loss, first_kappa(loss, high), high, None)
     room = tol.MOST_GROWING_POINTS
     averaged, passed = cache(lambda: averaged_loss(loss, 0.0)), max(passed, _past_shaping(loss))
     while True:

@@ -25,7 +25,7 @@ def _student(loss: Loss) -> Facts:
     mean_error, slope_error = tol.MOMENT_ERRORS * loss.student_errors
     centred = loss.center or abs(loss.student_mean) <= mean_error + tol.ZERO_MEAN * h.floor
     mu1 = 0.0 if loss.student_parity == 1 else loss.student_mu1
-    return Facts(found, mu1, slope_error, 0.0 if centred else loss.student_mean, _is_linear(h, found))
+    return Facts(found, mu1, slope_error, 0.0 if centred else loss.student_mean, _is_linear(loss, found))
 
 
 def _varying(h: Smoothing) -> Activation:
@@ -44,12 +44,13 @@ def _teacher(loss: Loss) -> Facts:
     )
 
 
-def _is_linear(h: Smoothing, student: Traits) -> bool:
+def _is_linear(loss: Loss, student: Traits) -> bool:
     """h shows a curvature far below σ's rounding, and σ shows a fast wave that smoothing wipes out."""
+    h = loss.h
     if h.is_constant:
         return True
     if student.bounded or len(student.kinks):
         return False
-    curvature, error = (np.abs(rows[2]) for rows in h.jets(tol.STRAIGHT_PROBES, 3))
+    curvature, error = (np.abs(rows[2]) for rows in loss.probed)
     straight = (curvature <= np.minimum(tol.MOMENT_ERRORS * error, tol.STRAIGHT * h.floor)).all()
     return bool(straight) and heuristics.is_straight(h.outline if h.form is None else _varying(h))

@@ -55,7 +55,7 @@ def landscape(loss: Loss, period: float, evaluate: Evaluator) -> Landscape:
     late = early / (tol.BEYOND_SCALES * EPS)
     if late * turn > min(tol.MAX_KAPPA, loss.shared.largest_kappa):
         raise AccuracyError(f"the loss of {loss.student} and {loss.teacher} repeats itself only beyond the reach of κ.")
-    scans = single_scan(loss, spans.least_kappa(loss), late * turn, loss.rule.reach)
+    scans = single_scan(loss, spans.first_kappa(loss, early), late * turn, loss.rule.reach)
     (kappas, slopes, _), (changes, noise) = brackets.joined_slopes(scans), brackets.joined_changes(scans)
     falls, rises = brackets.turns(kappas, slopes, loss.symmetric)
     inner, outer = np.sort(np.abs(kappas[[falls, rises]]), axis=0)

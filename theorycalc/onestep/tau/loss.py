@@ -97,11 +97,13 @@ class Summed(Protocol):
 class Loss:
     """L = E (target(x) − v(κx))², where v is what varies of h, and target what varies of the teacher, less ``offset``.
 
-    The two constant terms are combined exactly, so that a large one costs no digits.
+    The two constant terms are combined exactly, so that a large one costs no digits. ``probed`` holds v's jets, and
+    their errors, at ``tolerances.BULK_PROBES``.
     """
 
     rescaled = False
     added_variance = 0.0
+    stands_in = False  # for the loss of another student, and is then read at any κ
 
     def __init__(self, student: Activation, teacher: Teacher, *, center: bool, h: Smoothing | None = None) -> None:
         """``h`` is the smoothed student, if the caller has it."""
@@ -110,8 +112,8 @@ class Loss:
         self.moments = moments = teacher.moments
         self.teacher_mean, self.teacher_norm = teacher.mean, teacher.norm
         self.h = h or smoothing(student, self.teacher_norm or abs(self.teacher_mean))
-        jets, errors = self.h.jets(np.zeros(1), 2)
-        (self.origin, self.student_mu1), (origin_error, mu1_error) = jets[:, 0].tolist(), errors[:, 0].tolist()
+        self.probed = jets, errors = self.h.jets(tol.BULK_PROBES, 3)
+        (self.origin, self.student_mu1), (origin_error, mu1_error) = jets[:2, 0].tolist(), errors[:2, 0].tolist()
         constant = constant_value(tree.number(self.h.exact_constant))
         self.student_errors = np.array([origin_error + EPS * abs(constant) + self.h.constant_error, mu1_error])
         self.student_mean = constant + self.origin
@@ -148,7 +150,7 @@ class Loss:
         """
         teacher = self.shared.minus(self.teacher_mean - self.student_mean) if self.center else self.shared
         other = Loss(replace(self.student, expr=formula), teacher, center=False)
-        other.added_variance = variance
+        other.added_variance, other.stands_in = variance, True
         return other
 
     def scanned_slopes(self, scan: Summed) -> tuple[Array, Array]:

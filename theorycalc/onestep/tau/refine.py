@@ -161,7 +161,7 @@ def _next_pass(
 
 def _is_costly_in_balls(loss: Loss) -> bool:
     """Whether a student with no closed form has waves, or is so steep that its smoothing needs a wide window."""
-    is_steep = abs(loss.origin) > tol.STEEP_ORIGIN * np.abs(loss.h.outline(tol.STRAIGHT_PROBES[1:4])).max()
+    is_steep = abs(loss.origin) > tol.STEEP_ORIGIN * np.abs(loss.h.outline(tol.BULK_PROBES[1:4])).max()
     return bool(is_steep or repeating_parts(loss.student.expr))
 
 

@@ -67,7 +67,7 @@ class _Scanned(ABC):
 class Scan(_Scanned):
     """The grid covers low ≤ |κ| ≤ high. Arrays of two rows hold −κ, then +κ, and one row holds for both."""
 
-    _is_capped = True
+    _is_capped = False
 
     def __init__(
         self,
@@ -145,8 +145,11 @@ class Scan(_Scanned):
         """
         jets, errors = self.loss.h.jets(t, 2)
         jets[0] -= self.loss.baseline
-        capped = np.fmax(np.fmin([jets, errors], tol.HUGE * self._unit), -tol.HUGE * self._unit) / self._unit
-        return capped[0].reshape(2, 2, -1), capped[1].reshape(2, 2, -1)
+        cap = tol.HUGE * self._unit
+        self._is_capped = not float(np.abs(jets).max() + errors.max()) * max(float(t[-1]), 1.0) < cap
+        if self._is_capped:
+            jets, errors = np.fmax(np.fmin([jets, errors], cap), -cap)
+        return jets.reshape(2, 2, -1) / self._unit, errors.reshape(2, 2, -1) / self._unit
 
     @cached_property
     def rates(self) -> Sums:
@@ -230,8 +233,6 @@ class JointScan(Scan):
 
     The teacher is measured from the first student's level, and each student's own level corrects its sums.
     """
-
-    _is_capped = False  # a stack holds no student that is so steep
 
     def __init__(
         self, losses: Sequence[Loss], stack: Stack, places: NDArray[np.intp], low: float, high: float, reach: float

@@ -25,16 +25,29 @@ class ScanRange(NamedTuple):
     reach: float
 
 
-def least_kappa(loss: Loss) -> float:
+def _least_kappa(loss: Loss) -> float:
     steepness = max(abs(loss.student_mu1), loss.h.floor) / loss.unit
     return tol.LEAST_KAPPA / min(max(steepness, 1.0), tol.MOST_STEEPNESS)
+
+
+def first_kappa(loss: Loss, high: float) -> float:
+    """Where a scan that ends at ``high`` must begin. If L has a slope at 0, it has no well for some way around."""
+    low = min(_least_kappa(loss), tol.LEAST_RANGE * high)
+    own, other = abs(loss.student_mu1), abs(loss.moments.mu1)
+    is_sloped = own > tol.CERTAIN_SLOPE * loss.student_errors[1] and other > tol.CERTAIN_SLOPE * loss.moments.error
+    if not is_sloped or loss.stands_in:
+        return low
+    # |L′(0)|/2 = |μ₁·μ₁*|, and |L″|/2 ≤ v′² + √3·‖residual‖·|v″|.
+    size = float(np.abs(loss.probed[0][1:]).max())
+    sloped = tol.SLOPED_SHARE * own / size * other / (size + 2 * (loss.target_norm + abs(loss.origin)))
+    return max(low, min(sloped, tol.LAST_SLOPED, tol.LEAST_SLOPED_RANGE * high))
 
 
 def plain_span(loss: Loss, tails: Tails) -> ScanRange:
     """For a student that does not oscillate."""
     high = hopeless_kappa(loss, tails.sizes) if tails.kind == "grows" else asymptotic_kappa(loss, tails)
     reach = growing_reach(loss, high) if tails.kind == "grows" else loss.rule.reach
-    return ScanRange(min(least_kappa(loss), tol.LEAST_RANGE * high), high, reach)
+    return ScanRange(first_kappa(loss, high), high, reach)
 
 
 def asymptotic_kappa(loss: Loss, tails: Tails) -> float:

@@ -80,6 +80,10 @@ SAME_FREQUENCY = 1e-9  # of the highest: frequencies this close differ by roundi
 
 LEAST_KAPPA = 1e-10  # where grids begin, for a student no steeper than the target: below KAPPA_ABSOLUTE
 MOST_STEEPNESS = 1e40  # a steeper student begins no lower, which bounds the length of the grid
+SLOPED_SHARE = 1e-2  # of the κ at which L's curvature could undo its slope at 0, since that curvature is only sampled
+LAST_SLOPED = 1e-3  # such a κ at most, so that κx stays among the samples
+LEAST_SLOPED_RANGE = 1e-2  # a grid that begins there spans two decades at least
+CERTAIN_SLOPE = 1e3  # times their errors: the least μ₁ and μ₁* that give L a slope at 0
 LEAST_RANGE = 1e-6  # a grid spans six decades at least
 BEYOND_SCALES = 1e7  # L − L(∞) is a series in 1/κ, so a well this far beyond every scale is shallower than 1e-14
 FINEST_POLE = 1e-12  # the panels at a teacher's pole shrink without end, and those below this carry no weight
@@ -283,4 +287,4 @@ CURVE_CLOSE_UP = 1e-4, 0.3, 20  # from, to and points, as shares of a minimiser:
 MOMENT_ERRORS = 8  # a moment of the student is told from zero beyond so many of its errors
 ZERO_MEAN = 1e-15  # of v's size: a mean that is rounding alone
 STRAIGHT = 1e-6  # of v's size: no error excuses a larger curvature
-STRAIGHT_PROBES = np.array([-2.3, -0.7, 0.4, 1.1, 3.1])  # in the bulk, and with no symmetry
+BULK_PROBES = np.array([0, -0.7, 0.4, 1.1, -2.3, 3.1])  # 0, and then points that have no symmetry

@@ -61,17 +61,17 @@ def _covering_scans(loss: ScaledLoss, tails: Tails) -> Scans:
         averaged = coverage.averaged_loss(loss, 0.0 if grows else float(tails.variances.mean()), _covering_scans)
         return coverage.until_quiet(loss, tails, low, 2 * loss.target_norm, averaged)
     if not grows:
-        return coverage.single_scan(loss, low, spans.asymptotic_kappa(loss, tails), loss.rule.reach)
+        return _single_scan(loss, low, spans.asymptotic_kappa(loss, tails), loss.rule.reach)
     high = min(shapes.last_finite(loss.h, tol.BELOW_HUGE * loss.unit) / REACH, tol.FARTHEST_FINITE)
     if not loss.is_explosive:
         usual = min(spans.asymptotic_kappa(loss, tails._replace(settled=loss.h.extent)), high)
-        scans = coverage.single_scan(loss, low, usual, spans.growing_reach(loss, usual))
+        scans = _single_scan(loss, low, usual, spans.growing_reach(loss, usual))
         if usual == high or loss.added_degree:
             return scans
         limits = [float(loss.limit(end, tails).change) for end in (-1, 1)]
         if np.abs(scans[0].changes[0][:, -1] - limits).max() < tol.AT_LIMIT * loss.unit**2:
             return scans
-    return coverage.single_scan(loss, low, high, spans.growing_reach(loss, high))
+    return _single_scan(loss, low, high, spans.growing_reach(loss, high))
 
 
 def _check_visible(loss: ScaledLoss, kappas: Array, unseen: Array, changes: Array, noise: Array) -> None:
@@ -110,3 +110,7 @@ def _wells_beyond(evaluate: Evaluator, start: float, highest: float) -> list[Bra
         signs.append(evaluate(kappa).direction)
     order = np.argsort(kappas)
     return brackets.from_signs(np.array(kappas)[order], np.array(signs, dtype=float)[order], symmetric=False)
+
+
+def _single_scan(loss: ScaledLoss, low: float, high: float, reach: float) -> Scans:
+    return coverage.single_scan(loss, min(low, tol.LEAST_RANGE * high), high, reach)

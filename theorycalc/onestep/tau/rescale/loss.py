@@ -64,7 +64,7 @@ class ScaledLoss(Loss):
         return other
 
     def _size_at(self, kappa: float) -> float:
-        return float(np.abs(self.h.jets(kappa * tol.STRAIGHT_PROBES, 1)[0] - self.baseline).max())
+        return float(np.abs(self.h.jets(kappa * tol.BULK_PROBES[1:], 1)[0] - self.baseline).max())
 
     def _scanned_scales(self, scan: Summed) -> tuple[Array, Array, Array]:
         """The best scale, its noise, and B. Where the student is lost in its noise, so is the scale."""
