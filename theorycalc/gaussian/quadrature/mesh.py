@@ -122,6 +122,37 @@ class Mesh:
             resolved=np.concatenate([self.resolved[::-1], self.resolved]),
         )
 
+    def varying_span(self, margin: float) -> tuple[float, float]:
+        """Edges at least the margin beyond where every function is exactly constant; infinite where one never is."""
+        ends = []
+        for side, end in ((1, 0), (-1, -1)):
+            rows = self.samples[..., ::side, :]
+            last = rows[..., 0, end, None, None]
+            count = 0
+            if (rows[..., 0, :] == last[..., 0]).all():
+                is_level = (rows == last).all(axis=-1).reshape(-1, len(self.widths)).all(axis=0)
+                count = int((is_level & self.resolved[::side]).argmin())
+            outwards = -side * self.edges[::side]
+            beyond = outwards[: count + 1][outwards[: count + 1] >= outwards[count] + margin]
+            ends.append(-side * float(beyond.min(initial=np.inf)))
+        return ends[0], ends[1]
+
+    def continued(self, limit: float, levels: Array) -> "Mesh":
+        """The mesh on [−limit, limit], for a function that is at these two levels beyond the present ends."""
+        left, right = int(self.edges[0] > -limit), int(self.edges[-1] < limit)
+        if not (left or right):
+            return self
+        edges = np.concatenate([[-limit] * left, self.edges, [limit] * right])
+        samples, errors, resolved = (
+            np.empty((len(edges) - 1, ORDER)),
+            np.zeros(len(edges) - 1),
+            np.ones(len(edges) - 1, bool),
+        )
+        samples[0], samples[-1] = levels
+        own = slice(left, left + len(self.errors))
+        samples[own], errors[own], resolved[own] = self.samples, self.errors, self.resolved
+        return Mesh(edges, samples, errors, resolved, self.kinks, self.poles, self.function)
+
     def locate(self, x: Array) -> np.ndarray:
         """The panel of each point."""
         return np.asarray(self.edges[1:-1].searchsorted(x, side="right"))

@@ -22,6 +22,7 @@ from theorycalc.gaussian.quadrature.panels import ORDER, distinct, legendre, lon
 WIDTH = 1.5  # of a cell, as of a mesh's first panels. Its polynomial misses the density by 1e-22·exp(−z²/4)
 NEIGHBOURS = 9  # cells on each side of a panel: beyond them the density is below 1e-20·exp(−z²/4)
 _NEAR_CELLS = 32  # on each side of 0: farther out, panels are wide and Gauss–Hermite's rule is cheap
+NEAR = WIDTH * _NEAR_CELLS
 _MOST_ENVELOPE = 100  # of the result: under this mean of |f|·exp(−z²/4), those two errors are far below rounding
 _MOST_PIECES = 4000  # of cells that the mesh cuts: each takes a matrix
 _MOST_MIDDLE = 4  # of the result: subtracting a larger value would cost digits

@@ -32,6 +32,7 @@ _WIDTHS, _NODES = np.array([12, 24, 48, 96, 192, 1e3, 2.5e4, 4e8]), np.array([12
 _MOST_LENGTH = 8  # of its width: as far as a panel can tell that a function varies slowly
 _MOST_MISFIT = 2e-15  # of a table's size on a panel: rounding alone leaves about a tenth of this
 _BULK = np.linspace(-3, 3, 24) + 0.01  # where a member's typical size is read
+_TILE = 16  # members whose windows stay in the cache
 _MOST_PANELS = 600  # of the members' common mesh
 _LEAST_DETAIL = 1e-9  # of the size: the coefficient of degree 5 that tells a function from a polynomial
 _STEEPEST = 4  # the degree of growth, and so of a polynomial, that a member may have
@@ -56,7 +57,7 @@ class Stack:
             self.table = self._tabulated(np.maximum(sizes, typical)[:, None])
             self.series = np.stack([self.table.series(order) for order in range(3)])
             self.floors = np.minimum(scale or np.inf, self.table.heights.max(axis=1))
-            floors, middles = np.maximum(self.floors, typical)[:, None], (_EDGES[:-1] + _EDGES[1:]) / 2
+            floors, middles = np.maximum(self.floors, typical)[:, None], self.table.edges[:-1] + self.table.widths / 2
             self.errors = table_errors(
                 self.table, np.minimum(self.source.heights[:, self.source.locate(middles)], floors)
             )
@@ -90,15 +91,20 @@ class Stack:
         return resolve_together(trace, marks, np.where(self.sound, floors, 1.0), 2 * _EDGES[-1], _MOST_PANELS)
 
     def _tabulated(self, floors: Array) -> Mesh:
-        samples = np.empty((len(floors), len(_EDGES) - 1, ORDER))
-        near = np.abs(_EDGES[:-1] + _EDGES[1:]) / 2 < _FAR[0]
+        low, high = self.source.varying_span(_FAR[0] - _CALM)
+        kept = (np.abs(_EDGES) <= _FAR[0]) | (np.abs(_EDGES) == _EDGES[-1])
+        edges = _EDGES[kept | ((2 * low < _EDGES) & (2 * high > _EDGES))]  # where all are constant, one panel serves
+        samples = np.empty((len(floors), len(edges) - 1, ORDER))
+        near = np.abs(edges[:-1] + edges[1:]) / 2 < _FAR[0]
         cells = near_panels.cell_values(self._values, self.source.edges)
-        ends = _EDGES[:-1][near], _EDGES[1:][near]
-        samples[:, near], tame = near_panels.from_cells(cells, *ends, floors[:, :, None])
-        self.sound &= tame.all(axis=1)
-        samples[:, ~near] = self._far_samples(_EDGES[:-1][~near], _EDGES[1:][~near], floors)
+        ends = edges[:-1][near], edges[1:][near]
+        for start in range(0, len(floors), _TILE):
+            rows = slice(start, start + _TILE)
+            samples[rows, near], tame = near_panels.from_cells(cells[rows], *ends, floors[rows, :, None])
+            self.sound[rows] &= tame.all(axis=1)
+        samples[:, ~near] = self._far_samples(edges[:-1][~near], edges[1:][~near], floors)
         nowhere = np.empty(0)
-        return Mesh(_EDGES, samples, misfits(samples), np.ones(len(near), dtype=bool), nowhere, nowhere, self._values)
+        return Mesh(edges, samples, misfits(samples), np.ones(len(near), dtype=bool), nowhere, nowhere, self._values)
 
     def _far_samples(self, left: Array, right: Array, floors: Array) -> Array:
         """Far out the members vary so slowly that a few values around each point give their smoothing."""

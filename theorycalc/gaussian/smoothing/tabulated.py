@@ -23,7 +23,7 @@ from theorycalc.gaussian.quadrature.mesh import MAX_PANELS, SAMPLE_POINTS, Mesh,
 from theorycalc.gaussian.quadrature.panels import ORDER
 from theorycalc.gaussian.smoothing.base import OFFSETS, Smoothing, checked_panels
 from theorycalc.gaussian.smoothing.far_waves import FarSide, far_side
-from theorycalc.gaussian.smoothing.near_panels import NearPanels
+from theorycalc.gaussian.smoothing.near_panels import NEAR, NearPanels
 from theorycalc.gaussian.stable_values import StableValues
 
 MAX_SOURCE_PANELS = 150_000  # of an oscillating function, over all the stretches of its table: about two seconds
@@ -37,6 +37,7 @@ _REPAIRED_SHARE = 1 / 16  # of v's size: the scale to which f's own values are k
 _PEAK = 0.4  # of the normal density
 _TABLE_SURPLUS = 4  # from the deviations of x that a scan needs to all that a value of the loss looks at
 _USUAL_TABLE = 1.5 * 2.0**39  # the last edge within the mesh of f, which spans the scans of an ordinary pair
+_OUTGROWN, _LEAST_TABLE = 3e3, 768.0  # times the scale; and the end of a first table at least
 _UNKNOWN_FREQUENCY = 0.25  # taken as the slowest, if neither a formula nor a spectrum shows one
 
 
@@ -213,21 +214,30 @@ class TabulatedSmoothing(Smoothing):
                 f"takes over {MAX_SOURCE_PANELS:,} panels, the limit."
             )
 
+    def _first_limit(self) -> float:
+        """How far a search is likely to need v: not much beyond where it has outgrown the scale."""
+        edges, large = self.source.edges, self.source.heights > _OUTGROWN * (self.scale or math.inf)
+        nearest = min(-edges[large.argmin()], edges[-1 - large[::-1].argmin()])
+        return min(max(float(nearest), _LEAST_TABLE), _USUAL_TABLE)
+
     def _adaptively(self, limit: float, sign: int) -> Mesh:
         """The table on panels that widen where little happens."""
         if self.source.resolved.all() and np.isfinite(self.source.heights).all():
-            # Far panels cost next to nothing, and a second table would cost as much as this one.
-            limit = _TABLE_SURPLUS * limit if limit > _USUAL_TABLE else _USUAL_TABLE
+            # Far panels cost little, and a second table would cost as much as this one.
+            usual = _USUAL_TABLE if self._table is not None else self._first_limit()
+            limit = _TABLE_SURPLUS * limit if limit > usual else usual
         span = limit * (1 + 1e-9) + REACH
         source = self._covering(-span, span, (0, _MOST_SLOW_PANELS if self._rough else MAX_PANELS))
         # The table starts from a thinned copy of σ's edges, so that it sees σ's far features.
-        edges = source.edges[(np.abs(source.edges) > 24) & (np.abs(source.edges) < limit)]
+        low, high = source.varying_span(REACH)
+        low, high = max(min(low, -NEAR), -limit), min(max(high, NEAR), limit)
+        edges = source.edges[(np.abs(source.edges) > 24) & (source.edges > low) & (source.edges < high)]
         seeds = np.concatenate([np.round(edges / 3) * 3, [-18, -9, -4.5, 4.5, 9, 18]])
         floor = max(self.floor, self._typical)
         mesh = tabulate(
             NearPanels(source, floor),
-            0.0 if sign else -limit,
-            limit,
+            0.0 if sign else low,
+            high,
             name=f"the smoothed {self.f}",
             seeds=seeds,
             tolerance=1e-15,
@@ -235,7 +245,7 @@ class TabulatedSmoothing(Smoothing):
             finest=0.75,
             is_plain=lambda left, right: source.is_deep_inside(left, right, REACH),
         )
-        mesh = mesh.mirrored(sign) if sign else mesh
+        mesh = (mesh.mirrored(sign) if sign else mesh).continued(limit, source.samples[[0, -1], [0, -1]])
         self._series = np.stack([mesh.series(order) for order in range(3)])
         middle = (mesh.edges[:-1] + mesh.edges[1:]) / 2
         self._errors = table_errors(mesh, np.minimum(source.heights[source.locate(middle)], floor))

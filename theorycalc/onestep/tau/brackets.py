@@ -56,14 +56,14 @@ def scanned_wells(
     """Those of the scans, whose slopes are ``joined``, that could be the deepest, and reach below the ``ceiling``."""
     kappas, slopes, noise = joined
     falls, rises = turns(kappas, slopes, loss.symmetric)
-    unseen = np.where((slopes == 0) & (np.abs(kappas) > tol.NEAR_ZERO), noise, 0.0)
+    unseen = np.zeros(1) if slopes.all() else np.where((slopes == 0) & (np.abs(kappas) > tol.NEAR_ZERO), noise, 0.0)
     variation = math.hypot(loss.moments.mu1, loss.moments.mu2, min(loss.h.floor, tol.HUGE)) ** 2
     variation += float(tails.variances.max()) if tails.kind == "oscillates" else 0.0
     if len(falls) > 1 or ceiling < math.inf or unseen.max() > tol.MOST_UNSEEN * variation:
         changes, noise = joined_changes(scans)
         falls, rises = deepest(kappas, slopes, changes, noise, falls, rises, ceiling)
         may_be_lowest = changes - noise - unseen <= min((changes + noise).min(), ceiling)
-        if unseen[may_be_lowest].max(initial=0) > tol.MOST_UNSEEN * variation:
+        if (unseen * may_be_lowest).max() > tol.MOST_UNSEEN * variation:
             raise AccuracyError(
                 f"rounding hides the shape of the loss of {loss.student} and {loss.teacher}: they vary too little "
                 "beside their size, or beside the gap between their means."
@@ -110,6 +110,9 @@ def joined_changes(scans: Scans) -> tuple[Array, Array]:
 
 def _joined(parts: list[Array]) -> Array:
     """Rows for −κ and +κ, or one for both, from successive scans, as one row in the order of κ."""
+    if len(parts) == 1:
+        left, right = (parts[0], parts[0]) if parts[0].ndim == 1 else parts[0]
+        return np.concatenate([left[::-1], right])
     parts = [part[..., 1 if k else 0 :] for k, part in enumerate(parts)]
     left, right = ([part if part.ndim == 1 else part[side] for part in parts] for side in (0, -1))
     return np.concatenate([*(row[::-1] for row in reversed(left)), *right])

@@ -287,6 +287,11 @@ class StudentScan(_Scanned):
     def rates(self) -> Sums:
         return self._own(self._joint.rates)
 
+    @cached_property
+    def slopes(self) -> tuple[Array, Array]:
+        slopes, noise = self._joint.slopes
+        return slopes[:, self._row], noise[self._row]
+
     def _own(self, sums: Sums) -> Sums:
         factor = (self._joint.loss.unit / self.loss.unit) ** 2
         return Sums(*(factor * part[..., self._row, :] for part in sums))
