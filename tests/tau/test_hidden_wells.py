@@ -72,3 +72,21 @@ def test_a_mesh_finds_every_narrow_bump_of_a_steep_wave(outer, level):
     peaks = np.add.outer(2 * np.pi * np.arange(-47, 47), np.array([-1, 1]) * np.arccos(level)).ravel() - 0.4
     mesh = resolve(f, -300, 300)
     assert mesh.interpolate(peaks, mesh.series()[None])[0] == pytest.approx(f(peaks), rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("student", "teacher", "kappa"),
+    [
+        ("tanh(3*exp(-(x-200)^2/100)+sin(x)/5)", "exp(-100*(x-1)^2)", 200),
+        ("tanh(3*exp(-(x^2-400x+40000)/100)+sin(x)/5)", "exp(-100*(x-1)^2)", 200),
+        ("sigmoid(3*tanh(x-100+sin(x))+sin(x))", "step(x-1)", 100),
+        ("tanh(x)+0.01*tanh(x/1e12)", "1.005*sign(x)", 1e12),
+        ("sin(asinh(x))+tanh(x/1e12)", "sign(x)", 7.28e11),
+        ("sin(asinh(x))+tanh(x/1e9)", "2*tanh(3x)", 2.078e11),
+        ("sin(asinh(x))+2x/1e12*exp(-(x/1e12)^2)", "2*tanh(3x)", 6e11),
+    ],
+)
+def test_a_feature_that_sets_in_late(student, teacher, kappa):
+    result = tc.tau_star(student, teacher)
+    assert result.kappa == pytest.approx(kappa, rel=0.5)
+    assert result.tau <= tc.tau_curve(student, teacher, kappa=[kappa]).loss[0]

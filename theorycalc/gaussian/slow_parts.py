@@ -29,8 +29,13 @@ def shaping_distance(expr: Expr) -> float:
     bends = (node for node in nodes if not singularities.repeats(node))
     switches = [switch for switch in map(singularities.switch, bends) if switch and not repeating_parts(switch)]
     arguments = [node.args[0] for node in nodes if (facts := primitive(node.op)) and not (facts.kinks or facts.wave)]
+    # A narrow feature can lie between the probes, but a sum that puts it there changes its sign or its leading term.
+    sums = [
+        arg for node in nodes if not singularities.repeats(node) for arg in node.args if arg.op == "add" and arg.symbols
+    ]
     divisors = [node.args[0] for node in nodes if singularities.is_partial(node) and node.args[0].op == "add"]
-    watched = [*switches, *arguments, *(term for divisor in divisors for term in divisor.args)]
+    divisors += [node for node in sums if not repeating_parts(node)]
+    watched = [*switches, *arguments, *sums, *(term for divisor in divisors for term in divisor.args)]
     if not watched:
         return 0.0
     farthest, program = 0.0, Program(X, ("x",), array_library(), watch=watched)
@@ -41,10 +46,16 @@ def shaping_distance(expr: Expr) -> float:
             )
         states = [values[switch][:, 0] > 0 for switch in switches]
         states += [_sizes(values[argument]) <= _BEND for argument in arguments]
+        states += [_stays(values[node], size.sign) for node in sums if (size := magnitude(node, side)) and size.sign]
         states += [np.argmax([_sizes(values[term]) for term in divisor.args], axis=0) for divisor in divisors]
-        changes = np.flatnonzero((np.array(states)[:, 1:] != np.array(states)[:, :-1]).any(axis=0))
+        changes = np.flatnonzero(np.diff(np.reshape(states, (-1, len(_DISTANCES)))).any(axis=0))
         farthest = max(farthest, float(_DISTANCES[changes + 1].max(initial=0.0)))
     return farthest
+
+
+def _stays(values: Array, sign: int) -> np.ndarray:
+    """Whether no value has the other sign. One that has vanished, or is lost, has none."""
+    return np.asarray(~(sign * values < 0).any(axis=1))
 
 
 def _sizes(values: Array) -> Array:

@@ -40,7 +40,8 @@ from theorycalc.gaussian.activation import Activation
 if TYPE_CHECKING:
     from flint import arb
 
-MAX_REPAIRS = 150_000  # about three seconds
+MAX_REPAIRS = 400_000  # of a short formula, at the lowest precision: about three seconds
+_SHORT_FORMULA, _MOST_WEIGHT = 8, 3  # nodes; a longer one counts up to so many times
 _LOST_PHASE = 10_000  # radians: the rounding of such a phase costs a wave four digits
 NUDGE = 2.0**-44
 TOLERATED_MOVE = 64 * NUDGE  # of a value under the nudges: so rounding costs it some tens of units in the last place
@@ -211,13 +212,14 @@ class StableValues:
 
         expr = self.f.expr
         assert expr is not None
+        weight = min(max(len(tree.nodes(expr)) // _SHORT_FORMULA, 1), _MOST_WEIGHT)
         values: list[float] = rough.tolist()
         pending = [k for k, point in enumerate(points) if math.isfinite(point)]
 
         def settle(bits: int) -> list[int]:
             """Fill in the values that this precision settles, and give the places of the rest."""
             nonlocal pending
-            self._repairs[0] += len(pending) * (1 + bits // 512)
+            self._repairs[0] += len(pending) * (1 + bits // 512) * weight
             if self._repairs[0] > MAX_REPAIRS:
                 raise self._too_many_repairs(np.array([float(points[k]) for k in pending]))
             if bits not in self._balls:

@@ -172,7 +172,12 @@ class HarmonicTable:
         expr = tree.substitute(self._form.expr, {"x": slow, "y": 2 * tree.PI / self._frequency * X})
         ends = np.arange(-half, half + 1.0)
         f = Activation("the student's waves", expr, kinks=tuple(ends.tolist()))
-        mesh = resolve(f, -half, half, budget=(0, _MOST_PANELS))
+        try:
+            mesh = resolve(f, -half, half, budget=(0, _MOST_PANELS))
+        except AccuracyError:
+            raise AccuracyError(
+                f"near |t| = {abs(middle):.2g} one period of the student has more detail than can be followed."
+            ) from None
         grid = np.linspace(-half, half, ORDER * math.ceil(len(self._orders) / 2) + 1)
         s, weights = panel_rule(np.unique(np.concatenate([mesh.edges, ends, grid])))
         values, firsts = mesh.function(s), s.searchsorted(ends[:-1])

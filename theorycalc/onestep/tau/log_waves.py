@@ -5,6 +5,7 @@ steadily. Either an early well is the deepest, or the infimum is the floor that 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,18 +19,24 @@ from theorycalc.gaussian.periodic_parts import common_period
 from theorycalc.gaussian.quadrature.landmarks import repeating_parts
 from theorycalc.gaussian.smoothing import Smoothing
 from theorycalc.onestep.tau import brackets, spans, tolerances as tol
-from theorycalc.onestep.tau.brackets import Landscape
+from theorycalc.onestep.tau.brackets import Bracket, Landscape
 from theorycalc.onestep.tau.coverage import single_scan
 from theorycalc.onestep.tau.loss import Evaluator, Loss
 from theorycalc.onestep.tau.refine import floor_of
-from theorycalc.onestep.tau.tails import Tail, Tails
+from theorycalc.onestep.tau.tails import PROBES, Tail, Tails, settling_distance
 
-TAILS = Tails(Tail("unknown"), Tail("unknown"))
 _LOGARITHM = 0, 1  # as the size of a ``Magnitude``
 
 
-def log_period(h: Smoothing) -> float | None:
-    """The period of v in log |t|. The phases propose it, and the values far out must bear it out."""
+class LogWave(NamedTuple):
+    """The period of v in log |t|. Its ``tails`` say only from where on it has nearly that."""
+
+    period: float
+    tails: Tails
+
+
+def log_wave(h: Smoothing) -> LogWave | None:
+    """The phases propose a period, and the values far out must bear it out."""
     if h.formula is None or h.source is None or h.frequencies:
         return None
     rates = set()
@@ -41,17 +48,21 @@ def log_period(h: Smoothing) -> float | None:
     if not known or (common := common_period(known)) is None:
         return None
     period = 2 * math.pi / constant_value(common.frequency)
-    if period > tol.LONGEST_LOG_PERIOD or np.abs(h.source.kinks).max(initial=0) > tol.LAST_LOG_KINK:
+    shortest, longest = tol.LOG_PERIODS
+    if not shortest <= period <= longest or np.abs(h.source.kinks).max(initial=0) > tol.LAST_LOG_KINK:
         return None
-    t = np.outer([-1, 1], tol.LOG_PROBES)
-    near, far = (h.outline(t * math.exp(turns * period)) for turns in (0, tol.LONGEST_LOG_PERIOD // period))
-    return period if np.abs(far - near).max() <= tol.LOG_MISFIT * np.ptp(near) else None
+    turns = np.ceil(np.log(tol.LOG_REFERENCE / np.abs(PROBES)) / period)
+    values, final = h.outline(PROBES), h.outline(PROBES * np.exp(turns * period))
+    gaps, misfit = np.abs(values - final).max(axis=(1, 2)), tol.LOG_MISFIT * float(np.ptp(final))
+    if not (gaps[-tol.LEAST_DISTANCES :] <= misfit).all():
+        return None
+    settled = max(settling_distance(gaps, misfit, misfit), float(np.abs(h.source.kinks).max(initial=0)))
+    return LogWave(period, Tails(Tail("unknown"), Tail("unknown"), settled=settled))
 
 
-def landscape(loss: Loss, period: float, evaluate: Evaluator) -> Landscape:
+def landscape(loss: Loss, wave: LogWave, evaluate: Evaluator) -> Landscape:
     """The early wells, and as limits the floors of those that lie where the terms in 1/κ are below rounding."""
-    turn = tol.SEAM * math.exp(period)
-    early = spans.asymptotic_kappa(loss, TAILS._replace(settled=loss.h.extent))
+    turn, early = tol.SEAM * math.exp(wave.period), spans.asymptotic_kappa(loss, wave.tails)
     late = early / (tol.BEYOND_SCALES * EPS)
     if late * turn > min(tol.MAX_KAPPA, loss.shared.largest_kappa):
         raise AccuracyError(f"the loss of {loss.student} and {loss.teacher} repeats itself only beyond the reach of κ.")
@@ -70,4 +81,11 @@ def landscape(loss: Loss, period: float, evaluate: Evaluator) -> Landscape:
         point._replace(kappa=math.copysign(math.inf, point.kappa), step_error=0.0, reached_at=point.kappa)
         for point in floors
     ]
-    return Landscape(wells, sorted(limits, key=lambda point: point.change))
+    limits.sort(key=lambda point: point.change)
+
+    def is_distinct(well: Bracket) -> bool:
+        """A far well that only ties with the limit is one of those that approach it."""
+        is_far = min(abs(well.low), abs(well.high)) > tol.BEYOND_SCALES
+        return not (is_far and limits) or floor_of(evaluate, well, loss.symmetric).below(limits[0])
+
+    return Landscape(list(filter(is_distinct, wells)), limits)

@@ -81,8 +81,8 @@ def _bracketed(loss: Loss) -> Bracketed:
     if (closed := closed_loss(loss)) is not None:
         return Bracketed(closed.tails, brackets.closed_form(loss, closed), closed.evaluate, Precision.BALLS)
     evaluate = loss.evaluator()
-    if not loss.rescaled and (period := log_waves.log_period(loss.h)):
-        return Bracketed(log_waves.TAILS, log_waves.landscape(loss, period, evaluate), evaluate, Precision.FLOAT)
+    if not loss.rescaled and (wave := log_waves.log_wave(loss.h)):
+        return Bracketed(wave.tails, log_waves.landscape(loss, wave, evaluate), evaluate, Precision.FLOAT)
     tails = classify(loss.h)
     landscape: brackets.Landscape | None
     handover = None

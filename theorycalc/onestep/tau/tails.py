@@ -21,7 +21,7 @@ from theorycalc.gaussian.smoothing.series import SeriesSmoothing
 from theorycalc.gaussian.smoothing.tabulated import FASTEST_SMOOTHED
 from theorycalc.onestep.tau import tolerances as tol
 
-_PROBES = np.multiply.outer(np.outer(tol.DISTANCES, [-1, 1]), tol.PROBE_FACTORS)  # by distance, side and factor
+PROBES = np.multiply.outer(np.outer(tol.DISTANCES, [-1, 1]), tol.PROBE_FACTORS)  # by distance, side and factor
 
 TailKind = Literal["grows", "oscillates", "settles", "unknown"]
 
@@ -134,7 +134,7 @@ def _seems_to_grow(h: Smoothing, values: Array) -> bool:
 
 def _samples(h: Smoothing) -> Array:
     """v at the probes, as far out as a callable gives numbers."""
-    values = h.outline(_PROBES)
+    values = h.outline(PROBES)
     if h.f.expr is None and np.isnan(values).any():
         values = values[: np.argmax(np.isnan(values).any(axis=(1, 2)))]
         if len(values) < tol.LEAST_DISTANCES:
@@ -155,10 +155,20 @@ def _settling(h: Smoothing, values: Array, limits: Array | None) -> Tails:
     if error > tol.SETTLED * max(widest, h.floor):
         raise _has_no_limit(h)
     rounding = tol.SETTLED_ULPS * EPS * max(map(abs, ends.tolist()))
-    settled = float(tol.DISTANCES[: len(gaps)][gaps > max(tol.SETTLED * widest, rounding)].max(initial=1.0))
+    settled = settling_distance(gaps, rounding, max(tol.FAINTEST_FEATURE * max(widest, h.floor), rounding, 2 * error))
     horizon = tol.DISTANCES[len(values) - 1] if len(values) < len(tol.DISTANCES) else math.inf
     left, right = (Tail("settles", end, 0.0) for end in ends.tolist())
     return Tails(left, right, error, max(settled, h.extent), horizon)
+
+
+def settling_distance(gaps: Array, rounding: float, faintest: float) -> float:
+    """From v's ``gaps`` to its final form at the distances: the last that is wide, or that is not on its way down.
+
+    A gap that stays, however narrow, is the foot of a feature farther out, unless it is below the ``faintest``.
+    """
+    counts = gaps > max(tol.SETTLED * float(gaps.max()), rounding)
+    counts[1:] |= gaps[1:] > np.maximum(tol.STAYING_GAP * gaps[:-1], faintest)
+    return float(tol.DISTANCES[: len(gaps)][counts].max(initial=1.0))
 
 
 def _has_no_limit(h: Smoothing) -> AccuracyError:

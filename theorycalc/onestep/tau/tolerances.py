@@ -63,6 +63,8 @@ STEADY_GROWTH = 1.05  # between the last two distances; even log log |t| grows b
 OSCILLATING_GROWTH = 3  # the same for probes that oscillate, whose size varies by chance
 VISIBLE_GROWTH = 1e-30  # of v's size: a tail that is smaller at the last distance is taken as zero
 SETTLED = 0.05  # of v's range: how near its limit v must be to count as there
+STAYING_GAP = 0.9  # of the gap at the distance before: even one like t^(−1/10) falls faster
+FAINTEST_FEATURE = 1e-12  # of v's size: a gap that stays below this may be rounding
 SETTLED_ULPS = 8  # a gap of so many roundings of the limit is none
 WINDOW_DEVIATIONS = 9  # a Gaussian window is cut off where it has fallen to 3e-18
 WINDOW_CENTRES = 12, 24  # in widths: two windows that lie wholly on one side of 0
@@ -184,9 +186,9 @@ SECANT_STEPS = 6  # towards the floors of all ripples at once, each of which gai
 
 # Step 2: a student that is periodic in log |t|
 
-LONGEST_LOG_PERIOD = 70  # with a longer one, the wells that stand for the limit lie beyond MAX_KAPPA
-LAST_LOG_KINK = 1e3  # kinks that go on for ever would need every κ on its own
-LOG_PROBES = np.geomspace(1e20, 1e50, 47)  # where its values are compared with those some periods farther out
+LOG_PERIODS = 0.35, 70  # a shorter one drowns in the rounding of its phase, and a longer one runs past MAX_KAPPA
+LAST_LOG_KINK = 1e8  # kinks that go on for ever would need every κ on its own
+LOG_REFERENCE = 1e100  # values are compared with those a whole number of periods away, just beyond this
 LOG_MISFIT = 1e-11  # of their range: the rounding of phases of some thousand radians
 
 # Step 2: closed forms
