@@ -37,7 +37,8 @@ def quoted(value: object, limit: int = 70) -> str:
         whole = str(value)
     except ValueError:  # Python refuses to write out an integer of over 4,300 digits
         return f"a {type(value).__name__} that holds a huge integer"
-    text = "".join(c if c.isprintable() else " " for c in whole[: limit + 1])
+    text = whole[: limit + 1]
+    text = text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
     if len(text) > limit:
         text = text[: limit - 3] + "..."
     return f'"{text}"' if isinstance(value, str) else text

@@ -33,6 +33,7 @@ from theorycalc.formula.singularities import (
     is_staircase,
     is_wave,
     uncancelled_size,
+    whole_exponent,
 )
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
@@ -292,13 +293,20 @@ def _float(ball: arb) -> float:
 
 
 def may_cancel(expr: Expr) -> bool:
-    """Whether rounding can be amplified: not in a product of primitives of affine arguments."""
+    """Whether rounding can be amplified: not in a product of primitives of affine arguments, nor by tanh of one."""
     for node in tree.nodes(expr):
         varying = [arg for arg in node.args if arg.symbols and affine_parts(arg) is None]
         selects = has_kinks(node.op) and not has_jumps(node.op)
-        if varying and node.op != "mul" and not selects:
+        if varying and node.op != "mul" and not selects and not _is_tempering(node):
             return True
     return False
+
+
+def _is_tempering(node: Expr) -> bool:
+    """Whether it is a square, or an odd function that flattens out. A relative error then at most doubles."""
+    if (facts := primitive(node.op)) is None:
+        return whole_exponent(node) == 2
+    return facts.parity == -1 and facts.total and bool(facts.direction) and not (facts.explosive or facts.kinks)
 
 
 def _margin(jump: Expr) -> Expr:

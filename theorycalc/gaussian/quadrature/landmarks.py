@@ -19,8 +19,10 @@ from theorycalc.formula.tree import Expr
 
 # An argument that moves by no more than this across a panel cannot hide its function's shape from the samples.
 MAX_SWING = 16.0
-_SEED_OFFSETS = -24, -12, -6, -3, -1.5, 0, 1.5, 3, 6, 12, 24  # in widths, from a feature's centre
+_SEED_OFFSETS: tuple[float, ...] = 0, 1.5, 3, 6, 12, 24  # in widths, on each side of a feature's centre
+_INNER_OFFSET, _OUTER_OFFSET = 0.75, 36.0  # for a function with singularities at ±i, and for one with a long tail
 _END_PEAK = 1 / 32  # of the next step: how far a parabola rises between the two samples at an end of a panel
+_SEED_PANEL, _MOST_WAVE_SEEDS = 6.0, 300  # radians, roughly: such edges include the octaves of a mesh
 _STEP_PROBES = 64
 _FEW_FEATURES = 8  # up to so many keep their own edges, at little cost
 
@@ -85,7 +87,7 @@ def _between_samples(values: Array, top: Array, bottom: Array) -> tuple[Array, A
 
 def landmarks(expr: Expr | None) -> Landmarks:
     found = Landmarks({}, [], [], [])
-    features: list[tuple[float, float]] = []
+    features: dict[tuple[float, float], set[float]] = {}
     for node in tree.nodes(expr) if expr is not None else ():
         if not node.symbols or not node.args:
             continue
@@ -101,18 +103,26 @@ def landmarks(expr: Expr | None) -> Landmarks:
         if active:
             found.arguments.append((argument, *active))
             line = _line(argument)
-            if line and math.isfinite(active[0]) and (line[0] or line[1] < 0.5):
-                features.append(line)
+            if line and math.isfinite(active[0]):
+                features[line] = features.get(line, set()) | _offsets(*line, *active)
     found.seeds = _seeds(features)
     return found
 
 
-def _seeds(features: list[tuple[float, float]]) -> list[float]:
-    """Edges around features, each a centre and a width.
+def _offsets(centre: float, width: float, low: float, high: float) -> set[float]:
+    """Where a function of a line needs edges, in widths from its centre. Each saves a round of refinement."""
+    reach = max(-low, high)
+    offsets = _SEED_OFFSETS if centre or width < 0.5 else _SEED_OFFSETS[-2:] if reach > MAX_SWING else ()
+    offsets += (_OUTER_OFFSET,) if reach > _SEED_OFFSETS[-1] else (_INNER_OFFSET,) if reach <= 1 else ()
+    return {sign * offset for offset in offsets for sign in (1, -1)}
+
+
+def _seeds(features: dict[tuple[float, float], set[float]]) -> list[float]:
+    """Edges around features, each a centre and a width with its offsets.
 
     Many features would cut each other's panels into slivers, so theirs move to a grid of about their width.
     """
-    seeds = [(centre + k * width, width) for centre, width in features for k in _SEED_OFFSETS]
+    seeds = [(centre + k * width, width) for (centre, width), offsets in features.items() for k in offsets]
     if len(features) <= _FEW_FEATURES:
         return [place for place, _ in seeds]
     return sorted(
@@ -194,6 +204,16 @@ def frequencies(expr: Expr | None) -> list[float]:
     """The frequencies of the formula's periodic parts that have an affine argument."""
     lines = [(node, _line(node.args[0])) for node in repeating_parts(expr)]
     return [(1 if singularities.is_wave(node) else 2 * math.pi) / line[1] for node, line in lines if line]
+
+
+def wave_seeds(expr: Expr, low: float, high: float) -> list[float]:
+    """Edges that are a few radians of the fastest steady wave apart; none if they would be many."""
+    lines = [_line(node.args[0]) for node in repeating_parts(expr) if singularities.is_wave(node)]
+    width = min((line[1] for line in lines if line), default=math.inf)
+    step = _SEED_PANEL * 2.0 ** round(math.log2(width)) if 0 < width < math.inf else math.inf
+    if not 0 < (high - low) / step < _MOST_WAVE_SEEDS:
+        return []
+    return [step * k for k in range(math.ceil(low / step), math.ceil(high / step))]
 
 
 def far_frequencies(expr: Expr) -> list[float]:

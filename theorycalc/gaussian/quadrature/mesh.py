@@ -21,6 +21,8 @@ from theorycalc.gaussian.quadrature.landmarks import (
     landmarks,
     least_phase,
     least_steps,
+    repeating_parts,
+    wave_seeds,
 )
 from theorycalc.gaussian.quadrature.panels import ORDER, distinct
 from theorycalc.gaussian.stable_values import StableValues
@@ -231,7 +233,9 @@ def resolve(
     refinement = _Refinement(careful, marks, str(f), core or (low, high), 1e-13)
     refinement.spent, refinement.most_panels = budget
     if f.expr is not None:
-        _check_repeats(f, *refinement.core, budget)
+        if repeating_parts(f.expr):
+            _check_repeats(f, *refinement.core, budget)
+            marks.seeds += wave_seeds(f.expr, low, high)
         mesh = refinement.run(low, high)
         if low < 0 < high and not len(mesh.kinks) and not marks.may_blow_up and mesh.resolved.all():
             careful.spare_nudges(min(-low, high))

@@ -35,6 +35,7 @@ _SLOPE_ULPS = 64  # the rounding that ``StableValues`` leaves unrepaired
 _MOST_FINE_POINTS = 20_000  # only waves need more, and beside theirs the slope of a tail hardly counts
 _REPAIRED_SHARE = 1 / 16  # of v's size: the scale to which f's own values are kept accurate
 _PEAK = 0.4  # of the normal density
+_EVEN_WEIGHTS = np.full(ORDER, 1 / ORDER)
 _TABLE_SURPLUS = 4  # from the deviations of x that a scan needs to all that a value of the loss looks at
 _USUAL_TABLE = 1.5 * 2.0**39  # the last edge within the mesh of f, which spans the scans of an ordinary pair
 _OUTGROWN, _LEAST_TABLE = 3e3, 768.0  # times the scale; and the end of a first table at least
@@ -108,9 +109,11 @@ class TabulatedSmoothing(Smoothing):
     @cached_property
     def floor(self) -> float:
         """Samples can miss every bump of f, but its panels do not. Smoothing lowers a bump that is narrow."""
+        source, scale = self.source, self.scale or math.inf
         with np.errstate(all="ignore"):
-            bumps = np.abs(self.source.samples).mean(axis=1) * np.minimum(np.diff(self.source.edges), 1) * _PEAK
-        return max(self._sampled_size(), min(self.scale or math.inf, float(bumps[np.isfinite(bumps)].max(initial=0))))
+            bumps = np.abs(source.samples) @ _EVEN_WEIGHTS * np.minimum(source.widths, 1) * _PEAK
+        size = float(bumps[np.isfinite(bumps)].max(initial=0))
+        return scale if size >= scale else max(self._sampled_size(), size)
 
     def _frequencies(self) -> list[float]:
         if not self._rough:
