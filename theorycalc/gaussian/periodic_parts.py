@@ -314,6 +314,7 @@ def _has_no_pole(expr: Expr) -> bool:
     return not any(map(_may_be_singular, tree.nodes(expr)))
 
 
+@lru_cache(maxsize=64)
 def local_mean(expr: Expr) -> Expr | None:
     """Far out, the formula's average over its oscillations, as a formula that has none; None if none is found."""
     try:

@@ -16,7 +16,8 @@ from theorycalc.core.errors import InputError
 from theorycalc.core.floats import Array
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import derivative
-from theorycalc.formula.numbers.arrays import array_function
+from theorycalc.formula.evaluate import Program
+from theorycalc.formula.numbers.arrays import array_library
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.closed import recognition, terms
 from theorycalc.gaussian.closed.terms import ONE, ZERO, Coefficient, Form, NoClosedForm, coefficient
@@ -49,11 +50,14 @@ class ClosedLoss:
 
     def on_grid(self) -> tuple[Array, Array, Array]:
         """The change of L on the grid, a bound on its rounding, and its slope."""
-        shape = self._shape[0]
-        change, slope = (array_function(expr, ("kappa",))(self.kappas) for expr in self._shape)
-        # Where the terms cancel, as they do around κ = 0, their rounding is all that is left.
-        size = tree.add(*(tree.call("abs", term) for term in (shape.args if shape.op == "add" else (shape,))))
-        noise = tol.CLOSED_NOISE * np.abs(change) + tol.SCAN_NOISE * array_function(size, ("kappa",))(self.kappas)
+        shape, slopes = self._shape
+        program = Program(
+            shape, ("kappa",), array_library(), watch=[slopes, *(shape.args if shape.op == "add" else ())]
+        )
+        with np.errstate(all="ignore"):
+            change, (slope, *parts) = program.trace(self.kappas)
+            # Where the terms cancel, as they do around κ = 0, their rounding is all that is left.
+            noise = tol.CLOSED_NOISE * np.abs(change) + tol.SCAN_NOISE * sum(map(np.abs, parts), 0 * self.kappas)
         finite = np.isfinite(noise) & np.isfinite(slope)
         change, noise = np.where(finite, change, tol.LARGEST), np.where(finite, noise, 0.0)
         return change, noise, np.where(finite, slope, np.sign(self.kappas))

@@ -39,7 +39,8 @@ def covering_scans(loss: Loss, tails: Tails, successor: Successor | None = None)
     if tails.kind == "oscillates":
         low = first_kappa(loss, tol.FIRST_FREQUENCY / max(loss.h.frequencies or [1.0]))
         amplitude = math.sqrt(2 * tails.variances.max()) + float(np.abs(np.diff(tails.means))[0])
-        return until_quiet(loss, tails, low, amplitude, averaged_loss(loss, float(tails.variances.mean())), successor)
+        averaged = None if _is_periodic(loss) else averaged_loss(loss, float(tails.variances.mean()))
+        return until_quiet(loss, tails, low, amplitude, averaged, successor)
     if tails.kind == "grows" and loss.h.frequencies:
         return _until_outgrown(loss, tails, successor)
     return single_scan(loss, *plain_span(loss, tails))
@@ -64,7 +65,7 @@ def _until_outgrown(loss: Loss, tails: Tails, successor: Successor | None) -> li
     high = min(passed, hopeless / tol.HOPELESS_NORM**2, tol.FIRST_GROWING_KAPPA)
     scans, low, lowest = _below_waves(loss, first_kappa(loss, high), high, None)
     room = tol.MOST_GROWING_POINTS
-    averaged, passed = cache(lambda: averaged_loss(loss, 0.0)), max(passed, _past_shaping(loss))
+    averaged, shaped = cache(lambda: averaged_loss(loss, 0.0)), cache(lambda: _past_shaping(loss))
     while True:
         scans.append(scan := WaveScan(loss, low, high, reach := growing_reach(loss, high), room))
         changes, noise = scan.changes
@@ -78,6 +79,7 @@ def _until_outgrown(loss: Loss, tails: Tails, successor: Successor | None) -> li
         ):
             return scans
         rival = math.inf
+        passed = max(passed, shaped()) if high >= passed * (1 - tol.FREQUENCY_ROUNDING) else passed
         if high >= passed * (1 - tol.FREQUENCY_ROUNDING) and (mean := averaged()) is not None:
             gain = _most_gain(loss, mean, scan) - tol.SHALLOWEST_WELL * abs(lowest)
             if (rival := mean.last_below(lowest + gain)) <= high:
@@ -183,6 +185,10 @@ def _lasting_variance(loss: Loss, kappa: float) -> float:
     return 0.0 if student is None or mean is None else least_square(replace(loss.student, expr=student - mean), kappa)
 
 
+def _is_periodic(loss: Loss) -> bool:
+    return loss.h.f.expr is not None and is_sum_of_periodic(loss.h.f.expr)
+
+
 def _has_steady_waves(loss: Loss) -> bool:
     """Whether the student is a sum of periodic functions and of one that does not oscillate."""
     terms = None if loss.h.formula is None else products(loss.h.formula)
@@ -224,7 +230,7 @@ def until_quiet(
     limit, levels = min(limits, key=lambda point: point.change), np.array([[float(end.change)] for end in limits])
     beat = _beat(loss)
     # The scans must also pass whatever the student has beside its waves, which is about as slow as this.
-    is_periodic = loss.h.f.expr is not None and is_sum_of_periodic(loss.h.f.expr)
+    is_periodic = _is_periodic(loss)
     slowest = min(*loss.h.frequencies, math.inf if is_periodic else tol.SLOW_FEATURE)
     high = tol.FIRST_FREQUENCY / max(loss.h.frequencies)
     needed, is_steady = max(tol.FIRST_FREQUENCY / slowest, _past_shaping(loss)), _has_steady_waves(loss)

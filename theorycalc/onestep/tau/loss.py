@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
+from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
@@ -137,6 +138,12 @@ class Loss:
             self.offset_error = EPS * abs(self.offset) + self.h.constant_error
         # Measured from v(0), an odd student sees nothing of an even target, such as the offset.
         self.baseline, self.target_baseline = self.origin, self.offset + self.origin
+
+    @cached_property
+    def rate(self) -> float:
+        """By about how much each derivative of v exceeds the last near 0, and at least 1."""
+        _, slope, bend = np.abs(self.probed[0]).max(axis=1).tolist()
+        return max(1.0, *(self.h.frequencies or ()), bend / slope if 0 < slope < math.inf > bend else math.inf)
 
     @property
     def rule(self) -> Rule:

@@ -112,7 +112,6 @@ class Scan(_Scanned):
         top = reach * math.exp(step * tol.STENCIL / 2) if direct < interpolated else reach
         x = top * np.exp(step * np.arange(1 - count, 1))
         self.kappas = high * np.exp(step * np.arange(1 - outputs, 1))
-        t = high * top * np.exp(step * np.arange(2 - count - outputs, 1))
         self._plain = step * x * fitted.density(x)
         if band:
             self._plain *= band.share(x)
@@ -125,12 +124,40 @@ class Scan(_Scanned):
                 self._sizes = np.abs(left) + np.abs(right)
             else:
                 (left, right), self._sizes = self._spread(x, reach)
-            self._t = t
-            self._jets, self._errors = self._student(np.concatenate([-t, t]))
         if self._has_even:
             self._sizes += loss.offset_error / tol.SCAN_NOISE * self._plain
         self._even, self._odd = (left + right) / (2 * unit), (right - left) / (2 * unit)
         self._sizes /= unit
+        if self._has_origin and not loss.rescaled:
+            count = self._gather(x, tol.POLYNOMIAL_STRETCH / (self._rate() * max(high, 1.0)))
+        self._t = t = high * top * np.exp(step * np.arange(2 - count - outputs, 1))
+        with np.errstate(all="ignore"):
+            self._jets, self._errors = self._student(np.concatenate([-t, t]))
+
+    def _rate(self) -> float:
+        return self.loss.rate
+
+    def _gather(self, x: Array, end: float) -> int:
+        """Move the weights below ``end`` onto three points from there on, and give the length of the grid that is left.
+
+        Down there the student is a short power series without a constant. So its even part is x² times a parabola in
+        x², and its odd part x times one, and three values give each. That spares it half of the grid's decades.
+        """
+        stride = max(round(tol.GATHERING_STEP / self.step), 1)
+        if not 0 < (first := int(x.searchsorted(end))) < len(x) - 2 * stride:
+            return len(x)
+        nodes, y = slice(0, 2 * stride + 1, stride), x[:first] / x[first]
+        places = x[first:][nodes] / x[first]
+        gaps, (a, b, c) = y * y - (places * places)[:, None], (places * places).tolist()
+        scales = np.array([(a - b) * (a - c), (b - a) * (b - c), (c - a) * (c - b)]) * places
+        odd = gaps[[1, 0, 0]] * gaps[[2, 2, 1]] * y / scales[:, None]
+        even = odd * y / places[:, None]
+        gathered = []
+        for weights, shares in ((self._plain, even), (self._even, even), (self._odd, odd), (self._sizes, np.abs(odd))):
+            gathered.append(weights[first:])
+            gathered[-1][nodes] += shares @ weights[:first]
+        self._plain, self._even, self._odd, self._sizes = gathered
+        return len(x) - first
 
     def _symmetry(self) -> tuple[float, bool, bool]:
         """The level from which the teacher is measured, and whether the even and the odd parts meet anything."""
@@ -243,6 +270,9 @@ class JointScan(Scan):
         if length < tol.SHARPEST_SCANNED:
             raise AccuracyError("a student has too sharp a feature for a scan.")
         super().__init__(losses[0], low, high, reach, length)
+
+    def _rate(self) -> float:
+        return max(loss.rate for loss in self._losses)
 
     def _symmetry(self) -> tuple[float, bool, bool]:
         levels = np.array([[loss.target_baseline, loss.offset_error] for loss in self._losses])
