@@ -80,23 +80,26 @@ def from_cells(values: Array, left: Array, right: Array, floor: float | Array) -
     """The samples on panels whose ends are edges of cells, and whether each panel's are right to rounding."""
     several, counts = values.shape[:-2], np.rint((right - left) / WIDTH).astype(np.intp)
     starts = np.rint(left / WIDTH).astype(np.intp) + _NEAR_CELLS
-    samples, middles, envelopes = np.empty((3, *several, len(left), ORDER))
+    # Measured from a value inside, a constant stretch stays exactly constant.
+    flat, first = values.reshape(*several, -1), (starts + NEIGHBOURS) * ORDER
+    middle, before, after = (flat.take(first + counts * offset, axis=-1) for offset in (ORDER // 2, 0, ORDER))
+    is_level = np.maximum(np.abs(before - middle), np.abs(after - middle)) <= np.abs(middle) / 2
+    middle = np.where(is_level, middle, 0.0)[..., None]
+    samples, envelopes = np.empty((2, *several, len(left), ORDER))
     heights = np.abs(values).max(axis=-1)
     for count in set(counts.tolist()):
-        chosen = np.flatnonzero(counts == count)
+        chosen = (counts == count).nonzero()[0]
         weights, envelope = _kernel(count)
         cells = starts[chosen, None] + np.arange(len(weights))
-        windows = values[..., cells, :]
-        flat = windows.reshape(*windows.shape[:-2], -1)
-        # Measured from a value inside, a constant stretch stays exactly constant.
-        middle, ends = flat[..., flat.shape[-1] // 2, None], flat[..., [NEIGHBOURS * ORDER, -NEIGHBOURS * ORDER]]
-        middle = np.where((np.abs(ends - middle) <= np.abs(middle) / 2).all(axis=-1, keepdims=True), middle, 0.0)
+        windows = values.take(cells, axis=-2)
+        windows -= middle.take(chosen, axis=-2)[..., None]
         # Cell by cell, because one long sum would round several times as coarsely.
-        by_cell = (flat - middle).reshape(-1, len(weights), ORDER).swapaxes(0, 1) @ weights
-        samples[..., chosen, :] = middle + by_cell.sum(axis=0).reshape(*several, -1, ORDER)
-        middles[..., chosen, :], envelopes[..., chosen, :] = np.abs(middle), heights[..., cells] @ envelope
+        by_cell = windows.reshape(-1, len(weights), ORDER).swapaxes(0, 1) @ weights
+        samples[..., chosen, :] = by_cell.sum(axis=0).reshape(*several, -1, ORDER)
+        envelopes[..., chosen, :] = heights.take(cells, axis=-1) @ envelope
+    samples += middle
     sizes = np.maximum(np.abs(samples), floor)
-    return samples, ((envelopes <= _MOST_ENVELOPE * sizes) & (middles <= _MOST_MIDDLE * sizes)).all(axis=-1)
+    return samples, (np.maximum(envelopes / _MOST_ENVELOPE, np.abs(middle) / _MOST_MIDDLE) <= sizes).all(axis=-1)
 
 
 def projected(values: NDArray[Any], edges: Array, cells: Array, rule: tuple[NDArray[Any], ...]) -> NDArray[Any]:
