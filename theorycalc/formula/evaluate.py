@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial, reduce
@@ -53,16 +54,27 @@ class Program:
         self._watched = [self._compile(library.prepare(node)) for node in watch]
 
     def __call__(self, *inputs: Any) -> Any:
-        return self._run(inputs)[self._result]
+        return self.run(inputs)[self._result]
 
     def trace(self, *inputs: Any) -> tuple[Any, list[Any]]:
         """The value, and the values of the watched expressions."""
-        values = self._run(inputs)
+        return self.read(self.run(inputs))
+
+    def read(self, values: list[Any]) -> tuple[Any, list[Any]]:
+        """``trace``, from the values of a ``run``."""
         return values[self._result], [values[slot] for slot in self._watched]
 
-    def _run(self, inputs: Sequence[Any]) -> list[Any]:
+    def sequel(self, expr: Expr) -> Callable[[list[Any]], Any]:
+        """Another expression as a function of the values of a ``run``, which spare it the parts that the two share."""
+        other = copy(self)
+        other._slots, other._initial, other._steps = self._slots.copy(), self._initial.copy(), []
+        result = other._compile(expr)
+        return lambda values: other.run(values)[result]
+
+    def run(self, inputs: Sequence[Any]) -> list[Any]:
+        """The values of all its steps."""
         values = self._initial.copy()
-        values[: len(self._inputs)] = inputs
+        values[: len(inputs)] = inputs
         for slot, kernel, args in self._steps:
             values[slot] = kernel(*[values[arg] for arg in args])
         return values

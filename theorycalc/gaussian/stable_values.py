@@ -8,7 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cache, lru_cache, reduce
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +75,8 @@ class StableValues:
         self._balls: dict[int, Callable[[arb], arb]] = {}
         self._far: dict[Expr, StableValues] = {}
         self._is_far_form, self._cancels_far_out = is_far_form, False
-        self._program = self._nudged = None
+        self._program: Program | None = None
+        self._nudged: Callable[[list[Any]], Array] | None = None
         self._was_shaky, self._sound_within = False, 0.0
         if f.expr is not None:
             jumps = [node for node in tree.nodes(f.expr) if has_jumps(node.op) and not affine_parts(node.args[0])]
@@ -86,7 +87,7 @@ class StableValues:
             watch = [*watch, *margins, *gaps, *_signs_of_rounding(jumps)]
             self._program = Program(f.expr, ("x",), array_library(), watch=watch)
             if may_cancel(without_overflow(f.expr)):
-                self._nudged = nudged_program(without_overflow(f.expr))
+                self._nudged = self._program.sequel(_nudged(without_overflow(f.expr)))
                 self._cancels_far_out = not is_far_form and has_cancelling_growth(f.expr)
 
     def __call__(self, x: Array) -> Array:
@@ -102,7 +103,7 @@ class StableValues:
             self._take_floor(value := self.f(x), typical)
             return value, []
         with np.errstate(all="ignore"):
-            value, traced = self._program.trace(x)
+            value, traced = self._program.read(steps := self._program.run([x]))
             watched, gaps, signs = traced[: self._margins.start], traced[self._gaps], traced[self._gaps.stop :]
             if np.shape(value) != x.shape:
                 self._take_floor(value := np.full(x.shape, value), typical)
@@ -119,9 +120,9 @@ class StableValues:
                 value = value.copy()
                 near = ~self._fill_far(x, value, _FAR_STARTS)
                 doubtful &= near
-                doubtful[near] |= self._is_shaky(x[near], value[near])
+                doubtful |= self._is_shaky(x, value, steps, near)
             elif self._nudged is not None:
-                doubtful |= self._is_shaky(x, value)
+                doubtful |= self._is_shaky(x, value, steps)
         if np.count_nonzero(doubtful):
             if typical is not None and doubtful[typical, 2::4].any():  # the floor may be nothing but rounding
                 self.floor, value = 0.0, value.copy()
@@ -143,12 +144,17 @@ class StableValues:
             sizes = np.sort(sizes[sizes < np.inf])
             self.floor = float(sizes[len(sizes) // 2]) if len(sizes) else 0.0
 
-    def _is_shaky(self, x: Array, value: Array) -> NDArray[np.bool_]:
+    def _is_shaky(
+        self, x: Array, value: Array, steps: list[Any], among: NDArray[np.bool_] | None = None
+    ) -> NDArray[np.bool_]:
+        """``steps`` are the values of the plain program."""
         assert self._nudged is not None
         assert self._program is not None
-        if self._sound_within and np.abs(x).max(initial=0) <= self._sound_within:
+        if self._sound_within and np.abs(x if among is None else x[among]).max(initial=0) <= self._sound_within:
             return np.zeros(x.shape, dtype=bool)
-        excess = np.abs(self._nudged(x) - value) - TOLERATED_MOVE * np.maximum(np.abs(value), self.floor)
+        excess = np.abs(self._nudged(steps) - value) - TOLERATED_MOVE * np.maximum(np.abs(value), self.floor)
+        if among is not None:
+            excess[~among] = 0
         shaky = ~(excess <= 0)
         self._was_shaky |= bool(np.count_nonzero(shaky))
         if self._exact_inputs or not np.count_nonzero(shaky):
@@ -369,7 +375,12 @@ def _nudge_factor(turn: int) -> Expr:
 
 @lru_cache(maxsize=64)
 def nudged_program(expr: Expr, variables: tuple[str | Expr, ...] = ("x",)) -> Program:
-    """The program in which each inner result is off by a few hundred units in the last place, in a fixed pattern."""
+    return Program(_nudged(expr), variables, array_library())
+
+
+@lru_cache(maxsize=64)
+def _nudged(expr: Expr) -> Expr:
+    """The formula in which each inner result is off by a few hundred units in the last place, in a fixed pattern."""
     turns = count()
 
     def nudge(node: Expr) -> Expr:
@@ -388,4 +399,4 @@ def nudged_program(expr: Expr, variables: tuple[str | Expr, ...] = ("x",)) -> Pr
             ]
             inner = Expr(node.op, tuple(args))
             nudged[node] = inner if is_exact(node) else nudge(inner)
-    return Program(nudged[expr], variables, array_library())
+    return nudged[expr]

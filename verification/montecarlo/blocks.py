@@ -3,13 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import AccuracyError
+from theorycalc.core.memory import keep_freed_memory
 from theorycalc.core.precision import holds_lock
 from theorycalc.core.progress import Progress
 from verification.montecarlo.backends import Backend
@@ -68,7 +68,7 @@ def for_each(
         if progress is not None:
             progress(index + 1, total)
 
-    _keep_freed_memory()
+    keep_freed_memory()
     with serial_blas():
         if count <= 1:
             for index, item in enumerate(items):
@@ -194,12 +194,3 @@ def not_finite(backend: Backend) -> AccuracyError:
     return AccuracyError(
         f"the simulation met values that are undefined or too large for {backend.dtype}. {cure} the functions."
     )
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Stop glibc from returning each block's arrays to the system, only to fault them in again for the next block.
-
-    It keeps freed memory up to twice the largest allocation (below 32 MB) that it has seen freed. See mallopt(3).
-    """
-    np.empty(30 * 2**20, dtype=np.uint8)

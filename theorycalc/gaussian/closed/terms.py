@@ -49,6 +49,11 @@ class Shape(NamedTuple):
     wave: Wave | None = None
     gate: Gate | None = None
 
+    def __hash__(self) -> int:
+        """A fraction's own hash takes a modular inverse, and a shape is hashed at every step of the algebra."""
+        parts = *self.exponent, *(self.wave or ()), *(self.gate or ())
+        return hash((self.scale, *[p.as_integer_ratio() if type(p) in (Fraction, int) else p for p in parts]))  # type: ignore[union-attr]
+
 
 Form = dict[Shape, Polynomial]
 PLAIN = Shape()

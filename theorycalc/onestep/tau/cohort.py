@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from theorycalc.core.errors import TheoryCalcError
+from theorycalc.core.memory import keep_freed_memory
 from theorycalc.formula import tree
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation, member
@@ -45,6 +46,7 @@ def solved_together(
 
     A point is left out if it needs anything that the others do not share, or has no result: it is then searched alone.
     """
+    keep_freed_memory()
     results = {}
     for place, (loss, start) in _started(family, template, points, teacher, center=settings.center).items():
         with suppress(TheoryCalcError):
