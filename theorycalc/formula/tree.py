@@ -206,16 +206,16 @@ def nodes(*roots: Expr) -> list[Expr]:
 @lru_cache(maxsize=256)
 def _nodes(*roots: Expr) -> tuple[Expr, ...]:
     seen: dict[Expr, None] = {}
-
-    def visit(node: Expr) -> None:
-        if node not in seen:
-            for arg in node.args:
-                visit(arg)
-            seen[node] = None
-
-    for root in roots:
-        visit(root)
+    _visit(roots, seen)
     return tuple(seen)
+
+
+def _visit(roots: tuple[Expr, ...], seen: dict[Expr, None]) -> None:
+    for node in roots:
+        if node not in seen:
+            if node.args:
+                _visit(node.args, seen)
+            seen[node] = None
 
 
 def rewritten(expr: Expr, rule: Callable[[Expr], Expr]) -> Expr:
@@ -234,21 +234,21 @@ def replaced(expr: Expr, old: Expr, new: Expr) -> Expr:
 
 def substitute(expr: Expr, values: Mapping[str, Operand]) -> Expr:
     """The expression with its free symbols replaced."""
-    done: dict[Expr, Expr] = {}
+    return _substituted(expr, values, {})
 
-    def visit(node: Expr) -> Expr:
-        if node.symbols.isdisjoint(values):
-            return node
-        if node not in done:
-            if node.op == "symbol":
-                done[node] = number(values[node.name])
-            elif node.op == "E":
-                done[node] = call("E", substitute(node.args[0], {k: v for k, v in values.items() if k != "z"}))
-            else:
-                done[node] = rebuilt(node, tuple(map(visit, node.args)))
-        return done[node]
 
-    return visit(expr)
+def _substituted(node: Expr, values: Mapping[str, Operand], done: dict[Expr, Expr]) -> Expr:
+    if node.symbols.isdisjoint(values):
+        return node
+    if node.op == "symbol":
+        return number(values[node.name])
+    if (found := done.get(node)) is None:
+        if node.op == "E":
+            found = call("E", substitute(node.args[0], {k: v for k, v in values.items() if k != "z"}))
+        else:
+            found = rebuilt(node, tuple([_substituted(arg, values, done) for arg in node.args]))
+        done[node] = found
+    return found
 
 
 def _text(node: Expr, binding: int) -> str:

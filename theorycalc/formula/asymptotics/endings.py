@@ -38,7 +38,7 @@ class PowerLaw(NamedTuple):
     """(``coefficient`` + o(1))·|x|^``degree``. With a coefficient of ``ZERO``, it falls faster than every power."""
 
     coefficient: Expr
-    degree: Fraction = Fraction(0)
+    degree: Fraction | int = 0  # fractions are slow, and most degrees are whole
 
 
 class Magnitude(NamedTuple):
@@ -229,7 +229,7 @@ def _leading(node: Expr, side: int) -> PowerLaw:
     if not node.symbols:
         return PowerLaw(node) if constant_sign(node) else _NEGLIGIBLE
     if node.op == "symbol":
-        return PowerLaw(tree.number(side), Fraction(1))
+        return PowerLaw(tree.number(side), 1)
     if parts := singularities.branches(node):
         return _law(parts.on_side(_sign(_law(parts.switch, side).coefficient)), side)
     laws = [_law(arg, side) for arg in node.args]
@@ -238,8 +238,7 @@ def _leading(node: Expr, side: int) -> PowerLaw:
     if node.op == "mul":
         if _NEGLIGIBLE in laws:
             return _NEGLIGIBLE
-        degrees = [law.degree for law in laws if law.degree] or [laws[0].degree]
-        return PowerLaw(tree.mul(*(law.coefficient for law in laws)), sum(degrees[1:], degrees[0]))
+        return PowerLaw(tree.mul(*[law.coefficient for law in laws]), sum([law.degree for law in laws]))
     if node.op == "pow" or (node.op == "He" and laws[0].degree > 0):
         return _power(laws[0], node.args[1])
     if (facts := primitive(node.op)) is None:
@@ -254,8 +253,8 @@ def _sign(coefficient: Expr) -> int:
 
 
 def _sum(laws: list[PowerLaw]) -> PowerLaw:
-    if not laws:
-        return _NEGLIGIBLE
+    if len(laws) < 2:
+        return laws[0] if laws else _NEGLIGIBLE
     degree = max(law.degree for law in laws)
     coefficient = tree.add(*(law.coefficient for law in laws if law.degree == degree))
     _sign(coefficient)
@@ -267,7 +266,8 @@ def _power(base: PowerLaw, exponent: Expr) -> PowerLaw:
         return PowerLaw(ONE)
     if exponent.op != "number" or (base == _NEGLIGIBLE and exponent.value < 0):
         raise _NoPowerLaw
-    return PowerLaw(base.coefficient**exponent, base.degree * exponent.value)
+    degree = base.degree * exponent.value
+    return PowerLaw(base.coefficient**exponent, degree.numerator if degree.denominator == 1 else degree)
 
 
 def _far(op: str, argument: PowerLaw) -> PowerLaw:

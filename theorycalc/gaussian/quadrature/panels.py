@@ -50,8 +50,10 @@ def long_legendre() -> tuple[NDArray[np.floating], NDArray[np.floating]]:
 
 def distinct(edges: Array) -> Array:
     """``np.unique``, which takes three times as long on a short array."""
-    edges = np.sort(edges)
-    return edges[np.concatenate([[True], edges[1:] != edges[:-1]])] if len(edges) else edges
+    edges, is_new = edges.copy(), np.empty(len(edges), dtype=bool)
+    edges.sort()
+    is_new[:1], is_new[1:] = True, edges[1:] != edges[:-1]
+    return edges[is_new]
 
 
 def panel_rule(edges: Array, order: int = ORDER) -> tuple[Array, Array]:

@@ -94,7 +94,8 @@ def from_cells(values: Array, left: Array, right: Array, floor: float | Array) -
         windows = values.take(cells, axis=-2)
         windows -= middle.take(chosen, axis=-2)[..., None]
         # Cell by cell, because one long sum would round several times as coarsely.
-        by_cell = windows.reshape(-1, len(weights), ORDER).swapaxes(0, 1) @ weights
+        rows = windows.reshape(-1, len(weights), ORDER).swapaxes(0, 1)
+        by_cell = np.matmul(rows, weights, out=np.empty(rows.shape))
         samples[..., chosen, :] = by_cell.sum(axis=0).reshape(*several, -1, ORDER)
         envelopes[..., chosen, :] = heights.take(cells, axis=-1) @ envelope
     samples += middle

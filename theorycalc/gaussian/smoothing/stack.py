@@ -6,6 +6,7 @@ and is left to be smoothed by itself.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,11 @@ class Stack:
 
     def __init__(self, template: Template, coefficients: Array, scale: float) -> None:
         self._template, self._coefficients, self.scale = template, coefficients, scale
+        # Bound methods in the meshes would make cycles, and keep a cohort's arrays until the next full collection.
+        self._values = partial(template.values, coefficients=coefficients)
         self._answers: dict[tuple[object, ...], Any] = {}
         with np.errstate(all="ignore"):
-            self.sound = np.isfinite(coefficients).all(axis=1)
+            self.sound = np.asarray(np.isfinite(coefficients).all(axis=1))
             self.kinks = template.kinks(coefficients)
             self.sound &= (np.abs(self.kinks) < _CALM).all(axis=1)
             typical = np.median(np.abs(self._values(_BULK)), axis=1)
@@ -70,9 +73,6 @@ class Stack:
         far = np.maximum(np.abs(edges[:-1]), np.abs(edges[1:]))
         self.extent = float(far[np.diff(edges) < far / 2].max(initial=1.0))
 
-    def _values(self, x: Array) -> Array:
-        return self._template.trace(x, self._coefficients)[0]
-
     def _resolved(self, typical: Array) -> Mesh:
         """A mesh of all the sound members. Those that overflow or cancel on it are no longer sound."""
         template, coefficients = self._template, self._coefficients
@@ -88,7 +88,8 @@ class Stack:
             return np.where(chosen, values, 0.0), [np.where(chosen, argument, 0.0) for argument in watched]
 
         marks = replace(template.marks, roots=dict.fromkeys(self.kinks[self.sound].ravel().tolist(), "kink"))
-        return resolve_together(trace, marks, np.where(self.sound, floors, 1.0), 2 * _EDGES[-1], _MOST_PANELS)
+        mesh = resolve_together(trace, marks, np.where(self.sound, floors, 1.0), 2 * _EDGES[-1], _MOST_PANELS)
+        return replace(mesh, function=self._values)
 
     def _tabulated(self, floors: Array) -> Mesh:
         low, high = self.source.varying_span(_FAR[0] - _CALM)
@@ -146,9 +147,13 @@ class Stack:
         errors = self.errors[:, members[:, None], panel]
         return np.moveaxis(values, 2, 0).reshape(3, len(t), -1), np.repeat(errors, t.shape[-1], axis=-1)
 
-    def outline(self, t: Array, members: Any = slice(None)) -> Array:
+    def _outline(self, t: Array, members: Any = slice(None)) -> Array:
         with np.errstate(all="ignore"):
-            return self._template.trace(t, self._coefficients[members])[0]
+            return self._template.values(t, self._coefficients[members])
+
+    def outline_of(self, place: int, t: Array) -> Array:
+        found = self.shared((t.shape, t.tobytes()), lambda: self._outline(t))
+        return np.array(self._outline(t, [place])[0] if found is None else found[place])
 
     def shared(self, question: tuple[object, ...], answer: Callable[[], Any]) -> Any:
         """The answer for all members, once a second one asks the same question; None the first time."""
@@ -172,12 +177,12 @@ class StackedSmoothing(Smoothing):
         self.activation, self.formula, self.exact_constant = f, f.expr, terms.coefficient(constant)
         self._stack, self.place = stack, place
         self.floor = float(stack.floors[place])
-        table, nowhere = stack.table, stack.table.kinks
+        table, nowhere, values = stack.table, stack.table.kinks, partial(stack.outline_of, place)
         samples, errors = table.samples[place], table.errors[place]
-        self._table = Mesh(table.edges, samples, errors, table.resolved, nowhere, nowhere, self.outline)
+        self._table = Mesh(table.edges, samples, errors, table.resolved, nowhere, nowhere, values)
         source, kinks = stack.source, np.array(sorted(set(stack.kinks[place].tolist())))
         samples, errors = source.samples[place], source.errors
-        self.own_mesh = Mesh(source.edges, samples, errors, source.resolved, kinks, nowhere, self.outline)
+        self.own_mesh = Mesh(source.edges, samples, errors, source.resolved, kinks, nowhere, values)
 
     def jets(self, t: Array, count: int) -> tuple[Array, Array]:
         stack = self._stack
@@ -186,9 +191,7 @@ class StackedSmoothing(Smoothing):
         return stack.jets(t, count, self.place)
 
     def outline(self, t: Array) -> Array:
-        stack = self._stack
-        found = stack.shared((t.shape, t.tobytes()), lambda: stack.outline(t))
-        return np.array(stack.outline(t, [self.place])[0] if found is None else found[self.place])
+        return self._stack.outline_of(self.place, t)
 
     def _frequencies(self) -> list[float]:
         return []

@@ -123,6 +123,10 @@ class TabulatedSmoothing(Smoothing):
 
     @property
     def is_constant(self) -> bool:
+        return self._is_constant
+
+    @cached_property
+    def _is_constant(self) -> bool:
         finite = self.source.samples[np.isfinite(self.source.samples)]
         if not float(finite.max()) - float(finite.min()) <= 64 * EPS * self.floor:
             return False

@@ -71,6 +71,9 @@ class Template:
         value, watched = self._program.trace(x, *_columns(coefficients, x))
         return np.broadcast_to(value, shape), [np.broadcast_to(argument, shape) for argument in watched]
 
+    def values(self, x: Array, coefficients: Array) -> Array:
+        return self.trace(x, coefficients)[0]
+
     def cancels(self, x: Array, coefficients: Array, values: Array, floors: Array) -> NDArray[np.bool_]:
         """For each member, whether rounding has cost any of its values some digits beside its floor."""
         if self._nudged is None:

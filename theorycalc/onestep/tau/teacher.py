@@ -13,7 +13,7 @@ from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import TheoryCalcError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
-from theorycalc.formula.calculus import parity
+from theorycalc.formula.calculus import parity, split_constant
 from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.tree import Expr, substitute
@@ -64,22 +64,15 @@ def _closed_moments(teacher: Activation) -> TeacherMoments | None:
 
 def varying_parity(f: Activation) -> int:
     """+1 or −1 if the function less its constant term is even or odd by its form, and otherwise 0."""
-    expr = f.split()[1].expr
-    if expr is None:
+    if f.expr is None:
         return 0
+    expr = split_constant(f.expr)[1]
     return (parity(collected(expr)) if _may_collect(expr) else 0) or parity(expr)
 
 
 def _may_collect(expr: Expr) -> bool:
     """Whether two of the formula's terms, or two factors of one, may be alike."""
-
-    def bases(node: Expr) -> list[list[Expr]]:
-        factors = [factor for factor in (node.args if node.op == "mul" else (node,)) if factor.op != "number"]
-        if len(factors) == 1 and factors[0].op == "add":
-            return [found for term in factors[0].args for found in bases(term)]
-        return [factors]
-
-    terms = bases(expr)
+    terms = _bases(expr)
     has_powers = any(factor.op == "pow" for factors in terms for factor in factors)
     has_zero = tree.ZERO in tree.nodes(expr)
     return (
@@ -88,6 +81,14 @@ def _may_collect(expr: Expr) -> bool:
         or len(set(map(frozenset, terms))) < len(terms)
         or any(len(set(f)) < len(f) for f in terms)
     )
+
+
+def _bases(node: Expr) -> list[list[Expr]]:
+    """The factors of each term, other than numbers."""
+    factors = [factor for factor in (node.args if node.op == "mul" else (node,)) if factor.op != "number"]
+    if len(factors) == 1 and factors[0].op == "add":
+        return [found for term in factors[0].args for found in _bases(term)]
+    return [factors]
 
 
 class Teacher:

@@ -214,7 +214,7 @@ GUESS_STEPS = 3  # of Newton's method on that polynomial, from a secant's guess
 
 # Step 2: many students of one family
 
-COHORT = 64  # students at most: the arrays of more would leave the cache
+COHORT = 100  # students at most: the arrays of more would leave the cache
 LEAST_COHORT = 4  # fewer do not repay the work that they share
 
 # Step 3: refinement
