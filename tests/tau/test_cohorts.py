@@ -96,3 +96,10 @@ def test_correlations_by_blocks(length, width):
     bound = correlate(signals, weights, np.inf, bound=True)
     assert (bound >= plain * (1 - 1e-13)).all()
     assert (bound <= weights.sum() * (1 + 1e-13)).all()
+
+
+def test_long_correlations_are_taken_in_parts():
+    rng = np.random.default_rng(3)
+    signal, weights = rng.random(30_001), rng.random(12_345)
+    signal[9000:] = 0
+    assert correlate(signal, weights, np.inf) == pytest.approx(np.correlate(signal, weights), rel=1e-12)

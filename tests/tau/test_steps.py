@@ -13,7 +13,7 @@ from theorycalc.gaussian.quadrature.convolution import convolve
 from theorycalc.gaussian.quadrature.mesh import SAMPLE_POINTS, resolve
 from theorycalc.gaussian.smoothing import smoothing
 from theorycalc.gaussian.smoothing.near_panels import NearPanels
-from theorycalc.onestep.tau import search
+from theorycalc.onestep.tau import search, tolerances
 from theorycalc.onestep.tau.ball_points import precise_evaluator
 from theorycalc.onestep.tau.closed_loss import wave_change
 from theorycalc.onestep.tau.long_loss import LongLoss
@@ -85,3 +85,30 @@ def test_the_fixed_maps_near_zero_meet_quadrature_at_each_point(student):
     mesh, edges = resolve(tc.activation(student), -100, 100), np.array([-60, -48, -24, -3, 0, 0.75, 1.5, 3, 9])
     t = edges[:-1, None] + np.diff(edges)[:, None] * SAMPLE_POINTS
     assert NearPanels(mesh, 1.0)(t) == pytest.approx(convolve(mesh, t), rel=2e-15, abs=2e-15)
+
+
+def scan_misfit(student, teacher):
+    """The largest gap between a scan's slopes and those of single values of L, in units of their errors."""
+    loss = search.loss_of(tc.activation(student), Teacher(tc.activation(teacher)), center=False, rescale=False)
+    scan, evaluate = Scan(loss, 1e-3, 1e5, 10), loss.evaluator()
+    (slopes, noise), chosen = scan.slopes, slice(None, None, len(scan.kappas) // 20)
+    points = [evaluate(kappa) for kappa in scan.kappas[chosen]]
+    true, errors = np.array([(p.slope, p.slope_error) for p in points]).T * scan.kappas[chosen] / 2
+    return (np.abs(slopes[1, chosen] - true) / (noise[chosen] + errors)).max()
+
+
+@pytest.mark.parametrize("pair", [("sign(x-0.3)", "tanh(x+1)"), ("step(x-9)", "x+1"), ("atan(x+1)", "sign(x-1e-6)+2")])
+def test_three_points_stand_for_the_decades_near_zero(pair):
+    assert scan_misfit(*pair) < 1
+
+
+def test_too_long_a_stretch_for_those_points_shows(monkeypatch):
+    monkeypatch.setattr(tolerances, "POLYNOMIAL_STRETCH", 0.2)
+    assert scan_misfit("sign(x-0.3)", "tanh(x+1)") > 10
+
+
+@pytest.mark.parametrize("size", [1e-2, 1e-4, 1e-6, 1e-8])
+def test_a_well_near_zero_lies_within_the_scan(size):
+    """h = 4t + O(t²), so κ* is a quarter of the teacher's slope, to first order."""
+    result = tc.tau_star("x+x^3+exp(-x^2)-1/sqrt(3)", f"{size}*x")
+    assert result.kappa == pytest.approx(size / 4, rel=size)

@@ -11,7 +11,7 @@ from theorycalc.onestep.tau import tolerances as tol
 _BLOCK = 32  # sums that share a window of the signal. Far more or fewer would cost more in copies than in products
 _COARSENING = 4  # points of the grid that a bound takes together, which saves the square of this
 _LEAST_PRODUCTS = 150_000  # fewer are cheaper as one dot product for each sum
-_MOST_COPIED = 1 << 20  # numbers in the windows of one matrix product
+_MOST_COPIED = 1 << 18  # numbers in the windows of one matrix product
 
 
 class Steep(Exception):
@@ -54,13 +54,27 @@ def _coarse_bound(signal: Array, weights: Array) -> Array:
     return _by_blocks(np.maximum(peaks[..., :-1], peaks[..., 1:]), coarse).repeat(_COARSENING, axis=-1)[..., :count]
 
 
+def _by_halves(signal: Array, weights: Array) -> Array:
+    """For windows that would not fit the cache. A student is often exactly flat under most of them."""
+    count = len(signal) - len(weights) + 1
+    if not (signal.any() and weights.any()):
+        return np.zeros(count)
+    if count > len(weights):
+        half = count // 2
+        return np.append(_by_blocks(signal[: half + len(weights) - 1], weights), _by_blocks(signal[half:], weights))
+    half = len(weights) // 2
+    return _by_blocks(signal[: half + count - 1], weights[:half]) + _by_blocks(signal[half:], weights[half:])
+
+
 def _by_blocks(signal: Array, weights: Array) -> Array:
     """Each window of the signal, times shifted copies of the weights, gives a block of successive sums."""
     *rows, length = signal.shape
     count, width = length - len(weights) + 1, len(weights) + _BLOCK - 1
     blocks = -(-count // _BLOCK)
-    if not rows and (count * len(weights) < _LEAST_PRODUCTS or max(blocks, _BLOCK) * width > _MOST_COPIED):
+    if not rows and count * len(weights) < _LEAST_PRODUCTS:
         return np.correlate(signal, weights)
+    if not rows and max(blocks, _BLOCK) * width > _MOST_COPIED:
+        return _by_halves(signal, weights)
     # Rows that are read one number too short each start one place later.
     shifted = np.zeros((_BLOCK, width + 1))
     shifted[:, : len(weights)] = weights

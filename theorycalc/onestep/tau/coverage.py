@@ -91,7 +91,8 @@ def _until_outgrown(loss: Loss, tails: Tails, successor: Successor | None) -> li
         if successor and successor.takes(high):
             return scans
         end = _next_end(loss, high, min(outgrown, passed), successor)
-        low, high = high, min(end, max(rival, tol.LEAST_STRIDE * high))
+        last = min(rival, outgrown * (1 + tol.FREQUENCY_ROUNDING)) if outgrown > high else rival
+        low, high = high, min(end, max(last, tol.LEAST_STRIDE * high))
 
 
 def _below_waves(loss: Loss, low: float, high: float, reach: float | None) -> tuple[list[WaveScan], float, float]:

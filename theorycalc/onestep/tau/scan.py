@@ -214,7 +214,7 @@ class Scan(_Scanned):
         for direct in (usual, tol.MOST_DIRECT_PRODUCTS):
             summed = partial(correlate, direct=direct)
             with suppress(Steep):
-                square_noise = summed(square_errors, self._plain, bound=True)
+                square_noise = summed(square_errors, np.abs(self._plain), bound=True)
                 if even or odd:
                     cross_noise = summed(linear_errors, self._sizes, bound=True)
                 break
