@@ -6,7 +6,7 @@ import pytest
 
 import theorycalc as tc
 from theorycalc.gaussian.disguises import undisguised
-from theorycalc.gaussian.quadrature.mesh import resolve
+from theorycalc.gaussian.quadrature.refinement import resolve
 from theorycalc.gaussian.stable_values import StableValues
 
 pytestmark = pytest.mark.filterwarnings("error")

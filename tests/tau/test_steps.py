@@ -10,7 +10,8 @@ from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.tree import X
 from theorycalc.gaussian.closed.recognition import recognise
 from theorycalc.gaussian.quadrature.convolution import convolve
-from theorycalc.gaussian.quadrature.mesh import SAMPLE_POINTS, resolve
+from theorycalc.gaussian.quadrature.mesh import SAMPLE_POINTS
+from theorycalc.gaussian.quadrature.refinement import resolve
 from theorycalc.gaussian.smoothing import smoothing
 from theorycalc.gaussian.smoothing.near_panels import NearPanels
 from theorycalc.onestep.tau import search, tolerances

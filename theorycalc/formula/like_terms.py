@@ -78,7 +78,7 @@ def _slope(base: Expr, variable: str) -> Sum:
 def _terms(expr: Expr) -> Sum:
     """The formula as a sum of products. Only a number is multiplied into a sum, since expanding loses signs."""
     total: Sum = defaultdict(Fraction)
-    for term in expr.args if expr.op == "add" else (expr,):
+    for term in tree.terms(expr):
         factors = term.args if term.op == "mul" else (term,)
         c, rest = (factors[0].value, factors[1:]) if factors[0].op == "number" else (_ONE, factors)
         if len(rest) == 1 and rest[0].op == "add":

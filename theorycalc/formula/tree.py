@@ -198,6 +198,11 @@ def rebuilt(node: Expr, args: tuple[Expr, ...]) -> Expr:
     return power(*args) if node.op == "pow" else Expr(node.op, args)
 
 
+def terms(expr: Expr) -> tuple[Expr, ...]:
+    """Those of a sum; anything else is its own only term."""
+    return expr.args if expr.op == "add" else (expr,)
+
+
 def nodes(*roots: Expr) -> list[Expr]:
     """Each distinct node once, arguments before the nodes that use them."""
     return list(_nodes(*roots))

@@ -13,7 +13,7 @@ from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.expansion import expansion
 from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.convolution import convolve
-from theorycalc.gaussian.quadrature.mesh import tabulate
+from theorycalc.gaussian.quadrature.refinement import tabulate
 
 _MEHLER_ORDER = 400
 FEW, MANY = 4, 100  # correlations, beyond which a series and then a table pay off

@@ -22,8 +22,8 @@ from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed.recognition import recognise
 from theorycalc.gaussian.closed.terms import to_expr
 from theorycalc.gaussian.quadrature.landmarks import repeating_parts
-from theorycalc.gaussian.quadrature.mesh import resolve
 from theorycalc.gaussian.quadrature.panels import panel_rule
+from theorycalc.gaussian.quadrature.refinement import resolve
 
 _MOST_PRODUCTS = 64  # of terms, when two sums are multiplied out
 _MOST_HARMONICS = 256  # a longer series costs more to sum than a table costs to read
@@ -183,7 +183,7 @@ def _may_be_singular(node: Expr) -> bool:
 
 def may_die_away(expr: Expr) -> bool:
     """Whether the formula has an oscillating term that is not known to go on swinging."""
-    return any(map(_may_die_away, expr.args if expr.op == "add" else (expr,)))
+    return any(map(_may_die_away, tree.terms(expr)))
 
 
 def _may_die_away(term: Expr) -> bool:
@@ -213,7 +213,7 @@ def without_dead_waves(expr: Expr, size: float) -> Expr:
         return tree.substitute(term, {"x": tree.call("max", -start, tree.call("min", X, start))})
 
     with working_precision(_INTERVAL_BITS):
-        return tree.add(*map(held, expr.args if expr.op == "add" else (expr,)))
+        return tree.add(*map(held, tree.terms(expr)))
 
 
 def periodic_limit(expr: Expr, side: int) -> Expr | None:
@@ -258,7 +258,7 @@ def _with_slow_limits(expr: Expr, side: int) -> Expr:
         is_continuous = not singularities.has_jumps(node.op) and not singularities.is_partial(node)
         return tree.rebuilt(node, tuple(args)) if is_continuous and len(args) == len(node.args) else None
 
-    terms = expr.args if expr.op == "add" else (expr,)
+    terms = tree.terms(expr)
     return tree.add(*(term if products(term) is not None else settled(term) or term for term in terms))
 
 

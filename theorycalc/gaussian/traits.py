@@ -160,7 +160,7 @@ def _steepens(expr: tree.Expr) -> bool:
     The wave crosses every level ever faster, on stretches so short that samples would miss them.
     """
     expr = collected(expr)
-    terms = [term for term in (expr.args if expr.op == "add" else (expr,)) if not _plain_bounds(term)[1]]
+    terms = [term for term in tree.terms(expr) if not _plain_bounds(term)[1]]
     rest = tree.add(*terms)
     for inner in tree.nodes(rest):
         if any(_is_growing_wave(inner, side) for side in (1, -1)):

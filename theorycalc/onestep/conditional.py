@@ -8,8 +8,8 @@ import numpy as np
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.activation import Activation
-from theorycalc.gaussian.quadrature.mesh import resolve
 from theorycalc.gaussian.quadrature.panels import Panels
+from theorycalc.gaussian.quadrature.refinement import resolve
 
 # Standard deviations kept on each side of a Gaussian.
 WINDOW = 8.5

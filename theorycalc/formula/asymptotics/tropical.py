@@ -202,7 +202,7 @@ def least_whole_multiple(powers: Collection[Fraction]) -> Fraction:
 
 
 def _terms(node: Expr) -> tuple[Expr, ...]:
-    return node.args if node.op == "add" else (node,)
+    return tree.terms(node)
 
 
 def _equal(a: LinearForm, b: LinearForm) -> list[AtLeast]:

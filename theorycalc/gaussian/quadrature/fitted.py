@@ -15,8 +15,9 @@ from theorycalc.formula.asymptotics.endings import power_law
 from theorycalc.formula.singularities import is_explosive, is_partial
 from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation
-from theorycalc.gaussian.quadrature.mesh import Mesh, resolve
+from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.gaussian.quadrature.panels import ORDER, distinct, legendre, panel_rule
+from theorycalc.gaussian.quadrature.refinement import resolve
 from theorycalc.gaussian.stable_values import StableValues
 
 REACH = 38.0  # standard deviations: the density underflows beyond

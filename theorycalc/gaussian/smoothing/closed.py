@@ -10,7 +10,8 @@ from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed import recognition, terms
 from theorycalc.gaussian.closed.float_values import FormValues
 from theorycalc.gaussian.closed.terms import PLAIN, Form, Shape, size
-from theorycalc.gaussian.quadrature.mesh import Mesh, tabulate
+from theorycalc.gaussian.quadrature.mesh import Mesh
+from theorycalc.gaussian.quadrature.refinement import tabulate
 from theorycalc.gaussian.smoothing.base import OFFSETS, Smoothing, wave_edges
 from theorycalc.gaussian.smoothing.damped_series import FAINTEST_EXPONENT, NEGLIGIBLE_WAVE
 

@@ -24,7 +24,8 @@ from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.periodic_parts import Product, combined, mean_of
 from theorycalc.gaussian.quadrature.fitted import BULK
 from theorycalc.gaussian.quadrature.landmarks import repeating_parts
-from theorycalc.gaussian.quadrature.mesh import Mesh, resolve
+from theorycalc.gaussian.quadrature.mesh import Mesh
+from theorycalc.gaussian.quadrature.refinement import resolve
 
 _DAMPING = 11.0  # frequency × the deviation of the Gaussian that damps it: exp(−11²/2) is 5e-27
 _LEAST_FREQUENCY = 24.0  # over twice that, so that the change needs a deviation of about 1/2 at most

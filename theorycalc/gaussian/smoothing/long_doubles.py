@@ -14,8 +14,8 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.core.precision import working_precision
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
-from theorycalc.gaussian.quadrature.mesh import resolve
 from theorycalc.gaussian.quadrature.panels import ORDER, long_legendre
+from theorycalc.gaussian.quadrature.refinement import resolve
 from theorycalc.gaussian.smoothing.near_panels import NEIGHBOURS, WIDTH, projected
 
 Longs = NDArray[Any]

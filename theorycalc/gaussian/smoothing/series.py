@@ -7,7 +7,8 @@ from theorycalc.formula.tree import Expr
 from theorycalc.gaussian import periodic_parts
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed import terms
-from theorycalc.gaussian.quadrature.mesh import Mesh, tabulate
+from theorycalc.gaussian.quadrature.mesh import Mesh
+from theorycalc.gaussian.quadrature.refinement import tabulate
 from theorycalc.gaussian.smoothing.base import WAVE_PHASE, Smoothing, wave_edges
 from theorycalc.gaussian.smoothing.damped_series import DampedSeries
 

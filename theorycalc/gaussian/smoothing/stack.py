@@ -17,8 +17,9 @@ from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed import terms
 from theorycalc.gaussian.quadrature.convolution import hermite_rule
-from theorycalc.gaussian.quadrature.mesh import SAMPLE_POINTS, Mesh, misfits, resolve_together
+from theorycalc.gaussian.quadrature.mesh import SAMPLE_POINTS, Mesh, misfits
 from theorycalc.gaussian.quadrature.panels import ORDER
+from theorycalc.gaussian.quadrature.refinement import resolve_together
 from theorycalc.gaussian.smoothing import near_panels
 from theorycalc.gaussian.smoothing.base import Smoothing
 from theorycalc.gaussian.smoothing.tabulated import table_errors

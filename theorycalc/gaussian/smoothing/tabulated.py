@@ -19,10 +19,12 @@ from theorycalc.gaussian.quadrature import cells, fitted
 from theorycalc.gaussian.quadrature.convolution import hermite_rule
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH
 from theorycalc.gaussian.quadrature.landmarks import far_frequencies
-from theorycalc.gaussian.quadrature.mesh import MAX_PANELS, SAMPLE_POINTS, Mesh, resolve, tabulate
+from theorycalc.gaussian.quadrature.mesh import SAMPLE_POINTS, Mesh
 from theorycalc.gaussian.quadrature.panels import ORDER
+from theorycalc.gaussian.quadrature.refinement import MAX_PANELS, resolve, tabulate
 from theorycalc.gaussian.smoothing.base import OFFSETS, Smoothing, checked_panels
-from theorycalc.gaussian.smoothing.far_waves import FarSide, far_side
+from theorycalc.gaussian.smoothing.far_sides import FarSide
+from theorycalc.gaussian.smoothing.far_waves import far_side
 from theorycalc.gaussian.smoothing.near_panels import NEAR, NearPanels
 from theorycalc.gaussian.stable_values import StableValues
 

@@ -25,8 +25,8 @@ from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian import periodic_parts
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.convolution import hermite_rule
-from theorycalc.gaussian.quadrature.mesh import resolve
 from theorycalc.gaussian.quadrature.panels import ORDER, panel_rule
+from theorycalc.gaussian.quadrature.refinement import resolve
 from theorycalc.gaussian.smoothing.damped_series import NEGLIGIBLE_WAVE
 
 FARTHEST = 1e15  # beyond, the features of a period are narrower than floats can place

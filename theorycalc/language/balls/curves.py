@@ -184,7 +184,7 @@ class BallCurve:
 
 
 def terms_of(formula: Expr) -> tuple[Expr, ...]:
-    return formula.args if formula.op == "add" else (formula,)
+    return tree.terms(formula)
 
 
 def is_zero(constant: Expr) -> bool:

@@ -261,7 +261,7 @@ def link_of(node: Expr) -> Link | None:
     if inner.op not in ("max", "min", "abs") or inner.args[0].op != "sign":
         return None
     gap = inner.args[0].args[0]
-    terms = gap.args if gap.op == "add" else (gap,)
+    terms = tree.terms(gap)
     above = tree.add(*(term for term in terms if _coefficient(term) > 0))
     below = tree.add(*(-term for term in terms if _coefficient(term) < 0))
     for larger, smaller in ((above, below), (gap, ZERO)):

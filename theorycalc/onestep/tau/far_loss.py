@@ -23,7 +23,8 @@ from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.fitted import Rule
 from theorycalc.gaussian.quadrature.panels import long_legendre, panel_rule
 from theorycalc.gaussian.smoothing.base import WAVE_PHASE
-from theorycalc.gaussian.smoothing.far_waves import FarJets, FarSide, far_side
+from theorycalc.gaussian.smoothing.far_sides import FarJets, FarSide
+from theorycalc.gaussian.smoothing.far_waves import far_side
 from theorycalc.gaussian.smoothing.long_doubles import LongSmoothing
 from theorycalc.gaussian.stable_values import StableValues
 from theorycalc.onestep.tau import tolerances as tol

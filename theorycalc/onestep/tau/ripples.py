@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.quadrature.fitted import density
 from theorycalc.gaussian.quadrature.mesh import Mesh
-from theorycalc.gaussian.smoothing.far_waves import Complexes, FarSide
+from theorycalc.gaussian.smoothing.far_sides import Complexes, FarSide
 from theorycalc.onestep.tau import tolerances as tol
 
 _TERMS = 14  # of a branch's Taylor series, and so many samples of it

@@ -51,7 +51,7 @@ class OrderModel:
             raise Undecided
         body = part.operands[0]
         models = []
-        for term in body.args if body.op == "add" else (body,):
+        for term in tree.terms(body):
             factors = _factors(term)
             inner = tree.mul(*(factor for factor in factors if part.bound in free(factor)))
             outer = tree.mul(*(factor for factor in factors if part.bound not in free(factor)))

@@ -149,7 +149,7 @@ def lacks_value(meter: MeteredEvaluator, f: Expr, name: str, edge: Edge, inward:
 
 
 def _terms(f: Expr) -> tuple[Expr, ...]:
-    return f.args if f.op == "add" else (f,)
+    return tree.terms(f)
 
 
 def _tends_to_zero(far: Expansion) -> bool:

@@ -11,7 +11,7 @@ _OF_DEGREE_ONE = (*_LINEAR, "largest", "smallest", "eigenvalues", "singular_valu
 
 def split_terms(formula: Expr, name: str) -> tuple[Expr, Expr]:
     """The terms that hold the variable, and the others."""
-    terms = formula.args if formula.op == "add" else (formula,)
+    terms = tree.terms(formula)
     return tree.add(*(t for t in terms if name in free(t))), tree.add(*(t for t in terms if name not in free(t)))
 
 
