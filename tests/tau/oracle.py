@@ -23,7 +23,7 @@ SAFETY = 10  # an objection must exceed the difference of two rules by this fact
 MASSLESS = 12  # deviations beyond which the mass is 4e-33
 MOST_KINKS, MOST_PANELS = 20_000, 30_000  # past these, only those nearest to 0 are refined
 GRID = np.concatenate([np.geomspace(1e-5, 0.1, 25), np.geomspace(0.11, 30, 100), np.geomspace(35, 1e5, 25)])
-NEAR_LIMITS = 32, 256  # the second is for a loss that has not yet taken that form at the first
+NEAR_LIMITS = 32, 256, 1024  # the later ones are for a loss that has not yet taken that form at the first
 RELATIVE, ABSOLUTE = 1e-9, 1e-12  # the oracle's own accuracy; the second is a share of ‖teacher‖·√L
 
 
@@ -149,7 +149,8 @@ class Loss:
         self.norm = math.sqrt(masses.sum())
         self.reach = max(REACH, math.ceil(np.abs(x[masses > 1e-20 * masses.sum()]).max(initial=0)))
         self.kinks = kinks(teacher, -self.reach, self.reach)
-        self.edges = np.concatenate([np.arange(-self.reach, self.reach + 0.1, 0.5), self.kinks])
+        fine = np.arange(-BULK, BULK, 1 / 64) if teacher.repeats else []  # for the bumps of a function of a steep wave
+        self.edges = np.concatenate([np.arange(-self.reach, self.reach + 0.1, 0.5), fine, self.kinks])
 
     def __call__(self, kappa, *, again=False):
         """``again`` takes other nodes, in x and beyond the cells."""

@@ -81,6 +81,9 @@ def test_a_mesh_finds_every_narrow_bump_of_a_steep_wave(outer, level):
         ("tanh(3*exp(-(x^2-400x+40000)/100)+sin(x)/5)", "exp(-100*(x-1)^2)", 200),
         ("sigmoid(3*tanh(x-100+sin(x))+sin(x))", "step(x-1)", 100),
         ("tanh(x)+0.01*tanh(x/1e12)", "1.005*sign(x)", 1e12),
+        ("sigmoid(x)+0.01*tanh(x/1e27)", "2*tanh(3x)", 1.32657e28),
+        ("tanh(x)+0.5*(x/1e19)^3*exp(-x^2/1e38)", "2*tanh(3x)", 1.12718e19),
+        ("sin(asinh(x))+(x/1e25)^3*exp(-(x/1e25)^2)", "2*tanh(3x)", 1.14e25),
         ("sin(asinh(x))+tanh(x/1e12)", "sign(x)", 7.28e11),
         ("sin(asinh(x))+tanh(x/1e9)", "2*tanh(3x)", 2.078e11),
         ("sin(asinh(x))+2x/1e12*exp(-(x/1e12)^2)", "2*tanh(3x)", 6e11),
@@ -90,3 +93,33 @@ def test_a_feature_that_sets_in_late(student, teacher, kappa):
     result = tc.tau_star(student, teacher)
     assert result.kappa == pytest.approx(kappa, rel=0.5)
     assert result.tau <= tc.tau_curve(student, teacher, kappa=[kappa]).loss[0]
+
+
+@pytest.mark.parametrize(
+    "student", ["tanh(x)+step(x-1e13)", "hardtanh(x/1e20)", "tanh(x)+max(0,1-abs(x/3e12-2))", "tanh(x)+tanh(x-1e14)"]
+)
+def test_an_edge_that_floats_cannot_smooth_is_refused(student):
+    with pytest.raises(tc.AccuracyError, match="which float64 cannot smooth"):
+        tc.tau_star(student, "2*tanh(3x)")
+
+
+def test_such_an_edge_does_not_matter_beyond_the_search():
+    assert tc.tau_star("x+relu(x-1e20)", "tanh").tau == pytest.approx(tc.tau_star("x", "tanh").tau, rel=1e-12)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="long doubles are only doubles here")
+def test_values_that_lose_a_few_digits_need_no_balls(monkeypatch):
+    values, x = StableValues(tc.activation("1-cos(x)"), exact_inputs=True), np.linspace(0.03, 0.1, 500)
+    monkeypatch.setattr(values, "precisely", None)
+    assert values(x) == pytest.approx(2 * np.sin(x / 2) ** 2, rel=4e-15, abs=0)
+
+
+def test_values_that_lose_more_still_get_them():
+    x = np.geomspace(1e-12, 0.1, 500)
+    values = StableValues(tc.activation("1-cos(x)"), exact_inputs=True)(x)
+    assert values == pytest.approx(2 * np.sin(x / 2) ** 2, rel=4e-15, abs=0)
+
+
+def test_a_factor_that_underflows_keeps_its_sign():
+    x = -np.geomspace(800, 1e9, 300)
+    assert (StableValues(tc.activation("sign(cos(x)*softplus(x))"))(x) == np.sign(np.cos(x))).all()

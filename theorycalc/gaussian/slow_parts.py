@@ -11,21 +11,47 @@ from theorycalc.core.floats import Array
 from theorycalc.formula import singularities, tree
 from theorycalc.formula.asymptotics.endings import ending, magnitude
 from theorycalc.formula.calculus import split_constant
+from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.numbers.arrays import array_library
 from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import Expr, X
-from theorycalc.gaussian.quadrature.landmarks import repeating_parts
+from theorycalc.gaussian.quadrature.landmarks import repeating_parts, root_and_width
 
-_DISTANCES = 2.0 ** np.arange(0, 40, 0.25)
-_PROBES = _DISTANCES[:, None] + np.array([0, 0.37, 0.83, 1.51, 2.29, 3.9])  # so that no zero of a wave passes for small
+_DISTANCES, _ALL_DISTANCES = 2.0 ** np.arange(0, 40, 0.25), 2.0 ** np.arange(0, 330, 0.25)
+_OFFSETS = np.array([0, 0.37, 0.83, 1.51, 2.29, 3.9])  # from each distance, so that no zero of a wave passes for small
+_SHARPEST = 1e12  # distance over width: a float then places a point to 1e-4 of the feature
+_ORDINARY = 1e6  # numbers up to this, and down to its inverse, put no feature of a power of x very far out
 _BEND = 1.5  # a function does most of its turning while its argument is within this of 0
 
 
 @lru_cache(maxsize=256)
 def shaping_distance(expr: Expr) -> float:
     """How far out a term that oscillates still changes its form: about 450 for tanh(x/300)·sin x."""
-    nodes = [node for node in tree.nodes(*_wave_terms(expr)) if node.symbols and node.args]
+    return _last_turn(_wave_terms(expr), _DISTANCES)
+
+
+@lru_cache(maxsize=256)
+def remote_feature(expr: Expr | None) -> float:
+    """The same for the whole of a formula that has a huge or a tiny constant, and 0 for any other."""
+    constants = (abs(constant_value(node)) for node in (tree.nodes(expr) if expr else ()) if not node.symbols)
+    is_ordinary = all(not size or 1 / _ORDINARY <= size <= _ORDINARY for size in constants)
+    return 0.0 if expr is None or is_ordinary else _last_turn([expr], _ALL_DISTANCES)
+
+
+def remote_edge(expr: Expr | None) -> float:
+    """How far out such a formula has a kink, or a step or a bump that is as narrow as floats can place; otherwise 0."""
+    if expr is None or not remote_feature(expr):
+        return 0.0
+    nodes = [node for node in tree.nodes(expr) if node.symbols and not repeating_parts(node)]
+    lines = [line for node in nodes if node.op == "add" and (line := root_and_width(node))]
+    narrow = [abs(root) for root, width in lines if abs(root) > _SHARPEST * width]
+    return max([_last_turn([expr], _ALL_DISTANCES, only_kinks=True), *narrow])
+
+
+def _last_turn(terms: list[Expr], distances: Array, *, only_kinks: bool = False) -> float:
+    probes = distances[:, None] + _OFFSETS
+    nodes = [node for node in tree.nodes(*terms) if node.symbols and node.args]
     bends = (node for node in nodes if not singularities.repeats(node))
     switches = [switch for switch in map(singularities.switch, bends) if switch and not repeating_parts(switch)]
     arguments = [node.args[0] for node in nodes if (facts := primitive(node.op)) and not (facts.kinks or facts.wave)]
@@ -41,15 +67,16 @@ def shaping_distance(expr: Expr) -> float:
     farthest, program = 0.0, Program(X, ("x",), array_library(), watch=watched)
     for side in (1, -1):
         with np.errstate(all="ignore"):
-            values = dict(
-                zip(watched, np.broadcast_arrays(_PROBES, *program.trace(side * _PROBES)[1])[1:], strict=True)
-            )
+            values = dict(zip(watched, np.broadcast_arrays(probes, *program.trace(side * probes)[1])[1:], strict=True))
         states = [values[switch][:, 0] > 0 for switch in switches]
-        states += [_sizes(values[argument]) <= _BEND for argument in arguments]
-        states += [_stays(values[node], size.sign) for node in sums if (size := magnitude(node, side)) and size.sign]
-        states += [np.argmax([_sizes(values[term]) for term in divisor.args], axis=0) for divisor in divisors]
-        changes = np.flatnonzero(np.diff(np.reshape(states, (-1, len(_DISTANCES)))).any(axis=0))
-        farthest = max(farthest, float(_DISTANCES[changes + 1].max(initial=0.0)))
+        if not only_kinks:
+            states += [_sizes(values[argument]) <= _BEND for argument in arguments]
+            states += [
+                _stays(values[node], size.sign) for node in sums if (size := magnitude(node, side)) and size.sign
+            ]
+            states += [np.argmax([_sizes(values[term]) for term in divisor.args], axis=0) for divisor in divisors]
+        changes = np.flatnonzero(np.diff(np.reshape(states, (-1, len(distances)))).any(axis=0))
+        farthest = max(farthest, float(distances[changes + 1].max(initial=0.0)))
     return farthest
 
 

@@ -23,6 +23,7 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.grammar import template
 from theorycalc.formula.numbers.arrays import array_function, array_library
+from theorycalc.formula.numbers.long_doubles import LONG_EPS, long_array
 from theorycalc.formula.numbers.overflow import without_overflow
 from theorycalc.formula.primitives import primitive
 from theorycalc.formula.singularities import (
@@ -49,6 +50,8 @@ TOLERATED_MOVE = 64 * NUDGE  # of a value under the nudges: so rounding costs it
 _FAR_STARTS = 4.0, 64.0, 2.0**14, 2.0**40  # each begins a stretch with a far form of its own; inside, little cancels
 _ALL_STARTS = sorted([0.25, 1.0, 16.0, *_FAR_STARTS])  # with further ones, for values that are doubtful even so
 _LARGEST, _LEAST = 1.7e308, 5e-324
+_LONG_GAIN = 8  # about so many values in long doubles cost as much as one in balls
+_LONG_ULPS = 8  # the error that a value from long doubles may keep: far less than one that needs no repair may
 _JUMP_ULPS = 4  # the rounding of a sum of functions, in units of EPS times their sizes
 _FEW_OVERFLOWS = 12  # so many cost less one by one than a bound on all of them does
 _OVERFLOW_MARGINS = 1, 1.5, 4  # times the nearest of them: the distances from which such a bound is tried
@@ -60,7 +63,7 @@ class StableValues:
     """An activation that repairs its own values.
 
     Every inner result of the formula is nudged in its last bits. Where that moves the value much, or where the value
-    is not finite, the point is recomputed: by the formula's far form, or else in ball arithmetic. So is a point that
+    is not finite, the point is recomputed: by the formula's far form, in long doubles or in balls. So is a point that
     rounding may have put on a jump. A value that truly overflows stays infinite, and one that is truly undefined stays
     NaN. ``floor`` is a size below which relative accuracy is not needed.
     Unless the inputs are exact, an error no larger than their own rounding would cause is left alone.
@@ -170,12 +173,36 @@ class StableValues:
         if not self._is_far_form and (len(far) > _FEW_REPAIRS or np.abs(x[far]).max(initial=0) >= _FAR_STARTS[-1]):
             found = values[far]
             pending[far], values[far] = ~self._fill_far(x[far], found, _ALL_STARTS), found
+        if np.count_nonzero(pending) > _FEW_REPAIRS and (found := self._in_long_doubles(x[pending])) is not None:
+            values[pending] = np.where(np.isnan(found), rough[pending], found)
+            pending[pending] = np.isnan(found)
         if pending.any():
             values[pending] = self.precisely(x[pending].tolist(), rough[pending])
         for side in (1, -1) if np.isnan(values).any() else ():
             if (lost := np.isnan(values) & (side * x > 0)).any():
                 values[lost] = _reached_limit(self.f.expr, side, float(np.abs(x[lost]).min()))
         return values
+
+    def _in_long_doubles(self, x: Array) -> Array | None:
+        """The values that three more digits settle, and NaN for the rest."""
+        assert self.f.expr is not None
+        if self._nudged is None or self._gaps.start < self._gaps.stop or LONG_EPS >= EPS:
+            return None
+        expr = without_overflow(self.f.expr)
+        self._spend(x, 1 / _LONG_GAIN)
+        if (values := long_array(expr, x)) is None or (nudged := long_array(_nudged(expr), x)) is None:
+            return None
+        with np.errstate(all="ignore"):
+            # The rounding of an affine argument is not nudged, so it is counted through that of x.
+            moved = long_array(expr, x * np.longdouble(1 + NUDGE))
+            errors = (np.abs(nudged - values) + np.abs(moved - values)) * (LONG_EPS / NUDGE)
+            is_sound = (errors <= _LONG_ULPS * EPS * np.maximum(np.abs(values), self.floor)) & (values != 0)
+            return np.where(is_sound, values, np.nan).astype(float)
+
+    @property
+    def repairs(self) -> int:
+        """The work that has gone into repairs, in the units of ``MAX_REPAIRS``."""
+        return self._repairs[0]
 
     def _fill_beyond_floats(self, x: Array, values: Array) -> NDArray[np.bool_]:
         """Overwrite the values from where all of them overflow, or all underflow, and give those places."""
@@ -219,16 +246,13 @@ class StableValues:
 
         expr = self.f.expr
         assert expr is not None
-        weight = min(max(len(tree.nodes(expr)) // _SHORT_FORMULA, 1), _MOST_WEIGHT)
         values: list[float] = rough.tolist()
         pending = [k for k, point in enumerate(points) if math.isfinite(point)]
 
         def settle(bits: int) -> list[int]:
             """Fill in the values that this precision settles, and give the places of the rest."""
             nonlocal pending
-            self._repairs[0] += len(pending) * (1 + bits // 512) * weight
-            if self._repairs[0] > MAX_REPAIRS:
-                raise self._too_many_repairs(np.array([float(points[k]) for k in pending]))
+            self._spend([points[k] for k in pending], 1 + bits // 512)
             if bits not in self._balls:
                 self._balls[bits] = ball_function(expr, ("x",))
             left = []
@@ -244,6 +268,13 @@ class StableValues:
 
         raise_precision(settle, (128, 512, 2048), until=lambda left: not left)
         return values
+
+    def _spend(self, points: Sequence[float | Fraction] | Array, cost: float) -> None:
+        assert self.f.expr is not None
+        weight = min(max(len(tree.nodes(self.f.expr)) // _SHORT_FORMULA, 1), _MOST_WEIGHT)
+        self._repairs[0] += math.ceil(len(points) * cost * weight)
+        if self._repairs[0] > MAX_REPAIRS:
+            raise self._too_many_repairs(np.array(points, dtype=float))
 
     def _too_many_repairs(self, x: Array) -> AccuracyError:
         """The error for the points that are still in doubt. No other spelling helps where a wave is the cause."""

@@ -72,7 +72,12 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
         if node.symbols and (inner := _inside_softplus(node)) is not None:
             return tree.call("softplus", inner)
         if node.symbols and (parts := singularities.branches(node)):
-            return parts.on_side(found) if (found := sign(parts.switch)) else node
+            if found := sign(parts.switch):
+                return parts.on_side(found)
+            if parts.jumps and parts.switch.op == "mul" and parts.switch == node.args[0]:
+                # Only the signs of the factors count, and one that underflows would lose its own.
+                return tree.call(node.op, tree.mul(*(sign(factor) or factor for factor in parts.switch.args)))
+            return node
         if node.symbols and singularities.is_staircase(node):
             values = values_beyond(u := node.args[0], side, start)
             for k in [int(values.low.floor().fmpz()) + k for k in (0, 1)] if abs(values.low) < 2**53 else []:

@@ -92,7 +92,7 @@ def landmarks(expr: Expr | None) -> Landmarks:
         if not node.symbols or not node.args:
             continue
         for guard in _guards(node):
-            line = _line(guard.expr)
+            line = root_and_width(guard.expr)
             if line and found.roots.get(line[0], "kink") == "kink":
                 found.roots[line[0]] = guard.kind
             if guard.expr.symbols and guard not in found.guards and (not line or guard.kind == "domain"):
@@ -102,7 +102,7 @@ def landmarks(expr: Expr | None) -> Landmarks:
             argument, active = node.args[1] * tree.call("log", tree.call("abs", argument)), PRIMITIVES["exp"].active
         if active:
             found.arguments.append((argument, *active))
-            line = _line(argument)
+            line = root_and_width(argument)
             if line and math.isfinite(active[0]):
                 features[line] = features.get(line, set()) | _offsets(*line, *active)
     found.seeds = _seeds(features)
@@ -141,7 +141,7 @@ def _size(guard: Expr) -> Expr:
 
 
 @lru_cache(maxsize=1024)
-def _line(expr: Expr) -> tuple[float, float] | None:
+def root_and_width(expr: Expr) -> tuple[float, float] | None:
     """(root, 1/|slope|) of an affine expression."""
     parts = affine_parts(expr)
     slope = constant_value(parts[0]) if parts else 0.0
@@ -202,13 +202,13 @@ def grazes(values: Array) -> np.ndarray:
 
 def frequencies(expr: Expr | None) -> list[float]:
     """The frequencies of the formula's periodic parts that have an affine argument."""
-    lines = [(node, _line(node.args[0])) for node in repeating_parts(expr)]
+    lines = [(node, root_and_width(node.args[0])) for node in repeating_parts(expr)]
     return [(1 if singularities.is_wave(node) else 2 * math.pi) / line[1] for node, line in lines if line]
 
 
 def wave_seeds(expr: Expr, low: float, high: float) -> list[float]:
     """Edges that are a few radians of the fastest steady wave apart; none if they would be many."""
-    lines = [_line(node.args[0]) for node in repeating_parts(expr) if singularities.is_wave(node)]
+    lines = [root_and_width(node.args[0]) for node in repeating_parts(expr) if singularities.is_wave(node)]
     width = min((line[1] for line in lines if line), default=math.inf)
     step = _SEED_PANEL * 2.0 ** round(math.log2(width)) if 0 < width < math.inf else math.inf
     if not 0 < (high - low) / step < _MOST_WAVE_SEEDS:

@@ -4,23 +4,19 @@ The formula's own values come from balls. As in ``near_panels``, they are projec
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.core.precision import working_precision
+from theorycalc.formula.numbers.long_doubles import LONG_EPS, Longs
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.panels import ORDER, long_legendre
 from theorycalc.gaussian.quadrature.refinement import resolve
 from theorycalc.gaussian.smoothing.near_panels import NEIGHBOURS, WIDTH, projected
 
-Longs = NDArray[Any]
-
-LONG_EPS = float(np.finfo(np.longdouble).eps)  # on some machines it is only EPS
 MAX_VALUES = 60_000  # of a formula, in balls: about a second
 _BITS = 128  # leaves room for a formula that cancels 19 digits
 _SUM_ULPS = 4  # the rounding of a weighted sum of values

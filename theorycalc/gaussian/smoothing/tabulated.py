@@ -22,6 +22,7 @@ from theorycalc.gaussian.quadrature.landmarks import far_frequencies
 from theorycalc.gaussian.quadrature.mesh import SAMPLE_POINTS, Mesh
 from theorycalc.gaussian.quadrature.panels import ORDER
 from theorycalc.gaussian.quadrature.refinement import MAX_PANELS, resolve, tabulate
+from theorycalc.gaussian.slow_parts import remote_feature
 from theorycalc.gaussian.smoothing.base import OFFSETS, Smoothing, checked_panels
 from theorycalc.gaussian.smoothing.far_sides import FarSide
 from theorycalc.gaussian.smoothing.far_waves import far_side
@@ -39,6 +40,7 @@ _REPAIRED_SHARE = 1 / 16  # of v's size: the scale to which f's own values are k
 _PEAK = 0.4  # of the normal density
 _EVEN_WEIGHTS = np.full(ORDER, 1 / ORDER)
 _TABLE_SURPLUS = 4  # from the deviations of x that a scan needs to all that a value of the loss looks at
+_SOURCE_END, _PAST_FEATURE = 1e12, 1e3  # of the first mesh of f: at least, and in times its farthest feature
 _USUAL_TABLE = 1.5 * 2.0**39  # the last edge within the mesh of f, which spans the scans of an ordinary pair
 _OUTGROWN, _LEAST_TABLE = 3e3, 768.0  # times the scale; and the end of a first table at least
 _UNKNOWN_FREQUENCY = 0.25  # taken as the slowest, if neither a formula nor a spectrum shows one
@@ -55,7 +57,9 @@ class TabulatedSmoothing(Smoothing):
         if f.expr is not None and periodic_parts.may_die_away(f.expr):
             bulk = np.abs(StableValues(f)(OFFSETS / 4 + 0.1))
             self._tabulated = replace(f, expr=periodic_parts.without_dead_waves(f.expr, min(scale, bulk.max())))
-        self.source = resolve(self._tabulated, -1e12, 1e12, core=self._core)
+        self._remote = 0.0 if f.expr is None or far_frequencies(f.expr) else remote_feature(f.expr)
+        end = max(_SOURCE_END, _PAST_FEATURE * self._remote)
+        self.source = resolve(self._tabulated, -end, end, core=self._core)
         self.own_mesh = self.source if self._tabulated.expr == f.expr else None
         # A jump where the values overflow looks like a pole, which only a formula with a partial function can have.
         if f.expr is None or any(node.symbols and is_partial(node) for node in tree.nodes(f.expr)):
@@ -144,7 +148,7 @@ class TabulatedSmoothing(Smoothing):
         with np.errstate(all="ignore"):
             varies = np.ptp(self.source.samples, axis=1) > 1e-13 * np.maximum(self.source.heights, self.floor)
         marked = far[varies & (np.diff(edges) < 0.3 * far) & (far < 1e11)]
-        return float(max(marked.max(initial=1.0), np.abs(self.source.kinks).max(initial=1.0)))
+        return float(max(marked.max(initial=1.0), np.abs(self.source.kinks).max(initial=1.0), self._remote))
 
     def _tabulate(self, limit: float) -> Mesh:
         sign = 0 if self.f.expr is None else parity(self.f.expr)

@@ -47,7 +47,18 @@ def scanned(loss: Loss, tails: Tails, scans: Scans) -> Landscape:
     if tails.kind == "grows" and ends:
         raise still_falling(loss, float(kappas[-1]))
     limits = [loss.limit(end, tails) for end in (ends[:1] if loss.symmetric or tails.are_alike else ends)]
+    if not wells:
+        _check_limits(loss, scans, limits)
     return Landscape(wells, limits)
+
+
+def _check_limits(loss: Loss, scans: Scans, limits: list[LossPoint]) -> None:
+    """Scans that show no well must show no value below the limits either."""
+    lowest = float(np.add(*joined_changes(scans)).min()) + tol.CLOSED_NOISE * loss.unit**2
+    if all(lowest < limit.change - limit.change_error for limit in limits):
+        raise AccuracyError(
+            f"the loss of {loss.student} and {loss.teacher} falls below its limit, in a well that is not found."
+        )
 
 
 def scanned_wells(

@@ -13,7 +13,7 @@ from theorycalc.core.floats import Array
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.periodic_parts import is_sum_of_periodic, local_mean, products
 from theorycalc.gaussian.quadrature.landmarks import far_frequencies
-from theorycalc.gaussian.slow_parts import shaping_distance
+from theorycalc.gaussian.slow_parts import remote_edge, shaping_distance
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.averaged import AveragedLoss
 from theorycalc.onestep.tau.loss import Loss
@@ -48,6 +48,11 @@ def covering_scans(loss: Loss, tails: Tails, successor: Successor | None = None)
 
 def single_scan(loss: Loss, low: float, high: float, reach: float) -> Scans:
     """For a student that does not oscillate."""
+    if tol.LAST_EDGE < (edge := remote_edge(loss.h.formula)) < high * reach:
+        raise AccuracyError(
+            f"{loss.student} has a kink or a narrow feature near |x| = {edge:.1g}, which float64 cannot smooth. The "
+            f"limit is {tol.LAST_EDGE:g}."
+        )
     length = student_length(loss, high, reach)
     return [
         PointScan(loss, low, high, reach) if length < tol.SHARPEST_SCANNED else Scan(loss, low, high, reach, length)

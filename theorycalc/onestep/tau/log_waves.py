@@ -17,6 +17,7 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.formula.singularities import is_wave
 from theorycalc.gaussian.periodic_parts import common_period
 from theorycalc.gaussian.quadrature.landmarks import repeating_parts
+from theorycalc.gaussian.slow_parts import remote_feature
 from theorycalc.gaussian.smoothing import Smoothing
 from theorycalc.onestep.tau import brackets, spans, tolerances as tol
 from theorycalc.onestep.tau.brackets import Bracket, Landscape
@@ -48,15 +49,15 @@ def log_wave(h: Smoothing) -> LogWave | None:
     if not known or (common := common_period(known)) is None:
         return None
     period = 2 * math.pi / constant_value(common.frequency)
-    shortest, longest = tol.LOG_PERIODS
-    if not shortest <= period <= longest or np.abs(h.source.kinks).max(initial=0) > tol.LAST_LOG_KINK:
+    (shortest, longest), last_kink = tol.LOG_PERIODS, float(np.abs(h.source.kinks).max(initial=0))
+    if not shortest <= period <= longest or last_kink > tol.LAST_LOG_KINK:
         return None
     turns = np.ceil(np.log(tol.LOG_REFERENCE / np.abs(PROBES)) / period)
     values, final = h.outline(PROBES), h.outline(PROBES * np.exp(turns * period))
     gaps, misfit = np.abs(values - final).max(axis=(1, 2)), tol.LOG_MISFIT * float(np.ptp(final))
     if not (gaps[-tol.LEAST_DISTANCES :] <= misfit).all():
         return None
-    settled = max(settling_distance(gaps, misfit, misfit), float(np.abs(h.source.kinks).max(initial=0)))
+    settled = max(settling_distance(gaps, misfit, misfit), last_kink, remote_feature(h.formula))
     return LogWave(period, Tails(Tail("unknown"), Tail("unknown"), settled=settled))
 
 

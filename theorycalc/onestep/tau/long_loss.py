@@ -8,9 +8,10 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
+from theorycalc.formula.numbers.long_doubles import LONG_EPS, Longs
 from theorycalc.gaussian.quadrature.fitted import Rule, norm
 from theorycalc.gaussian.quadrature.panels import ORDER, long_legendre
-from theorycalc.gaussian.smoothing.long_doubles import LONG_EPS, Longs, LongSmoothing, long_values
+from theorycalc.gaussian.smoothing.long_doubles import LongSmoothing, long_values
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.loss import Loss, LossPoint, cut_off
 

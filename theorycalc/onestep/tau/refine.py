@@ -10,8 +10,8 @@ import numpy as np
 
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS
+from theorycalc.formula.numbers.long_doubles import LONG_EPS
 from theorycalc.gaussian.quadrature.landmarks import repeating_parts
-from theorycalc.gaussian.smoothing.long_doubles import LONG_EPS
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.ball_points import precise_evaluator
 from theorycalc.onestep.tau.brackets import Bracket, Landscape, wells_around_zero

@@ -128,6 +128,7 @@ PLAIN_LENGTH = 0.25  # of that teacher's finest detail, if it is to count as smo
 LEAST_BAND_GAIN = 4  # from one band's step to the other's: with less, one grid is cheaper
 SHARPEST_SCANNED = 0.015  # a feature's length over its distance from 0: for a sharper one, single κ are cheaper
 SHARP_FEATURE = 0.05  # the same ratio, below which a feature gets κ of its own where it meets another
+LAST_EDGE = 1.2e12  # a kink beyond this is too sharp for the spacing of floats there
 MAX_POINTS = 5000  # single κ at such meetings: some seconds
 MAX_POINT_PANELS = 700_000  # in the rules of all single κ: about four seconds
 COARSE_STEP, FINE_STEP = 0.25, 0.04  # in log κ: everywhere, and while the student's features cross the bulk of x
