@@ -173,9 +173,9 @@ class StableValues:
         if not self._is_far_form and (len(far) > _FEW_REPAIRS or np.abs(x[far]).max(initial=0) >= _FAR_STARTS[-1]):
             found = values[far]
             pending[far], values[far] = ~self._fill_far(x[far], found, _ALL_STARTS), found
-        if np.count_nonzero(pending) > _FEW_REPAIRS and (found := self._in_long_doubles(x[pending])) is not None:
-            values[pending] = np.where(np.isnan(found), rough[pending], found)
-            pending[pending] = np.isnan(found)
+        if np.count_nonzero(pending) > _FEW_REPAIRS and (long := self._in_long_doubles(x[pending])) is not None:
+            values[pending] = np.where(np.isnan(long), rough[pending], long)
+            pending[pending] = np.isnan(long)
         if pending.any():
             values[pending] = self.precisely(x[pending].tolist(), rough[pending])
         for side in (1, -1) if np.isnan(values).any() else ():
@@ -199,10 +199,9 @@ class StableValues:
             is_sound = (errors <= _LONG_ULPS * EPS * np.maximum(np.abs(values), self.floor)) & (values != 0)
             return np.where(is_sound, values, np.nan).astype(float)
 
-    @property
-    def repairs(self) -> int:
-        """The work that has gone into repairs, in the units of ``MAX_REPAIRS``."""
-        return self._repairs[0]
+    def ration(self, repairs: int) -> None:
+        """Allow only so many more, in the units of ``MAX_REPAIRS``."""
+        self._repairs[0] = MAX_REPAIRS - repairs
 
     def _fill_beyond_floats(self, x: Array, values: Array) -> NDArray[np.bool_]:
         """Overwrite the values from where all of them overflow, or all underflow, and give those places."""

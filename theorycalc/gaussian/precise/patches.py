@@ -5,6 +5,7 @@ Far from them σ is analytic on a large disc, and smoothing its Taylor polynomia
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from flint import acb, arb, arb_mat, arb_poly, ctx
@@ -22,6 +23,9 @@ from theorycalc.gaussian.precise.majorant import Majorant, density, upper_tail
 from theorycalc.gaussian.precise.pieces import pieces
 from theorycalc.gaussian.precise.rules import log2
 
+Spend = Callable[[int], None]  # is told of work before it is done, in points of quadrature, and may refuse it
+
+_PATCH_POINTS, _POINT_TERMS = 150, 75  # a patch costs as much as so many points, and so many moments of a node as one
 MAX_CELLS = 1_000
 _SHARES = [(k * 0.618034) % 1 for k in range(1, 13)]  # of an interval: spread out, and with no period
 _MARGIN = 1.125  # a patch is valid a little past its radius, for a ball that straddles its end
@@ -61,8 +65,8 @@ def _plainly_bends(expr: Expr, low: arb, high: arb) -> bool:
 class Patches:
     """The patches of one formula at one precision, built on first use. Their error is about 2^−precision·|σ|."""
 
-    def __init__(self, expr: Expr, bound: Majorant, precision: int) -> None:
-        self._expr, self._bound, self._precision = expr, bound, precision
+    def __init__(self, expr: Expr, bound: Majorant, precision: int, spend: Spend | None = None) -> None:
+        self._expr, self._bound, self._precision, self._spend = expr, bound, precision, spend or (lambda _: None)
         self._near: dict[int, Patch] = {}
         self._far: dict[tuple[int, int], Patch | None] = {}
         self._cells: dict[int, tuple[arb_poly, arb]] = {}
@@ -107,6 +111,7 @@ class Patches:
         branch, values = continuation(self._expr, centre - disc, centre + disc, disc)
         if not values.is_finite():
             return None
+        self._spend(_PATCH_POINTS)
         scale, spread = self._bound.size(abs(centre) + reach), size(values - values.mid())
         count = max(math.ceil(log2(spread) - log2(scale * self._tolerance)) + 4, 1)
         terms = taylor(branch, centre, max(count, 2)) if count < 1.5 * self._precision else None
@@ -124,6 +129,7 @@ class Patches:
         return patch if patch.error < 2**12 * scale * self._tolerance else None
 
     def _near_patch(self, index: int) -> Patch:
+        self._spend(_PATCH_POINTS)
         count, span = self._terms, self._window // 2 + 1
         total, error = arb_poly(), self._bound.size(arb(abs(2 * index)) + _MARGIN) * self._spill
         for offset in range(-span, span + 1):
@@ -159,6 +165,7 @@ class Patches:
                 return size(values) * (far * far).exp() * 1.8
 
             rule = rules.fit(pieces(self._expr, centre - 1, centre + 1), envelope, scale * self._tolerance / 16)
+            self._spend(len(rule.nodes) * max(self._terms // _POINT_TERMS, 1))
             masses = list(map(arb.__mul__, rule.weights, rule.values))
             sums = _power_sums(masses, [centre - y for y in rule.nodes], self._terms)
             moments = [total / arb.fac_ui(k) for k, total in enumerate(sums)]

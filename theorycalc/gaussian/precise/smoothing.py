@@ -19,7 +19,7 @@ from theorycalc.formula.numbers.intervals import EVERYTHING, Interval
 from theorycalc.formula.tree import Expr, X, nodes
 from theorycalc.gaussian.closed.recognition import smoothed
 from theorycalc.gaussian.precise.majorant import Majorant, density, majorant, upper_tail
-from theorycalc.gaussian.precise.patches import Patch, Patches, closed_patch, continuation
+from theorycalc.gaussian.precise.patches import Patch, Patches, Spend, closed_patch, continuation
 
 _WINDOW = 8  # of z, outside which σ is replaced by its majorant
 _PATCHED = 41  # up to this |t| a closed form is replaced by patches
@@ -28,6 +28,11 @@ _PATCHED = 41  # up to this |t| a closed form is replaced by patches
 @lru_cache(maxsize=64)
 def smoothing(expr: Expr) -> BallSmoothing:
     """h for the formula σ. Its methods work at the precision in force when they are called."""
+    return metered_smoothing(expr, None)
+
+
+def metered_smoothing(expr: Expr, spend: Spend | None) -> BallSmoothing:
+    """The same, shared with no other caller, so that the work it reports does not depend on what ran before."""
     closed = smoothed(expr)
     if closed is not None:
         return ClosedBallSmoothing(expr, closed)
@@ -36,7 +41,7 @@ def smoothing(expr: Expr) -> BallSmoothing:
         raise AccuracyError(
             f"{quoted(repr(expr))} has no closed-form smoothing, and is not proved to grow at most exponentially."
         )
-    return PatchedSmoothing(expr, bound)
+    return PatchedSmoothing(expr, bound, spend)
 
 
 class BallSmoothing:
@@ -140,8 +145,9 @@ class ClosedBallSmoothing(BallSmoothing):
 
 
 class PatchedSmoothing(BallSmoothing):
-    def __init__(self, expr: Expr, bound: Majorant) -> None:
+    def __init__(self, expr: Expr, bound: Majorant, spend: Spend | None = None) -> None:
         super().__init__(expr)
+        self._spend = spend
         with working_precision(128):
             self._bound, self._spill = bound, bound.spill(0)
         self._patches: dict[int, Patches] = {}
@@ -154,7 +160,7 @@ class PatchedSmoothing(BallSmoothing):
                 (built for built in self._patches if precision <= built <= 2 * precision), default=precision
             )
         if precision not in self._patches:
-            self._patches[precision] = Patches(self.expr, self._bound, precision)
+            self._patches[precision] = Patches(self.expr, self._bound, precision, self._spend)
         find = self._patches[precision].at
 
         def evaluate(t: arb) -> list[arb]:

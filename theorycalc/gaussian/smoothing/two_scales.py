@@ -25,6 +25,7 @@ from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian import periodic_parts
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.convolution import hermite_rule
+from theorycalc.gaussian.quadrature.landmarks import landmarks
 from theorycalc.gaussian.quadrature.panels import ORDER, panel_rule
 from theorycalc.gaussian.quadrature.refinement import resolve
 from theorycalc.gaussian.smoothing.damped_series import NEGLIGIBLE_WAVE
@@ -37,7 +38,10 @@ _PLACES = -np.cos(np.pi * (np.arange(ORDER) + 0.5) / ORDER)
 _TO_SERIES = chebyshev.chebvander(_PLACES, ORDER - 1) * np.where(np.arange(ORDER), 2, 1) / ORDER
 _NODES = 6  # of Gauss–Hermite's rule, which is then off by 720/x¹²
 _MOST_PANELS = 12_000  # on the periods of one panel's nodes together: about 0.1 s
-_MOST_HARMONICS, _MOST_REPAIRS = 100, 500
+_MOST_HARMONICS = 100
+# On the first two panels, and on others. A formula that cancels on those, as x − x·cos x does, gets worse farther out.
+_MOST_REPAIRS = 500, 20_000
+_SIZE_PROBES = (np.arange(97) * 0.618034 % 1 - 0.5) * ORDER
 _SUM_ULPS = 4  # the rounding of a coefficient, in units of EPS times the function's mean size
 _SLOW_MISFIT = 1e-13  # of that size: a larger last term shows that the coefficients do not vary slowly yet
 _SLOPE_GAIN = 150  # how much a derivative in log x magnifies the errors of a panel's series
@@ -97,7 +101,6 @@ class HarmonicTable:
     def __init__(self, form: Frozen, side: int, start: float, frequency: Expr, count: int) -> None:
         self._form, self._side, self.start, self._frequency = form, side, start, frequency
         self._orders, self._panels = np.arange(count + 1), dict[int, _Panel]()
-        self._cancels = False
         # A harmonic that a symmetry removes must not set the level against which the later ones are negligible.
         first = self._coefficients(0)
         sizes, rates = np.abs(first[0]).max(axis=1)[1:], constant_value(frequency) * self._orders[1:]
@@ -106,12 +109,9 @@ class HarmonicTable:
         self.rates: Array = np.asarray(rates[: len(self._orders) - 1], dtype=float)
 
     @property
-    def is_sound(self) -> bool:
-        """Whether its first panels resolve the coefficients. If a later one does not, that shows in the errors.
-
-        A formula that cancels on them, as x − x·cos x does, would need ever more ball arithmetic farther out.
-        """
-        return all(self._panel(index).is_slow for index in (0, 1)) and not self._cancels
+    def is_slow(self) -> bool:
+        """Whether its first panels resolve the coefficients. If a later one does not, that shows in the errors."""
+        return all(self._panel(index).is_slow for index in (0, 1))
 
     def mean(self, t: Array) -> tuple[Array, Array]:
         """Three rows of jets, and their errors."""
@@ -177,16 +177,18 @@ class HarmonicTable:
         expr = tree.substitute(self._form.expr, {"x": slow, "y": 2 * tree.PI / self._frequency * X})
         ends = np.arange(-half, half + 1.0)
         f = Activation("the student's waves", expr, kinks=tuple(ends.tolist()))
+        careful = StableValues(f, landmarks(expr).watched)
+        careful.floor = float(np.nan_to_num(np.abs(f(_SIZE_PROBES)), posinf=0).mean())
+        careful.ration(_MOST_REPAIRS[index > 1])
         try:
-            mesh = resolve(f, -half, half, budget=(0, _MOST_PANELS))
+            mesh = resolve(f, -half, half, budget=(0, _MOST_PANELS), values=careful)
+            grid = np.linspace(-half, half, ORDER * math.ceil(len(self._orders) / 2) + 1)
+            s, weights = panel_rule(np.unique(np.concatenate([mesh.edges, ends, grid])))
+            values, firsts = careful(s), s.searchsorted(ends[:-1])
         except AccuracyError:
             raise AccuracyError(
                 f"near |t| = {abs(middle):.2g} one period of the student has more detail than can be followed."
             ) from None
-        grid = np.linspace(-half, half, ORDER * math.ceil(len(self._orders) / 2) + 1)
-        s, weights = panel_rule(np.unique(np.concatenate([mesh.edges, ends, grid])))
-        values, firsts = mesh.function(s), s.searchsorted(ends[:-1])
-        self._cancels |= isinstance(mesh.function, StableValues) and mesh.function.repairs > _MOST_REPAIRS
         # Less its mean, a function leaves no trace of that in the harmonics through the rounding of their phases.
         means = np.add.reduceat(weights * values, firsts)
         terms = (weights * (values - np.repeat(means, np.diff([*firsts, len(s)])))).astype(complex)
@@ -203,4 +205,4 @@ def harmonics(form: Frozen, side: int, start: float) -> HarmonicTable | None:
     if (period := periodic_parts.common_period(form.rates)) is None or period.harmonics > _MOST_HARMONICS:
         return None
     found = HarmonicTable(form, side, start, period.frequency, period.harmonics)
-    return found if found.is_sound else None
+    return found if found.is_slow else None

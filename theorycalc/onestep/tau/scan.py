@@ -100,6 +100,7 @@ class Scan(_Scanned):
         self.step = step = min(max(direct, interpolated), tol.WIDEST_STEP)
         inner = band.centre / tol.BAND_OVERLAP if band and band.above else tol.INNERMOST / max(high, 1.0)
         self.points = math.ceil(math.log(high / low * reach / inner) / step)
+        self.points += tol.PANEL_POINTS * len(loss.rule.edges) if direct < interpolated else 0
         if self.points > most_points:
             raise AccuracyError(
                 f"searching |κ| up to {high:.3g} for {loss.student} and {loss.teacher} needs {self.points:,} more grid "

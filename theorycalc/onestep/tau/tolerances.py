@@ -20,7 +20,7 @@ SAME_KAPPA_NEAR_ZERO = 1e-12  # the same where a relative distance means nothing
 TIE = 1e-36  # wells whose depths agree to this share are tied
 MOST_BALL_KAPPA = 12  # for an oscillating student with no closed form, whose every unit of t costs some milliseconds
 CLOSED_BALL_FREQUENCY = 300  # κ × frequency up to which balls can follow a closed form within their points
-MOST_BALL_NODES = 35_000  # of quadrature, in all the values of L that one pass takes in balls: about three seconds
+MOST_BALL_NODES = 45_000  # of quadrature, in one pass in balls, with those of its smoothing: under four seconds
 FARTHEST_BALL_TIE = 1e15  # a tie beyond this κ takes balls many seconds to give up on
 SHARPENING_BITS = 88  # for one well that float64 nearly settles: 26 digits
 NEARLY_SHARP = 1e6  # how far float64 may fall short for that, which leaves four digits spare
@@ -103,6 +103,7 @@ NORM_STRIDE, MOST_NORM_ROUNDS = 4, 200  # κ rises by this factor, often enough 
 
 TABLE_MARGIN = 1.3  # v is tabulated this much beyond κx, to hold the stencil at the grid's end
 MAX_GRID = 12_000_000  # points in all the scans of one search: a scan holds some tens of arrays of this length
+PANEL_POINTS = 4  # so many cost as much as one panel of a rough teacher, whose nodes every scan spreads anew
 STENCIL = 16  # points of the Lagrange interpolation by which a rough teacher's nodes reach the grid
 STENCIL_GAIN = 10  # how much that interpolation can magnify rounding
 OFF_NODE = 1e-14  # of a step: keeps a node off the grid, where the barycentric formula divides by zero

@@ -11,7 +11,7 @@ from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise.integrals import within
 from theorycalc.gaussian.precise.rules import MAX_NODES, MAX_PANELS
 from theorycalc.onestep.tau.precise.far_field import far_field
-from theorycalc.onestep.tau.precise.pair import pair_of, precision_for
+from theorycalc.onestep.tau.precise.pair import metered_pair, pair_of, precision_for
 from theorycalc.onestep.tau.precise.waves import closed_loss
 
 
@@ -21,9 +21,18 @@ class PreciseLoss:
     def __init__(
         self, student: Expr, teacher: Expr, *, center: bool = False, bits: int = 128, most_nodes: float = math.inf
     ) -> None:
-        """``most_nodes`` limits the quadrature points of all values together."""
+        """``most_nodes`` limits the quadrature points of all values together, those of the smoothing included."""
         self._most_nodes, self._nodes = most_nodes, 0
-        self._pair, self._bits = pair_of(student, teacher, center), bits
+        self._bits, pair = bits, (student, teacher, center)
+        self._pair = pair_of(*pair) if math.isinf(most_nodes) else metered_pair(*pair, self._spend)
+
+    def _spend(self, nodes: int) -> None:
+        self._nodes += nodes
+        if self._nodes > self._most_nodes:
+            raise AccuracyError(
+                f"float64 does not settle the minimum, and ball arithmetic would take over {self._most_nodes:,} "
+                "quadrature points, the limit."
+            )
 
     def at(self, kappa: arb | float) -> tuple[arb, arb, arb]:
         """L, L′ and L″ at a float, or over a narrow ball."""
@@ -39,12 +48,7 @@ class PreciseLoss:
                 return closed.jet(kappa)
             panels = int(MAX_PANELS * min(self._most_nodes / MAX_NODES, 1.0))
             samples = pair.samples(kappa, tolerance / 2, derivatives=True, most_panels=panels)
-            self._nodes += len(samples.nodes)
-            if self._nodes > self._most_nodes:
-                raise AccuracyError(
-                    f"float64 does not settle the minimum near κ = {float(kappa):.6g}, and ball arithmetic would take "
-                    f"over {self._most_nodes:,} quadrature points, the limit."
-                )
+            self._spend(len(samples.nodes))
             return pair.jet(samples, kappa)
 
         if kappa.is_exact():

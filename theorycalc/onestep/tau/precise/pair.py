@@ -17,8 +17,9 @@ from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.precise import rules
 from theorycalc.gaussian.precise.integrals import mean
+from theorycalc.gaussian.precise.patches import Spend
 from theorycalc.gaussian.precise.pieces import pieces
-from theorycalc.gaussian.precise.smoothing import ClosedBallSmoothing, smoothing
+from theorycalc.gaussian.precise.smoothing import ClosedBallSmoothing, metered_smoothing, smoothing
 
 _MAX_EXTRA = 640
 _PROBES = [sign * t for t in (0.37, 1.1, 3.3, 10.7, 97.0, 1e4, 1e8) for sign in (1, -1)]
@@ -40,9 +41,13 @@ class Samples(NamedTuple):
 
 @lru_cache(maxsize=32)
 def pair_of(student: Expr, teacher: Expr, center: bool) -> BallPair:
+    return metered_pair(student, teacher, center, None)
+
+
+def metered_pair(student: Expr, teacher: Expr, center: bool, spend: Spend | None) -> BallPair:
     if center:
         student, teacher = _without_constant(student), _without_constant(teacher)
-    return BallPair(student, teacher, center)
+    return BallPair(student, teacher, center, spend)
 
 
 def _without_constant(expr: Expr) -> Expr:
@@ -58,12 +63,12 @@ class BallPair:
     for the student sin(20x) or where large constants cancel. Resolving it takes ``extra`` more bits of precision.
     """
 
-    def __init__(self, student: Expr, teacher: Expr, center: bool) -> None:
+    def __init__(self, student: Expr, teacher: Expr, center: bool, spend: Spend | None = None) -> None:
         self.student, self.teacher, self.center = student, teacher, center
         self._moments: dict[int, tuple[int, arb]] = {}
         self._tails: dict[int, arb] = {}
         with working_precision(128):
-            self.h = smoothing(student)
+            self.h = smoothing(student) if spend is None else metered_smoothing(student, spend)
         closed = self.h.closed if isinstance(self.h, ClosedBallSmoothing) else None
         self.constant = not (closed or student).symbols
         self.even = 1 in (parity(student), parity(closed or student), parity(teacher))
