@@ -169,7 +169,10 @@ def test_a_tail_that_has_vanished_is_not_dropped_from_a_sign():
     assert far is None or far.mean(np.array([1e3])).values[0] == pytest.approx(1e3)
 
 
-@pytest.mark.parametrize("pair", [("x/20+cos(2x)", "30*abs(x-1)"), ("softplus(x)*sin(4x)", "1+step(x-1.5)")])
+@pytest.mark.parametrize(
+    "pair",
+    [("x/20+cos(2x)", "30*abs(x-1)"), ("softplus(x)*sin(4x)", "1+step(x-1.5)"), ("sin(2x)", "floor(x+2)-mish(5x-1)")],
+)
 def test_the_far_loss_meets_a_plain_rule_where_both_hold(pair, monkeypatch):
     kappas = [-311.7, 200.2]
     far = tc.tau_curve(*pair, kappa=kappas)

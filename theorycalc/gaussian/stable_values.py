@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from flint import arb
 
 MAX_REPAIRS = 400_000  # of a short formula, at the lowest precision: about three seconds
-_SHORT_FORMULA, _MOST_WEIGHT = 8, 3  # nodes; a longer one counts up to so many times
+_SHORT_FORMULA, _MOST_WEIGHT = 6, 3  # nodes; a longer one counts up to so many times
 _LOST_PHASE = 10_000  # radians: the rounding of such a phase costs a wave four digits
 NUDGE = 2.0**-44
 TOLERATED_MOVE = 64 * NUDGE  # of a value under the nudges: so rounding costs it some tens of units in the last place

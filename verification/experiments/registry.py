@@ -39,9 +39,6 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
         # Large sizes had only 16 digits.
         "network_size",
         "smoothness.verify_network",
-        # A student's tails and Assumption 10 were judged by samples, and threads could corrupt a series.
-        "tau_curve",
-        "hermite",
         # Checks that took something from the formula under test.
         "onestep.verify_risk",
         "onestep.verify_curve",
@@ -57,7 +54,11 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
 ) | dict.fromkeys(
     # A wave whose phase nears a line had too low a limit, and a bump could hide a deeper well beyond it.
     # So could a smooth teacher's last swing. A mesh could miss the narrow bumps of a function of a steep wave.
+    # Far out, a step of the teacher could count twice.
     (
+        "gaussian_mean",
+        "hermite",
+        "tau_curve",
         "tau_star",
         "tau_table",
         "best_student",

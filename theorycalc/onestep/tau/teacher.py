@@ -165,7 +165,9 @@ class Teacher:
 
     @cached_property
     def kinks_off_zero(self) -> Array:
+        """Each once: a mesh can find a step both on an edge and a rounding beside it."""
         kinks = self.rule.mesh.kinks
+        kinks = kinks[np.diff(kinks, prepend=-math.inf) > tol.STRAY_KINK * np.maximum(np.abs(kinks), 1)]
         return np.asarray(kinks[(np.abs(kinks) > self._stray) & (np.abs(kinks) < self.rule.reach)])
 
     @property
