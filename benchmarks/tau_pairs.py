@@ -59,7 +59,7 @@ def attempt(seed, rescale, index):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=9200)
+    parser.add_argument("--seed", type=int, default=9500)
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--rescale", action="store_true")
     options = parser.parse_args()

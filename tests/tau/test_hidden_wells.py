@@ -123,3 +123,12 @@ def test_values_that_lose_more_still_get_them():
 def test_a_factor_that_underflows_keeps_its_sign():
     x = -np.geomspace(800, 1e9, 300)
     assert (StableValues(tc.activation("sign(cos(x)*softplus(x))"))(x) == np.sign(np.cos(x))).all()
+
+
+def test_a_huge_constant_term_is_no_edge():
+    assert tc.tau_star("1e13+x", "x^2").tau == pytest.approx((1e13 - 1) ** 2 + 2, rel=1e-12)
+
+
+def test_a_teacher_with_too_many_steps_for_balls_is_refused_at_once():
+    with pytest.raises(tc.AccuracyError, match="The limit for ball arithmetic is 600"):
+        tc.tau_star("softsign(x-0.5)*clip(-x,0,6)", "floor(100*sin(x))")

@@ -43,8 +43,9 @@ def remote_edge(expr: Expr | None) -> float:
     """How far out such a formula has a kink, or a step or a bump that is as narrow as floats can place; otherwise 0."""
     if expr is None or not remote_feature(expr):
         return 0.0
-    nodes = [node for node in tree.nodes(expr) if node.symbols and not repeating_parts(node)]
-    lines = [line for node in nodes if node.op == "add" and (line := root_and_width(node))]
+    functions = [node for node in tree.nodes(expr) if node.symbols and primitive(node.op) and not repeating_parts(node)]
+    inner = tree.nodes(*(node.args[0] for node in functions))
+    lines = [line for node in inner if node.op == "add" and (line := root_and_width(node))]
     narrow = [abs(root) for root, width in lines if abs(root) > _SHARPEST * width]
     return max([_last_turn([expr], _ALL_DISTANCES, only_kinks=True), *narrow])
 

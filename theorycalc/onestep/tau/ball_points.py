@@ -30,10 +30,16 @@ def precise_evaluator(loss: Loss, bits: int = tol.BITS) -> Evaluator:
     kind = PreciseScaledLoss if loss.rescaled else PreciseLoss
     precise = cache(lambda: kind(*pair, center=loss.center, bits=bits, most_nodes=tol.MOST_BALL_NODES))
 
+    kinks = int((abs(loss.rule.mesh.kinks) < loss.rule.reach).sum())
     stairs = filter(is_staircase, repeating_parts(pair[0]))
     climbs_waves = any(is_wave(part) for stair in stairs for part in repeating_parts(stair.args[0]))
 
     def balls(kappa: float) -> Sequence[arb]:
+        if kinks > tol.MOST_BALL_KINKS:
+            raise AccuracyError(
+                f"float64 does not settle the minimum near κ = {kappa:.6g}, and {loss.teacher} has {kinks:,} kinks or "
+                f"steps. The limit for ball arithmetic is {tol.MOST_BALL_KINKS}."
+            )
         if climbs_waves and loss.h.frequencies:  # locating its steps all along the line takes minutes
             raise AccuracyError(
                 f"float64 does not settle the minimum near κ = {kappa:.6g}, and ball arithmetic cannot follow "

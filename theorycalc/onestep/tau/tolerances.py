@@ -21,6 +21,7 @@ TIE = 1e-36  # wells whose depths agree to this share are tied
 MOST_BALL_KAPPA = 12  # for an oscillating student with no closed form, whose every unit of t costs some milliseconds
 CLOSED_BALL_FREQUENCY = 300  # κ × frequency up to which balls can follow a closed form within their points
 MOST_BALL_NODES = 45_000  # of quadrature, in one pass in balls, with those of its smoothing: under four seconds
+MOST_BALL_KINKS = 600  # of the teacher: to locate more can take balls many seconds, before any point is counted
 FARTHEST_BALL_TIE = 1e15  # a tie beyond this κ takes balls many seconds to give up on
 SHARPENING_BITS = 88  # for one well that float64 nearly settles: 26 digits
 NEARLY_SHARP = 1e6  # how far float64 may fall short for that, which leaves four digits spare
