@@ -7,9 +7,9 @@ import pytest
 from scipy import integrate, special
 
 import theorycalc as tc
-from theorycalc.gaussian.periodic_parts import local_mean
 from theorycalc.gaussian.quadrature.fitted import fit
 from theorycalc.gaussian.smoothing import smoothing
+from theorycalc.gaussian.wave_limits import local_mean
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.endings import ending
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_value
-from theorycalc.gaussian.periodic_parts import wave_ending
 from theorycalc.gaussian.smoothing import smoothing
 from theorycalc.gaussian.stable_values import StableValues
 from theorycalc.gaussian.traits import traits
+from theorycalc.gaussian.wave_limits import wave_ending
 from theorycalc.onestep.tau import refine
 from theorycalc.onestep.tau.loss import Loss
 from theorycalc.onestep.tau.tails import classify

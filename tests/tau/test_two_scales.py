@@ -46,7 +46,7 @@ def test_the_far_form_against_quadrature(text, side):
 
 def test_a_smoothing_that_is_slightly_wrong_shows(monkeypatch):
     monkeypatch.setattr(two_scales, "harmonics", two_scales.harmonics.__wrapped__)
-    monkeypatch.setattr(two_scales, "_NODES", 1)
+    monkeypatch.setattr(two_scales, "FAR_NODES", 1)
     errors, _, bounds = misses("atan(floor(x)/20)", -1)
     assert (errors > 100 * bounds).any()
 

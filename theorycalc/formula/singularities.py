@@ -99,6 +99,11 @@ def has_jumps(op: str) -> bool:
     return facts is not None and facts.jumps
 
 
+def may_jump(*formulas: Expr) -> bool:
+    """Whether any of their nodes may."""
+    return any(has_jumps(node.op) for node in tree.nodes(*formulas))
+
+
 def is_partial(node: Expr) -> bool:
     """Whether the node may have no real value though its arguments have one."""
     if node.op == "pow":

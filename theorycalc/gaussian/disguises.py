@@ -15,7 +15,7 @@ from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
 
 _PROBES = np.array([-2.7183, -0.5772, 0.3010, 1.6180, 7.3891])
-_ANY_PLACE = Fraction(37, 101)
+_ANY_PLACE = Fraction(37, 101)  # an analytic function that is not 0 here vanishes only at points
 _BITS = 96
 
 
@@ -30,7 +30,7 @@ def undisguised(f: Activation) -> Activation:
     nodes = [node for node in tree.nodes(f.expr) if node.symbols]
     switches = [switch for switch in map(singularities.switch, nodes) if switch is not None]
     may_cancel = sum(map(singularities.is_staircase, nodes)) > 1
-    if not (may_cancel or not all(map(affine_parts, switches))) or any(map(singularities.is_partial, nodes)):
+    if (not may_cancel and all(map(affine_parts, switches))) or any(map(singularities.is_partial, nodes)):
         return f
     if not may_cancel and np.ptp(f(_PROBES)) != 0:
         return f
@@ -58,14 +58,14 @@ def _on_its_branch(node: Expr) -> Expr:
         if not abs(values.low) < 2**53:
             return node
         step = int(values.low.floor().fmpz())
-        stays = values.below(step + 1, strictly=not _only_touches(switch - step - 1))
+        stays = values.below(step + 1, strictly=not only_touches_zero(switch - step - 1))
         return tree.number(step) if stays else node
     side = 1 if values.above() else -1 if values.below() else 0
-    stays = not parts.jumps or values.nonzero or _only_touches(switch)
+    stays = not parts.jumps or values.nonzero or only_touches_zero(switch)
     return parts.on_side(side) if side and stays else node
 
 
-def _only_touches(expr: Expr) -> bool:
+def only_touches_zero(expr: Expr) -> bool:
     """Whether its zeros are single points, as those of an analytic function are that is not 0 everywhere."""
     is_analytic = not any(node.symbols and singularities.has_kinks(node.op) for node in tree.nodes(expr))
     return is_analytic and bool(constant_sign(tree.substitute(expr, {"x": _ANY_PLACE})))

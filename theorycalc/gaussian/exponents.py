@@ -156,7 +156,7 @@ class _Zeros:
         def only_through_w(node: Expr) -> bool:
             if not node.symbols or not node.args:
                 return not node.symbols
-            if not any(singularities.has_jumps(inner.op) for inner in tree.nodes(node)):
+            if not singularities.may_jump(node):
                 slope = calculus.derivative(node)  # that of c·wᵖ is −p·Heₖ/Heₖ₋₁ times itself
                 if any(_vanishes(slope * lower + p * node * upper) for p in _POWERS):
                     return True

@@ -6,8 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache, lru_cache, reduce
-from itertools import count
+from functools import lru_cache, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,42 +16,44 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.core.precision import raise_precision, working_precision
 from theorycalc.formula import tree
-from theorycalc.formula.asymptotics.endings import ending, power_law
+from theorycalc.formula.asymptotics.endings import ending
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Program
-from theorycalc.formula.grammar import template
 from theorycalc.formula.numbers.arrays import array_function, array_library
 from theorycalc.formula.numbers.long_doubles import LONG_EPS, long_array
 from theorycalc.formula.numbers.overflow import without_overflow
-from theorycalc.formula.primitives import primitive
 from theorycalc.formula.singularities import (
     has_jumps,
-    has_kinks,
     is_difference,
     is_partial,
     is_staircase,
     is_wave,
-    uncancelled_size,
-    whole_exponent,
 )
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
+from theorycalc.gaussian.cancellation import (
+    NUDGE,
+    TOLERATED_MOVE,
+    has_cancelling_growth,
+    jump_margin,
+    may_cancel,
+    nudged_formula,
+    signs_of_rounding,
+)
 
 if TYPE_CHECKING:
     from flint import arb
 
+
 MAX_REPAIRS = 400_000  # of a short formula, at the lowest precision: about three seconds
 _SHORT_FORMULA, _MOST_WEIGHT = 6, 3  # nodes; a longer one counts up to so many times
 _LOST_PHASE = 10_000  # radians: the rounding of such a phase costs a wave four digits
-NUDGE = 2.0**-44
-TOLERATED_MOVE = 64 * NUDGE  # of a value under the nudges: so rounding costs it some tens of units in the last place
 _FAR_STARTS = 4.0, 64.0, 2.0**14, 2.0**40  # each begins a stretch with a far form of its own; inside, little cancels
 _ALL_STARTS = sorted([0.25, 1.0, 16.0, *_FAR_STARTS])  # with further ones, for values that are doubtful even so
 _LARGEST, _LEAST = 1.7e308, 5e-324
 _LONG_GAIN = 8  # about so many values in long doubles cost as much as one in balls
 _LONG_ULPS = 8  # the error that a value from long doubles may keep: far less than one that needs no repair may
-_JUMP_ULPS = 4  # the rounding of a sum of functions, in units of EPS times their sizes
 _FEW_OVERFLOWS = 12  # so many cost less one by one than a bound on all of them does
 _OVERFLOW_MARGINS = 1, 1.5, 4  # times the nearest of them: the distances from which such a bound is tried
 _MOST_HALVINGS = 500  # from the farthest point that is ever asked for, back to where floats hold
@@ -84,13 +85,13 @@ class StableValues:
         if f.expr is not None:
             jumps = [node for node in tree.nodes(f.expr) if has_jumps(node.op) and not affine_parts(node.args[0])]
             gaps = [node.args[0] - node if is_staircase(node) else node.args[0] for node in jumps]
-            margins = [_margin(node) for node in jumps if is_difference(node.args[0])]
+            margins = [jump_margin(node) for node in jumps if is_difference(node.args[0])]
             self._margins = slice(len(watch), len(watch) + len(margins))
             self._gaps = slice(self._margins.stop, self._margins.stop + len(gaps))
-            watch = [*watch, *margins, *gaps, *_signs_of_rounding(jumps)]
+            watch = [*watch, *margins, *gaps, *signs_of_rounding(jumps)]
             self._program = Program(f.expr, ("x",), array_library(), watch=watch)
             if may_cancel(without_overflow(f.expr)):
-                self._nudged = self._program.sequel(_nudged(without_overflow(f.expr)))
+                self._nudged = self._program.sequel(nudged_formula(without_overflow(f.expr)))
                 self._cancels_far_out = not is_far_form and has_cancelling_growth(f.expr)
 
     def __call__(self, x: Array) -> Array:
@@ -190,7 +191,7 @@ class StableValues:
             return None
         expr = without_overflow(self.f.expr)
         self._spend(x, 1 / _LONG_GAIN)
-        if (values := long_array(expr, x)) is None or (nudged := long_array(_nudged(expr), x)) is None:
+        if (values := long_array(expr, x)) is None or (nudged := long_array(nudged_formula(expr), x)) is None:
             return None
         with np.errstate(all="ignore"):
             # The rounding of an affine argument is not nudged, so it is counted through that of x.
@@ -328,105 +329,5 @@ def _float(ball: arb) -> float:
     return 0.0 if ball.contains(0) else float(ball.mid())
 
 
-def may_cancel(expr: Expr) -> bool:
-    """Whether rounding can be amplified: not in a product of primitives of affine arguments, nor by tanh of one."""
-    for node in tree.nodes(expr):
-        varying = [arg for arg in node.args if arg.symbols and affine_parts(arg) is None]
-        selects = has_kinks(node.op) and not has_jumps(node.op)
-        if varying and node.op != "mul" and not selects and not _is_tempering(node):
-            return True
-    return False
-
-
-def _is_tempering(node: Expr) -> bool:
-    """Whether it is a square, or an odd function that flattens out. A relative error then at most doubles."""
-    if (facts := primitive(node.op)) is None:
-        return whole_exponent(node) == 2
-    return facts.parity == -1 and facts.total and bool(facts.direction) and not (facts.explosive or facts.kinks)
-
-
-def _margin(jump: Expr) -> Expr:
-    """It is negative where rounding may have put the argument on the wrong side. A nudge can leave it there."""
-    u = jump.args[0]
-    gap = tree.call("min", u - jump, jump + 1 - u) if is_staircase(jump) else tree.call("abs", u)
-    return gap - Fraction(_JUMP_ULPS * EPS) * uncancelled_size(u)
-
-
-def _signs_of_rounding(jumps: list[Expr]) -> list[Expr]:
-    """Formulas of which one is 0 wherever it may be rounding that puts an argument on a jump.
-
-    An argument with kinks can rest there exactly, as in step(relu(x)). It is in doubt only where a smooth function
-    inside has reached an end of its range.
-    """
-    inner = [node for node in tree.nodes(*(jump.args[0] for jump in jumps)) if node.symbols]
-    if jumps and not any(has_kinks(node.op) for node in inner):
-        return [tree.ZERO]
-    smooth = [(node, facts) for node in inner if (facts := primitive(node.op)) and not facts.kinks]
-    return [node - template(end) for node, facts in smooth for end in facts.range[:2] if end is not None]
-
-
 def _any_zero(arrays: list[Array]) -> NDArray[np.bool_]:
     return np.asarray(reduce(np.logical_or, (array == 0 for array in arrays), np.False_))
-
-
-@lru_cache(maxsize=64)
-def has_cancelling_growth(expr: Expr) -> bool:
-    """Whether a sum in the formula has terms that grow and cancel."""
-    sums = [node for node in tree.nodes(expr) if node.op == "add" and sum(bool(arg.symbols) for arg in node.args) > 1]
-    return any(_growth_cancels(node, side) for node in sums if affine_parts(node) is None for side in (1, -1))
-
-
-def _growth_cancels(node: Expr, side: int) -> bool:
-    """Whether the leading terms of a sum grow and cancel."""
-    growing = [arg for arg in node.args if (law := power_law(arg, side)) is not None and law.degree > 0]
-    return len(growing) > 1 and power_law(tree.add(*growing), side) is None
-
-
-def _is_whole(node: Expr) -> bool:
-    """Whether the node is made of whole numbers and steps, which floats hold exactly."""
-    if node.op in ("add", "mul"):
-        return all(map(_is_whole, node.args))
-    return has_jumps(node.op) or (node.op == "number" and node.value.denominator == 1)
-
-
-def _is_scaled_whole(node: Expr) -> bool:
-    """Whether the node is a multiple of a staircase of x, and so as good as x itself."""
-    varying = [arg for arg in node.args if arg.symbols]
-    return (
-        node.op == "mul" and len(varying) == 1 and is_staircase(varying[0]) and bool(affine_parts(varying[0].args[0]))
-    )
-
-
-@cache
-def _nudge_factor(turn: int) -> Expr:
-    """The sines of whole numbers have no rational relation, so no set of nudges cancels."""
-    return tree.number(Fraction(1 + NUDGE * (-1) ** turn * (0.5 + abs(math.sin(turn + 1)))))
-
-
-@lru_cache(maxsize=64)
-def nudged_program(expr: Expr, variables: tuple[str | Expr, ...] = ("x",)) -> Program:
-    return Program(_nudged(expr), variables, array_library())
-
-
-@lru_cache(maxsize=64)
-def _nudged(expr: Expr) -> Expr:
-    """The formula in which each inner result is off by a few hundred units in the last place, in a fixed pattern."""
-    turns = count()
-
-    def nudge(node: Expr) -> Expr:
-        return Expr("mul", (_nudge_factor(next(turns)), node))
-
-    def is_exact(node: Expr) -> bool:
-        """Whether the node only selects a value, or adds up whole numbers."""
-        return has_kinks(node.op) or (node.op in ("add", "mul") and all(map(_is_whole, node.args)))
-
-    nudged: dict[Expr, Expr] = {}
-    for node in tree.nodes(expr):
-        if affine_parts(node) is None and not _is_scaled_whole(node):
-            # An affine argument is as good as x itself, but as a term of a sum it can swamp the others.
-            args = [
-                nudged.get(arg) or (nudge(arg) if node.op == "add" and not is_exact(node) else arg) for arg in node.args
-            ]
-            inner = Expr(node.op, tuple(args))
-            nudged[node] = inner if is_exact(node) else nudge(inner)
-    return nudged[expr]

@@ -19,11 +19,12 @@ from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.primitives import primitive
 from theorycalc.gaussian import heuristics
 from theorycalc.gaussian.activation import Activation, ActivationLike, as_activation
-from theorycalc.gaussian.periodic_parts import is_plainly_periodic, wave_ending
+from theorycalc.gaussian.periodic_parts import is_plainly_periodic
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH, is_bounded, survey
 from theorycalc.gaussian.quadrature.landmarks import landmarks, repeating_parts
 from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.gaussian.stable_values import StableValues
+from theorycalc.gaussian.wave_limits import wave_ending
 
 _INNER = tree.symbol("inner")
 _LEVELS, _VARIES = np.linspace(0.1, 5, 8), 1e-9  # where a function of a wave is tried, and by what share it must vary
@@ -111,9 +112,8 @@ class Traits:
         if (expr := _unbounded_terms(self.f.expr, order)) is None:
             return False
         swings = bool(order and repeating_parts(expr))
-        if swings and (
-            (any(_is_growing_wave(expr, side) for side in (1, -1)) and not _has_jumps(expr)) or _steepens(expr)
-        ):
+        widens = swings and any(_is_growing_wave(expr, side) for side in (1, -1))
+        if (widens and not singularities.may_jump(expr)) or (swings and _steepens(expr)):
             return True
         if not swings and all(is_plainly_bounded(expr, side, order) for side in (1, -1)):
             return False
@@ -131,10 +131,6 @@ def _unbounded_terms(expr: tree.Expr, order: int) -> tree.Expr | None:
     if expr.op == "mul" and len(expr.args) == 2 and expr.args[0].op == "number" and expr.args[0].value:
         return _unbounded_terms(expr.args[1], order)
     return tree.add(*(term for term in expr.args if not _plain_bounds(term)[order])) if expr.op == "add" else expr
-
-
-def _has_jumps(expr: tree.Expr) -> bool:
-    return any(singularities.has_jumps(node.op) for node in tree.nodes(expr))
 
 
 @lru_cache(maxsize=1024)

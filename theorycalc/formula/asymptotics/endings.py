@@ -193,7 +193,7 @@ def _function_magnitude(node: Expr, inner: Magnitude, side: int) -> Magnitude | 
         return Magnitude((0, 1), True, 1 if degree > 0 else -1) if is_power else None
     elif inner.sign and inner.size > _LEVEL:
         if facts.wave:  # an argument that has no jumps passes through every phase
-            return Magnitude(_LEVEL, not any(singularities.has_jumps(part.op) for part in tree.nodes(node)))
+            return Magnitude(_LEVEL, not singularities.may_jump(node))
         if (far := facts.limits[inner.sign > 0]) is None:
             return None
         if not far.limit.endswith("inf"):

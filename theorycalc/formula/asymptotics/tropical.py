@@ -78,8 +78,8 @@ class Magnitudes:
 
     def of_positive_part(self, node: Expr) -> LinearForm:
         """A magnitude that is at least that of max(node, 0)."""
-        terms = [term for term in _terms(node) if not self._region.span(term).below()]
-        if not terms or len(terms) == len(_terms(node)):
+        terms = [term for term in tree.terms(node) if not self._region.span(term).below()]
+        if not terms or len(terms) == len(tree.terms(node)):
             return self(node)
         return self._least([self(node), self(tree.add(*terms))])
 
@@ -92,7 +92,7 @@ class Magnitudes:
         for small, large, _ in self._region.inequalities:
             if not span(large - small).defined:
                 continue
-            terms = _terms(collected(large - small))
+            terms = tree.terms(collected(large - small))
             negative = tree.add(*(collected(-term) for term in terms if span(term).below()))
             others = tree.add(*(term for term in terms if not span(term).below()))
             for low, high in dict.fromkeys([(small, large), (negative, others)]):
@@ -199,10 +199,6 @@ class Magnitudes:
 def least_whole_multiple(powers: Collection[Fraction]) -> Fraction:
     """The least positive factor that makes them all whole; 1 if they are all 0."""
     return Fraction(math.lcm(*(p.denominator for p in powers)), math.gcd(*(p.numerator for p in powers)) or 1)
-
-
-def _terms(node: Expr) -> tuple[Expr, ...]:
-    return tree.terms(node)
 
 
 def _equal(a: LinearForm, b: LinearForm) -> list[AtLeast]:

@@ -53,7 +53,7 @@ def has_pole(placed: Placed, body: Expr, axes: Sequence[Axis]) -> bool:
         return False
     powers, names = list(_powers(body, Fraction(1))), [axis.name for axis in axes]
     for k, (divisor, order) in enumerate(powers):
-        if order > -1 or any(singularities.has_jumps(node.op) for node in tree.nodes(divisor)):
+        if order > -1 or singularities.may_jump(divisor):
             continue
         others = [(on_boxes(placed, base, names), n) for base, n in (*powers[:k], *powers[k + 1 :])]
         for axis in (axis for axis in axes if axis.name in divisor.symbols):

@@ -85,7 +85,7 @@ class _Integration:
         reading: Reading,
     ) -> None:
         self._body, self._axes, self._values, self._count, self._reading = body, axes, values, count, reading
-        self._goal, self._has_jumps = goal, any(singularities.has_jumps(node.op) for node in tree.nodes(body))
+        self._goal, self._has_jumps = goal, singularities.may_jump(body)
         self._has_poles = any(map(singularities.is_partial, tree.nodes(body)))
         self._tolerance = max(goal.tolerance, _FOUR_AXES_TOLERANCE if len(axes) == MOST_AXES else _FINEST_TOLERANCE)
         self._columns: Columns = {name: v.value if len(v.value) > 1 else v.value[0] for name, v in values.items()}

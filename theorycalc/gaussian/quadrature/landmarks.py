@@ -243,7 +243,7 @@ def _may_explode(nodes: list[Expr]) -> bool:
 def _most_travel(parts: Iterable[Expr], low: float, high: float) -> float:
     counts = [0.0]
     for node in parts:
-        if not any(singularities.has_jumps(inner.op) for inner in tree.nodes(node.args[0])):
+        if not singularities.may_jump(node.args[0]):
             with np.errstate(all="ignore"):
                 moves = np.abs(np.diff(array_function(node.args[0])(np.linspace(low, high, _STEP_PROBES))))
             counts.append(float(moves[np.isfinite(moves)].sum()))

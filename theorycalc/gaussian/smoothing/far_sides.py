@@ -18,14 +18,14 @@ from theorycalc.formula.evaluate import Program
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.arrays import array_library
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian import stable_values
+from theorycalc.gaussian import cancellation
 from theorycalc.gaussian.periodic_parts import Series
 from theorycalc.gaussian.quadrature.convolution import hermite_rule
 from theorycalc.gaussian.smoothing.damped_series import NEGLIGIBLE_WAVE, SAME_FREQUENCY
 
 Complexes = NDArray[np.complex128]
 
-_NODES = 6  # of Gauss–Hermite's rule: exact for the degrees that are allowed, and otherwise off by 720/distance¹²
+FAR_NODES = 6  # of Gauss–Hermite's rule: exact for the degrees that are allowed, and otherwise off by 720/distance¹²
 _POINTLIKE = 1e10  # from here on one node does as well
 _TILE = 16_384  # points times frequencies at a time, which keeps the arrays in the cache
 
@@ -53,7 +53,7 @@ class SlowProduct:
         first = derivative(slow)
         forms = [collected(form) for form in (slow, first, derivative(first))]
         self._plain = [Program(form, ("x",), array_library()) for form in forms]
-        self._nudged = [stable_values.nudged_program(f) if stable_values.may_cancel(f) else None for f in forms]
+        self._nudged = [cancellation.nudged_program(f) if cancellation.may_cancel(f) else None for f in forms]
         self._varies, self._level, self._level_error = bool(slow.symbols), level, level_error
         self.rates = self._weights = self._errors = np.empty(0)
         if series is not None:
@@ -79,14 +79,14 @@ class SlowProduct:
             return FarJets(values, 4 * EPS * np.abs(values))
         values, errors = np.empty((3, *t.shape), dtype=t.dtype), np.zeros((3, *t.shape))
         is_near = np.abs(t) < _POINTLIKE
-        for chosen, count in ((is_near, _NODES), (~is_near, 1)):
+        for chosen, count in ((is_near, FAR_NODES), (~is_near, 1)):
             z, weights = hermite_rule(count)
             points = t[chosen][:, None] + z
             for order, (plain, nudged) in enumerate(zip(self._plain, self._nudged, strict=True) if len(points) else ()):
                 found = np.broadcast_to(plain(points), points.shape)
                 values[order, chosen], errors[order, chosen] = found @ weights, 4 * EPS * (np.abs(found) @ weights)
                 if nudged is not None:
-                    errors[order, chosen] += EPS / stable_values.NUDGE * np.abs(nudged(points[:, 0]) - found[:, 0])
+                    errors[order, chosen] += EPS / cancellation.NUDGE * np.abs(nudged(points[:, 0]) - found[:, 0])
         return FarJets(values, errors)
 
 

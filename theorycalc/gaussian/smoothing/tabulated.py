@@ -13,7 +13,7 @@ from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_sign
 from theorycalc.formula.singularities import is_partial
-from theorycalc.gaussian import heuristics, periodic_parts
+from theorycalc.gaussian import heuristics, periodic_parts, wave_limits
 from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature import cells, fitted
 from theorycalc.gaussian.quadrature.convolution import hermite_rule
@@ -54,9 +54,9 @@ class TabulatedSmoothing(Smoothing):
         super().__init__(f, scale)
         self._core = -core, core
         self._tabulated = f
-        if f.expr is not None and periodic_parts.may_die_away(f.expr):
+        if f.expr is not None and wave_limits.may_die_away(f.expr):
             bulk = np.abs(StableValues(f)(OFFSETS / 4 + 0.1))
-            self._tabulated = replace(f, expr=periodic_parts.without_dead_waves(f.expr, min(scale, bulk.max())))
+            self._tabulated = replace(f, expr=wave_limits.without_dead_waves(f.expr, min(scale, bulk.max())))
         self._remote = 0.0 if f.expr is None or far_frequencies(f.expr) else remote_feature(f.expr)
         end = max(_SOURCE_END, _PAST_FEATURE * self._remote)
         self.source = resolve(self._tabulated, -end, end, core=self._core)

@@ -13,7 +13,7 @@ from theorycalc.formula.evaluate import Program
 from theorycalc.formula.numbers.arrays import array_library
 from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian import stable_values
+from theorycalc.gaussian import cancellation
 from theorycalc.gaussian.quadrature.landmarks import Landmarks
 
 
@@ -44,7 +44,7 @@ class Template:
         active = [(node.args[0], *facts.active) for node in varying if (facts := primitive(node.op)) and facts.active]
         self.marks = Landmarks({}, [], [], active)
         self._program = Program(expr, variables, array_library(), watch=self.marks.watched)
-        self._nudged = stable_values.nudged_program(expr, tuple(variables)) if stable_values.may_cancel(expr) else None
+        self._nudged = cancellation.nudged_program(expr, tuple(variables)) if cancellation.may_cancel(expr) else None
         switches = [parts.switch for node in varying if (parts := singularities.branches(node))]
         self._lines = [line for line in map(affine_parts, switches) if line is not None]
         self._variables, self.size = variables, len(self._symbols)
@@ -79,7 +79,7 @@ class Template:
         if self._nudged is None:
             return np.zeros(len(coefficients), dtype=bool)
         sizes = np.maximum(np.abs(values), *_columns(floors[:, None], x))
-        sound = np.abs(self._nudged(x, *_columns(coefficients, x)) - values) <= stable_values.TOLERATED_MOVE * sizes
+        sound = np.abs(self._nudged(x, *_columns(coefficients, x)) - values) <= cancellation.TOLERATED_MOVE * sizes
         return np.asarray(~sound.reshape(len(coefficients), -1).all(axis=1))
 
     def kinks(self, coefficients: Array) -> Array:

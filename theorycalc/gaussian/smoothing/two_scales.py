@@ -29,6 +29,7 @@ from theorycalc.gaussian.quadrature.landmarks import landmarks
 from theorycalc.gaussian.quadrature.panels import ORDER, panel_rule
 from theorycalc.gaussian.quadrature.refinement import resolve
 from theorycalc.gaussian.smoothing.damped_series import NEGLIGIBLE_WAVE
+from theorycalc.gaussian.smoothing.far_sides import FAR_NODES
 from theorycalc.gaussian.stable_values import StableValues
 
 FARTHEST = 1e15  # beyond, the features of a period are narrower than floats can place
@@ -36,7 +37,6 @@ _Y = tree.symbol("y")
 _SPAN = math.log(4)  # of a panel: a power of x loses at most a digit or two across it
 _PLACES = -np.cos(np.pi * (np.arange(ORDER) + 0.5) / ORDER)
 _TO_SERIES = chebyshev.chebvander(_PLACES, ORDER - 1) * np.where(np.arange(ORDER), 2, 1) / ORDER
-_NODES = 6  # of Gauss–Hermite's rule, which is then off by 720/x¹²
 _MOST_PANELS = 12_000  # on the periods of one panel's nodes together: about 0.1 s
 _MOST_HARMONICS = 100
 # On the first two panels, and on others. A formula that cancels on those, as x − x·cos x does, gets worse farther out.
@@ -107,6 +107,7 @@ class HarmonicTable:
         levels = np.where(sizes > _SLOW_MISFIT * first[1].max(), sizes * np.exp(-rates * rates / 2), 0.0)
         self._orders = self._orders[: 2 + np.flatnonzero(levels >= NEGLIGIBLE_WAVE * levels.max()).max()]
         self.rates: Array = np.asarray(rates[: len(self._orders) - 1], dtype=float)
+        self._panels[0] = self._smoothed(0, first[0][: len(self._orders)], first[1])
 
     @property
     def is_slow(self) -> bool:
@@ -144,17 +145,16 @@ class HarmonicTable:
 
     def _panel(self, index: int) -> _Panel:
         if index not in self._panels:
-            self._panels[index] = self._smoothed(index)
+            self._panels[index] = self._smoothed(index, *self._coefficients(index))
         return self._panels[index]
 
-    def _smoothed(self, index: int) -> _Panel:
+    def _smoothed(self, index: int, coefficients: NDArray[np.complex128], sizes: Array) -> _Panel:
         """A wave c(x)·exp(iνx) is smoothed to exp(−ν²/2)·E c(t + iν + z)·exp(iνt)."""
-        coefficients, sizes = self._coefficients(index)
         level = coefficients[:, ORDER // 2, None]
         series = (coefficients - level) @ _TO_SERIES
         misfits = np.abs(series[:, -3:]).max(axis=1)
         rates, x = constant_value(self._frequency) * self._orders, self._middle(index) * np.exp(_PLACES * _SPAN / 2)
-        z, weights = hermite_rule(_NODES)
+        z, weights = hermite_rule(FAR_NODES)
         basis = chebyshev.chebvander(self._local(x[:, None] + z + 1j * rates[:, None, None], index), ORDER - 1)
         averaged = np.einsum("njzk,z->njk", basis, weights)
         rows = [np.einsum("njk,nk->nj", averaged, series) @ _TO_SERIES]

@@ -9,7 +9,7 @@ from itertools import count
 from flint import arb, arb_poly, ctx
 
 from theorycalc.core.precision import working_precision
-from theorycalc.formula import singularities, tree
+from theorycalc.formula import singularities
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import INFINITY, lower, upper
@@ -61,7 +61,7 @@ def _at_cut(curve: BallCurve, point: Expr) -> Interval | None:
     """The value at a cut. None if it has none, or if it is continuous, so that the stretches on its sides tell."""
     with suppress(Undefined):
         value = curve.like(folded(curve.formula, {"x": point})).at(curve.setting.value(point))
-        if value.is_finite() or any(singularities.has_jumps(node.op) for node in tree.nodes(curve.formula)):
+        if value.is_finite() or singularities.may_jump(curve.formula):
             return Interval(value)
     return None
 
@@ -152,7 +152,7 @@ class _Supremum:
         if not approach.is_real(formula):
             return INFINITY, bool(edge**side > _FARTHEST)
         bound = approach.values(formula).high
-        if bound > self._reached and not any(singularities.has_jumps(node.op) for node in tree.nodes(formula)):
+        if bound > self._reached and not singularities.may_jump(formula):
             slopes = approach.values(collected(side * derivative(formula), expand=True))
             if slopes.below() and at_edge.is_finite():
                 return upper(at_edge), True

@@ -15,11 +15,11 @@ from theorycalc.core.memory import keep_freed_memory
 from theorycalc.formula import tree
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation, member
+from theorycalc.gaussian.cancellation import has_cancelling_growth
 from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.panels import ORDER
 from theorycalc.gaussian.smoothing.stack import Stack, StackedSmoothing
 from theorycalc.gaussian.smoothing.templates import Template
-from theorycalc.gaussian.stable_values import has_cancelling_growth
 from theorycalc.onestep.tau import brackets, spans
 from theorycalc.onestep.tau.exact import may_have_forms
 from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint, cut_off, loss_sums

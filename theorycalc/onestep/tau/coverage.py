@@ -11,9 +11,10 @@ import numpy as np
 from theorycalc.core.errors import AccuracyError, InputError
 from theorycalc.core.floats import Array
 from theorycalc.formula.tree import Expr
-from theorycalc.gaussian.periodic_parts import is_sum_of_periodic, local_mean, products
+from theorycalc.gaussian.periodic_parts import is_sum_of_periodic, products
 from theorycalc.gaussian.quadrature.landmarks import far_frequencies
 from theorycalc.gaussian.slow_parts import remote_edge, shaping_distance
+from theorycalc.gaussian.wave_limits import local_mean
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.averaged import AveragedLoss
 from theorycalc.onestep.tau.loss import Loss

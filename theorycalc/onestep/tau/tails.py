@@ -12,13 +12,14 @@ from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.endings import Ending, is_plainly_bounded
 from theorycalc.formula.constants import constant_value
-from theorycalc.gaussian.periodic_parts import is_plainly_periodic, is_sum_of_periodic, periodic_limit, wave_ending
+from theorycalc.gaussian.periodic_parts import is_plainly_periodic, is_sum_of_periodic
 from theorycalc.gaussian.quadrature.fitted import density, is_bounded
 from theorycalc.gaussian.quadrature.panels import panel_rule
 from theorycalc.gaussian.slow_parts import drifts
 from theorycalc.gaussian.smoothing import Smoothing, smoothing
 from theorycalc.gaussian.smoothing.series import SeriesSmoothing
 from theorycalc.gaussian.smoothing.tabulated import FASTEST_SMOOTHED
+from theorycalc.gaussian.wave_limits import periodic_limit, wave_ending
 from theorycalc.onestep.tau import tolerances as tol
 
 PROBES = np.multiply.outer(np.outer(tol.DISTANCES, [-1, 1]), tol.PROBE_FACTORS)  # by distance, side and factor

@@ -139,7 +139,7 @@ def length_of(part: Part, domain: Domain) -> Expr:
         raise Undecided
     body, low, high = part.operands
     whole = part.kind != "sum" or all(is_whole(end, domain.integers) for end in (low, high))
-    continuous = not any(singularities.has_jumps(node.op) for node in tree.nodes(body))
+    continuous = not singularities.may_jump(body)
     if not (whole and continuous and _in_order(low, high, domain)):
         raise Undecided
     return {"sum": high - low + 1, "integral": high - low}.get(part.kind, ONE)
@@ -176,7 +176,7 @@ def _is_power(h: Expr, start: Expr) -> bool:
 
 def _scale(h: Expr, start: Expr, *, continuous: bool, positive: bool) -> Scale:
     """The scale of the leading term, once h is shown to be what is asked from the start on."""
-    jumps = continuous and any(singularities.has_jumps(node.op) for node in tree.nodes(h))
+    jumps = continuous and singularities.may_jump(h)
     if jumps or (positive and not Region(["x"], [Ordering(start, tree.X)]).span(h).above(strictly=True)):
         raise Undecided
     if (lead := leading_term(h, "x")) is None or lead.scale.formula(tree.X).symbols - {"x"}:

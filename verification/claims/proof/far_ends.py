@@ -82,7 +82,7 @@ class SignsBetweenEnds:
 
     def _by_largest_term(self, f: Expr) -> int:
         """Divided by its largest term a sum has bounded terms, where intervals would subtract ∞ from ∞."""
-        terms = _terms(collected(f, expand=True))
+        terms = tree.terms(collected(f, expand=True))
         for term in terms[:_MOST_DIVISORS]:
             side = self._by_bounds(term)
             if side and (sign := self._by_bounds(collected(tree.add(*(other / term for other in terms))))):
@@ -106,8 +106,8 @@ class SignsBetweenEnds:
             if _leaves_its_slope(node.op) and node.symbols:
                 parts = affine_parts(tree.replaced(f, node, _STAND_IN), _STAND_IN.name)
                 if parts and parts[0].symbols and (side := self._sign(parts[0], 0)):
-                    yield side * collected(node + tree.add(*(term / parts[0] for term in _terms(parts[1]))))
-        signed = [(self._by_bounds(term), term) for term in _terms(f)]
+                    yield side * collected(node + tree.add(*(term / parts[0] for term in tree.terms(parts[1]))))
+        signed = [(self._by_bounds(term), term) for term in tree.terms(f)]
         if {side for side, _ in signed} == {1, -1}:
             gain, loss = (collected(tree.add(*(s * term for s, term in signed if s == side))) for side in (1, -1))
             yield self._log(gain) - self._log(loss)
@@ -146,10 +146,6 @@ def lacks_value(meter: MeteredEvaluator, f: Expr, name: str, edge: Edge, inward:
         return True
     closed = Edge(edge.low, edge.high, open_low=inward < 0, open_high=inward > 0)
     return not meter.over(f, {name: closed.interval()}).defined
-
-
-def _terms(f: Expr) -> tuple[Expr, ...]:
-    return tree.terms(f)
 
 
 def _tends_to_zero(far: Expansion) -> bool:

@@ -170,7 +170,7 @@ def _closing_in(problem: Relation, verdict: Verdict, values: dict[str, Expr], na
 
 def _root(formula: Expr, name: str, values: dict[str, Expr]) -> Fraction | None:
     """The zero to hundreds of digits, by secants; None unless the formula is continuous there and changes sign."""
-    if any(singularities.has_jumps(node.op) for node in tree.nodes(formula)):
+    if singularities.may_jump(formula):
         return None
     with working_precision(_BITS):
         others = {other: constant_ball(value) for other, value in values.items() if other != name}
