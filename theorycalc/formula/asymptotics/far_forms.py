@@ -5,6 +5,7 @@ In float64, relu(x) − relu(x − 1) is 0 at x = 1e17. Beyond x = 1 it is x −
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import permutations
 
 from flint import arb
 
@@ -12,13 +13,14 @@ from theorycalc.core.errors import TheoryCalcError
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import singularities, tree
 from theorycalc.formula.asymptotics.envelopes import tail
-from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.calculus import affine_parts, split_constant
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.grammar import instance
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import INFINITY
 from theorycalc.formula.numbers.interval_functions import values_over
 from theorycalc.formula.numbers.intervals import EVERYTHING, Interval
+from theorycalc.formula.numbers.rescue import inside_softplus
 from theorycalc.formula.primitives import facts_of, primitive
 from theorycalc.formula.tree import Expr
 
@@ -62,14 +64,14 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
 
     def sign(u: Expr) -> int:
         """The sign of u throughout, or 0. Multiplied out, terms can cancel, but also lose a sign that they had."""
-        ranges = (values_over(collected(u, expand=True) if expanded else u, span) for expanded in (False, True))
+        ranges = (values_over(form, span) for form in _spellings(u))
         found = next((1 if values.above() else -1 for values in ranges if values.nonzero), 0)
         if not (found := found or _sign_of_exponentials(u, side, start)):
             open_points.append(u)
         return found
 
     def without_kinks(node: Expr) -> Expr:
-        if node.symbols and (inner := _inside_softplus(node)) is not None:
+        if node.symbols and (inner := inside_softplus(node)) is not None:
             return tree.call("softplus", inner)
         if node.symbols and (parts := singularities.branches(node)):
             if found := sign(parts.switch):
@@ -115,17 +117,35 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
         return expr, False
 
 
+def _spellings(u: Expr) -> Iterator[Expr]:
+    yield u
+    yield collected(u, expand=True)
+    if (divided := tree.rewritten(u, divided_out)) != u:
+        yield collected(divided, expand=True)
+
+
+def divided_out(node: Expr) -> Expr:
+    """A quotient like u/(1 + u) as a constant plus what vanishes, which then keeps its sign and its slope far out."""
+    factors = [factor for factor in node.args if factor.symbols] if node.op == "mul" else []
+    for above, inverse in permutations(factors, 2):
+        if singularities.whole_exponent(inverse) != -1:
+            continue
+        below = collected(inverse.args[0], expand=True)
+        first = tree.terms(split_constant(collected(above, expand=True))[1])[0]
+        for ratio in (collected(first / term) for term in tree.terms(below) if term.symbols):
+            if ratio.op == "number" and not (rest := collected(above - ratio * below, expand=True)).symbols:
+                others = list(node.args)
+                others.remove(above)
+                others.remove(inverse)
+                return tree.mul(*others, ratio + rest * inverse)
+    return node
+
+
 def _is_power_of_wave(term: Expr) -> bool:
     """Whether it is a high power of a bounded wave, which would cancel near each zero if it were multiplied out."""
     factors = term.args if term.op == "mul" else (term,)
     bases = [factor.args[0] for factor in factors if (singularities.whole_exponent(factor) or 0) > 2]
     return any(any(map(singularities.is_wave, tree.nodes(u))) and values_over(u, EVERYTHING).finite for u in bases)
-
-
-def _inside_softplus(node: Expr) -> Expr | None:
-    """The u of log(1 + exp(u)), which overflows as it is written."""
-    term = node.args[0] - 1 if node.op == "log" else node.args[0] if node.op == "log1p" else node
-    return term.args[0] if term is not node and term.op == "exp" else None
 
 
 def _sign_of_exponentials(u: Expr, side: int, start: float) -> int:

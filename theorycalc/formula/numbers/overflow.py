@@ -10,15 +10,25 @@ from functools import lru_cache
 from theorycalc.formula import tree
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.gamma_ratios import POWER_OF_GAMMA
+from theorycalc.formula.numbers.rescue import may_need_rescue, rescued
+from theorycalc.formula.numbers.wide import EXPONENTIALS
 from theorycalc.formula.tree import ONE, Expr
+
+_FLOAT_NODES = "by_size", "unless_lost"  # a formula with one of these has been rewritten
 
 
 @lru_cache(maxsize=1024)
 def without_overflow(expr: Expr) -> Expr:
-    """The expression with each product, power and logarithm of gamma functions rewritten."""
+    """The expression with each product, power and logarithm of gamma functions rewritten, or of exponentials."""
     ops = {node.op for node in tree.nodes(expr)}
-    if ops.isdisjoint(POWER_OF_GAMMA) or "by_size" in ops:
+    if not ops.isdisjoint(_FLOAT_NODES):
         return expr
+    if not ops.isdisjoint(POWER_OF_GAMMA):
+        return _by_log_gamma(expr)
+    return rescued(expr) if not ops.isdisjoint(EXPONENTIALS) and may_need_rescue(expr) else expr
+
+
+def _by_log_gamma(expr: Expr) -> Expr:
     done: dict[Expr, Expr] = {}
 
     def visit(node: Expr) -> Expr:

@@ -16,7 +16,7 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Kernel, Library, Program
 from theorycalc.formula.numbers.arrays import array_library
 from theorycalc.formula.numbers.overflow import without_overflow
-from theorycalc.formula.numbers.special import leaves_floats
+from theorycalc.formula.numbers.special import is_lost, leaves_floats
 from theorycalc.formula.primitives import primitive
 from theorycalc.formula.singularities import has_kinks
 from theorycalc.formula.tree import Expr
@@ -108,10 +108,15 @@ def _by_size(size: Noisy, plain: Noisy, by_logs: Noisy) -> Noisy:
     return Noisy(np.where(large, by_logs.value, plain.value), error)
 
 
+def _unless_lost(plain: Noisy, wide: Noisy, *operands: Noisy) -> Noisy:
+    lost = is_lost(wide.value + 0 * wide.error, *(operand.value for operand in operands))
+    return Noisy(np.where(lost, wide.value, plain.value), np.where(lost, wide.error, plain.error))
+
+
 def _kernel(name: str) -> Kernel | None:
     plain = array_library().kernel(name)
-    if name == "by_size":
-        return _by_size
+    if name in ("by_size", "unless_lost"):
+        return _by_size if name == "by_size" else _unless_lost
     return plain and _perturbed(
         plain, oscillates=(facts := primitive(name)) is not None and facts.wave, rounds=not has_kinks(name)
     )

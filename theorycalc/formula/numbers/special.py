@@ -79,12 +79,21 @@ def gamma_sign(x: Any) -> Any:
 
 
 def _largest_log(like: Any) -> float:
-    return -math.log(np.finfo(_with_dtype(like).dtype).tiny)
+    return -math.log(2) * int(np.finfo(_with_dtype(like).dtype).minexp)
 
 
 def leaves_floats(size: Any, product: Any) -> Any:
     """Where a product may have overflowed or underflowed on its way, given the ``size`` of its factors' logarithms."""
     return np.logical_or(size > _largest_log(product), np.logical_not(np.isfinite(np.log(np.abs(product)))))
+
+
+def is_lost(wide: Any, *operands: Any) -> Any:
+    """Where an operand is not a normal float, and the ``wide`` form of the result has a value."""
+    normal = True
+    for size in (np.abs(_with_dtype(operand)) for operand in operands):
+        limits = np.finfo(size.dtype)
+        normal = np.logical_and(normal, np.logical_and(size >= limits.tiny, size <= limits.max))
+    return np.logical_not(np.logical_or(normal, wide != wide))
 
 
 def exp_of_sum(total: Any, size: Any) -> Any:

@@ -20,6 +20,9 @@ from theorycalc.core.caching import cached_property
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import singularities, tree
 from theorycalc.formula.calculus import affine_parts, derivative
+from theorycalc.formula.numbers import rescue
+from theorycalc.formula.numbers.overflow import without_overflow
+from theorycalc.formula.numbers.wide import widened
 from theorycalc.formula.tree import ZERO, Expr
 from theorycalc.gaussian.integration.densities import NORMAL, Axis, log_normal_mass
 from theorycalc.gaussian.integration.features import features_by_axis
@@ -28,7 +31,7 @@ from theorycalc.gaussian.integration.marks import Marker, Marks
 from theorycalc.gaussian.integration.panels import LOG, OPEN, PanelRule, RowPanels, first_panels, remainder, rule_of
 from theorycalc.gaussian.integration.polynomials import only_jumps
 from theorycalc.gaussian.integration.roots import TooManyZeros
-from theorycalc.gaussian.integration.scaled import NOTHING, Columns, Formulas, formulas, taken, widened
+from theorycalc.gaussian.integration.scaled import NOTHING, Columns, Formulas, formulas, taken
 
 _BULK_EDGES = (2.6, 5.2)  # radii at which the first panels end, besides 0
 _FAR_EDGES = np.array([*range(10, 40, 6), *(40 * 1.5 ** np.arange(32))])
@@ -129,6 +132,8 @@ def levels_of(body: Expr, axes: tuple[Axis, ...]) -> tuple[_Level, ...]:
                 guards[feature.guard] = depth
     keys = {guard: f"[guard {k}]" for k, guard in enumerate(sorted(guards, key=lambda guard: -guard.size))}
     depths = {axis.name: k for k, axis in enumerate(axes)} | {keys[guard]: k for guard, k in guards.items()}
+    if any(map(rescue.is_exponential, guards)):  # a symbol would hide that its overflow can be undone
+        body = without_overflow(body)
     for guard, key in keys.items():
         body = tree.replaced(body, guard, tree.symbol(key))
     factors: list[list[Expr]] = [[] for _ in axes]

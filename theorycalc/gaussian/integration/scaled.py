@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from theorycalc.core.floats import EPS, Array
-from theorycalc.formula import tree
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.numbers.arrays import array_library
 from theorycalc.formula.numbers.rounding import Noisy
-from theorycalc.formula.tree import ONE, ZERO, Expr
+from theorycalc.formula.numbers.wide import widened
+from theorycalc.formula.tree import ZERO, Expr
 from theorycalc.language.floats.batch import Batch
 
 NOTHING = -1e300  # stands for the logarithm of 0, so that a difference of two is not NaN
@@ -22,7 +22,6 @@ _LEAST_FLOAT = 5e-324
 _LOG_OF_LEAST_FLOAT = -745.2
 _SAFELY_NORMAL = 1e-290  # a smaller value or error may be due to underflow alone
 _FAR_FROM_ONE = 200  # in the logarithm
-_HIGHEST_PLAIN_POWER = 8  # a higher one may overflow where the density still counts
 
 Columns = dict[str, Any]  # an array for each symbol; one that is the same in every row is a number
 
@@ -126,75 +125,3 @@ def formulas(*exprs: Expr) -> Formulas:
 def taken(columns: Columns, rows: Any) -> Columns:
     """The columns at an index, such as an array of rows."""
     return {name: column[rows] if column.ndim else column for name, column in columns.items()}
-
-
-Wide = tuple[Expr, Expr]  # (m, u) stands for m·exp(u)
-
-
-@lru_cache(maxsize=512)
-def widened(formula: Expr) -> Wide:
-    """(m, u) such that the formula is m·exp(u), where all that grows or decays exponentially is in u."""
-    done: dict[Expr, Wide] = {}
-    for node in tree.nodes(formula):
-        done[node] = _wide(node, [done[arg] for arg in node.args]) if node.args and node.symbols else (node, ZERO)
-    return done[formula]
-
-
-def _wide(node: Expr, args: list[Wide]) -> Wide:
-    op, (first, exponent) = node.op, args[0]
-    if op == "mul":
-        return tree.mul(*(m for m, _ in args)), tree.add(*(u for _, u in args))
-    if op == "pow":
-        power = _joined(args[1])
-        if power.op == "number" and abs(power.value) <= _HIGHEST_PLAIN_POWER:
-            return first**power, ZERO if exponent == ZERO else power * exponent
-        return tree.call("sign", first) ** power, tree.call("log_of_power", _log_size(args[0]), power)
-    if any(u != ZERO for _, u in args):
-        if op in ("add", "max", "min"):
-            top = tree.number(-(10**300))
-            for arg in args:
-                top = tree.call("max", top, _log_size(arg))
-            terms = (tree.call("sign", arg[0]) * tree.call("exp", _log_size(arg) - top) for arg in args)
-            return tree.rebuilt(node, tuple(terms)), top
-        if op in ("abs", "sign", "step"):
-            return tree.call(op, first), exponent if op == "abs" else ZERO
-        if op == "log":
-            return tree.call("log", first) + exponent, ZERO
-        if op == "log1p" and first == ONE:
-            return tree.call("softplus", exponent), ZERO
-    plain = tuple(map(_joined, args))
-    return _exponential(op, plain[0]) or (tree.rebuilt(node, plain), ZERO)
-
-
-def _exponential(op: str, x: Expr) -> Wide | None:
-    """The functions that leave the floats by themselves."""
-    call = tree.call
-    match op:
-        case "exp":
-            return ONE, x
-        case "cosh":
-            return (1 + call("exp", -2 * call("abs", x))) / 2, call("abs", x)
-        case "sinh":
-            return -call("sign", x) * call("expm1", -2 * call("abs", x)) / 2, call("abs", x)
-        case "expm1":
-            return call("expm1", call("min", x, 0)) - call("expm1", -call("max", x, 0)), call("max", x, 0)
-        case "sigmoid":
-            return ONE, -call("softplus", -x)
-        case "Phi":
-            return ONE, call("log_Phi", x)
-        case "Gamma":
-            return call("gamma_sign", x), call("log_gamma", x)
-        case "rgamma":
-            return call("gamma_sign", x), -call("log_gamma", x)
-    return None
-
-
-def _joined(number: Wide) -> Expr:
-    return number[0] if number[1] == ZERO else number[0] * tree.call("exp", number[1])
-
-
-def _log_size(number: Wide) -> Expr:
-    factor, exponent = number
-    if factor == ZERO:
-        return tree.number(-(10**301))
-    return exponent if factor == ONE else tree.call("log", tree.call("abs", factor)) + exponent

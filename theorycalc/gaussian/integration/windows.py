@@ -13,20 +13,12 @@ from numpy.typing import NDArray
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import singularities, tree
 from theorycalc.formula.numbers.rounding import Noisy
+from theorycalc.formula.numbers.wide import widened
 from theorycalc.formula.tree import ZERO, Expr
 from theorycalc.gaussian.integration.densities import Axis
 from theorycalc.gaussian.integration.nested import Effort, Rows, ScaledSums, integrated, levels_of
 from theorycalc.gaussian.integration.roots import TooManyZeros
-from theorycalc.gaussian.integration.scaled import (
-    LEFT_OUT,
-    NOTHING,
-    Accuracy,
-    Columns,
-    Scaled,
-    formulas,
-    taken,
-    widened,
-)
+from theorycalc.gaussian.integration.scaled import LEFT_OUT, NOTHING, Accuracy, Columns, Scaled, formulas, taken
 from theorycalc.language.floats.batch import Reading, compiled
 
 MOST_AXES = 4

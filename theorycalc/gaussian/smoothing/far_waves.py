@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from itertools import permutations
 
 import numpy as np
 
 from theorycalc.core.errors import TheoryCalcError
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import singularities, tree
-from theorycalc.formula.calculus import split_constant
 from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.families import is_polynomial
 from theorycalc.formula.grammar import template
@@ -57,7 +55,7 @@ def _analytic_products(form: Expr) -> tuple[Product, ...] | None:
 
 def _straightened(expr: Expr, side: int, start: float) -> Expr:
     """The formula beyond the start, without the kinks that it has passed and the tails that have vanished."""
-    from theorycalc.formula.asymptotics.far_forms import far_form, half_line
+    from theorycalc.formula.asymptotics.far_forms import divided_out, far_form, half_line
     from theorycalc.formula.numbers.interval_functions import values_over
 
     def without_tail(node: Expr) -> Expr:
@@ -71,7 +69,7 @@ def _straightened(expr: Expr, side: int, start: float) -> Expr:
         factors = node.args if node.op == "mul" else (node,)
         if any(not factor.symbols and constant_sign(factor) == 0 for factor in factors):  # once a tail has gone
             return tree.ZERO
-        return _divided_out(without_tail(node))
+        return divided_out(without_tail(node))
 
     span = half_line(side, start)
     with working_precision(_INTERVAL_BITS):
@@ -80,23 +78,6 @@ def _straightened(expr: Expr, side: int, start: float) -> Expr:
             if expr == before:
                 break
     return expr
-
-
-def _divided_out(node: Expr) -> Expr:
-    """A quotient like u/(1 + u) as a constant plus what vanishes, since its slope would cancel far out."""
-    factors = [factor for factor in node.args if factor.symbols] if node.op == "mul" else []
-    for above, inverse in permutations(factors, 2):
-        if singularities.whole_exponent(inverse) != -1:
-            continue
-        below = collected(inverse.args[0], expand=True)
-        first = tree.terms(split_constant(collected(above, expand=True))[1])[0]
-        for ratio in (collected(first / term) for term in tree.terms(below) if term.symbols):
-            if ratio.op == "number" and not (rest := collected(above - ratio * below, expand=True)).symbols:
-                others = list(node.args)
-                others.remove(above)
-                others.remove(inverse)
-                return tree.mul(*others, ratio + rest * inverse)
-    return node
 
 
 def _agree(expr: Expr, form: Expr, start: float) -> bool:

@@ -25,6 +25,7 @@ _ERF_REACH = 4
 _TAIL_NUMERATOR = (0.39894691, 3.9381161, 17.7588993, 42.4789549, 48.4593368)
 _TAIL_DENOMINATOR = (1.0, 9.87201802, 45.5004518, 116.544978, 162.287864, 96.9186731)
 _TAIL_REACH = 14.5
+_MILLS_FROM, _MILLS_TERMS = 30.0, 8  # the next term is then below 1e-17
 
 
 def _in_float32_only(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -64,6 +65,15 @@ def _digamma(x: Any) -> Any:
     return np.where(x >= 0.5, value, value - math.pi / np.tan(math.pi * (x - np.rint(x))))
 
 
+@in_float64
+def _log_ndtr(x: Any) -> Any:
+    """From Φ itself while that is a normal float, and beyond by the asymptotic series of Mills' ratio."""
+    tail, far = library_function("ndtr")(-np.abs(x)), np.minimum(x, -_MILLS_FROM)
+    series = [(-1.0) ** k * math.prod(range(1, 2 * k, 2)) for k in reversed(range(_MILLS_TERMS))]
+    beyond = np.log(horner(series, 1 / (far * far)) / (-math.sqrt(2 * math.pi) * far)) - 0.5 * far * far
+    return np.where(x > 0, np.log1p(-tail), np.where(x < -_MILLS_FROM, beyond, np.log(tail)))
+
+
 def _hurwitz_zeta(s: float, x: Any) -> Any:
     """Σ (x + k)^−s over k ≥ 0, for x > 0 and a constant s > 1, by the Euler–Maclaurin formula."""
     far = x + FAR
@@ -76,4 +86,10 @@ def _hurwitz_zeta(s: float, x: Any) -> Any:
 
 
 ON_PROCESSOR: Substitutes = {"erf": _in_float32_only(_erf), "ndtr": _in_float32_only(_ndtr)}
-ON_GPU: Substitutes = {"rgamma": _rgamma, "psi": _digamma, "_zeta": _hurwitz_zeta, "_riemann_zeta": zeta_by_sums}
+ON_GPU: Substitutes = {
+    "log_ndtr": _log_ndtr,
+    "rgamma": _rgamma,
+    "psi": _digamma,
+    "_zeta": _hurwitz_zeta,
+    "_riemann_zeta": zeta_by_sums,
+}

@@ -1,0 +1,72 @@
+"""An exponential that leaves the floats inside a formula must not leave a finite value that is wrong."""
+
+import mpmath as mp
+import numpy as np
+import pytest
+
+import theorycalc as tc
+import verification as vf
+from theorycalc.formula.numbers import rescue
+from verification.montecarlo.backends import get_backend
+
+# Each overflows or underflows on the way from |x| = 0.71 on, or in float32 from 0.09.
+FORMULAS = {
+    "tanh(log(1+exp(1000x))/1000)": lambda x: mp.tanh(mp.log1p(mp.exp(1000 * x)) / 1000),
+    "atan(log(cosh(1000x))/1000)": lambda x: mp.atan(mp.log(mp.cosh(1000 * x)) / 1000),
+    "tanh(log(exp(1000x)+exp(-500x))/1000)": lambda x: mp.tanh(mp.log(mp.exp(1000 * x) + mp.exp(-500 * x)) / 1000),
+    "1/(1+asinh(exp(1000x))/1000)": lambda x: 1 / (1 + mp.asinh(mp.exp(1000 * x)) / 1000),
+    "exp(log(sigmoid(1000x))/1000)": lambda x: (1 + mp.exp(-1000 * x)) ** mp.mpf("-0.001"),
+    "sigmoid(log(softplus(1000x))/1000)": lambda x: mp.sigmoid(mp.log(mp.log1p(mp.exp(1000 * x))) / 1000),
+    "tanh(log(Phi(60x))/1000)": lambda x: mp.tanh(mp.log(mp.ncdf(60 * x)) / 1000),
+    "exp(500x)/sqrt(1+exp(1000x))": lambda x: (1 + mp.exp(-1000 * x)) ** -0.5,
+    "exp(1000x-1)/(1+exp(1000x))": lambda x: 1 / mp.e / (1 + mp.exp(-1000 * x)),
+    "tanh(exp(1000x)*exp(-999x))": lambda x: mp.tanh(mp.exp(x)),
+}
+POINTS = np.array([-3, -0.8, -0.72, -0.05, 0, 0.002, 0.3, 0.7102, 0.73, 1, 4])
+
+
+def true_mean(f):
+    half = [0, 0.003, 0.03, 0.3, 1, 3, 9]
+    return float(mp.quad(lambda x: (f(x) + f(-x)) * mp.npdf(x), half, method="gauss-legendre"))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-12), ("float32", 1e-3)])
+@pytest.mark.parametrize("text", FORMULAS)
+def test_the_values_on_each_back_end(text, dtype, tolerance, backend):
+    device = get_backend(backend, dtype)
+    values = device.to_host(tc.activation(text).on(device.xp)(device.asarray(POINTS)))
+    assert values.dtype == dtype
+    assert values == pytest.approx([float(FORMULAS[text](mp.mpf(x))) for x in POINTS], abs=tolerance)
+
+
+@pytest.mark.parametrize("text", FORMULAS)
+def test_each_engine_gives_the_true_mean(text):
+    true = true_mean(FORMULAS[text])
+    assert tc.gaussian_mean(text).value == pytest.approx(true, rel=1e-11)
+    assert tc.expectation(text, "x ~ N(0,1)").value == pytest.approx(true, rel=1e-10)
+    sampled = vf.sample_expectation(text, "x ~ N(0,1)", samples=50_000)
+    assert abs(sampled.value - true) < 4 * sampled.error
+
+
+def test_without_the_second_form_the_value_is_wrong(monkeypatch):
+    monkeypatch.setattr(rescue, "_carriers", lambda node: [])
+    assert tc.activation("tanh(log(cosh(1001x))/1000)")(1.0) == 1.0
+
+
+@pytest.mark.parametrize(
+    ("spelt", "stable"),
+    [
+        ("tanh(log(1+exp(x))/1000)", "tanh(softplus(x)/1000)"),
+        ("exp(x)/sqrt(1+exp(2x))", "sqrt(sigmoid(2x))"),
+        ("tanh(log(1+exp(x))-log(1+exp(x-1)))", "tanh(softplus(x)-softplus(x-1))"),
+    ],
+)
+def test_two_spellings_of_a_student_give_one_answer(spelt, stable):
+    one, other = (tc.tau_star(student, "0.4*softsign(5x)+0.45") for student in (spelt, stable))
+    assert (one.tau, one.kappa) == pytest.approx((other.tau, other.kappa), rel=1e-11)
+    assert one.failed_hypotheses == other.failed_hypotheses
+
+
+def test_what_is_undefined_or_truly_too_large_stays_so():
+    assert np.isnan(tc.activation("log(1-exp(x))")([1.0, 800.0])).all()
+    assert tc.activation("exp(2x)/sqrt(1+exp(x))")(800.0) == np.inf
