@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import theorycalc as tc
+from tests.tau import generator, oracle
 from theorycalc.gaussian.disguises import undisguised
 from theorycalc.gaussian.quadrature.refinement import resolve
 from theorycalc.gaussian.stable_values import StableValues
@@ -132,3 +133,16 @@ def test_a_huge_constant_term_is_no_edge():
 def test_a_teacher_with_too_many_steps_for_balls_is_refused_at_once():
     with pytest.raises(tc.AccuracyError, match="The limit for ball arithmetic is 600"):
         tc.tau_star("softsign(x-0.5)*clip(-x,0,6)", "floor(100*sin(x))")
+
+
+def test_ripples_that_are_lost_in_rounding_make_no_rival_of_the_limit():
+    """The kink at 0 adds c/κ² to the limit, and that at 6 a ripple 1e-8 times as high."""
+    result = tc.tau_star("cos", "0.01*clip(x,0,6)")
+    limit = tc.gaussian_mean("(0.01*clip(x,0,6))^2").value + np.exp(-1) / 2
+    assert (result.status, result.tau) == ("unattained", pytest.approx(limit, rel=1e-13))
+
+
+def test_the_exponential_of_a_growing_wave_grows_even_if_the_last_probes_miss_it():
+    student, teacher = generator.pair(11015, 134)
+    assert student.text == "-1*(exp((((-1*x-3)*cos(-1*x-3)))/4))"
+    assert oracle.verdict(student, teacher, tc.tau_star(student.text, teacher.text)) is None

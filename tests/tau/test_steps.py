@@ -14,6 +14,7 @@ from theorycalc.gaussian.quadrature.mesh import SAMPLE_POINTS
 from theorycalc.gaussian.quadrature.refinement import resolve
 from theorycalc.gaussian.smoothing import smoothing
 from theorycalc.gaussian.smoothing.near_panels import NearPanels
+from theorycalc.gaussian.traits import traits
 from theorycalc.onestep.tau import search, tolerances
 from theorycalc.onestep.tau.ball_points import precise_evaluator
 from theorycalc.onestep.tau.closed_loss import wave_change
@@ -113,3 +114,29 @@ def test_a_well_near_zero_lies_within_the_scan(size):
     """h = 4t + O(t²), so κ* is a quarter of the teacher's slope, to first order."""
     result = tc.tau_star("x+x^3+exp(-x^2)-1/sqrt(3)", f"{size}*x")
     assert result.kappa == pytest.approx(size / 4, rel=size)
+
+
+@pytest.mark.parametrize(
+    ("touching", "clear"),
+    [
+        ("floor(2x/(1+x^2))", "step(x)-1"),
+        ("floor(4x*(1-x))", "floor(-(2x-1)^2)+1"),
+        ("floor(relu(x)*(x-3)^2/4)", "step(x-4)*floor(x*(x-3)^2/4)"),
+    ],
+)
+def test_an_argument_that_only_touches_a_step(touching, clear):
+    assert tc.tau_star("tanh", touching).tau == pytest.approx(tc.tau_star("tanh", clear).tau, rel=1e-12)
+
+
+def test_an_argument_that_nears_a_step_for_ever():
+    """4·u/(1 + |u|) passes k at u = k/(4 − |k|), and never reaches ±4."""
+    steps = "+".join(f"step(x+2-({k})/{4 - abs(k)})" for k in range(-3, 4))
+    one, other = (tc.tau_star(student, "100x^2") for student in ("floor(4*softsign(x+2))", f"{steps}-4"))
+    assert (one.tau, one.kappa) == pytest.approx((other.tau, other.kappa), rel=1e-10)
+
+
+@pytest.mark.parametrize(("rise", "is_lipschitz"), [("1", True), ("1e8", True), ("1-1e-12", False)])
+def test_a_smooth_staircase_is_told_from_one_with_tiny_jumps(rise, is_lipschitz):
+    tread = "(x-floor(x))^2*(3-2*(x-floor(x)))"
+    text = f"{rise}*(floor(x)+{tread})" if is_lipschitz else f"floor(x)+({rise})*{tread}"
+    assert traits(text).lipschitz == is_lipschitz

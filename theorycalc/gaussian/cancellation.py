@@ -6,12 +6,12 @@ import math
 from fractions import Fraction
 from functools import cache, lru_cache
 from itertools import count
-from typing import TYPE_CHECKING
 
 from theorycalc.core.floats import EPS
 from theorycalc.formula import tree
 from theorycalc.formula.asymptotics.endings import power_law
-from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.calculus import affine_parts, derivative
+from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.grammar import template
 from theorycalc.formula.numbers.arrays import array_library
@@ -19,17 +19,16 @@ from theorycalc.formula.primitives import primitive
 from theorycalc.formula.singularities import (
     has_jumps,
     has_kinks,
+    is_difference,
     is_staircase,
     uncancelled_size,
     whole_exponent,
 )
 from theorycalc.formula.tree import Expr
 
-if TYPE_CHECKING:
-    pass
-
 NUDGE = 2.0**-44
 TOLERATED_MOVE = 64 * NUDGE  # of a value under the nudges: so rounding costs it some tens of units in the last place
+_FLAT = 32  # floats x to one float of the argument, beyond which a mesh would find steps in its rounding
 _JUMP_ULPS = 4  # the rounding of a sum of functions, in units of EPS times their sizes
 
 
@@ -37,10 +36,13 @@ def may_cancel(expr: Expr) -> bool:
     """Whether rounding can be amplified: not in a product of primitives of affine arguments, nor by tanh of one."""
     for node in tree.nodes(expr):
         varying = [arg for arg in node.args if arg.symbols and affine_parts(arg) is None]
-        selects = has_kinks(node.op) and not has_jumps(node.op)
-        if varying and node.op != "mul" and not selects and not _is_tempering(node):
+        if varying and node.op != "mul" and not _selects(node) and not _is_tempering(node):
             return True
     return False
+
+
+def _selects(node: Expr) -> bool:
+    return has_kinks(node.op) and not has_jumps(node.op)
 
 
 def _is_tempering(node: Expr) -> bool:
@@ -50,11 +52,22 @@ def _is_tempering(node: Expr) -> bool:
     return facts.parity == -1 and facts.total and bool(facts.direction) and not (facts.explosive or facts.kinks)
 
 
-def jump_margin(jump: Expr) -> Expr:
-    """It is negative where rounding may have put the argument on the wrong side. A nudge can leave it there."""
-    u = jump.args[0]
-    gap = tree.call("min", u - jump, jump + 1 - u) if is_staircase(jump) else tree.call("abs", u)
-    return gap - Fraction(_JUMP_ULPS * EPS) * uncancelled_size(u)
+def jump_margins(jumps: list[Expr]) -> list[Expr]:
+    """Formulas that are negative where rounding may have put an argument on the wrong side. A nudge can leave it there.
+
+    An argument that does not cancel is in doubt only where it nears a step so slowly that many floats x lie there.
+    """
+    margins = []
+    for jump in jumps:
+        u = jump.args[0]
+        gap = tree.call("min", u - jump, jump + 1 - u) if is_staircase(jump) else tree.call("abs", u)
+        rounding = Fraction(_JUMP_ULPS * EPS) * uncancelled_size(u)
+        if is_difference(u):
+            margins.append(gap - rounding)
+        elif is_staircase(jump):
+            is_flat = tree.call("step", tree.call("abs", u) - _FLAT * tree.call("abs", tree.X * derivative(u)))
+            margins.append(gap - rounding * is_flat * tree.call("sign", gap))
+    return margins
 
 
 def signs_of_rounding(jumps: list[Expr]) -> list[Expr]:
@@ -121,9 +134,17 @@ def nudged_formula(expr: Expr) -> Expr:
         """Whether the node only selects a value, or adds up whole numbers."""
         return has_kinks(node.op) or (node.op in ("add", "mul") and all(map(_is_whole, node.args)))
 
+    def nudged_choices(node: Expr) -> Expr:
+        """A level that floats hold stays exact, so that a difference of two clips is not in doubt where it is 0."""
+        if _selects(node):
+            return Expr(node.op, tuple(map(nudged_choices, node.args)))
+        return node if node.op == "number" and constant_value(node) == node.value else nudge(nudged.get(node, node))
+
     nudged: dict[Expr, Expr] = {}
     for node in tree.nodes(expr):
-        if affine_parts(node) is None and not _is_scaled_whole(node):
+        if node.op == "mul" and node.symbols and node.args[:-1] == (-tree.ONE,) and _selects(node.args[-1]):
+            nudged[node] = -nudged_choices(node.args[-1])
+        elif affine_parts(node) is None and not _is_scaled_whole(node):
             # An affine argument is as good as x itself, but as a term of a sum it can swamp the others.
             args = [
                 nudged.get(arg) or (nudge(arg) if node.op == "add" and not is_exact(node) else arg) for arg in node.args

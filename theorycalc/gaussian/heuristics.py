@@ -73,27 +73,36 @@ _STEPS_AT_EXACT_KINK = 1e-8, 1e-11  # a formula's kink is known to rounding
 _STEPS_AT_FOUND_KINK = 1e-5, 1e-8  # a callable's only to the width of a sliver
 _THIRD_DIFFERENCE_STEPS = 1e-3, 1e-4  # with shorter ones, third differences are rounding alone
 _NOISE_ULPS = 100  # a smaller difference says nothing
+_BEYOND_ROUNDING = 1e-10  # of the function's size: what terms that cancel could not have left
 _UNBOUNDED = 1.2  # growth of the quotient from the long step to the short one: even a logarithm gives 1.4
 _JUMP = 500  # the same at a jump, which gives the steps' ratio of 1000, where a square root gives 32
 _ROUGH_SPOT, _SPOT_POINTS, _STRIDE = 1e-3, 201, 10  # a spot is 5e-4 wide, and is crossed in steps of 1e-5 and 1e-4
 _CURVATURE_JUMP = 5  # growth of the third quotient between those steps: a jump of f″ gives 6.7 to 15, and none gives 1
 
 
-def is_rough(f: Function, kinks: Array, order: int, *, exact: bool, growth: float = _UNBOUNDED) -> bool:
-    """Whether the difference quotient of this order grows as its stencil closes in on a kink."""
+def is_rough(f: Function, kinks: Array, order: int, *, exactly: Function | None, growth: float = _UNBOUNDED) -> bool:
+    """Whether the difference quotient of this order grows as its stencil closes in on a kink.
+
+    A formula also gives its values ``exactly``. Those decide where what is seen could be the rounding of its terms.
+    """
     if not len(kinks):
         return False
     places = kinks[np.argsort(np.abs(kinks))[:_MOST_KINKS], None, None]
     if order == 3:
         steps = np.array(_THIRD_DIFFERENCE_STEPS)[:, None] * np.ones_like(places)
     else:
-        steps = np.array(_STEPS_AT_EXACT_KINK if exact else _STEPS_AT_FOUND_KINK)[:, None] * np.maximum(abs(places), 1)
+        lengths = _STEPS_AT_EXACT_KINK if exactly else _STEPS_AT_FOUND_KINK
+        steps = np.array(lengths)[:, None] * np.maximum(abs(places), 1)
     with np.errstate(all="ignore"):
         values = f(places + steps * _STENCIL)
-        differences = np.abs(np.diff(values, order)).max(axis=2)
+        differences, sizes = np.abs(np.diff(values, order)).max(axis=2), np.abs(values[:, 1]).max(axis=1)
         quotients = differences / steps[..., 0] ** order
-        above_noise = differences[:, 1] > _NOISE_ULPS * EPS * np.abs(values[:, 1]).max(axis=1)
-        return bool((above_noise & (quotients[:, 1] > growth * quotients[:, 0])).any() or np.isinf(values).any())
+        rough = (differences[:, 1] > _NOISE_ULPS * EPS * sizes) & (quotients[:, 1] > growth * quotients[:, 0])
+    if np.isinf(values).any() or exactly is None or exactly is f or not rough.any():
+        return bool(rough.any() or np.isinf(values).any())
+    if (differences[rough, 1] > _BEYOND_ROUNDING * np.maximum(sizes[rough], np.abs(f(_LINE)).mean())).any():
+        return True
+    return is_rough(exactly, places[rough].ravel(), order, exactly=exactly, growth=growth)
 
 
 def curvature_jumps(f: Function, edges: Array) -> bool:
@@ -115,9 +124,9 @@ def curvature_jumps(f: Function, edges: Array) -> bool:
         return bool((above_noise & (fine * _STRIDE**3 > _CURVATURE_JUMP * coarse)).any())
 
 
-def jumps(f: Function, kinks: Array, *, exact: bool) -> bool:
+def jumps(f: Function, kinks: Array, *, exactly: Function | None) -> bool:
     """Whether the function is discontinuous at one of its kinks."""
-    return is_rough(f, kinks, 1, exact=exact, growth=_JUMP)
+    return is_rough(f, kinks, 1, exactly=exactly, growth=_JUMP)
 
 
 # Symmetry and straightness

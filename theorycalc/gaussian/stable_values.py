@@ -25,7 +25,6 @@ from theorycalc.formula.numbers.long_doubles import LONG_EPS, long_array
 from theorycalc.formula.numbers.overflow import without_overflow
 from theorycalc.formula.singularities import (
     has_jumps,
-    is_difference,
     is_partial,
     is_staircase,
     is_wave,
@@ -36,7 +35,7 @@ from theorycalc.gaussian.cancellation import (
     NUDGE,
     TOLERATED_MOVE,
     has_cancelling_growth,
-    jump_margin,
+    jump_margins,
     may_cancel,
     nudged_formula,
     signs_of_rounding,
@@ -85,7 +84,7 @@ class StableValues:
         if f.expr is not None:
             jumps = [node for node in tree.nodes(f.expr) if has_jumps(node.op) and not affine_parts(node.args[0])]
             gaps = [node.args[0] - node if is_staircase(node) else node.args[0] for node in jumps]
-            margins = [jump_margin(node) for node in jumps if is_difference(node.args[0])]
+            margins = jump_margins(jumps)
             self._margins = slice(len(watch), len(watch) + len(margins))
             self._gaps = slice(self._margins.stop, self._margins.stop + len(gaps))
             watch = [*watch, *margins, *gaps, *signs_of_rounding(jumps)]

@@ -55,6 +55,15 @@ class Traits:
     def _values(self) -> Callable[[Array], Array]:
         return StableValues(self.f) if self._mesh is None else self._mesh.function
 
+    @property
+    def _exactly(self) -> Callable[[Array], Array] | None:
+        """A formula's values from ball arithmetic."""
+
+        def values(x: Array) -> Array:
+            return np.reshape(StableValues(self.f).precisely(x.ravel().tolist(), self._values(x).ravel()), x.shape)
+
+        return None if self.f.expr is None else values
+
     @cached_property
     def _waves(self) -> tuple[tree.Expr, ...]:
         return repeating_parts(self.f.expr)
@@ -76,7 +85,7 @@ class Traits:
         """Whether it is discontinuous somewhere."""
         if self.f.is_table:
             return False
-        return len(self.kinks) > 0 and heuristics.jumps(self._values, self.kinks, exact=self.f.expr is not None)
+        return len(self.kinks) > 0 and heuristics.jumps(self._values, self.kinks, exactly=self._exactly)
 
     @cached_property
     def lipschitz(self) -> bool:
@@ -101,7 +110,7 @@ class Traits:
             return order > 1
         kinks, poles = self._landmarks
         places = poles if order == 0 else kinks
-        return len(places) > 0 and heuristics.is_rough(self._values, places, order, exact=self.f.expr is not None)
+        return len(places) > 0 and heuristics.is_rough(self._values, places, order, exactly=self._exactly)
 
     def _grows(self, order: int) -> bool:
         """Whether the function, or its slope, is unbounded far out."""

@@ -47,8 +47,11 @@ class Landmarks:
         sizes = (_size(guard.expr) for guard in self.guards)
         return [*(expr for expr, _, _ in self.arguments), *(guard.expr for guard in self.guards), *sizes]
 
-    def suspects(self, watched: list[Array]) -> np.ndarray | None:
-        """For panels of samples in rows: whether an argument sweeps through its active range too fast to be seen."""
+    def suspects(self, watched: list[Array], is_wide: np.ndarray) -> np.ndarray | None:
+        """For panels of samples in rows: whether an argument sweeps through its active range too fast to be seen.
+
+        Where it overflows, a panel counts only if it ``is_wide``: to close in on that place would make it a kink.
+        """
         hidden = None
         for (argument, low, high), values in zip(self.arguments, watched, strict=False):
             is_line = affine_parts(argument) is not None
@@ -59,6 +62,7 @@ class Landmarks:
             swings = top - bottom > MAX_SWING
             if not np.count_nonzero(swings):
                 continue
+            swings &= is_wide | (top - bottom < np.inf)
             if low < -100 and math.isfinite(low):  # an exponential matters within e⁻⁴⁵ of its largest value
                 low = max(low, min(0.0, float(np.fmax.reduce(top, initial=-np.inf))) - 45)
             if not is_line:
@@ -136,8 +140,8 @@ def _seeds(features: dict[tuple[float, float], set[float]]) -> list[float]:
 
 def _size(guard: Expr) -> Expr:
     """That by which a guard is rounded. The sine that guards a staircase takes on the rounding of its argument."""
-    cancels_inside = singularities.is_wave(guard) and singularities.is_difference(guard.args[0])
-    return singularities.uncancelled_size(guard.args[0] if cancels_inside else guard)
+    may_linger = singularities.is_wave(guard) and affine_parts(guard.args[0]) is None
+    return singularities.uncancelled_size(guard.args[0] if may_linger else guard)
 
 
 @lru_cache(maxsize=1024)

@@ -221,11 +221,12 @@ class _Refinement:
                 error * span * size[failing] < 1e-19 * self.unit * self.f.floor * self.f.floor
             )
             pieces[failing[matters]] = np.where(excess[failing[matters]] > 1e5, 4, 2)
+        is_wide = width > 1e-2 * extent
         if not np.isfinite(heights).all():
             self._refuse_nan(x, samples)
             partly = np.isfinite(samples).any(axis=1) & ~np.isfinite(heights)
-            pieces[partly & (width > 1e-2 * extent)] = 4
-        if (suspects := self.marks.suspects(watched)) is not None:
+            pieces[partly & is_wide] = 4
+        if (suspects := self.marks.suspects(watched, is_wide)) is not None:
             pieces[suspects] = 4
         roots = [np.empty(0)]
         for guard, values in zip(self.marks.guards, self.marks.signs(watched), strict=True):

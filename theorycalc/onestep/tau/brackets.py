@@ -90,7 +90,10 @@ def unlocated(loss: Loss, tau: float) -> AccuracyError:
 
 
 def still_falling(loss: Loss, kappa: float) -> AccuracyError:
-    return AccuracyError(f"for {loss.student} and {loss.teacher}, L is still falling at |κ| = {kappa:.3g}.")
+    return AccuracyError(
+        f"for {loss.student} and {loss.teacher}, L is still falling at |κ| = {kappa:.3g}, the limit of the search. "
+        "A student that grows so slowly needs a smaller κ if it is multiplied by a large constant."
+    )
 
 
 def closed_form(loss: Loss, closed: ClosedLoss) -> Landscape:

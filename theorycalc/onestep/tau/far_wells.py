@@ -104,7 +104,7 @@ class _Search:
                 if left.point.direction < 0 < right.point.direction:
                     guess = low + (high - low) * left.point.slope / (left.point.slope - right.point.slope)
                     found.append((Bracket(low, high, guess), floor))
-            elif floor < self._rival:
+            elif floor + 2 * max(left.point.change_error, right.point.change_error) < self._rival:
                 found += self._among_ripples(left, right)
         return found
 

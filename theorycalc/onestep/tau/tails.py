@@ -130,7 +130,9 @@ def _seems_to_grow(h: Smoothing, values: Array) -> bool:
     with np.errstate(all="ignore"):
         steady = np.ptp(values[-1]) <= tol.STEADY_SPREAD * sizes[-1]
         rises = sizes[-1] > (tol.STEADY_GROWTH if steady else tol.OSCILLATING_GROWTH) * sizes[-2]
-    return bool((np.isinf(sizes[-1]) or rises) and sizes[-1] > tol.VISIBLE_GROWTH * h.floor)
+    # The exponential of a growing wave can be 0 at all the probes of one distance.
+    overflows = np.isinf(sizes[-tol.LEAST_DISTANCES if h.frequencies else -1 :]).any()
+    return bool(overflows or (rises and sizes[-1] > tol.VISIBLE_GROWTH * h.floor))
 
 
 def _samples(h: Smoothing) -> Array:
@@ -173,7 +175,10 @@ def settling_distance(gaps: Array, rounding: float, faintest: float) -> float:
 
 
 def _has_no_limit(h: Smoothing) -> AccuracyError:
-    return AccuracyError(f"{h.activation} neither settles nor oscillates steadily far out, so L has no limit to go by.")
+    return AccuracyError(
+        f"as far out as it can be followed, {h.activation} neither settles nor oscillates steadily, so L has no limit "
+        "to go by. A wave that is very slow, or whose phase grows like a logarithm, can be the cause."
+    )
 
 
 def periodic_tails(h: Smoothing, degree: Fraction = Fraction(0)) -> Tails | None:
