@@ -202,9 +202,15 @@ class Loss:
         """The reason, unless the ``gap`` that it names may be the oracle's own error at this κ."""
         if BULK * abs(kappa) > self.h.horizon or self.student.fragile or self.teacher.fragile:
             raise Unresolved(reason)
-        if not abs(gap) > SAFETY * abs(self(kappa) - self(kappa, again=True)):
+        if not abs(gap) > SAFETY * max(abs(self(kappa) - self(kappa, again=True)), self.aliasing(kappa)):
             raise Unresolved(reason)
         return reason
+
+    def aliasing(self, kappa):
+        """What the far rules add to L by missing a staircase's steps. Both add about as much, so their L agree."""
+        x = np.linspace(-BULK, BULK, 4001) + 1e-3 * math.pi
+        one, other = (self.h(kappa * x, far_rule) for far_rule in self.far_rules)
+        return float(np.nan_to_num((self.scale * (one - other)) ** 2 @ density(x)) * (x[1] - x[0]) / 2)
 
     def roughly(self, kappas):
         """L on one short rule. It only picks the κ that deserve an accurate value."""
