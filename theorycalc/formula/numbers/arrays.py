@@ -57,10 +57,11 @@ def _are_worth_fusing(arrays: Sequence[Any]) -> bool:
 @lru_cache(maxsize=256)
 def _fused(expr: Expr, variables: tuple[str | Expr, ...], xp: Any, sampled: bool) -> Kernel:
     from theorycalc.formula.numbers.fused.function import Fused
-    from theorycalc.formula.numbers.fused.sampled import FOR_SAMPLES
+    from theorycalc.formula.numbers.fused.sampled import for_samples, has_wide_vectors
     from theorycalc.formula.numbers.fused.substitutes import ON_PROCESSOR
 
-    return Fused(_step_by_step(expr, variables), xp, FOR_SAMPLES if sampled else ON_PROCESSOR)
+    substitutes = for_samples(wide_vectors=has_wide_vectors()) if sampled else ON_PROCESSOR
+    return Fused(_step_by_step(expr, variables), xp, substitutes)
 
 
 @cache

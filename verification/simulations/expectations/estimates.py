@@ -28,6 +28,7 @@ _DEFAULT_WORK = 3e8  # as a reading counts it: a few seconds
 _PILOT = 4
 _NUMBERS_AT_ONCE = 1 << 19  # of a rough reading, over its cases and samples
 _LEAST_BLOCK = 64
+_ENOUGH_BLOCKS, _LONGEST_BLOCK = 32, 4  # to share among threads; and in usual blocks, beyond which nothing is gained
 _SHIFT_SAMPLES = 2000
 _MOST_SHIFTS = 64  # entries of inner means whose errors are followed
 _EXACT = 1e-9  # a relative error of an inner mean that no sample could notice
@@ -100,7 +101,7 @@ class Sampling:
             backend=self.backend,
             seed=self.seed,
             key=(self.key, mean.name),
-            rows=self.backend.block_rows(integrand.width),
+            rows=self._block_rows(integrand.width, samples),
             progress=self.progress,
         )
         drift = integrand.rounding(self.backend.stream(self.seed, self.key, mean.name, "rounding"))
@@ -117,6 +118,12 @@ class Sampling:
             rounding=integrand.assembled(numbers.rounding[None], sizes=True)[0],
         )
         return result
+
+    def _block_rows(self, width: int, samples: int) -> int:
+        """Formulas work in tiles anyway, so on the processor a long run takes longer blocks, and pays for fewer."""
+        rows = self.backend.block_rows(width)
+        longer = min(samples // (_ENOUGH_BLOCKS * rows), _LONGEST_BLOCK) if self.backend.xp is np and width == 1 else 1
+        return rows * max(longer, 1)
 
     def _with_error(self, numbers: Estimate, is_event: bool) -> tuple[Array, Array]:
         if self.tail is None:

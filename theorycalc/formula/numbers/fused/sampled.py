@@ -1,7 +1,7 @@
-"""Sine, cosine, Φ and erf for samples in float64, which NumPy and SciPy compute one number at a time.
+"""Quicker functions for samples, in place of those that NumPy and SciPy compute one number at a time, or nearly so.
 
-Here they are thirty to fifty vectorised passes over a tile, which take about half as long. They are right to a few
-roundings of the value, or of 1 for the cosine. The calculator does not use them.
+Sine and cosine are some thirty vectorised passes over a tile, and the others come from ``tables``. They are right to a
+few roundings of the value, or of 1 for the cosine. The calculator does not use them.
 """
 
 import math
@@ -9,8 +9,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.introspect import opt_func_info
 
-from theorycalc.formula.numbers.fused.substitutes import ON_PROCESSOR, normal_distribution
+from theorycalc.formula.numbers.fused import tables
+from theorycalc.formula.numbers.fused.substitutes import ON_PROCESSOR
 from theorycalc.formula.numbers.fused.tape import Substitutes
 from theorycalc.formula.numbers.special import horner
 
@@ -24,26 +26,7 @@ _COSINE = (
     4.610057932727792e-14, -1.1463015595652908e-11, 2.0876566763404003e-09, -2.755731650413991e-07,
     2.48015872788947e-05, -0.001388888888878397, 0.04166666666666431, -0.49999999999999983, 1.0,
 )
-# Φ(−x)·exp(x²/2), from 0 to where Φ(−x) underflows:
-_TAIL_NUMERATOR = (
-    1.059709324724464e-06, 2.9850282799028807e-05, 0.0004081735488645003, 0.0035163418564853354, 0.020907101911823295,
-    0.0887589681405842, 0.26930304335144717, 0.5658512295314442, 0.7552954252309677, 0.5,
-)
-_TAIL_DENOMINATOR = (
-    2.6562973562958263e-06, 7.482356286053895e-05, 0.0010257956566436294, 0.008888985447249658, 0.053424160759290976,
-    0.2311502249672645, 0.725429773015555, 1.6239766312808723, 2.4735993487041363, 2.3084754112648005, 1.0,
-)
-# atanh(erf(x))/x in x², from 0 to where erf(x) rounds to 1:
-_ERF_NUMERATOR = (
-    2.6911477774537447e-09, 4.3393736232910104e-07, 1.4578170023890688e-05, 0.00025684048901704776,
-    0.0030211576657748172, 0.023993461272511576, 0.13729936346037472, 0.48744821598533805, 1.1283791670955126,
-)
-_ERF_DENOMINATOR = (
-    1.4289657129676685e-10, 8.818528909996309e-08, 5.4196785378749956e-06, 0.00011126291650120572,
-    0.0015786490414764324, 0.01357853294631226, 0.09081376603043415, 0.3409098855250524, 1.0,
-)
 # fmt: on
-_TAIL_REACH, _ERF_REACH = 38.5, 6.0
 
 # π in three parts. The first two have 33 bits, so their products with a count of half turns below 2²⁰ are exact.
 _PI_PARTS = (3.1415926534682512, 1.2154201012607932e-10, 4.044532497591901e-21)
@@ -87,13 +70,10 @@ def _by_half_turns(x: Any, out: Any, library: np.ufunc, near_zero: Callable[[Any
     np.bitwise_xor(near_zero(rest).view(np.uint64), signs, out=out.view(np.uint64))
 
 
-def _ndtr(x: Any) -> Any:
-    return normal_distribution(x, _TAIL_NUMERATOR, _TAIL_DENOMINATOR, _TAIL_REACH)
-
-
-def _erf(x: Any) -> Any:
-    x = np.clip(x, -_ERF_REACH, _ERF_REACH)
-    return np.tanh(x * horner(_ERF_NUMERATOR, x * x) / horner(_ERF_DENOMINATOR, x * x))
+def _log1p(x: Any) -> Any:
+    """The logarithm of the rounded sum, plus what that rounding has lost near 0."""
+    near = tables.clipped(x, -0.5, 1.0)
+    return np.log(x + 1.0) + (near - (near + 1.0 - 1.0)) / (near + 1.0)
 
 
 def _in_float64(name: str, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -101,5 +81,14 @@ def _in_float64(name: str, function: Callable[[Any], Any]) -> Callable[[Any], An
     return lambda x: function(x) if x.dtype == np.float64 else otherwise(x)
 
 
-_FUNCTIONS = {"sin": lambda x: x.through(_sine), "cos": lambda x: x.through(_cosine), "ndtr": _ndtr, "erf": _erf}
-FOR_SAMPLES: Substitutes = {**ON_PROCESSOR, **{name: _in_float64(name, f) for name, f in _FUNCTIONS.items()}}
+def has_wide_vectors() -> bool:
+    """Whether NumPy runs its AVX-512 loops, which for tanh, atan and log1p are quicker than ours."""
+    loops = opt_func_info("^arctan$", "float64").get("arctan", {})
+    return any(loop["current"].startswith(("AVX512", "X86_V4")) for loop in loops.values())
+
+
+def for_samples(*, wide_vectors: bool) -> Substitutes:
+    functions = {"sin": lambda x: x.through(_sine), "cos": lambda x: x.through(_cosine)}
+    functions |= {"ndtr": tables.ndtr, "erf": tables.erf} | ({} if wide_vectors else {"tanh": tables.tanh})
+    found = {name: _in_float64(name, function) for name, function in functions.items()}
+    return {**ON_PROCESSOR, **found, **({} if wide_vectors else {"arctan": tables.arctan, "log1p": _log1p})}

@@ -1,7 +1,7 @@
 """Special functions in terms of simpler ones: where SciPy's are slow in float32, and where CUDA has none."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -38,16 +38,9 @@ def _erf(x: Any) -> Any:
 
 
 def _ndtr(x: Any) -> Any:
-    return normal_distribution(x, _TAIL_NUMERATOR, _TAIL_DENOMINATOR, _TAIL_REACH)
-
-
-def normal_distribution(x: Any, numerator: Sequence[float], denominator: Sequence[float], reach: float) -> Any:
-    """Φ, with the relative accuracy of its lower tail, from a ratio that fits Φ(−x)·exp(x²/2) up to ``reach``.
-
-    A derivative that has the density shares the exponential.
-    """
-    size = np.minimum(np.abs(x), reach)
-    tail = horner(numerator, size) / horner(denominator, size) * np.exp(-0.5 * (x * x))
+    """Φ, with the relative accuracy of its lower tail. A derivative that has the density shares the exponential."""
+    size = np.minimum(np.abs(x), _TAIL_REACH)
+    tail = horner(_TAIL_NUMERATOR, size) / horner(_TAIL_DENOMINATOR, size) * np.exp(-0.5 * (x * x))
     return np.abs((x > 0) - tail)
 
 
