@@ -18,7 +18,7 @@ def derivative(expr: Expr, variable: str = "x") -> Expr:
 
 
 def _product(*factors: tree.Operand) -> Expr:
-    return ZERO if any(tree.number(factor) == ZERO for factor in factors) else tree.mul(*factors)
+    return ZERO if ZERO in map(tree.number, factors) else tree.mul(*factors)
 
 
 def _rule(node: Expr, slopes: list[Expr]) -> Expr:
@@ -93,7 +93,7 @@ def parity(expr: Expr, variable: str = "x") -> int:
         inner = [signs[arg] for arg in node.args]
         if node.op == "symbol":
             sign = -1 if node.name == variable else 1
-        elif all(s == 1 for s in inner):
+        elif inner.count(1) == len(inner):
             sign = 1
         elif node.op == "add":
             sign = inner[0] if len(set(inner)) == 1 else 0

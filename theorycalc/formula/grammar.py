@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from functools import cache
 
 from theorycalc.core import checks
@@ -19,6 +20,7 @@ MAX_DEPTH = 150
 MAX_NODES = 20_000
 KEYWORDS = ("if", "else", "for", "in", "and", "or", "not", "implies")
 _MOST_FALLING_FACTORS = 100
+_SHORT_DECIMAL = 30  # characters: such a number is within every limit, and is read without the checks
 
 
 @cache
@@ -350,6 +352,9 @@ class Grammar:
 
 
 def _decimal(text: str) -> tree.Operand:
+    whole, _, decimals = text.partition(".")
+    if len(text) <= _SHORT_DECIMAL and (digits := whole + decimals).isdecimal():
+        return Fraction(int(digits), 10 ** len(decimals)) if decimals else int(digits)
     try:
         return checks.exact("number", text)
     except InputError:

@@ -23,11 +23,12 @@ class Expr:
     mean of its argument over a standard normal ``z``), or the name of a primitive in ``formula.primitives``.
     """
 
-    __slots__ = ("_hash", "args", "depth", "name", "op", "size", "symbols", "value")
+    __slots__ = ("_hash", "_leaf", "args", "depth", "name", "op", "size", "symbols", "value")
 
     def __init__(self, op: str, args: tuple[Expr, ...] = (), *, value: Fraction = Fraction(0), name: str = ""):
         self.op, self.args, self.value, self.name = op, args, value, name
-        size, depth, key = 1, 0, hash(value.as_integer_ratio() if op == "number" else (op, name))
+        self._leaf = leaf = value.as_integer_ratio() if op == "number" else (op, name)  # fractions compare slowly
+        size, depth, key = 1, 0, hash(leaf)
         symbols = frozenset([name]) if name else _NO_SYMBOLS
         for arg in args:
             size, key = size + arg.size, hash((key, arg._hash))
@@ -47,7 +48,7 @@ class Expr:
         return self is other or (
             isinstance(other, Expr)
             and self._hash == other._hash
-            and (self.op, self.value, self.name, self.args) == (other.op, other.value, other.name, other.args)
+            and (self.op, self._leaf, self.args) == (other.op, other._leaf, other.args)
         )
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -99,9 +100,9 @@ def number(value: Operand) -> Expr:
     """An exact number; a node is passed through."""
     if isinstance(value, Expr):
         return value
-    if type(value) is int and value in _SMALL_NUMBERS:
-        return _SMALL_NUMBERS[value]
-    above, below = value.as_integer_ratio()
+    if (known := _SMALL_NUMBERS.get(ratio := value.as_integer_ratio())) is not None:
+        return known
+    above, below = ratio
     if above.bit_length() > MAX_BITS or below.bit_length() > MAX_BITS:
         raise InputError("a number in it is too large: exact numbers may have up to 4,500 digits")
     return Expr("number", value=value if type(value) is Fraction else Fraction(value))
@@ -111,7 +112,7 @@ def symbol(name: str) -> Expr:
     return Expr("symbol", name=name)
 
 
-_SMALL_NUMBERS = {k: Expr("number", value=Fraction(k)) for k in range(-4, 5)}
+_SMALL_NUMBERS = {(k, 1): Expr("number", value=Fraction(k)) for k in range(-4, 5)}
 ZERO, ONE, PI, X = number(0), number(1), Expr("pi"), symbol("x")
 
 
@@ -129,9 +130,9 @@ def _gathered(op: str, operands: tuple[Operand, ...]) -> tuple[Expr | None, list
         for node in operand.args if operand.op == op else (operand,):
             if node.op != "number":
                 rest.append(node)
-            elif total is None or total is neutral:
+            elif total is None or total is neutral or (node is ZERO and op == "mul"):
                 total = node
-            elif node is not neutral:
+            elif node is not neutral and total is not ZERO:
                 total = number(total.value + node.value if op == "add" else total.value * node.value)
     return total, rest
 

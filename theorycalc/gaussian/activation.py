@@ -223,19 +223,19 @@ def as_pair(at: At, /, **sources: object) -> tuple[Activation, Activation]:
 
 def with_values(source: object, role: str, values: Mapping[str, Expr]) -> Activation:
     """The activation at those of the ``values`` that it has a parameter for. Its label states them."""
-    return _labelled(_read(source, role, values, free=False), values)
+    f = _read(source, role, values, free=False)
+    return replace(f, label=_label_at(f, values)) if f.parameters else f
 
 
 def member(f: Activation, values: Mapping[str, Expr]) -> Activation:
     """``with_values`` for a formula that ``family`` has read already."""
     expr = families.read_symbolic(f.formula("a family"), values, what=f.role).expr
-    return _labelled(replace(f, expr=expr), values)
+    return replace(f, expr=expr, label=_label_at(f, values))
 
 
-def _labelled(f: Activation, values: Mapping[str, Expr]) -> Activation:
-    if not f.parameters:
-        return f
-    return replace(f, label=f"{f.label} at {assignments.written({name: values[name] for name in f.parameters})}")
+def _label_at(f: Activation, values: Mapping[str, Expr]) -> str:
+    own = {name: values[name] for name in f.parameters}
+    return f"{f.label} at {assignments.written(own)}" if own else f.label
 
 
 def family(source: object, role: str = "activation", names: Iterable[str] = ()) -> Activation:

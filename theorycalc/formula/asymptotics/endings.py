@@ -234,7 +234,7 @@ def _leading(node: Expr, side: int) -> PowerLaw:
         return _law(parts.on_side(_sign(_law(parts.switch, side).coefficient)), side)
     laws = [_law(arg, side) for arg in node.args]
     if node.op == "add":
-        return _sum([law for law in laws if law != _NEGLIGIBLE])
+        return _sum([law for law in laws if law.degree or law != _NEGLIGIBLE])
     if node.op == "mul":
         if _NEGLIGIBLE in laws:
             return _NEGLIGIBLE
@@ -253,10 +253,10 @@ def _sign(coefficient: Expr) -> int:
 
 
 def _sum(laws: list[PowerLaw]) -> PowerLaw:
-    if len(laws) < 2:
+    degree = max([law.degree for law in laws], default=0)
+    if len(laws := [law for law in laws if law.degree == degree]) < 2:
         return laws[0] if laws else _NEGLIGIBLE
-    degree = max(law.degree for law in laws)
-    coefficient = tree.add(*(law.coefficient for law in laws if law.degree == degree))
+    coefficient = tree.add(*[law.coefficient for law in laws])
     _sign(coefficient)
     return PowerLaw(coefficient, degree)
 

@@ -11,7 +11,6 @@ from theorycalc.formula import tree
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.gamma_ratios import POWER_OF_GAMMA
 from theorycalc.formula.numbers.rescue import may_need_rescue, rescued
-from theorycalc.formula.numbers.wide import EXPONENTIALS
 from theorycalc.formula.tree import ONE, Expr
 
 _FLOAT_NODES = "by_size", "unless_lost"  # a formula with one of these has been rewritten
@@ -25,7 +24,7 @@ def without_overflow(expr: Expr) -> Expr:
         return expr
     if not ops.isdisjoint(POWER_OF_GAMMA):
         return _by_log_gamma(expr)
-    return rescued(expr) if not ops.isdisjoint(EXPONENTIALS) and may_need_rescue(expr) else expr
+    return rescued(expr) if may_need_rescue(expr, ops) else expr
 
 
 def _by_log_gamma(expr: Expr) -> Expr:

@@ -8,9 +8,12 @@ from theorycalc.formula import singularities, tree
 from theorycalc.formula.numbers.wide import EXPONENTIALS, LOGARITHMS, widened
 from theorycalc.formula.tree import ZERO, Expr
 
+_BRINGING_BACK = LOGARITHMS | {"pow", "exp", "cosh", "sinh", "expm1"}  # a product needs a factor that can be huge
 
-def may_need_rescue(expr: Expr) -> bool:
-    return any(_carriers(node) for node in tree.nodes(expr))
+
+def may_need_rescue(expr: Expr, ops: set[str]) -> bool:
+    """``ops`` are those of its nodes."""
+    return bool(ops & EXPONENTIALS and ops & _BRINGING_BACK) and any(map(_carriers, tree.nodes(expr)))
 
 
 def rescued(expr: Expr) -> Expr:

@@ -24,7 +24,12 @@ _ZETA_SETTLED = 1100.0  # 2^−s has underflowed
 
 def library_function(name: str) -> Callable[..., Any]:
     """A special function of SciPy, which is imported at the first call."""
-    return lambda *args: getattr(import_module("scipy.special"), name)(*args)
+    return lambda *args: _loaded(name)(*args)
+
+
+@cache
+def _loaded(name: str) -> Any:
+    return getattr(import_module("scipy.special"), name)
 
 
 def horner(coefficients: Sequence[float], x: Any) -> Any:

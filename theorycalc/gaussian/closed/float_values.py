@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from theorycalc.core.floats import EPS, Array
+from theorycalc.formula.numbers.special import library_function
 from theorycalc.gaussian.closed import terms
 from theorycalc.gaussian.closed.terms import Form, Shape, size
+
+ndtr, log_ndtr = library_function("ndtr"), library_function("log_ndtr")
 
 
 class FormValues:
@@ -56,15 +59,16 @@ class _Derivatives:
         while len(self.rows) < count:
             self._last = terms.derivative(self._last)
             self.rows.append([_Term(shape, p) for shape, p in self._last.items()])
-        values, sizes = np.zeros((2, count, len(t)))
+        values, sizes = np.zeros((count, len(t))), np.zeros((count, len(t)))
         shared: dict[Any, Array] = {}
         with np.errstate(all="ignore"):
-            for k in range(count):
-                for term in self.rows[k]:
+            for total, bound, row in zip(values, sizes, self.rows, strict=False):
+                for term in row:
                     value = term(t, shared)
-                    values[k] += value
-                    sizes[k] += np.abs(value)
-        return np.where(np.isnan(values), np.inf, values), 2 * EPS * sizes
+                    total += value
+                    bound += abs(value)
+            sizes *= 2 * EPS
+        return np.fmin(values, np.inf, out=values), sizes
 
 
 class _Term:
@@ -109,8 +113,6 @@ class _Term:
         bend = self.square * (t - self.centre) ** 2 if self.square else self.linear * t if self.linear else 0.0
         if self.gate is None:
             return np.exp(self.height + bend)
-        from scipy.special import log_ndtr, ndtr
-
         low, high, width = self.gate
         upper = (t - low) / width if low is not None else (high - t) / width  # type: ignore[operator]
         lower = None

@@ -52,7 +52,11 @@ class Shape(NamedTuple):
     def __hash__(self) -> int:
         """A fraction's own hash takes a modular inverse, and a shape is hashed at every step of the algebra."""
         parts = *self.exponent, *(self.wave or ()), *(self.gate or ())
-        return hash((self.scale, *[p.as_integer_ratio() if type(p) in (Fraction, int) else p for p in parts]))  # type: ignore[union-attr]
+        return hash((self.scale, *[(0, 1) if p is ZERO else _key(p) for p in parts]))
+
+
+def _key(part: object) -> object:
+    return part.as_integer_ratio() if type(part) is Fraction or type(part) is int else part
 
 
 Form = dict[Shape, Polynomial]
@@ -66,7 +70,7 @@ def coefficient(value: Coefficient) -> Coefficient:
 
 def times(a: Coefficient, b: Coefficient) -> Coefficient:
     # Most coefficients are these very objects, and arithmetic on fractions is slow.
-    if a is ZERO or b is ZERO or a == 0 or b == 0:
+    if a is ZERO or b is ZERO or not (a and b):
         return ZERO
     return coefficient(b if a is ONE else a if b is ONE else a * b)
 
@@ -105,7 +109,7 @@ def gather(terms: Iterable[tuple[Shape, Sequence[Coefficient]]]) -> Form:
         held = sums.setdefault(shape, [])
         held[:] = [plus(a, b) for a, b in zip_longest(held, factors, fillvalue=ZERO)] if held else factors
     for held in sums.values():
-        while held and held[-1] == 0:
+        while held and not held[-1]:
             held.pop()
     return {shape: tuple(held) for shape, held in sums.items() if held}
 

@@ -111,7 +111,7 @@ def _trapezoid(mesh: Mesh, t: Array, std: float, step: float) -> tuple[Array, np
         values = mesh.function(t[block, None] + std * z)
         middle = values[:, len(z) // 2]
         totals[block] = middle + (values - middle[:, None]) @ weights
-        spills[block] = ~(np.abs(values[:, [0, -1]]).sum(axis=1) * weights[0] < 1e-18 * (np.abs(values) @ weights))
+        spills[block] = ~(np.abs(values[:, [0, -1]]).sum(axis=1) * weights[0] < 1e-17 * (np.abs(values) @ weights))
     return totals, spills
 
 

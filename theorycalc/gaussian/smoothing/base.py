@@ -16,6 +16,7 @@ from theorycalc.gaussian.quadrature.mesh import Mesh
 OFFSETS = np.array([-12, -6, -3, -1.5, 0, 1.5, 3, 6, 12])  # in widths, around a feature
 _SIZE_PROBES = np.outer([-1, 1], 0.37 * 3.0 ** np.arange(12)).ravel()
 MAX_WAVE_PANELS = 25_000  # on each side: about a second
+_FIRST_WAVES = 32  # panels on each side, which serve the usual second scan too
 WAVE_PHASE = 8.0  # radians on a panel: 24 samples resolve such a wave to rounding
 
 
@@ -91,6 +92,11 @@ class Smoothing(ABC):
         if self._table is None or self._table.edges[-1] < limit:
             self._table = self._tabulate(max(limit if self.frequencies else 1.25 * limit, 12.0))
         return self._table
+
+
+def first_wave_limit(limit: float, frequency: float) -> float:
+    """The end of a mesh of a wave that is to reach the limit. A few dozen panels cost little more than a few."""
+    return max(limit, _FIRST_WAVES * WAVE_PHASE / frequency)
 
 
 def wave_edges(f: Activation, limit: float, frequency: float) -> Array:

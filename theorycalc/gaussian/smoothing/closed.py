@@ -12,7 +12,7 @@ from theorycalc.gaussian.closed.float_values import FormValues
 from theorycalc.gaussian.closed.terms import PLAIN, Form, Shape, size
 from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.gaussian.quadrature.refinement import tabulate
-from theorycalc.gaussian.smoothing.base import OFFSETS, Smoothing, wave_edges
+from theorycalc.gaussian.smoothing.base import OFFSETS, Smoothing, first_wave_limit, wave_edges
 from theorycalc.gaussian.smoothing.damped_series import FAINTEST_EXPONENT, NEGLIGIBLE_WAVE
 
 
@@ -67,6 +67,7 @@ class ClosedSmoothing(Smoothing):
     def _tabulate(self, limit: float) -> Mesh:
         seeds = self.seeds
         if self.frequencies:
+            limit = first_wave_limit(limit, max(self.frequencies))
             seeds = [*seeds, *wave_edges(self.f, limit, max(self.frequencies))]
         elif all(abs(seed) < 30 for seed in seeds):
             seeds = []  # the octaves around 0 see these

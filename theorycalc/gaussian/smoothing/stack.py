@@ -34,7 +34,7 @@ _WIDTHS, _NODES = np.array([12, 24, 48, 96, 192, 1e3, 2.5e4, 4e8]), np.array([12
 _MOST_LENGTH = 8  # of its width: as far as a panel can tell that a function varies slowly
 _MOST_MISFIT = 2e-15  # of a table's size on a panel: rounding alone leaves about a tenth of this
 _BULK = np.linspace(-3, 3, 24) + 0.01  # where a member's typical size is read
-_TILE = 16  # members whose windows stay in the cache
+_TILE, _BASIS_TILE = 16, 4  # members whose windows stay in the cache, and whose Chebyshev polynomials do
 _MOST_PANELS = 600  # of the members' common mesh
 _LEAST_DETAIL = 1e-9  # of the size: the coefficient of degree 5 that tells a function from a polynomial
 _STEEPEST = 4  # the degree of growth, and so of a polynomial, that a member may have
@@ -143,8 +143,11 @@ class Stack:
         """Three rows of jets, each member at points of its own. Each run along the last axis lies in one panel."""
         _check_range(t)
         panel = self.table.locate(t[..., ORDER // 2])
-        basis = self.table.basis(t, panel[..., None])
-        values = np.moveaxis(self.series, 0, 2)[members[:, None], panel] @ np.moveaxis(basis, 0, 2)
+        series, values = np.moveaxis(self.series, 0, 2)[members[:, None], panel], np.empty((*panel.shape, 3, ORDER))
+        for start in range(0, len(t), _BASIS_TILE):
+            rows = slice(start, start + _BASIS_TILE)
+            basis = self.table.basis(t[rows], panel[rows, :, None])
+            np.matmul(series[rows], basis.transpose(1, 2, 0, 3), out=values[rows])
         errors = self.errors[:, members[:, None], panel]
         return np.moveaxis(values, 2, 0).reshape(3, len(t), -1), np.repeat(errors, t.shape[-1], axis=-1)
 

@@ -1,6 +1,7 @@
 """Step 2 of the search: every place where the global minimum could be, as brackets and as the limits κ → ±∞."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from theorycalc.core.floats import Array
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.closed_grid import ClosedLoss
 from theorycalc.onestep.tau.coverage import Scans
+from theorycalc.onestep.tau.joint_scan import StudentScan
 from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint
+from theorycalc.onestep.tau.scan import signed_slopes
 from theorycalc.onestep.tau.tails import Tails
 
 
@@ -34,7 +37,7 @@ def scanned(loss: Loss, tails: Tails, scans: Scans) -> Landscape:
     """The landscape from scans that go as far as the student's tails require."""
     kappas, slopes, _ = joined = joined_slopes(scans)
     wells = scanned_wells(loss, tails, scans, joined)
-    signs = np.sign(slopes[slopes != 0])
+    signs = slopes[slopes != 0]
     ends = [end for end, k in ((1, -1), (-1, 0)) if len(signs) and (tails.kind == "oscillates" or signs[k] * end < 0)]
     if tails.kind == "grows" and loss.h.frequencies:
         ends = []  # the scans may stop on the way into a well that is known to be too shallow
@@ -110,10 +113,11 @@ def closed_form(loss: Loss, closed: ClosedLoss) -> Landscape:
 
 def joined_slopes(scans: Scans) -> tuple[Array, Array, Array]:
     """All the scans' κ in order, L′/2 there or 0 where that is lost in the noise, and the noise of κ·L′/2."""
-    kappas = _joined([scan.kappas for scan in scans])
-    kappas[: len(kappas) // 2] *= -1
-    slopes, noise = (_joined([scan.slopes[k] for scan in scans]) for k in (0, 1))
-    return kappas, np.where(np.abs(slopes) > noise, slopes / kappas, 0.0), noise
+    if isinstance(scans[0], StudentScan):
+        return scans[0].joined_slopes
+    return signed_slopes(
+        *(_joined(rows) for rows in zip(*((scan.kappas, *scan.slopes) for scan in scans), strict=True))
+    )
 
 
 def joined_changes(scans: Scans) -> tuple[Array, Array]:
@@ -122,7 +126,7 @@ def joined_changes(scans: Scans) -> tuple[Array, Array]:
     return changes, noise
 
 
-def _joined(parts: list[Array]) -> Array:
+def _joined(parts: Sequence[Array]) -> Array:
     """Rows for −κ and +κ, or one for both, from successive scans, as one row in the order of κ."""
     if len(parts) == 1:
         left, right = (parts[0], parts[0]) if parts[0].ndim == 1 else parts[0]

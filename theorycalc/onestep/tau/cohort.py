@@ -22,10 +22,10 @@ from theorycalc.gaussian.smoothing.stack import Stack, StackedSmoothing
 from theorycalc.gaussian.smoothing.templates import Template
 from theorycalc.onestep.tau import brackets, spans
 from theorycalc.onestep.tau.exact import may_have_forms
+from theorycalc.onestep.tau.joint_scan import JointScan
 from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint, cut_off, loss_sums
 from theorycalc.onestep.tau.refine import Precision
 from theorycalc.onestep.tau.result import TauStar
-from theorycalc.onestep.tau.scan import JointScan
 from theorycalc.onestep.tau.search import Bracketed
 from theorycalc.onestep.tau.solve import Settings, concluded
 from theorycalc.onestep.tau.tails import Tails, classify

@@ -66,6 +66,15 @@ def _by_halves(signal: Array, weights: Array) -> Array:
     return _by_blocks(signal[: half + count - 1], weights[:half]) + _by_blocks(signal[half:], weights[half:])
 
 
+def _by_diagonals(signal: Array, weights: Array) -> Array:
+    """For long weights, whose shifted copies would cost more than the products: each diagonal of these is one sum."""
+    count, runs = len(signal) - len(weights) + 1, -(-len(weights) // _BLOCK)
+    width, item, spare = count + _BLOCK - 1, signal.itemsize, np.zeros(runs * _BLOCK - len(weights))
+    windows = np.ndarray((runs, width), buffer=np.concatenate([signal, spare]), strides=(_BLOCK * item, item))
+    products = np.concatenate([weights, spare]).reshape(runs, _BLOCK).T @ windows.copy()
+    return np.asarray(np.ndarray((_BLOCK, count), buffer=products, strides=((width + 1) * item, item)).sum(axis=0))
+
+
 def _by_blocks(signal: Array, weights: Array) -> Array:
     """Each window of the signal, times shifted copies of the weights, gives a block of successive sums."""
     *rows, length = signal.shape
@@ -73,8 +82,10 @@ def _by_blocks(signal: Array, weights: Array) -> Array:
     blocks = -(-count // _BLOCK)
     if not rows and count * len(weights) < _LEAST_PRODUCTS:
         return np.correlate(signal, weights)
-    if not rows and max(blocks, _BLOCK) * width > _MOST_COPIED:
+    if not rows and max(count, _BLOCK) * len(weights) > _BLOCK * _MOST_COPIED:
         return _by_halves(signal, weights)
+    if not rows and count < len(weights):
+        return _by_diagonals(signal, weights)
     # Rows that are read one number too short each start one place later.
     shifted = np.zeros((_BLOCK, width + 1))
     shifted[:, : len(weights)] = weights

@@ -17,10 +17,11 @@ from theorycalc.gaussian.slow_parts import remote_edge, shaping_distance
 from theorycalc.gaussian.wave_limits import local_mean
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.averaged import AveragedLoss
+from theorycalc.onestep.tau.joint_scan import StudentScan
 from theorycalc.onestep.tau.loss import Loss
 from theorycalc.onestep.tau.norms import least_square, sampled_norms
 from theorycalc.onestep.tau.points import PointScan
-from theorycalc.onestep.tau.scan import Scan, StudentScan, WaveScan, student_length
+from theorycalc.onestep.tau.scan import Scan, WaveScan, student_length
 from theorycalc.onestep.tau.spans import first_kappa, growing_reach, hopeless_kappa, hopeless_norm, plain_span
 from theorycalc.onestep.tau.tails import Tails, classify
 

@@ -22,7 +22,7 @@ def failed_hypotheses(loss: Loss) -> tuple[str, ...]:
 def _student(loss: Loss) -> Facts:
     h = loss.h
     found = traits(_varying(h), h.own_mesh)
-    mean_error, slope_error = tol.MOMENT_ERRORS * loss.student_errors
+    mean_error, slope_error = (tol.MOMENT_ERRORS * error for error in loss.student_errors)
     centred = loss.center or abs(loss.student_mean) <= mean_error + tol.ZERO_MEAN * h.floor
     mu1 = 0.0 if loss.student_parity == 1 else loss.student_mu1
     return Facts(found, mu1, slope_error, 0.0 if centred else loss.student_mean, _is_linear(loss, found))

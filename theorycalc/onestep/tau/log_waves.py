@@ -57,7 +57,7 @@ def log_wave(h: Smoothing) -> LogWave | None:
     gaps, misfit = np.abs(values - final).max(axis=(1, 2)), tol.LOG_MISFIT * float(np.ptp(final))
     if not (gaps[-tol.LEAST_DISTANCES :] <= misfit).all():
         return None
-    settled = max(settling_distance(gaps, misfit, misfit), last_kink, remote_feature(h.formula))
+    settled = max(settling_distance(gaps.tolist(), misfit, misfit), last_kink, remote_feature(h.formula))
     return LogWave(period, Tails(Tail("unknown"), Tail("unknown"), settled=settled))
 
 

@@ -116,7 +116,7 @@ class Loss:
         self.probed = jets, errors = self.h.jets(tol.BULK_PROBES, 3)
         (self.origin, self.student_mu1), (origin_error, mu1_error) = jets[:2, 0].tolist(), errors[:2, 0].tolist()
         constant = constant_value(tree.number(self.h.exact_constant))
-        self.student_errors = np.array([origin_error + EPS * abs(constant) + self.h.constant_error, mu1_error])
+        self.student_errors = origin_error + EPS * abs(constant) + self.h.constant_error, mu1_error
         self.student_mean = constant + self.origin
         self.student_parity, self.teacher_parity = varying_parity(student), teacher.parity
         self._place(origin_error)
@@ -140,9 +140,14 @@ class Loss:
         self.baseline, self.target_baseline = self.origin, self.offset + self.origin
 
     @cached_property
+    def sizes(self) -> list[float]:
+        """Those of v and of two derivatives, near 0."""
+        return list(np.abs(self.probed[0]).max(axis=1).tolist())
+
+    @cached_property
     def rate(self) -> float:
         """By about how much each derivative of v exceeds the last near 0, and at least 1."""
-        _, slope, bend = np.abs(self.probed[0]).max(axis=1).tolist()
+        _, slope, bend = self.sizes
         return max(1.0, *(self.h.frequencies or ()), bend / slope if 0 < slope < math.inf > bend else math.inf)
 
     @property

@@ -7,9 +7,8 @@ much as three values of L.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -21,7 +20,6 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.mesh import Mesh
-from theorycalc.gaussian.smoothing.stack import Stack
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.correlation import Steep, correlate
 from theorycalc.onestep.tau.loss import Loss, Sums
@@ -41,7 +39,7 @@ class Band(NamedTuple):
         return np.asarray(ndtr(np.log(np.abs(x) / self.centre) / (tol.BAND_EDGE if self.above else -tol.BAND_EDGE)))
 
 
-class _Scanned(ABC):
+class Scanned(ABC):
     """``slopes`` is κ·L′(κ)/2 and ``changes`` is L(κ) − E target², each with a bound on its noise."""
 
     loss: Loss
@@ -64,7 +62,7 @@ class _Scanned(ABC):
         return self.loss.scanned_changes(self)
 
 
-class Scan(_Scanned):
+class Scan(Scanned):
     """The grid covers low ≤ |κ| ≤ high. Arrays of two rows hold −κ, then +κ, and one row holds for both."""
 
     _is_capped = False
@@ -87,7 +85,7 @@ class Scan(_Scanned):
         self._unit = unit = loss.unit
         self._offset, self._has_even, self._has_odd = self._symmetry()
         student = student or student_length(loss, high, reach)
-        teacher = _step(loss.rule.mesh, loss.teacher_norm, reach, math.inf)
+        teacher = finest_length(loss.rule.mesh, loss.teacher_norm, reach, math.inf)
         # An even student sees nothing of an odd teacher, whose rounding could hide all that a faint one does see.
         is_unseen = loss.teacher_parity == -1 and not self._has_odd
         teacher, smooth = (tol.NO_FEATURE, True) if is_unseen else (teacher, not _has_kinks(loss, reach))
@@ -245,6 +243,12 @@ class Scan(_Scanned):
         return np.reshape(weights, (2, -1)), np.asarray(tol.STENCIL_GAIN * sizes, dtype=float)
 
 
+def signed_slopes(sizes: Array, slopes: Array, noise: Array) -> tuple[Array, Array, Array]:
+    """From |κ|, κ·L′/2 and its noise, in the order of κ: κ itself, L′/2 or 0 where that is lost, and the noise."""
+    sizes[: len(sizes) // 2] *= -1
+    return sizes, np.where(np.abs(slopes) > noise, slopes / sizes, 0.0), noise
+
+
 def _has_kinks(loss: Loss, reach: float) -> bool:
     """Whether the teacher has any within reach, other than at 0."""
     kinks = loss.rule.mesh.kinks
@@ -256,79 +260,7 @@ def _folded(rows: Array) -> Array:
     return np.asarray(rows[..., 0, :] + rows[..., 1, :])
 
 
-class JointScan(Scan):
-    """One ``Scan`` for the students at these ``places`` of a stack. They have an axis of their own, before the grid's.
-
-    The teacher is measured from the first student's level, and each student's own level corrects its sums.
-    """
-
-    def __init__(
-        self, losses: Sequence[Loss], stack: Stack, places: NDArray[np.intp], low: float, high: float, reach: float
-    ) -> None:
-        self._losses, self._stack, self._places = losses, stack, places
-        table = replace(stack.table, samples=stack.table.samples[places])
-        length = _step(table, stack.floors[places, None], high * reach, math.inf)
-        if length < tol.SHARPEST_SCANNED:
-            raise AccuracyError("a student has too sharp a feature for a scan.")
-        super().__init__(losses[0], low, high, reach, length)
-
-    def _rate(self) -> float:
-        return max(loss.rate for loss in self._losses)
-
-    def _symmetry(self) -> tuple[float, bool, bool]:
-        levels = np.array([[loss.target_baseline, loss.offset_error] for loss in self._losses])
-        offset, has_even, has_odd = super()._symmetry()
-        if len({loss.student_parity for loss in self._losses}) > 1:
-            offset, has_even, has_odd = float(levels[0, 0]), True, self.loss.teacher_parity != 1
-        elif self.loss.student_parity == -1:
-            levels[:] = 0
-        self._shifts = (levels[:, :1] - offset) / self._unit
-        self._shift_sizes = np.abs(self._shifts) + levels[:, 1:] / (tol.SCAN_NOISE * self._unit)
-        return offset, has_even, has_odd
-
-    def _student(self, t: Array) -> tuple[Array, Array]:
-        jets, errors = self._stack.jets(t, 2, self._places)
-        jets[0] -= np.array([[loss.baseline] for loss in self._losses])
-        jets /= self._unit
-        errors /= self._unit
-        return jets.reshape(2, len(self._losses), 2, -1), errors.reshape(2, len(self._losses), 2, -1)
-
-    def _sums(self, linear: Array, linear_error: Array, square: Array, square_error: Array, times: int) -> Sums:
-        """A student's own level meets the plain weights, as its square does, so it is counted with that."""
-        if self._shifts.any():
-            square += times * self._shifts[..., None] * linear
-            square_error += times * self._shift_sizes[..., None] * linear_error
-        return super()._sums(linear, linear_error, square, square_error, times)
-
-    def of_student(self, row: int) -> "StudentScan":
-        return StudentScan(self, row, self._losses[row])
-
-
-class StudentScan(_Scanned):
-    """One student's row of a ``JointScan``."""
-
-    def __init__(self, joint: JointScan, row: int, loss: Loss) -> None:
-        self._joint, self._row, self.loss, self.kappas = joint, row, loss, joint.kappas
-
-    @property
-    def values(self) -> Sums:
-        return self._own(self._joint.values)
-
-    @property
-    def rates(self) -> Sums:
-        return self._own(self._joint.rates)
-
-    @cached_property
-    def slopes(self) -> tuple[Array, Array]:
-        slopes, noise = self._joint.slopes
-        return slopes[:, self._row], noise[self._row]
-
-    def _own(self, sums: Sums) -> Sums:
-        factor = (self._joint.loss.unit / self.loss.unit) ** 2
-        return Sums(*(factor * part[..., self._row, :] for part in sums))
-
-
-class WaveScan(_Scanned):
+class WaveScan(Scanned):
     """A ``Scan`` for a student that oscillates, with ``room`` for so many points.
 
     Its step shrinks like 1/(κx), so only the largest x need the finest one. The many decades below get a coarser grid,
@@ -390,10 +322,10 @@ def _stencils(place: Array, size: int) -> tuple[NDArray[np.intp], Iterator[Array
 
 def student_length(loss: Loss, high: float, reach: float) -> float:
     """The student's finest relative length, as far out as |κ| ≤ high brings it."""
-    return _step(loss.h.mesh(tol.TABLE_MARGIN * high * reach), loss.h.floor, high * reach, tol.HUGE * loss.unit)
+    return finest_length(loss.h.mesh(tol.TABLE_MARGIN * high * reach), loss.h.floor, high * reach, tol.HUGE * loss.unit)
 
 
-def _step(mesh: Mesh, floor: float | Array, limit: float, ceiling: float) -> float:
+def finest_length(mesh: Mesh, floor: float | Array, limit: float, ceiling: float) -> float:
     """The finest length of the function within ±limit, relative to the distance from 0 at which it occurs."""
     far = np.maximum(np.abs(mesh.edges[:-1]), np.abs(mesh.edges[1:]))
     counts = (far - mesh.widths < limit) & (mesh.heights < ceiling)

@@ -137,7 +137,7 @@ def concluded(loss: Loss, settings: Settings, start: search.Bracketed | None = N
             "the tied minimisers agree to float64's rounding; ball arithmetic, which could rank them, is out of reach",
         )
     near = None
-    if minimum.status == "unattained":
+    if minimum.best.is_limit and not minimum.flat:
         near, tolerance = _finite_kappa(loss, found, minimum.best, tolerance)
     kernel_bound = loss.moments.mu2**2
     fields: dict[str, Any] = {"beats_kernel": 10 * minimum.best.value < kernel_bound}

@@ -38,7 +38,7 @@ def first_kappa(loss: Loss, high: float) -> float:
     if not is_sloped or loss.stands_in:
         return low
     # |L′(0)|/2 = |μ₁·μ₁*|, and |L″|/2 ≤ v′² + √3·‖residual‖·|v″|.
-    size = float(np.abs(loss.probed[0][1:]).max())
+    size = max(loss.sizes[1:])
     sloped = tol.SLOPED_SHARE * own / size * other / (size + 2 * (loss.target_norm + abs(loss.origin)))
     return max(low, min(sloped, tol.LAST_SLOPED, tol.LEAST_SLOPED_RANGE * high))
 

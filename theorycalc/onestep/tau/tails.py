@@ -98,7 +98,7 @@ def classify(h: Smoothing) -> Tails:
         may_drift = h.form is None and (h.f.expr is None or not is_sum_of_periodic(h.f.expr))
         return (periodic_tails(h) if may_drift else None) or _oscillating(h, h.frequencies)
     if not h.frequencies:
-        return _settling(h, values, np.array(limits))._replace(are_alike=known[0] == known[1])
+        return _settling(h, values, limits)._replace(are_alike=known[0] == known[1])
     # A wave that dies away, as in sin(x)/x, must still be followed by the scans.
     left, right = (Tail("oscillates", limit, 0.0) for limit in limits)
     return Tails(left, right, EPS * max(map(abs, limits)))
@@ -145,33 +145,34 @@ def _samples(h: Smoothing) -> Array:
     return values
 
 
-def _settling(h: Smoothing, values: Array, limits: Array | None) -> Tails:
+def _settling(h: Smoothing, values: Array, limits: list[float] | None) -> Tails:
     """Without the formula's ``limits``, the farthest samples stand for them. Samples also show where v nears them."""
-    ends = values[-1, :, 0] if limits is None else limits
-    error = EPS * max(map(abs, ends.tolist()))
+    ends = values[-1, :, 0].tolist() if limits is None else limits
+    size, distances = max(map(abs, ends)), np.abs(values - [[end] for end in ends]).reshape(len(values), -1).max(axis=1)
     if limits is None:
-        error += float(np.abs(values[-2:] - ends[:, None]).max())
-    gaps = np.abs(values - ends[:, None]).reshape(len(values), -1).max(axis=1)
-    if limits is not None:
-        gaps[~np.isfinite(gaps)] = 0  # a value that floats lose on the way, as in gelu(−exp(x)), is no evidence
-    widest = float(gaps.max())
+        error, widest, gaps = EPS * size + float(distances[-2:].max()), float(distances.max()), distances.tolist()
+    else:  # a value that floats lose on the way, as in gelu(−exp(x)), is no evidence
+        gaps = [gap if gap < math.inf else 0.0 for gap in distances.tolist()]
+        error, widest = EPS * size, max(gaps)
     if error > tol.SETTLED * max(widest, h.floor):
         raise _has_no_limit(h)
-    rounding = tol.SETTLED_ULPS * EPS * max(map(abs, ends.tolist()))
+    rounding = tol.SETTLED_ULPS * EPS * size
     settled = settling_distance(gaps, rounding, max(tol.FAINTEST_FEATURE * max(widest, h.floor), rounding, 2 * error))
     horizon = tol.DISTANCES[len(values) - 1] if len(values) < len(tol.DISTANCES) else math.inf
-    left, right = (Tail("settles", end, 0.0) for end in ends.tolist())
+    left, right = (Tail("settles", end, 0.0) for end in ends)
     return Tails(left, right, error, max(settled, h.extent), horizon)
 
 
-def settling_distance(gaps: Array, rounding: float, faintest: float) -> float:
+def settling_distance(gaps: list[float], rounding: float, faintest: float) -> float:
     """From v's ``gaps`` to its final form at the distances: the last that is wide, or that is not on its way down.
 
     A gap that stays, however narrow, is the foot of a feature farther out, unless it is below the ``faintest``.
     """
-    counts = gaps > max(tol.SETTLED * float(gaps.max()), rounding)
-    counts[1:] |= gaps[1:] > np.maximum(tol.STAYING_GAP * gaps[:-1], faintest)
-    return float(tol.DISTANCES[: len(gaps)][counts].max(initial=1.0))
+    wide = max(tol.SETTLED * max(gaps), rounding)
+    for k in reversed(range(1, len(gaps))):
+        if gaps[k] > wide or (gaps[k] > faintest and gaps[k] > tol.STAYING_GAP * gaps[k - 1]):
+            return max(float(tol.DISTANCES[k]), 1.0)
+    return 1.0
 
 
 def _has_no_limit(h: Smoothing) -> AccuracyError:
