@@ -120,3 +120,55 @@ def test_a_bound_that_rounds_past_one_or_has_no_value_refutes_nothing():
 
 def test_a_large_correction_is_fitted():
     assert check_trend(lambda rng, n: 1 / (n + 3000), SIZES, relation="==", exponent=-1).verdict == "held"
+
+
+def seeds(count):
+    return [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, count))]
+
+
+@pytest.mark.parametrize("seed", seeds(10))
+def test_a_logarithm_that_fits_second_best_still_withholds_held(seed):
+    # The largest of n normals has a mean of about √(2 log n), which is unbounded.
+    def largest(rng, n):
+        return rng.standard_normal(n).max() / n**0.5
+
+    result = check_trend(largest, [2**k for k in range(5, 13)], relation="<=", exponent=-0.5, repeats=100, seed=seed)
+    assert result.verdict != "held"
+
+
+@pytest.mark.parametrize("seed", seeds(10))
+def test_a_straight_line_that_is_surely_too_steep_is_not_held(seed):
+    def measure(rng, n):
+        return n**-0.47 * math.exp(0.12 * rng.standard_normal())
+
+    result = check_trend(measure, SIZES, relation="<=", exponent=-0.5, seed=seed)
+    assert result.verdict != "held" or result.interval[0] <= -0.5
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+@pytest.mark.parametrize(
+    ("quantity", "relation", "exponent"),
+    [
+        (lambda n: 1 / (1 + n / 3000), "<=", -1),  # at most 3000/n
+        (lambda n: (1 + n / 100) ** -3, "==", -3),
+        (lambda n: math.exp(-n / 300), "<=", -5),
+        (lambda n: n + n * n / 3000, ">=", 2),
+        (lambda n: n / (1 + n / 3000), "<=", 0),  # at most 3000
+    ],
+)
+def test_a_slope_that_still_bends_towards_a_true_claim_does_not_refute_it(quantity, relation, exponent, noise):
+    def measure(rng, n):
+        return quantity(n) * math.exp(noise * rng.standard_normal())
+
+    assert check_trend(measure, [10, 30, 100, 300, 1000], relation=relation, exponent=exponent).verdict != "refuted"
+
+
+def test_a_bend_decides_once_it_fades_or_where_it_leads_away():
+    def check(quantity, **options):
+        return check_trend(lambda rng, n: quantity(n), [10, 30, 100, 300, 1000], **options)
+
+    assert check(lambda n: (1 + n / 10) ** -1.5, relation="<=", exponent=-2.5).verdict == "refuted"
+    assert check(lambda n: 1 / (1 + n / 3000), relation=">=").verdict == "refuted"
+    growing = check(lambda n: math.exp(n / 3000), relation="<=", exponent=1)
+    assert growing.verdict == "inconclusive"
+    assert "not seen to fade" in growing.notes[-1]

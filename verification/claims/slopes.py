@@ -22,12 +22,18 @@ _STRAY = 3
 _FALSE_BENDS = 0.1
 _FEWEST_DEGREES = 8
 _STARTS = 15
+# The powers of n by which a bend may fade or grow. One that fades slower than these cannot be told from one that lasts.
+_BEND_RATES = (*-np.geomspace(4, 0.05, 40), 0.01, 0.25, 0.5, 1, 2)
+# A line, and a bend with its size and its rate, need this many sizes.
+_BEND_SIZES = 4
 
 
 class Limit(NamedTuple):
     """The slope's limit lies from ``low`` to ``high``, with a further ``doubt`` for what the sizes cannot show.
 
-    ``log_power`` is the power of a logarithm that the means seem to carry. ``seen`` describes any curvature.
+    ``log_power`` is the power of the logarithm in a curve that fits the means, and ``seen`` describes any curvature.
+    ``ahead`` holds the limits that the slope has if it goes on bending as it does at the last sizes: infinite ones if
+    the bend is not seen to fade.
     """
 
     low: float
@@ -36,6 +42,7 @@ class Limit(NamedTuple):
     log_power: float = 0.0
     at_floor: bool = False
     seen: str = ""
+    ahead: tuple[float, ...] = ()
 
 
 class _Shape(NamedTuple):
@@ -89,7 +96,34 @@ def limit_of_slope(x: Array, y: Array, variances: Array, repeats: int, line: Slo
         return Limit(best.power, best.power, 0.0, best.log_power, seen=seen)
     powers = [float(last), *(shape.power for shape in rivals)]
     error = (line.high - line.low) / 2 if noise else 0.0
-    return Limit(min(powers) - error, max(powers) + error, error + float(np.ptp(powers)), best.log_power, seen=seen)
+    log_power = max((shape.log_power for shape in rivals), key=abs)
+    ahead = () if exact else _limits_ahead(x, y, noise, confidence)
+    if any(map(math.isinf, ahead)):
+        seen += " The bend is not seen to fade, so the slope may go much further. Larger sizes would tell."
+    doubt = error + float(np.ptp(powers))
+    return Limit(min(powers) - error, max(powers) + error, doubt, log_power, seen=seen, ahead=ahead)
+
+
+def _limits_ahead(x: Array, y: Array, noise: float, confidence: float) -> tuple[float, ...]:
+    """The slope's limits on the curves a + p·x + c·exp(rate·x) that fit the last sizes, as many as any of them fits.
+
+    This is Aitken's extrapolation, with noise. Unlike the shapes, it does not presume that the bend is mostly over.
+    """
+    from scipy.special import chdtri
+
+    for count in range(len(x) if noise else _BEND_SIZES, _BEND_SIZES - 1, -1):
+        fits = [_bend(x[-count:], y[-count:], rate) for rate in _BEND_RATES]
+        least = min(misfit for misfit, _ in fits)
+        if count == _BEND_SIZES or least <= noise * chdtri(count - _BEND_SIZES, 1 - confidence):
+            break
+    return tuple(limit for misfit, limit in fits if misfit <= least + noise * chdtri(1, 1 - confidence))
+
+
+def _bend(x: Array, y: Array, rate: float) -> tuple[float, float]:
+    """The misfit of the best a + p·x + c·exp(rate·x), and the limit of its slope."""
+    bend = np.exp(rate * (x - x[0 if rate < 0 else -1]))
+    misfit, (power, _, size) = _regress(np.column_stack([np.vander(x - x.mean(), 2), bend]), y)
+    return misfit, float(power) if rate < 0 or abs(size) < EXACT else math.copysign(math.inf, size)
 
 
 def _is_curved(x: Array, y: Array, noise: float, repeats: int, confidence: float) -> bool:

@@ -42,7 +42,8 @@ def check_trend(
 
     The verdict is ``held`` if the whole confidence interval of the log-log slope agrees with the claim, ``refuted`` if
     none of it does, and else ``inconclusive``. If the means bend, the interval spans the limits of the curves that fit
-    them: with a logarithm, a floor or a fading correction.
+    them: with a logarithm, a floor or a fading correction. A bend that is not seen to fade may take the slope any
+    distance, so it decides nothing in that direction.
 
     Parameters
     ----------
@@ -138,16 +139,21 @@ def _judge(
     # By how much the slope's limit, and the logarithm's power, exceed what is claimed.
     least, most = sorted(sign * (end - exponent) for end in (limit.low, limit.high))
     middle, logarithm = (least + most) / 2, sign * limit.log_power
+    ahead = [sign * (end - exponent) for end in limit.ahead]
+    # A slope that bends towards the claim may yet meet it, and one that bends away without settling may leave it.
+    lowest, leaving = min([least, *ahead]), math.inf in ahead
     allowed = tolerance if granted else min(tolerance, _HIDDEN_DRIFT * limit.doubt) + EXACT
     if relation in STRICT:
         margin = tolerance if limit.doubt > EXACT else allowed
-        if most < -margin:
+        if most < -margin and not leaving:
             return "held", -margin - middle
         # A slope that is still bending may creep up to the exponent for ever, as that of 1/log n does.
         creeping = limit.seen and not limit.at_floor and (limit.doubt or logarithm < 0)
-        level = least > allowed if creeping else least > -flat and most > -EXACT
+        level = lowest > allowed if creeping else lowest > -flat and most > -EXACT
         return "refuted" if level else "inconclusive", -margin - middle
-    if least > allowed:
+    if lowest > allowed:
         return "refuted", allowed - middle
-    near = granted or (least <= limit.doubt + EXACT and (logarithm <= 0 or most < -EXACT))
-    return "held" if near and most <= tolerance else "inconclusive", allowed - middle
+    # A straight line that is surely too steep is what a logarithm looks like through noise, so only a bend excuses it.
+    excused = limit.doubt if limit.seen else 0.0
+    near = granted or (least <= excused + EXACT and (logarithm <= 0 or most < -EXACT))
+    return "held" if near and most <= tolerance and not leaving else "inconclusive", allowed - middle
