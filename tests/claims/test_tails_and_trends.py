@@ -172,3 +172,49 @@ def test_a_bend_decides_once_it_fades_or_where_it_leads_away():
     growing = check(lambda n: math.exp(n / 3000), relation="<=", exponent=1)
     assert growing.verdict == "inconclusive"
     assert "not seen to fade" in growing.notes[-1]
+
+
+def near_zero(rng, size, t):
+    return abs(rng.standard_normal(size)) <= t
+
+
+@pytest.mark.parametrize("seed", seeds(10))
+@pytest.mark.parametrize("values", [Real(0), (0, 1)])
+def test_lucky_draws_at_a_tiny_bound_do_not_hide_a_plain_failure(values, seed):
+    t = check_probability(near_zero, {"t": values}, at_most=lambda t: 0.7 * t, seed=seed).witness["t"]
+    assert math.erf(t / math.sqrt(2)) > 0.7 * t
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_a_chi_square_tail_that_crosses_its_bound_far_out(seed):
+    def event(rng, size, d, e):
+        return abs(rng.chisquare(d, size) / d - 1) >= e
+
+    domain = {"d": range(1, 1001), "e": Real(0)}
+    d, e = check_probability(event, domain, at_most=lambda d, e: 2 * np.exp(-d * e * e / 8), seed=seed).witness.values()
+    assert stats.chi2.sf(d * (1 + e), d) + stats.chi2.cdf(d * (1 - e), d) > 2 * math.exp(-d * e * e / 8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(10))
+def test_a_gamma_tail_crosses_a_gaussian_bound_and_not_its_own(seed):
+    def check(bound):
+        domain = {"n": range(1, 1000), "t": Real(0)}
+        return check_probability(
+            lambda rng, size, n, t: rng.gamma(n, 1 / n, size) - 1 >= t, domain, at_most=bound, seed=seed
+        )
+
+    n, t = check(lambda n, t: np.exp(-n * t * t / 4)).witness.values()
+    assert stats.gamma.sf(n * (1 + t), n) > math.exp(-n * t * t / 4)
+    assert check(lambda n, t: np.exp(-n * (t - np.log1p(t)))).verdict == "held"  # Chernoff's bound
+
+
+@pytest.mark.slow
+def test_a_bound_that_is_sharp_at_zero_is_mostly_held():
+    # The normal density is at most 1/√(2π).
+    verdicts = [
+        check_probability(near_zero, {"t": Real(0)}, at_most=lambda t: math.sqrt(2 / math.pi) * t, seed=seed).verdict
+        for seed in range(20)
+    ]
+    assert "refuted" not in verdicts
+    assert verdicts.count("held") >= 10

@@ -28,6 +28,8 @@ _MOST_AT_ONCE = 20_000
 _FEWEST_MISSES = 50
 # Rounding explains this much of a bound, as when it lies just outside [0, 1].
 _ROUNDING = 1e-12
+# A bound that is exactly right seems wrong at this level of confidence once in a hundred times.
+_HINTING = 0.98
 
 
 class ChanceProblem:
@@ -64,10 +66,19 @@ class ChanceProblem:
 
         Unlike the difference of the probabilities, or their ratio, this is not drawn to 0 ≤ 0 or to 1 ≤ 1.
         """
-        shares, draws = np.array([self.screen(point) for point in points]).T
+        shares, draws = self._screenings(points)
         misses, allowed = self._as_miss(shares) * draws, np.maximum(self.allowed(points), 1e-300)
         low = (misses + 0.5 - np.sqrt(misses * (1 - misses / draws) + 0.25)) / (draws + 1)  # Wilson
         return np.asarray(np.log(low / (1 - low)) - np.log(allowed / (1 - allowed)))
+
+    def evidence(self, points: Array) -> Array:
+        """By how many standard errors the share of misses lies above that allowed.
+
+        It is taken on the arcsine scale, where that error depends on the draws alone and not on a few lucky misses.
+        """
+        shares, draws = self._screenings(points)
+        seen, allowed = np.arcsin(np.sqrt(np.clip([self._as_miss(shares), self.allowed(points)], 0, 1)))
+        return np.asarray(2 * (seen - allowed) * np.sqrt(draws))
 
     def is_suspect(self, point: Array) -> bool:
         """Whether the case is in the domain, and its screening lies on the wrong side of the bound."""
@@ -78,7 +89,8 @@ class ChanceProblem:
         key, draws = point.tobytes(), length * self.trials
         if key not in self._screened or self._screened[key][1] < draws:
             # Every case gets the same draws, so that differences between cases are not drowned in noise.
-            rng = np.random.default_rng(derive_seed(self._seed, "screen"))
+            # A longer screening gets others, so that it does not inherit the luck for which its case was chosen.
+            rng = np.random.default_rng(derive_seed(self._seed, "screen" if length == 1 else f"screen {length}"))
             self._screened[key] = self._hits(rng, draws, self.space.values(point)) / draws, draws
         return self._screened[key]
 
@@ -101,6 +113,12 @@ class ChanceProblem:
         """The interval of a case that has been examined, and the number of draws behind it."""
         return self._judged[point.tobytes()][1:]
 
+    def hints_at_failure(self, point: Array) -> bool:
+        """Whether the draws of a case that has been examined would refute it at a lower level of confidence."""
+        case, draws = self.examine(point), self.interval(point)[1]
+        ends = binomial_interval(round(case.left * draws), draws, confidence=_HINTING)
+        return all(self._sign * (end - case.right) < 0 for end in ends)
+
     def _judge(self, point: Array) -> tuple[Case, tuple[float, float], int]:
         number, values = len(self._judged) + 1, self.space.values(point)
         # The k-th case judged spends 1/(k(k+1)) of the risk, and these shares sum to 1.
@@ -119,6 +137,9 @@ class ChanceProblem:
                 break
         sides = hits / draws, bound, self._sign * (hits / draws - bound), (high - low) / 2
         return Case("holds" if worst >= 0 else "violated" if best < 0 else "tie", *sides), (low, high), draws
+
+    def _screenings(self, points: Array) -> Array:
+        return np.reshape([self.screen(point) for point in points], (-1, 2)).T
 
     def _as_miss(self, chances: Array) -> Array:
         return 1 - chances if self.relation == ">=" else chances

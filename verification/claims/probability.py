@@ -12,24 +12,18 @@ from theorycalc.core import checks
 from theorycalc.core.errors import InputError
 from theorycalc.core.floats import Array
 from verification.claims.binding import describe
+from verification.claims.chance_search import explore, race
 from verification.claims.chances import ChanceProblem
 from verification.claims.search.counterexamples import Search
 from verification.claims.search.coverage import where_it_ended
-from verification.claims.search.descent import spread_starts
 from verification.claims.search.problem import Budget, random_stream
 from verification.claims.search.shrinking import shorten
-from verification.claims.search.space import Space, complexity, distinct
+from verification.claims.search.space import Space, complexity
 from verification.claims.verdict import Verdict, written
 from verification.montecarlo.streams import check_seed
 
 _REACH = 6
 _BUDGET = Budget(samples=200, walkers=30, generations=6, examples=6, confirmations=4, curve=13, costly=True)
-# A bound costs next to nothing, so this many cases are looked at for each one that is simulated.
-_CANDIDATES = 20
-_PARENTS = 8
-_HALVINGS = 36
-# So many of the cases whose bound is too small for a screening get one that is so many times as long.
-_RARE_CASES, _RARE_DRAWS = 6, 16
 # A bound counts as attained if an interval that holds it is at most this share of the probability, either way.
 _ATTAINED = 0.1
 # An estimate past the bound by this share of its interval's reach hints at a failure that more draws would show.
@@ -53,11 +47,12 @@ def check_probability(
     """Search the domain for parameters at which an event is rarer than ``at_least``, or likelier than ``at_most``.
 
     The search passes over cases whose bound every probability meets, screens others with ``trials`` draws each, and
-    follows the ratio of the observed odds to the claimed ones. Suspects, and the tightest case, are judged on up to 256
-    times as many fresh draws by Clopper and Pearson's exact interval: ``refuted`` if it lies on the wrong side of the
-    bound, and ``held`` if on the right side. If it holds the bound, the verdict is ``inconclusive``, unless it is
-    narrow and the loosest case has room to spare, as for a sharp bound. The intervals are widened for their number, so
-    a true claim is refuted with probability at most 1 − ``confidence``.
+    follows the ratio of the observed odds to the claimed ones, and the heaviest tails outwards. The most suspect cases
+    race on more draws. The winners, and the tightest case, are judged on up to 256 times as many fresh draws by Clopper
+    and Pearson's exact interval: ``refuted`` if it lies on the wrong side of the bound, and ``held`` if on the right
+    side. If it holds the bound, the verdict is ``inconclusive``, unless it is narrow and the loosest case has room to
+    spare, as for a sharp bound. The intervals are widened for their number, so a true claim is refuted with probability
+    at most 1 − ``confidence``.
 
     Parameters
     ----------
@@ -112,7 +107,7 @@ def check_probability(
     )
     budget, rng = _BUDGET.scaled(effort), random_stream(seed)
     with np.errstate(all="ignore"):
-        points = _explore(problem, budget, rng)
+        points = explore(problem, budget, rng)
         point, verdict, notes = _decide(problem, points, budget)
         case, values = problem.examine(point), problem.space.values(point)
         notes += () if verdict == "refuted" else _left_out(problem, points)
@@ -144,93 +139,24 @@ def _left_out(problem: ChanceProblem, points: Array) -> tuple[str, ...]:
     return (f"the bound overflows floats in some cases, such as {simplest}, and they are not counted.", *ended)
 
 
-def _explore(problem: ChanceProblem, budget: Budget, rng: np.random.Generator) -> Array:
-    """The cases screened, the most suspect first. If every bound is trivial, one case."""
-    space = problem.space
-    members = space.members(4 * budget.samples)
-    pool = space.sample(rng, _CANDIDATES * budget.samples) if members is None else members
-    allowed = problem.allowed(pool)
-    if np.isnan(allowed).all():
-        raise InputError(
-            f"none of the {len(pool):,} cases tried meets the side conditions and has a bound, so the domain seems "
-            "empty. Check the conditions; if they describe a thin set, narrow the ranges to it."
-        )
-    if not (allowed < 1).any():
-        return np.asarray(pool[allowed >= 1][:1])
-    points = pool[allowed < 1]
-    if members is None:
-        tails = np.geomspace(min(problem.resolution, 0.1) / 100, 0.3, budget.samples // 2)
-        edges = np.full(budget.samples // 5, -np.inf)
-        first = [_crossings(problem, points, pool, rng.permutation(levels), rng) for levels in (tails, edges)]
-        points = _ranked(problem, np.concatenate([_telling(problem, points, budget.samples // 2, rng), *first]))
-        for _ in range(budget.generations):
-            # The best case of each part of the domain breeds, or all would gather where the bound is merely sharp.
-            parents = points[spread_starts(points, -problem.excess(points), _PARENTS)]
-            children = _children(space, parents, pool, 4 * budget.walkers, rng)
-            points = _ranked(problem, np.concatenate([points, _telling(problem, children, budget.walkers, rng)]))
-    allowed = problem.allowed(points)
-    rare = np.flatnonzero((allowed * problem.trials * _RARE_DRAWS < 1) & np.isneginf(problem.excess(points)))
-    for point in points[rare[np.argsort(-allowed[rare], kind="stable")[:_RARE_CASES]]]:
-        problem.screen(point, _RARE_DRAWS)
-    return _ranked(problem, points)
-
-
-def _telling(problem: ChanceProblem, points: Array, count: int, rng: np.random.Generator) -> Array:
-    """Some of the cases with a bound that can fail, by preference those where it is neither near 1 nor vanishing."""
-    allowed = problem.allowed(points)
-    points, allowed = points[allowed < 1], allowed[allowed < 1]
-    weights = np.where(allowed > 0.9, 0.03, np.where(allowed < problem.resolution**2, 0.1, 1))
-    return np.asarray(points[np.argsort(rng.exponential(size=len(points)) / weights)[:count]])
-
-
-def _ranked(problem: ChanceProblem, points: Array) -> Array:
-    points = points[distinct(points)]
-    return points[np.argsort(-problem.excess(points), kind="stable")]
-
-
-def _children(space: Space, parents: Array, pool: Array, count: int, rng: np.random.Generator) -> Array:
-    """Steps of many lengths from the parents, in which a scalar now and then takes a fresh value."""
-    starts = parents[rng.integers(len(parents), size=count)]
-    moves = rng.standard_normal(starts.shape) * 10 ** rng.uniform(-0.3, 1, (count, 1))
-    children = starts + moves * space.strides(starts) * (rng.random(starts.shape) < 0.7)
-    fresh = (rng.random(starts.shape) < 0.15) & (np.arange(space.size) < len(space.scalars))
-    return space.project(np.where(fresh, pool[rng.integers(len(pool), size=count)], children))
-
-
-def _crossings(problem: ChanceProblem, inside: Array, pool: Array, levels: Array, rng: np.random.Generator) -> Array:
-    """Cases at which the allowance falls to one of the ``levels``, or the domain ends, found by moving one coordinate.
-
-    The first lie along the whole range of a tail bound, which even samples do not, and bounds degenerate at the second.
-    """
-    space, count = problem.space, len(levels)
-    near, levels = inside[rng.integers(len(inside), size=_CANDIDATES * count)], np.tile(levels, _CANDIDATES)
-    moved = np.arange(space.size) == rng.integers(space.size, size=(len(near), 1))
-    far = space.project(np.where(moved, pool[rng.integers(len(pool), size=len(near))], near))
-    above = problem.allowed(near) >= levels
-    crossing = np.flatnonzero(above != (problem.allowed(far) >= levels))[:count]
-    near, far, levels, above = near[crossing], far[crossing], levels[crossing], above[crossing]
-    for _ in range(_HALVINGS if len(crossing) else 0):
-        middle = space.project((near + far) / 2)
-        crossed = (above != (problem.allowed(middle) >= levels))[:, None]
-        near, far = np.where(crossed, near, middle), np.where(crossed, middle, far)
-    return np.asarray(near[problem.allowed(near) < 1])
-
-
 def _decide(problem: ChanceProblem, points: Array, budget: Budget) -> tuple[Array, str, tuple[str, ...]]:
     """The case to report, the verdict and its notes."""
-    allowed, excess = problem.allowed(points), problem.excess(points)
+    allowed = problem.allowed(points)
     if allowed[0] >= 1:
         return points[0], "held", ("the claim is vacuous: every probability meets the bound in all the cases tried.",)
+    finalists = race(problem, points, budget.confirmations)
+    suspects = [point for point in finalists if problem.is_suspect(point)]
     visible = allowed >= problem.resolution
     # Among cases in which nothing went wrong, that with the least allowance is the tightest.
-    order = np.lexsort([allowed, -excess])
+    order = np.lexsort([allowed, -problem.excess(points)])
     judgeable = points[order[visible[order]]] if visible.any() else points[[allowed.argmax()]]
+    # A ratio that has not been through the race may be luck.
+    tightest = next(iter(finalists[problem.allowed(finalists) >= problem.resolution]), judgeable[0])
 
     def fails(point: Array) -> bool:
         return problem.is_suspect(point) and problem.examine(point).status == "violated"
 
-    suspects = [point for point in points[: budget.confirmations] if problem.is_suspect(point)]
-    for point in [*suspects, judgeable[0]]:
+    for point in [*suspects, tightest]:
         if problem.examine(point).status == "violated":
             return shorten(problem.space, point, fails), "refuted", ()
     unseen = (
@@ -238,20 +164,29 @@ def _decide(problem: ChanceProblem, points: Array, budget: Budget) -> tuple[Arra
         f"{int(problem.relation == '>=')}, where only a gross failure would show. More trials would reach further."
     )
     notes = () if visible.all() else (unseen,)
-    judged = [point for point in suspects if problem.allowed(point[None])[0] >= problem.resolution] + [judgeable[0]]
+
+    def left_open(point: Array) -> tuple[Array, str, tuple[str, ...]]:
+        draws = problem.interval(point)[1]
+        tie = f"after {draws:,} draws the interval still holds the claimed bound. More trials would narrow it."
+        return point, "inconclusive", (tie, *notes)
+
+    for point in suspects:
+        # A bound too small to be confirmed is still in doubt if fresh draws miss far more often than it allows.
+        if problem.allowed(point[None])[0] < problem.resolution and problem.hints_at_failure(point):
+            return left_open(point)
+    judged = [point for point in suspects if problem.allowed(point[None])[0] >= problem.resolution] + [tightest]
     ties = [point for point in judged if problem.examine(point).status == "tie"]
     if not ties:
-        return judgeable[0], "held", notes
+        return tightest, "held", notes
     point = min(ties, key=lambda tie: problem.examine(tie).slack / problem.examine(tie).error)
     case, draws = problem.examine(point), problem.interval(point)[1]
     narrow = case.error <= _ATTAINED * problem.allowed(point[None])[0]
     if visible.any() and case.slack >= (-_SUSPICIOUS * case.error if narrow else 0):
-        loosest = judgeable[-1]
+        loosest = judgeable[problem.evidence(judgeable).argmin()]
         if problem.examine(loosest).status == "violated":
             return shorten(problem.space, loosest, fails), "refuted", ()
         if problem.examine(loosest).status == "holds":
             where = written(problem.space.values(point))
             sharp = f"the bound seems sharp: at {where}, {draws:,} draws cannot tell the probability from it."
             return point, "held", (f"{sharp} A failure within that interval would not show.", *notes)
-    tie = f"after {draws:,} draws the interval still holds the claimed bound. More trials would narrow it."
-    return point, "inconclusive", (tie, *notes)
+    return left_open(point)
