@@ -32,7 +32,8 @@ def case_texts(
 ) -> list[str]:
     """The witness as the values of ``--at``; none if they are too long, or would not refute the claims."""
     values = [f"{name}={value_text(name, value, template.scope)}" for name, value in witness.items()]
-    if _is_of_order(claims) or sum(map(len, values)) > _LONGEST_CASE:
+    is_partial = not template.scope.arrays.keys() <= witness.keys()
+    if _is_of_order(claims) or is_partial or sum(map(len, values)) > _LONGEST_CASE:
         return []
     if all(not isinstance(item, Expr) or item.op == "number" for item in entries_in(witness)):
         return values

@@ -9,6 +9,7 @@ from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
 from theorycalc.language.logic import STRICT
 from verification.claims.domain import Domain
+from verification.claims.idle_arrays import with_idle_arrays
 from verification.claims.question import Question
 from verification.claims.relation import Relation, beyond_floats
 from verification.claims.search.counterexamples import Search
@@ -20,9 +21,26 @@ from verification.claims.search.stated_constant import bound_side, with_constant
 from verification.claims.search.tangency import settle_contact
 from verification.claims.verdict import Verdict
 
-_PLAIN = Budget(samples=20_000, walkers=64, generations=80, examples=30, confirmations=12, precise=800, curve=201)
+_PLAIN = Budget(
+    samples=20_000,
+    walkers=64,
+    generations=80,
+    examples=30,
+    confirmations=12,
+    precise=800,
+    past_floats=(200, 6000),
+    curve=201,
+)
 _WITH_MEANS = Budget(
-    samples=1000, walkers=8, generations=50, examples=15, confirmations=4, probes=3, curve=81, costly=True
+    samples=1000,
+    walkers=8,
+    generations=50,
+    examples=15,
+    confirmations=4,
+    probes=3,
+    past_floats=(4, 12),
+    curve=81,
+    costly=True,
 )
 _INTEGERS_PER_SAMPLE = 50
 
@@ -30,7 +48,8 @@ _INTEGERS_PER_SAMPLE = 50
 def check_scalars(question: Question) -> Verdict:
     region = Domain(question.scope, question.conditions)
     problem = Relation(region.reduced(question.link), region)
-    return in_own_variables(_check(problem, question.statement, question.seed, question.effort, question.prove), region)
+    verdict = _check(problem, question.statement, question.seed, question.effort, question.prove)
+    return with_idle_arrays(in_own_variables(verdict, region), question)
 
 
 def _check(problem: Relation, statement: str, seed: int, effort: float, prove: bool) -> Verdict:

@@ -118,6 +118,14 @@ class Verdict(Result, Plottable):
         """The exact witness in all the domain's variables, an array by its rows. ``check_lemma`` takes it as ``at``."""
         return self._case
 
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as strict JSON values. A number of the witness that overflows floats is given as its formula."""
+        fields = super().to_dict()
+        for name, value in (self.witness or {}).items():
+            if isinstance(value, float) and math.isinf(value) and f"witness {name}" in self._digits:
+                fields["witness"][name] = self._digits[f"witness {name}"]
+        return fields
+
     def title(self) -> str:
         return " ".join(self.statement.split())
 
@@ -176,6 +184,11 @@ def _listed(sizes: tuple[dict[str, int], ...]) -> str:
         return ", ".join(f"{name} = {a}" if a == b else f"{name} in {a}..{b}" for name, (a, b) in ends.items())
     rest = f"; and {len(sizes) - _SIZES_SHOWN:,} more" if sizes[_SIZES_SHOWN:] else ""
     return "; ".join(map(written, sizes[:_SIZES_SHOWN])) + rest
+
+
+def at_case(case: Mapping[str, Any]) -> str:
+    """The end of a sentence that says where; nothing for a statement without variables."""
+    return f" at {written(case)}" if case else ""
 
 
 def written(case: Mapping[str, Any]) -> str:

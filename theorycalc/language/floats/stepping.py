@@ -30,6 +30,8 @@ _OPERATIONS: dict[str, Callable[..., Array]] = {
 }
 _TWIN = np.array([1, 1 + 4 * EPS]).reshape(2, 1, 1, 1)  # a step's own rounding
 _SAFETY = 4  # the twin is one sample of the error, not a bound
+_FADED = 1e-100  # after a term this small, a 0 is taken to have underflowed
+_UNDERFLOW = 1e-307  # the error of such a 0
 
 
 def lag(recall: Part, index: str) -> int | None:
@@ -73,7 +75,9 @@ def histories(batch: Batch, part: Part, rows: Rows, total: int) -> Noisy:
                 np.multiply(term(step), _TWIN, out=history[step])
     batch.reading.charge(total * stepper.operations // 8, stepper.kept[wanted].size * stepper.operations // 8)
     value, twin = stepper.kept[wanted][:total, 0], stepper.kept[wanted][:total, 1]
-    return Noisy(value, _SAFETY * np.abs(twin - value))
+    # The twins underflow together, so their distance does not show what was lost.
+    faded = np.logical_or.accumulate((value != 0) & (np.abs(value) < _FADED), axis=0)
+    return Noisy(value, _SAFETY * np.abs(twin - value) + np.where(faded, _UNDERFLOW, 0))
 
 
 class _Stepper:

@@ -68,10 +68,13 @@ class CaseBuilder:
             pending = [link for link in pending if link not in own]
             self._steps.insert(0, _Step(name, scope, ends, own, varied=varied))
 
-    def __call__(self, choose: Choose, *, small: bool = False) -> dict[str, Value] | None:
-        """``small`` keeps free real numbers within ±1, which leaves room for a condition such as x² + y² = 1."""
-        drawn: dict[str, Fractions] = {}
-        for step in self._steps:
+    def __call__(self, choose: Choose, *, small: bool = False, given: Drawn | None = None) -> dict[str, Value] | None:
+        """``small`` keeps free real numbers within ±1, which leaves room for a condition such as x² + y² = 1.
+
+        The variables that are ``given`` keep their values.
+        """
+        drawn = dict(given or {})
+        for step in (step for step in self._steps if step.name not in drawn):
             if (value := step.draw(choose, drawn, small=small)) is None:
                 return None
             drawn[step.name] = value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
 
 from flint import arb
@@ -29,6 +30,7 @@ _GUARD_BITS = 32
 _FAR_EXPONENT = 2**60  # an infinite mean is enclosed by the numbers from 2 to this power on
 _SHOWN_DIGITS, _SHOWN_BITS = 6, 30
 _LONGEST_EXPONENT = 10**15
+_ORDINARY = 1e100  # sides within this factor of 1 are safe in floats, with their errors and their ratio
 
 
 class Judge:
@@ -137,19 +139,29 @@ def digits_at(formula: Expr, values: Mapping[str, Expr]) -> str | None:
     except (Undefined, InputError):
         return None
 
-    def attempt(_bits: int) -> str | None:
-        ball = constant_ball(constant)
-        if not ball.is_finite() or ball.rel_accuracy_bits() < _SHOWN_BITS:
-            return None
-        if ball.is_zero():
-            return "0"
-        size = abs(ball).log_base(10)
-        if abs(size) < _LONGEST_EXPONENT:
-            return ball.str(_SHOWN_DIGITS, radius=False)
-        return f"{'-' if ball < 0 else ''}10^({size.str(_SHOWN_DIGITS, radius=False)})"
-
-    text = raise_precision(attempt, _THOROUGH_BITS)
+    text = raise_precision(lambda _bits: _digits(constant_ball(constant)), _THOROUGH_BITS)
     return None if text == "0" else text
+
+
+def lost_digits(case: Case) -> dict[str, str]:
+    """Those of a judgement's numbers that underflow or overflow floats, as text. The slack has no sign."""
+    if case.balls is None:
+        return {}
+    with working_precision(_QUICK_BITS[0]):
+        balls = {"left": case.balls[0], "right": case.balls[1], "slack": abs(case.balls[2])}
+        texts = {k: _digits(ball) for k, ball in balls.items() if not sys.float_info.min <= abs(float(ball)) < math.inf}
+    return {key: text for key, text in texts.items() if text and text != "0"}
+
+
+def _digits(ball: arb) -> str | None:
+    if not ball.is_finite() or ball.rel_accuracy_bits() < _SHOWN_BITS:
+        return None
+    if ball.is_zero():
+        return "0"
+    size = abs(ball).log_base(10)
+    if abs(size) < _LONGEST_EXPONENT:
+        return ball.str(_SHOWN_DIGITS, radius=False)
+    return f"{'-' if ball < 0 else ''}10^({size.str(_SHOWN_DIGITS, radius=False)})"
 
 
 def means_in(*roots: Expr) -> list[Expr]:
@@ -162,15 +174,19 @@ def compare(relation: str, left: arb, right: arb, difference: arb | None = None)
         return Case("unresolved")
     difference = left - right if difference is None else difference
     sides, error = (float(left), float(right)), float(difference.rad())
+    is_ordinary = 1 / _ORDINARY < max(map(abs, sides)) < _ORDINARY or (left.is_zero() and right.is_zero())
+    balls = None if is_ordinary else (left, right, difference)
     if difference.is_zero():
-        return Case("violated" if relation in (*STRICT, "!=") else "holds", *sides, 0.0, 0.0)
+        return Case("violated" if relation in (*STRICT, "!=") else "holds", *sides, 0.0, 0.0, balls=balls)
     if difference.contains(0):
         close = difference.rad() < (abs(left.mid()) + abs(right.mid()) + 1) * 2.0**-40
-        return Case("tie", *sides, 0.0, error) if close else Case("unresolved")
+        return Case("tie", *sides, 0.0, error, balls=balls) if close else Case("unresolved")
     slack = slack_of(relation, difference, arb(0))
     # A slack too small for a float keeps its sign.
     size = max(abs(float(slack)), 5e-324)
-    return Case("holds", *sides, size, error) if slack > 0 else Case("violated", *sides, -size, error)
+    if slack > 0:
+        return Case("holds", *sides, size, error, balls=balls)
+    return Case("violated", *sides, -size, error, balls=balls)
 
 
 def _final(case: Case, thorough: bool) -> bool:

@@ -14,6 +14,7 @@ from theorycalc.language.laws import means_of
 from theorycalc.language.logic import AT_MOST_OF_ORDER, Link
 from theorycalc.language.parts import all_parts, free, shape_of
 from verification.claims.exact_cases import in_floats
+from verification.claims.means.existence import with_infinite_mean
 from verification.claims.means.identities import identity_note, is_identity
 from verification.claims.question import EmptyDomain, Question
 from verification.claims.search.problem import Case
@@ -21,7 +22,7 @@ from verification.claims.search.sharpness import rounded_outward
 from verification.claims.search.stated_constant import bound_side, constant_remark, split_factor
 from verification.claims.structured.judge import CaseJudge
 from verification.claims.structured.shrinking import refuted
-from verification.claims.verdict import Verdict, written
+from verification.claims.verdict import Verdict, at_case
 
 Engine = Callable[[Question], Verdict]
 
@@ -109,18 +110,20 @@ def _outside(question: Question, need: Need, outcome: Verdict, verdict: Verdict)
     case, link = outcome.exact_case(), question.link
     if link.relation == AT_MOST_OF_ORDER:
         question = replace(question, link=link._replace(relation="<="))
-    judgement, shown = CaseJudge(question)(case), in_floats(case, question.scope)
+    if {*question.scope.extents, *question.scope.arrays} <= case.keys():
+        judgement, shown = CaseJudge(question)(case), in_floats(case, question.scope)
+    else:  # it is too large to write out
+        judgement, shown = Case("unresolved"), outcome.witness or {}
     if judgement.status == "undefined":
         word = "held" if verdict.verdict == "proved" else verdict.verdict
         return replace(verdict, verdict=word, proved_sizes=None, undefined=verdict.undefined + 1, undefined_at=shown)
-    place = f" at {written(shown)}" if shown else ""
     cause = f": it needs {need.link.text}" if free(need.link.left - need.link.right) else ""
-    note = f"an expectation has no finite value{place}{cause}."
+    note = f"an expectation has no finite value{at_case(shown)}{cause}."
     verdict = replace(verdict, constant=None, stated_constant=None, proved_sizes=None)
     if judgement.status == "violated" and judgement.slack == -float("inf"):
-        verdict = replace(verdict, _no_constant="an expectation is infinite")
+        verdict = with_infinite_mean(verdict, link, judgement)
         if verdict.verdict != "refuted":
-            verdict = replace(refuted(verdict, question, case, judgement), notes=(), _digits={})
+            verdict = replace(refuted(verdict, question, case, judgement), notes=())
     elif verdict.verdict != "refuted":
         verdict = replace(verdict, verdict="inconclusive")
     return replace(verdict, notes=(note, *verdict.notes))

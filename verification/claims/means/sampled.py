@@ -28,7 +28,7 @@ from verification.claims.structured.rationalise import exact_case_of
 from verification.claims.structured.report import SMALLEST_SIDES, coverage, curves
 from verification.claims.structured.shrinking import refuted
 from verification.claims.structured.simpler import floats_of
-from verification.claims.verdict import Verdict, written
+from verification.claims.verdict import Verdict, at_case
 
 _RACE = ((32, 8), (8, 48))  # the cases that enter each round, and its samples as a multiple of the search's
 _FINALISTS = 3
@@ -139,7 +139,7 @@ def _verdict(exploration: Exploration, finalists: list[_Finalist]) -> Verdict:
         return refuted(verdict, question, case, judgement)
     place = in_floats(case, question.scope)
     notes = (*_limits(exploration, judgement.error if judgement.status == "tie" else None), *coverage(exploration, []))
-    at = f" at {written(place)}" if place else ""
+    at = at_case(place)
     if judgement.status in ("unresolved", "undefined"):
         cause = "heavy tails or rare events make the samples unreliable, or some of them have no value"
         return replace(verdict, verdict="inconclusive", notes=(f"it could not be decided{at}: {cause}.", *notes))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -11,8 +12,10 @@ import numpy as np
 from theorycalc.core.floats import Array
 from theorycalc.language.logic import STRICT
 from verification.claims.question import EmptyDomain
-from verification.claims.search.coverage import unread_cases, where_it_ended
+from verification.claims.ranges import Integer
+from verification.claims.search.coverage import too_small_note, unread_cases, where_it_ended
 from verification.claims.search.descent import descend, spread_starts
+from verification.claims.search.past_floats import LostRegion, PastFloats, rescaled, underflowed
 from verification.claims.search.problem import Budget, Case, Problem, Readings
 from verification.claims.search.sharpness import STILL_RISING, Extreme, Scaling
 from verification.claims.search.shrinking import generate, lower_dimensions, roundings, shorten
@@ -24,6 +27,8 @@ _POLISHED = 2
 _MOST_CURVES = 4
 _ORDINARY = 30
 _MODERATE = 300
+_NEAR_ZERO = 1e-6  # below this, a variable may be what makes the sides underflow
+_PLACE = re.compile(r" at( or near)? \{\}")  # of a sentence, which a statement without variables does not need
 _NOWHERE = "no case was found at which both sides are defined."
 _UNREADABLE = "no case could be evaluated accurately enough to tell."
 
@@ -45,6 +50,7 @@ class Search:
         self._log: list[Readings] = []
         self._cases: dict[bytes, Case] = {}
         self._undefined: dict[bytes, Array] = {}
+        self.past_floats = PastFloats([], _relative, budget.past_floats)
         self.closest: list[Array] = []
         self.doubts: list[tuple[Array, Case]] = []
         self.point, self.case = np.zeros(self._space.size), Case("unresolved")
@@ -54,6 +60,9 @@ class Search:
         with np.errstate(all="ignore"):
             readings = self._explore(hints)
             witness = self._confirm(readings)
+            if self._budget.past_floats[0] and (witness is None or self.scaling):
+                lost = self._search_lost(readings)
+                witness = lost if witness is None else witness
             if witness is None:
                 self.point = self._tightest(readings)
                 witness = self.point if self._examine(self.point).status == "violated" else None
@@ -65,7 +74,8 @@ class Search:
     def doubted(self, verdict: Verdict, sentence: str) -> Verdict:
         """The verdict made inconclusive, with a sentence that has a place for the simplest case in doubt."""
         case = self._space.values(min((point for point, _ in self.doubts), key=complexity))
-        return replace(verdict, verdict="inconclusive", notes=(sentence.format(written(case)), *verdict.notes))
+        note = sentence.format(written(case)) if case else _PLACE.sub("", sentence.replace("the case {}", "it"))
+        return replace(verdict, verdict="inconclusive", notes=(note, *verdict.notes))
 
     def _explore(self, hints: Array | None) -> Readings:
         space, budget = self._space, self._budget
@@ -188,6 +198,33 @@ class Search:
                 self.doubts.append((point, case))
         return self._probe_blanks(readings)
 
+    def _search_lost(self, readings: Readings) -> Array | None:
+        """Search the cases that overflow or underflow, and give one that fails if there is any."""
+        scalars = enumerate(self._space.scalars.values())
+        numbers = {k: isinstance(scalar, Integer) for k, scalar in scalars if scalar.low < scalar.high}
+        is_box = len(numbers) < 2 or not (readings.shortfall > 0).any()
+        if self._budget.costly:  # an integral that has only lost its digits is as hard in balls
+            readings = readings.take(readings.usable | ~np.isfinite(readings.left + readings.right))
+
+        def cost(points: Array) -> Array:
+            is_slow = self._budget.costly & (np.abs(points).max(axis=1, initial=0) > _MODERATE)
+            return np.where(is_slow, np.inf, 1.0)
+
+        region = LostRegion(
+            readings=readings,
+            cost=cost,
+            numbers=numbers,
+            is_box=is_box,
+            project=self._space.project,
+            survey=self._problem.survey,
+            judge=lambda point, _: (self._problem.examine(point, thorough=False), 1),
+        )
+        score = self.scaling.score if self.scaling else _relative
+        self.past_floats = PastFloats([region], score, self._budget.past_floats)
+        self.past_floats.run()
+        suspects = region.violated[: self._budget.confirmations]
+        return next((point for point in suspects if self._examine(point).status == "violated"), None)
+
     def _probe_blanks(self, readings: Readings) -> Array | None:
         """Judge a few cases that floats could not read. If ordinary ones stay unresolved, a region is untested."""
         blank = readings.points[readings.blank]
@@ -261,7 +298,7 @@ class Search:
             () if refuted else self._left_out(readings) if cases else (_NOWHERE if self._undefined else _UNREADABLE,)
         )
         self.readings = Readings.joined([Readings.of(self.point[None], [case]), readings])
-        constant = self._sharpest()
+        constant = self._sharpest() if cases or refuted else None
         if constant is not None and math.isfinite(constant) and self.extreme and self.extreme.rising:
             notes = (*notes, STILL_RISING)
         if not math.isfinite(case.slack) and not refuted:
@@ -295,7 +332,16 @@ class Search:
 
         counted = readings.counted
         ended = where_it_ended(self._space, readings.points[counted])
-        return (*ended, *unread_cases(self._space, readings, counted, has_value))
+        return (*ended, *self._too_small(), *unread_cases(self._space, readings, counted, has_value))
+
+    def _too_small(self) -> tuple[str, ...]:
+        """A note on the underflow that remains. Near 0 any power underflows, and limits are taken there instead."""
+        for region in self.past_floats.regions:
+            left = region.unjudged
+            ordinary = (np.abs(left.points) > _NEAR_ZERO).all(axis=1)
+            if (count := int((underflowed(left) & ordinary).sum())) and region.has_underflow:
+                return (too_small_note(count, some_judged=bool(region.compared)),)
+        return ()
 
     def _sharpest(self) -> float | None:
         if self.scaling is None:
@@ -304,7 +350,12 @@ class Search:
         best = self.readings.points[np.argmin(self.scaling.score(self.readings))]
         rounded = self._space.project(np.array(list(roundings(best))))
         self.readings = Readings.joined([self.readings, self._problem.survey(rounded[distinct(rounded)])])
-        self.extreme = self.scaling.extreme(self.readings, self._space, self._recheck)
+        past = self.past_floats
+        if past.matters:
+            self.readings = Readings.joined([self.readings, *(region.scaled for region in past.regions)])
+        self.extreme = self.scaling.extreme(self.readings, self._space, lambda point: rescaled(self._recheck(point)))
+        if self.extreme and past.is_lower and not past.is_open:  # a descent ended there, so it is no pole
+            self.extreme = self.extreme._replace(unsettled=False)
         return None if self.extreme is None else self.scaling.factor(self.extreme, self.readings)
 
     def curves(self, point: Array) -> tuple[Curve, ...]:

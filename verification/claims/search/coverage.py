@@ -31,6 +31,12 @@ def where_it_ended(space: Space, tested: Array) -> tuple[str, ...]:
     return (f"the search ended at {', '.join(spans[:_MOST_NAMED])}{more}.",) if spans else ()
 
 
+def too_small_note(count: int, *, some_judged: bool) -> str:
+    """That so many cases underflowed, and that only some of their kind were judged."""
+    some = " Only some such cases were judged in ball arithmetic." if some_judged else ""
+    return f"in {count:,} of the cases both sides are too small to compare in floats.{some}"
+
+
 def unread_cases(
     space: Space, readings: Readings, counted: NDArray[np.bool_], has_value: Callable[[Array], bool]
 ) -> tuple[str, ...]:

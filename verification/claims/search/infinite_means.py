@@ -22,7 +22,7 @@ from verification.claims.search.counterexamples import Search
 from verification.claims.search.space import complexity, distinct
 from verification.claims.verdict import Verdict, written
 
-_INFINITE = "an expectation is infinite"
+INFINITE_MEAN = "an expectation is infinite"
 _CASES_OF_A_KIND = 12
 _MOST_INTEGRATED = 2  # of the cases whose form decides nothing
 
@@ -45,7 +45,7 @@ def settle_means(problem: Relation, search: Search, hints: Array, verdict: Verdi
                 scaling = search.scaling
                 unbounded = scaling is not None and math.isfinite(scaling.ordered(case.left, case.right)[1])
                 constant = scaling.direction * math.inf if scaling and unbounded else None
-                return replace(refuted, constant=constant, notes=(*refuted.notes, note), _no_constant=_INFINITE)
+                return replace(refuted, constant=constant, notes=(*refuted.notes, note), _no_constant=INFINITE_MEAN)
             doubt = doubt or note
     for point, mean in unknown[:_MOST_INTEGRATED] if doubt is None and verdict.verdict == "held" else ():
         if problem.examine(point).status == "unresolved":

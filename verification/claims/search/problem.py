@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from theorycalc.core import checks
 from theorycalc.core.floats import Array
 from verification.claims.search.space import Space
+
+if TYPE_CHECKING:
+    from flint import arb
 
 MAX_EFFORT = 100
 
@@ -22,7 +25,8 @@ Status = Literal["holds", "violated", "tie", "unresolved", "undefined", "exclude
 class Case(NamedTuple):
     """The judgement of one case. In a ``tie`` the sides agree to within ``error``; ``excluded`` fails a condition.
 
-    ``basis`` is a sentence on what the judgement rests, where that is more than ball arithmetic.
+    ``basis`` is a sentence on what the judgement rests, where that is more than ball arithmetic. ``balls`` are the
+    sides and their difference, where floats may not hold them.
     """
 
     status: Status
@@ -31,6 +35,7 @@ class Case(NamedTuple):
     slack: float = math.nan
     error: float = math.inf
     basis: str = ""
+    balls: tuple[arb, arb, arb] | None = None
 
 
 class Readings(NamedTuple):
@@ -100,6 +105,7 @@ class Budget:
     confirmations: int
     precise: int = 0  # cases that are read again in high precision where floats cannot tell
     probes: int = 0  # cases that are judged, though costly, where the quick readings cannot tell
+    past_floats: tuple[int, int] = (0, 0)  # cases that overflow or underflow, judged at first and at most
     curve: int = 0  # points on each curve through the reported case
     costly: bool = False  # a judgement takes so long that only a verdict is worth one
 

@@ -17,6 +17,10 @@ Side = TypeVar("Side")
 
 HUGE_RATIO = 1e9
 STILL_RISING = "the ratio of the sides was still moving where the search ended, so the constant may be too weak."
+PEAKS_BEYOND = "the ratio of the sides is more extreme beyond the cases that the search can read"
+NONE_GIVEN = f"no sharpest constant is given: {PEAKS_BEYOND}."
+OF_SEARCHED_RANGE = "the sharpest constant is that of the sizes and counts that were searched; no limit was taken."
+ON_CONSTANT = (STILL_RISING, NONE_GIVEN, OF_SEARCHED_RANGE)  # the notes that go when the constant is replaced
 _GROWTH = 0.1  # the gain among the remote cases from which a ratio seems unbounded; a logarithm doubles there
 SAME_RATIO = 1e-9  # a smaller relative difference does not reach the digits that are reported
 

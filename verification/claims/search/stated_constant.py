@@ -23,8 +23,18 @@ from verification.claims.judge.cases import means_in
 from verification.claims.relation import Relation
 from verification.claims.search.counterexamples import Search
 from verification.claims.search.far_cases import cases_past_floats
+from verification.claims.search.past_floats import rescaled
 from verification.claims.search.paths import PathLimit
-from verification.claims.search.sharpness import HUGE_RATIO, SAME_RATIO, STILL_RISING, Extreme, Scaling, rounded_outward
+from verification.claims.search.sharpness import (
+    HUGE_RATIO,
+    NONE_GIVEN,
+    PEAKS_BEYOND,
+    SAME_RATIO,
+    STILL_RISING,
+    Extreme,
+    Scaling,
+    rounded_outward,
+)
 from verification.claims.verdict import CONSTANT_DIGITS, Verdict
 
 _BITS = (256, 2048)
@@ -36,7 +46,6 @@ _TOUCHING = Fraction(1, 10**12)  # relative: the sides of a strict inequality ma
 _ERRORS_OF_A_MEAN = 4
 _NEARBY = 0.1  # relative: cases this near to the most extreme one show whether the readings ended there
 _FAR_DECADES = 250  # a bound this many powers of ten from 1 is about to underflow or overflow
-_PEAKS_BEYOND = "the ratio of the sides is more extreme beyond the cases that the search can read"
 
 
 def bound_side(link: Link) -> str | None:
@@ -61,6 +70,11 @@ def constant_remark(factor: Expr, rest: Expr, text: str) -> str:
     if tree.ONE in (factor, rest):
         return f"in place of {text}" if rest == tree.ONE else f"as a factor of {text}"
     return f"in place of {plain(constant_value(factor), CONSTANT_DIGITS)} in {text}"
+
+
+def without_constant(verdict: Verdict) -> Verdict:
+    """The verdict of a search that could not follow the ratio of the sides to its extreme."""
+    return replace(verdict, constant=None, notes=(*verdict.notes, NONE_GIVEN), _no_constant=PEAKS_BEYOND)
 
 
 def with_constant(
@@ -115,10 +129,20 @@ def with_constant(
     if constant is None:
         return blank
     if _ends_unread(search, scaling, extreme) if problem.has_means else _fails_far(problem, search, limits, constant):
-        return replace(blank, _no_constant=_PEAKS_BEYOND)
+        return without_constant(blank)
+    if (search.past_floats.is_open and not reached) or _fails_at_witness(search, scaling, constant / stated):
+        return without_constant(blank)
     notes = (*blank.notes, STILL_RISING) if extreme.rising and not explained else blank.notes
     remark = constant_remark(factor, rest, scaling.ordered(link.left_text, link.right_text)[1])
     return replace(blank, constant=constant, stated_constant=stated, _sharpest=remark, notes=notes)
+
+
+def _fails_at_witness(search: Search, scaling: Scaling, factor: float) -> bool:
+    """Whether the reported case lies past the floats, and calls for more than this multiple of the bound."""
+    if search.case.balls is None or search.case.status != "violated":
+        return False
+    other, bound = scaling.ordered(*rescaled(search.case)[1:3])
+    return scaling.sign * bound > 0 and scaling.direction * (other / bound - factor) > SAME_RATIO * abs(factor)
 
 
 def _fails_far(problem: Relation, search: Search, limits: list[PathLimit], constant: float) -> bool:

@@ -7,12 +7,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from verification.claims.means.existence import settle_means
 from verification.claims.means.rules import has_chances, is_sampled
 from verification.claims.means.sampled import check_sampled
 from verification.claims.question import EmptyDomain, Question
-from verification.claims.search.problem import Case
+from verification.claims.search.past_floats import underflowed
+from verification.claims.search.problem import Case, Readings
 from verification.claims.structured.confirmation import Confirmation, Judged, empty_domain, explored
 from verification.claims.structured.exploration import Exploration
 from verification.claims.structured.judge import CaseJudge
@@ -65,9 +67,11 @@ def _searched(question: Question) -> Verdict:
         # Once it fails, what is left to find is the constant, and smaller sizes.
         exploration.improve(ratios.scaling.score if ratios and failing else exploration.score)
         confirmation.read_blanks()
+        if ratios or not exploration.any_failing():
+            confirmation.read_lost(ratios.scaling.score if ratios else exploration.score)
         reported = confirmation.simplest(confirmation.witness()) or _tightest(exploration, confirmation)
         verdict = _verdict(exploration, confirmation, reported)
-        verdict = with_sharpest(verdict, ratios, exploration) if ratios else verdict
+        verdict = with_sharpest(verdict, ratios, exploration, reported.judgement) if ratios and reported else verdict
         return settle_means(exploration, confirmation.judge, verdict)
 
 
@@ -79,15 +83,26 @@ def best_ratio(question: Question) -> BestRatio:
         ratios = Ratios(exploration, confirmation, "right")
         exploration.improve(ratios.scaling.score)
         confirmation.read_blanks()
-        counts = _cases(exploration), coverage(exploration, confirmation.blanks)
+        confirmation.read_lost(ratios.scaling.score)
+        counts = _cases(exploration, confirmation), coverage(exploration, confirmation.blanks, confirmation.lost)
         if (found := ratios.extreme()) is None:
             return BestRatio(None, None, 0.0, *counts)
         judged = ratios.judged(found[0].point)
         return BestRatio(found[1], shown(judged.layout, judged.point), found[0].gain, *counts)
 
 
-def _cases(exploration: Exploration) -> int:
-    return sum(int(group.readings.counted.sum()) for group in exploration.groups)
+def _cases(exploration: Exploration, confirmation: Confirmation) -> int:
+    """Those that floats compared, and those that balls did in their place."""
+    regions = confirmation.lost.search.regions if confirmation.lost else ()
+    compared = sum(int(_compared(group.readings, confirmation).sum()) for group in exploration.groups)
+    return compared + sum(region.compared for region in regions)
+
+
+def _compared(readings: Readings, confirmation: Confirmation) -> NDArray[np.bool_]:
+    """The cases that were counted, without those whose sides seem equal only because both underflow."""
+    if confirmation.lost is None or not confirmation.lost.has_underflow:
+        return readings.counted
+    return readings.counted & ~underflowed(readings)
 
 
 def _tightest(exploration: Exploration, confirmation: Confirmation) -> Judged | None:
@@ -96,12 +111,14 @@ def _tightest(exploration: Exploration, confirmation: Confirmation) -> Judged | 
     of_chances = has_chances(exploration.question) and any(
         np.isfinite(exploration.score(group.readings)[group.readings.counted]).any() for group in exploration.groups
     )
+    any_compared = any(_compared(group.readings, confirmation).any() for group in exploration.groups)
     for group in exploration.groups:
         readings = group.readings
+        counted = _compared(readings, confirmation) if any_compared else readings.counted
         # Far out in a tail every slack is small, so a bound on a probability is tight where the ratio is.
         slack = exploration.score(readings) if of_chances else readings.safe_slack
-        slack = np.where(readings.counted, np.maximum(slack, 0), np.inf)
-        rows = np.flatnonzero(readings.counted & np.isfinite(slack) if of_chances else readings.counted)
+        slack = np.where(counted, np.maximum(slack, 0), np.inf)
+        rows = np.flatnonzero(counted & np.isfinite(slack) if of_chances else counted)
         for rank, row in enumerate([np.argmin(slack), rows[len(rows) // 2]] if len(rows) else []):
             tie = readings.unsure[row] or not slack[row]
             options.append(((rank, 0 if tie else slack[row], group.order), group.layout, readings.points[row]))
@@ -125,13 +142,15 @@ def _verdict(exploration: Exploration, confirmation: Confirmation, reported: Jud
     verdict = Verdict(
         statement=exploration.question.statement,
         verdict="held",
-        cases=_cases(exploration),
+        cases=_cases(exploration, confirmation),
         undefined=len(undefined),
         undefined_at=shown(undefined[0].layout, undefined[0].point) if undefined else None,
     )
-    notes = coverage(exploration, confirmation.blanks)
+    notes = coverage(exploration, confirmation.blanks, confirmation.lost)
     if reported is None:
         return replace(verdict, verdict="inconclusive", notes=(_NOWHERE if undefined else _UNREADABLE, *notes))
+    if not verdict.cases and reported.judgement.status not in ("violated", "holds", "tie"):
+        return replace(verdict, verdict="inconclusive", notes=(_UNREADABLE, *notes))
     layout, point, case, judgement = reported
     verdict = replace(verdict, _curves=curves(exploration, layout, point))
     if judgement.status == "violated":
@@ -148,5 +167,6 @@ def _verdict(exploration: Exploration, confirmation: Confirmation, reported: Jud
     cause = (
         "it seems to fail, but no exact case near it meets the conditions" if excluded else "it is beyond the precision"
     )
-    note = f"the case {written(shown(doubt.layout, doubt.point))} could not be decided: {cause}."
+    place = written(shown(doubt.layout, doubt.point))
+    note = f"{f'the case {place}' if place else 'it'} could not be decided: {cause}."
     return replace(verdict, verdict="inconclusive", notes=(note, *notes))

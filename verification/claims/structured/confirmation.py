@@ -13,9 +13,10 @@ from verification.claims.means.rules import has_chances
 from verification.claims.question import EmptyDomain, Question
 from verification.claims.search.problem import Case
 from verification.claims.search.space import complexity
-from verification.claims.structured.exploration import Exploration, Group
+from verification.claims.structured.exploration import Exploration, Group, Score
 from verification.claims.structured.judge import CaseJudge
 from verification.claims.structured.layout import Layout, Stage
+from verification.claims.structured.past_floats import LostCases
 from verification.claims.structured.rationalise import ALL_DIGITS, exact_case_of
 from verification.claims.structured.shrinking import generated_witness, shrunk
 from verification.claims.structured.simpler import floats_of
@@ -41,7 +42,10 @@ class Judged(NamedTuple):
 
 
 class Confirmation:
-    """``doubts`` are the cases that could be neither confirmed nor cleared, and ``blanks`` those unread in floats."""
+    """``doubts`` are the cases that could be neither confirmed nor cleared, and ``blanks`` those unread in floats.
+
+    ``lost`` is the search of the cases that overflow or underflow, once it has been made.
+    """
 
     def __init__(self, exploration: Exploration) -> None:
         self._exploration, self.judge = exploration, CaseJudge(exploration.question)
@@ -49,6 +53,7 @@ class Confirmation:
         self._known: dict[tuple[Stage, bytes, int, bool], Judged] = {}
         self.doubts: list[Judged] = []
         self.blanks: list[Judged] = []
+        self.lost: LostCases | None = None
 
     def examine(self, layout: Layout, point: Array, digits: int = ALL_DIGITS, *, thorough: bool = False) -> Judged:
         key = layout.stage, point.tobytes(), digits, thorough
@@ -93,6 +98,11 @@ class Confirmation:
         if sum(len(points) for _, points in found) > counted:  # most of the domain went unread
             self.doubts += [judged for judged in self.blanks if judged.judgement.status == "unresolved"]
 
+    def read_lost(self, score: Score) -> None:
+        """Lower the score, in balls, over the cases that overflow or underflow."""
+        self.lost = LostCases(self._exploration, self.judge, score)
+        self.lost.run()
+
     def witness(self) -> Judged | None:
         """A case that the judge finds violated, at the least sizes at which one is found."""
         failing = [group for group in self._groups() if (group.readings.safe_slack < 0).any()]
@@ -104,7 +114,13 @@ class Confirmation:
                 if found := self._confirmed(group.layout, point):
                     return found
         violated = (judged for judged in self.blanks if judged.judgement.status == "violated")
-        return next(violated, None) or self._among_ties()
+        return next(violated, None) or self._among_lost() or self._among_ties()
+
+    def _among_lost(self) -> Judged | None:
+        for layout, region in sorted(self.lost.regions, key=lambda pair: pair[0].bulk) if self.lost else ():
+            for point in region.violated[:1]:
+                return Judged(layout, point, exact_case_of(layout, point), region.judged[point.tobytes()][1])
+        return None
 
     def simplest(self, witness: Judged | None) -> Judged | None:
         """The witness shrunk; without one, any that Hypothesis finds."""

@@ -61,42 +61,48 @@ class CaseJudge:
         ]
         self.costly = any(map(_is_costly, all_parts(*question.with_means_as_parts().formulas)))
         self.work = 0  # of all the judgements so far, in units of about one term of a sum
+        self.terms = 0  # the part of it that went into sums, recursions and integrals
 
     def __call__(self, case: Mapping[str, Value], *, thorough: bool = True) -> Case:
         """For arrays, the numbers are those of the worst entry. Without ``thorough`` it settles for a tie sooner."""
         return self._judged(case, self._link, thorough).case
 
+    def briefly(self, case: Mapping[str, Value], terms: int) -> Case:
+        """A judgement that is not thorough, and is ``unresolved`` if it needs more terms of sums than these."""
+        return self._judged(case, self._link, thorough=False, terms=min(terms, MAX_TERMS)).case
+
     def fault(self, case: Mapping[str, Value]) -> str | None:
         """Why the case is not shown to lie in the domain; None if it is."""
         return self._judged(case, Link(tree.ZERO, "==", tree.ZERO), thorough=True).fault or None
 
-    def _judged(self, values: Mapping[str, Value], link: Link, thorough: bool) -> _Rung:
+    def _judged(self, values: Mapping[str, Value], link: Link, thorough: bool, terms: int = MAX_TERMS) -> _Rung:
         """Where samples leave the case open, a thorough judgement looks again with more."""
         means = JudgedMeans(self._question)
-        rung = self._looked(values, link, thorough, means)
+        rung = self._looked(values, link, thorough, means, terms)
         while thorough and rung.case.status not in ("holds", "violated", "undefined") and means.look_again():
-            rung = self._looked(values, link, thorough, means)
+            rung = self._looked(values, link, thorough, means, terms)
         return rung._replace(case=rung.case._replace(basis=rung.case.basis or means.sentence()))
 
-    def _looked(self, values: Mapping[str, Value], link: Link, thorough: bool, means: JudgedMeans) -> _Rung:
+    def _looked(self, values: Mapping[str, Value], link: Link, thorough: bool, means: JudgedMeans, terms: int) -> _Rung:
         errors = [math.inf]
 
         def attempt(bits: int) -> _Rung:
-            case = exact_case(values, rules={"mean": means})
+            case = exact_case(values, terms, rules={"mean": means})
             self.work += _COSTLY_WORK if self.costly else sum(map(_array_work, case.values.values()))
             if excluded := self._exclusion(case, values, thorough):
                 return excluded
             if is_scalar(link.left, link.right):
                 return _Rung(_scalar_judgement(link, values, thorough))
             found = _judgement(link, case, values, algebra=thorough and link.relation in (*STRICT, "!="))
-            self.work += MAX_TERMS - case.judging.left
+            used = terms - case.judging.left
+            self.work, self.terms = self.work + used, self.terms + used
             if means.basis or found.basis:
                 return _Rung(means.loosely(found))
             if found.status in ("holds", "violated"):
                 stalled = found.error > _LEAST_GAIN * errors[-1]
                 final = self.costly or stalled or not thorough or found.error <= _SHARP * abs(found.slack)
             elif found.status == "tie":
-                long = (MAX_TERMS - case.judging.left) * bits > _MOST_TERM_BITS
+                long = used * bits > _MOST_TERM_BITS
                 final = long or not thorough or found.error > _LEAST_GAIN * errors[-1]
             else:
                 final = found.status == "undefined"

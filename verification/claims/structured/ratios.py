@@ -12,15 +12,24 @@ from numpy.typing import NDArray
 from theorycalc.core.floats import Array
 from theorycalc.formula.constants import constant_value
 from theorycalc.language.parts import shape_of
-from verification.claims.search.problem import Readings
-from verification.claims.search.sharpness import STILL_RISING, Extreme, Scaling, rounded_outward
-from verification.claims.search.stated_constant import bound_side, constant_remark, split_factor
+from verification.claims.search.past_floats import rescaled
+from verification.claims.search.problem import Case, Readings
+from verification.claims.search.sharpness import (
+    OF_SEARCHED_RANGE,
+    SAME_RATIO,
+    STILL_RISING,
+    Extreme,
+    Scaling,
+    rounded_outward,
+)
+from verification.claims.search.stated_constant import bound_side, constant_remark, split_factor, without_constant
 from verification.claims.structured.confirmation import Confirmation, Judged
 from verification.claims.structured.exploration import Exploration, Group
 from verification.claims.structured.sampling import REACH, lengths
 from verification.claims.verdict import Verdict
 
 _REMOTE_ARRAY = 1e3  # halfway, in digits, to the largest and the smallest scale of the arrays that are drawn
+_ROUNDINGS = 1e-15  # the relative error of a ratio of judged sides
 
 
 class Ratios:
@@ -37,19 +46,41 @@ class Ratios:
             rows = np.arange(len(readings.points), dtype=float)
             return readings._replace(points=np.column_stack([0 * rows + k, rows]))
 
-        return Readings.joined([numbered(k, group.readings) for k, group in enumerate(self._exploration.groups)])
+        return Readings.joined([numbered(k, group.readings) for k, group in enumerate(self._groups())])
+
+    def _groups(self) -> list[Group]:
+        """Those of the floats, and then the cases past them, with their sides scaled."""
+        lost = self._confirmation.lost
+        past = [Group(layout, [region.scaled]) for layout, region in lost.regions if region.judged] if lost else []
+        return [*self._exploration.groups, *(past if lost and lost.search.matters else [])]
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the ratio may be more extreme in cases that neither floats nor balls reached."""
+        return self._confirmation.lost is not None and self._confirmation.lost.search.is_open
 
     def judged(self, number: Array) -> Judged:
-        group = self._exploration.groups[int(number[0])]
+        group = self._groups()[int(number[0])]
         return self._confirmation.estimate(group.layout, group.readings.points[int(number[1])])
 
     def extreme(self) -> tuple[Extreme, float | None] | None:
         """The extreme that a judgement bears out, and the factor of the bound that serves in all the cases read."""
         readings = self.readings()
-        found = self.scaling.extreme(readings, self, lambda number: self.judged(number).judgement)
+        found = self.scaling.extreme(readings, self, lambda number: rescaled(self.judged(number).judgement))
+        if found and found.unsettled and self._is_attained(found.point):
+            found = found._replace(unsettled=False)
         if found and self.judged(found.point).judgement.status == "unresolved":
             found = found._replace(ratio=found.ratio + self.scaling.direction * found.error)
         return found and (found, self.scaling.factor(found, readings))
+
+    def is_past_floats(self, number: Array) -> bool:
+        return bool(number[0] >= len(self._exploration.groups))
+
+    def _is_attained(self, number: Array) -> bool:
+        """Whether a ratio, however large, is surely no pole: the cases are finitely many, or a descent ended there."""
+        plan = self._exploration.plan
+        is_finite = not plan.unbounded and all(variable.extent.integer for variable in plan.variables)
+        return is_finite or (self.is_past_floats(number) and not self.is_open)
 
     def members(self, limit: int) -> Array | None:
         """The cases are never listed whole."""
@@ -57,7 +88,7 @@ class Ratios:
 
     def remote(self, points: Array) -> NDArray[np.bool_]:
         """The cases that are over halfway, in digits, to where the search stops short of infinity or of zero."""
-        groups = self._exploration.groups
+        groups = self._groups()
         reach = reached(self._exploration)
         flags = np.concatenate([_remote(group, reach) for group in groups])
         starts = np.cumsum([0, *(len(group.readings.points) for group in groups)])
@@ -94,25 +125,47 @@ def side_with_constant(exploration: Exploration) -> str | None:
     return None if link.relation in ("==", "!=") or shape_of(link.right - link.left) else bound_side(link)
 
 
-def with_sharpest(verdict: Verdict, ratios: Ratios, exploration: Exploration) -> Verdict:
+def _limits_of_constant(exploration: Exploration, extreme: Extreme) -> tuple[str, ...]:
+    """No limit is taken, and a ratio that falls at first may grow without bound where a sum is long enough."""
+    plan = exploration.plan
+    if extreme.rising:
+        return (STILL_RISING,)
+    return () if plan.unbounded.isdisjoint((*plan.sizes, *plan.counts)) else (OF_SEARCHED_RANGE,)
+
+
+def with_sharpest(verdict: Verdict, ratios: Ratios, exploration: Exploration, reported: Case) -> Verdict:
+    """The verdict with the sharpest constant, which serves in the ``reported`` case too."""
     link, scaling = exploration.question.link, ratios.scaling
     factor, rest = split_factor(scaling.ordered(link.left, link.right)[1])
     stated, (extreme, serving) = constant_value(factor), ratios.extreme() or (None, None)
-    if not stated or not math.isfinite(stated) or extreme is None or serving is None:
+    if not stated or not math.isfinite(stated):
         return verdict
-    if math.isinf(serving):
+    if serving is not None and math.isinf(serving):
         return replace(verdict, constant=stated * serving, stated_constant=stated)
-    # A witness may be deeper than anything that floats read.
-    other, bound = scaling.ordered(verdict.left, verdict.right)
-    needs = [extreme.ratio] + ([other / bound] if other is not None and bound and scaling.sign * bound > 0 else [])
-    ratio = max(needs, key=lambda need: scaling.direction * need if math.isfinite(need) else -math.inf)
+    if ratios.is_open:
+        return without_constant(verdict)
+    if extreme is None or serving is None:
+        return verdict
+    # A witness may be deeper than anything that the search read.
+    other, bound = scaling.ordered(*rescaled(reported)[1:3])
+    ratio = extreme.ratio
+    if reported.status in ("violated", "holds", "tie") and scaling.sign * bound > 0:
+        need = other / bound
+        gain = scaling.direction * (need - ratio)
+        if gain > SAME_RATIO * abs(ratio) and (reported.balls or not 0 < need < math.inf):
+            return verdict if reported.basis else without_constant(verdict)
+        ratio = need if gain > 0 else ratio
+    elif reported.status == "violated" and not bound:  # no multiple of it serves
+        return verdict
     outward = scaling.direction if stated > 0 else -scaling.direction
     # The judged ratio is a few roundings off, which must not turn a constant of 1 into 1.00000001.
-    constant = rounded_outward(Fraction(stated * ratio * (1 - scaling.direction * 1e-15)), outward)
+    # Past the floats that would not do: a term too small to show in the ratio is enough to make the bound fail.
+    margin = _ROUNDINGS if ratios.is_past_floats(extreme.point) else -_ROUNDINGS
+    constant = rounded_outward(Fraction(stated * ratio * (1 + scaling.direction * margin)), outward)
     return replace(
         verdict,
         constant=constant,
         stated_constant=stated,
-        notes=(*verdict.notes, STILL_RISING) if extreme.rising else verdict.notes,
+        notes=(*verdict.notes, *_limits_of_constant(exploration, extreme)),
         _sharpest=constant_remark(factor, rest, scaling.ordered(link.left_text, link.right_text)[1]),
     )

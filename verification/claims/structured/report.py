@@ -10,11 +10,14 @@ import numpy as np
 
 from theorycalc.core.floats import Array
 from verification.claims.means.rules import has_chances, is_sampled
+from verification.claims.search.coverage import too_small_note
+from verification.claims.search.past_floats import too_small, underflowed
 from verification.claims.search.space import distinct
 from verification.claims.structured.confirmation import Judged
 from verification.claims.structured.exact_points import decimals
 from verification.claims.structured.exploration import Exploration
 from verification.claims.structured.layout import Layout
+from verification.claims.structured.past_floats import LostCases
 from verification.claims.structured.ratios import reached
 from verification.claims.structured.sampling import REACH
 from verification.claims.verdict import Curve, written
@@ -42,13 +45,19 @@ def shown(layout: Layout, point: Array) -> dict[str, Any]:
     return {name: case[name] for name in layout.plan.names}
 
 
-def coverage(exploration: Exploration, blanks: list[Judged]) -> tuple[str, ...]:
+def coverage(exploration: Exploration, blanks: list[Judged], lost: LostCases | None = None) -> tuple[str, ...]:
     """Notes on all that was not searched or not read."""
     unsolved = (
         f"the equation {link.text} could not be solved, so only the cases that happened to meet it were tried."
         for link in exploration.plan.unsolved
     )
-    return (*unsolved, *_ends(exploration), *_sizes(exploration), *_unread(exploration, blanks))
+    return (
+        *unsolved,
+        *_ends(exploration),
+        *_sizes(exploration),
+        *_too_small(exploration, lost),
+        *_unread(exploration, blanks),
+    )
 
 
 def _ends(exploration: Exploration) -> Iterator[str]:
@@ -89,13 +98,22 @@ def _sizes(exploration: Exploration) -> Iterator[str]:
         yield f"only {len(read)} choices of the size{'s' if names[1:] else ''} {', '.join(names)} were tried."
 
 
+def _too_small(exploration: Exploration, lost: LostCases | None) -> Iterator[str]:
+    """Sides that are 0 in floats may be exactly so. They are taken to have underflowed if any others did."""
+    read = [group.readings for group in exploration.groups]
+    regions = lost.search.regions if lost else ()
+    if lost is None:
+        is_seen = any((own.left[too_small(own)].any() or own.right[too_small(own)].any()) for own in read)
+    else:
+        is_seen = lost.has_underflow or not any(region.judged for region in regions)
+    count = sum(int(underflowed(own).sum()) for own in read)
+    if count and (is_seen or has_chances(exploration.question)) and not (lost and lost.is_whole):
+        yield too_small_note(count, some_judged=any(region.compared for region in regions))
+
+
 def _unread(exploration: Exploration, blanks: list[Judged]) -> Iterator[str]:
     if exploration.reading.unread:
         yield "some cases have sums or recursions too long to be read, and are not counted."
-    if has_chances(exploration.question):
-        read = (group.readings.take(group.readings.counted) for group in exploration.groups)
-        if count := sum(int((np.abs(own.left) + np.abs(own.right) < SMALLEST_SIDES).sum()) for own in read):
-            yield f"in {count:,} of the cases both sides are below {SMALLEST_SIDES:g}, too small to compare in floats."
     if is_sampled(exploration.question):  # a noisy reading is still a reading
         read = (group.readings for group in exploration.groups)
         if count := sum(int((own.blank & ~own.usable).sum()) for own in read):
@@ -104,7 +122,8 @@ def _unread(exploration: Exploration, blanks: list[Judged]) -> Iterator[str]:
     valued = [judged for judged in blanks if judged.judgement.status not in ("undefined", "excluded")]
     if valued:
         example = written(shown(valued[0].layout, decimals(valued[0].point, _EXAMPLE_DIGITS).astype(float)))
-        yield f"some cases overflowed or lost their digits in floats and are not counted, such as one near {example}."
+        note = f"some cases overflowed or lost their digits in floats and are not counted, such as one near {example}."
+        yield note if example else "a side overflowed or lost its digits in floats."
     elif (count := sum(int(group.readings.blank.sum()) for group in exploration.groups)) > len(blanks):
         yield f"{count:,} cases had no value in floats and are not counted."
 

@@ -24,6 +24,7 @@ from theorycalc.language.logic import SEMIDEFINITE, STRICT, Link
 from theorycalc.language.membership import range_links, variable_of
 from theorycalc.language.parts import shape_of
 from verification.claims.exact_cases import case_lines, in_floats, numbers_of
+from verification.claims.judge.cases import lost_digits
 from verification.claims.means.rules import search_reading
 from verification.claims.question import Question
 from verification.claims.search.problem import Case, random_stream
@@ -242,6 +243,7 @@ def refuted(verdict: Verdict, question: Question, case: Mapping[str, Value], jud
         _labels=side_labels(question.link),
         _exact=numbers_of(case),
         _case=case,
+        _digits=lost_digits(judgement),
         _witness_lines=case_lines(case, question.scope),
     )
 
