@@ -260,6 +260,7 @@ MAY_LIST = (
     "formula/functions.py",
     "formula/numbers/",
     "formula/exact/identities.py",
+    "formula/respelling.py",
     "formula/asymptotics/envelopes.py",
     "formula/asymptotics/expansions.py",
     "gaussian/closed/",
@@ -269,7 +270,6 @@ MAY_LIST = (
     "bounds/numbers/logarithms.py",
     "gaussian/integration/growth.py",
     "gaussian/integration/lattices.py",
-    "gaussian/integration/scaled.py",
     "/latex/",  # spellings, as are the next two
     "formula/families.py",
     "language/reader.py",

@@ -15,6 +15,7 @@ from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.grammar import template
 from theorycalc.formula.numbers.arrays import array_library
+from theorycalc.formula.numbers.rescue import is_exponential, shrinks
 from theorycalc.formula.primitives import primitive
 from theorycalc.formula.singularities import (
     has_jumps,
@@ -68,6 +69,12 @@ def jump_margins(jumps: list[Expr]) -> list[Expr]:
             is_flat = tree.call("step", tree.call("abs", u) - _FLAT * tree.call("abs", tree.X * derivative(u)))
             margins.append(gap - rounding * is_flat * tree.call("sign", gap))
     return margins
+
+
+def hidden_overflows(expr: Expr) -> list[Expr]:
+    """The arguments of logarithms and roots, in which far out even a low power overflows. The value may hide that."""
+    inner = (node for node in tree.nodes(expr) if node.symbols and node != expr and shrinks(node))
+    return [node.args[0] for node in inner if affine_parts(node.args[0]) is None and not is_exponential(node.args[0])]
 
 
 def signs_of_rounding(jumps: list[Expr]) -> list[Expr]:

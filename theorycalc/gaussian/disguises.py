@@ -11,6 +11,7 @@ from theorycalc.formula import singularities, tree
 from theorycalc.formula.calculus import affine_parts, split_constant
 from theorycalc.formula.constants import constant_sign
 from theorycalc.formula.like_terms import collected
+from theorycalc.formula.respelling import respelt
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
 
@@ -20,13 +21,15 @@ _BITS = 96
 
 
 def undisguised(f: Activation) -> Activation:
-    """The constant that the function is almost everywhere, if that can be shown, and otherwise the function.
+    """The constant that the function is almost everywhere, if that can be shown, and otherwise the function, respelt.
 
     Floats would find detail in one such: they put the steps of floor(x + 1) − floor(x) in slightly different places,
     and may hit the zero of sign((x + 2)²).
     """
     if f.expr is None:
         return f
+    if (plain := respelt(f.expr)) != f.expr:
+        return undisguised(replace(f, expr=plain))
     nodes = [node for node in tree.nodes(f.expr) if node.symbols]
     switches = [switch for switch in map(singularities.switch, nodes) if switch is not None]
     may_cancel = sum(map(singularities.is_staircase, nodes)) > 1

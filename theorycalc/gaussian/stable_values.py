@@ -35,6 +35,7 @@ from theorycalc.gaussian.cancellation import (
     NUDGE,
     TOLERATED_MOVE,
     has_cancelling_growth,
+    hidden_overflows,
     jump_margins,
     may_cancel,
     nudged_formula,
@@ -85,9 +86,11 @@ class StableValues:
             jumps = [node for node in tree.nodes(f.expr) if has_jumps(node.op) and not affine_parts(node.args[0])]
             gaps = [node.args[0] - node if is_staircase(node) else node.args[0] for node in jumps]
             margins = jump_margins(jumps)
-            self._margins = slice(len(watch), len(watch) + len(margins))
+            powers = hidden_overflows(f.expr)
+            self._powers = slice(len(watch), len(watch) + len(powers))
+            self._margins = slice(self._powers.stop, self._powers.stop + len(margins))
             self._gaps = slice(self._margins.stop, self._margins.stop + len(gaps))
-            watch = [*watch, *margins, *gaps, *signs_of_rounding(jumps)]
+            watch = [*watch, *powers, *margins, *gaps, *signs_of_rounding(jumps)]
             self._program = Program(f.expr, ("x",), array_library(), watch=watch)
             if may_cancel(without_overflow(f.expr)):
                 self._nudged = self._program.sequel(nudged_formula(without_overflow(f.expr)))
@@ -107,12 +110,14 @@ class StableValues:
             return value, []
         with np.errstate(all="ignore"):
             value, traced = self._program.read(steps := self._program.run([x]))
-            watched, gaps, signs = traced[: self._margins.start], traced[self._gaps], traced[self._gaps.stop :]
+            watched, gaps, signs = traced[: self._powers.start], traced[self._gaps], traced[self._gaps.stop :]
             if np.shape(value) != x.shape:
                 self._take_floor(value := np.full(x.shape, value), typical)
                 return value, watched
             self._take_floor(value, typical)
             doubtful = ~np.isfinite(value)
+            for power in traced[self._powers]:
+                doubtful |= np.isinf(power)
             if gaps:
                 # Very far out a quotient, too, is rounded onto its limit.
                 doubtful |= _any_zero(gaps) & (_any_zero(signs) | (np.abs(x) >= _FAR_STARTS[-1]))

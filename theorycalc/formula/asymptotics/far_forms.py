@@ -20,8 +20,8 @@ from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.balls import INFINITY
 from theorycalc.formula.numbers.interval_functions import values_over
 from theorycalc.formula.numbers.intervals import EVERYTHING, Interval
-from theorycalc.formula.numbers.rescue import inside_softplus
 from theorycalc.formula.primitives import facts_of, primitive
+from theorycalc.formula.respelling import respelt
 from theorycalc.formula.tree import Expr
 
 _BITS = 96
@@ -71,8 +71,6 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
         return found
 
     def without_kinks(node: Expr) -> Expr:
-        if node.symbols and (inner := inside_softplus(node)) is not None:
-            return tree.call("softplus", inner)
         if node.symbols and (parts := singularities.branches(node)):
             if found := sign(parts.switch):
                 return parts.on_side(found)
@@ -112,7 +110,7 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
 
     try:
         with working_precision(_BITS):
-            return tree.rewritten(tree.rewritten(expr, without_kinks), without_cancellation), not open_points
+            return tree.rewritten(tree.rewritten(respelt(expr), without_kinks), without_cancellation), not open_points
     except TheoryCalcError:  # a number grew too long
         return expr, False
 

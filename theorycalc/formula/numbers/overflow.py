@@ -11,6 +11,7 @@ from theorycalc.formula import tree
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.gamma_ratios import POWER_OF_GAMMA
 from theorycalc.formula.numbers.rescue import may_need_rescue, rescued
+from theorycalc.formula.respelling import respelt
 from theorycalc.formula.tree import ONE, Expr
 
 _FLOAT_NODES = "by_size", "unless_lost"  # a formula with one of these has been rewritten
@@ -22,8 +23,8 @@ def without_overflow(expr: Expr) -> Expr:
     ops = {node.op for node in tree.nodes(expr)}
     if not ops.isdisjoint(_FLOAT_NODES):
         return expr
-    if not ops.isdisjoint(POWER_OF_GAMMA):
-        return _by_log_gamma(expr)
+    expr = respelt(expr)
+    expr = expr if ops.isdisjoint(POWER_OF_GAMMA) else _by_log_gamma(expr)
     return rescued(expr) if may_need_rescue(expr, ops) else expr
 
 

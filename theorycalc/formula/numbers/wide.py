@@ -31,7 +31,7 @@ def _wide(node: Expr, args: list[Wide]) -> Wide:
         return tree.mul(*(m for m, _ in args)), tree.add(*(u for _, u in args))
     if op == "pow":
         power = _joined(args[1])
-        if power.op == "number" and abs(power.value) <= _HIGHEST_PLAIN_POWER:
+        if is_low_power(power):
             return first**power, ZERO if exponent == ZERO else power * exponent
         return tree.call("sign", first) ** power, tree.call("log_of_power", _log_size(args[0]), power)
     if any(u != ZERO for _, u in args):
@@ -53,6 +53,10 @@ def _wide(node: Expr, args: list[Wide]) -> Wide:
             return _like_logarithm(op, args[0]), ZERO
     plain = tuple(map(_joined, args))
     return _exponential(op, plain[0]) or (tree.rebuilt(node, plain), ZERO)
+
+
+def is_low_power(exponent: Expr) -> bool:
+    return exponent.op == "number" and abs(exponent.value) <= _HIGHEST_PLAIN_POWER
 
 
 def _like_logarithm(op: str, number: Wide) -> Expr:

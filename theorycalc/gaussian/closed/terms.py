@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_sign, constant_value
+from theorycalc.formula.like_terms import collected
 from theorycalc.formula.tree import Expr
 
 Coefficient = Fraction | Expr
@@ -143,6 +144,8 @@ def _convolved(p: Polynomial, q: Polynomial) -> Polynomial:
 def with_wave(shape: Shape, p: Polynomial, wave: Wave) -> tuple[Shape, Polynomial]:
     """The term with this wave, written with a positive frequency so that like terms meet."""
     kind, frequency, phase = wave
+    if isinstance(frequency, Expr):  # as that of a beat, it may be π − π
+        frequency = coefficient(collected(frequency))
     if isinstance(frequency, Fraction) and frequency < 0:
         frequency, phase, p = -frequency, times(phase, -ONE), _scaled(p, -ONE) if kind == "sin" else p
     if frequency != 0:

@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from theorycalc.core.caching import cached_property
 from theorycalc.core.floats import Array
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.tree import ZERO
 from theorycalc.gaussian.integration.features import Feature
+from theorycalc.gaussian.integration.polynomials import degree
 from theorycalc.gaussian.integration.roots import TooManyZeros, along, padded, zeros_and_turns
 from theorycalc.gaussian.integration.scaled import Columns, formulas
 
 _CURVE_COST = 40  # values of the integrand, for the search of one curve along one row
+_SHORT_GUARD = 4  # nodes: a longer curve that is no polynomial costs more in proportion, with its derivatives
 _MOST_MARKS = 1_000_000  # in all the rows of one search
 _NARROW = 0.4  # of the law's spread: a wider feature is left to the refinement of panels
 _FIRST_RUNG = 2.5  # units from a narrow feature
@@ -41,10 +44,13 @@ class Marker:
         self._straight = list(straight)
         self._lines = formulas(*(part for line in straight.values() for part in line))
 
-    @property
+    @cached_property
     def cost(self) -> int:
         """Of one row, in values of the integrand. Each curve is searched between the marks of all the others."""
-        return len(self._straight) + len(self._curved) * (_CURVE_COST + len(self._straight) + len(self._curved))
+        searches = sum(
+            1 if degree(guard, [self._name]) else max(guard.size // _SHORT_GUARD, 1) for guard, *_ in self._curved
+        )
+        return len(self._straight) + _CURVE_COST * searches + len(self._curved) * len(self._straight + self._curved)
 
     def __call__(self, columns: Columns, edges: Array, spread: Any) -> Marks:
         """``edges`` has a row of points for each row of the columns, from one end of the window to the other."""

@@ -23,6 +23,7 @@ from theorycalc.formula.calculus import affine_parts, derivative
 from theorycalc.formula.numbers import rescue
 from theorycalc.formula.numbers.overflow import without_overflow
 from theorycalc.formula.numbers.wide import widened
+from theorycalc.formula.respelling import respelt
 from theorycalc.formula.tree import ZERO, Expr
 from theorycalc.gaussian.integration.densities import NORMAL, Axis, log_normal_mass
 from theorycalc.gaussian.integration.features import features_by_axis
@@ -124,6 +125,7 @@ def levels_of(body: Expr, axes: tuple[Axis, ...]) -> tuple[_Level, ...]:
 
     A guard that vanishes at a singular point becomes a symbol, which its axis works out from the exact offset.
     """
+    body = respelt(body)
     whole, nodes, guards = body, set(tree.nodes(body)), {}
     has_poles = any(singularities.is_partial(node) and node.args[0].op != "cosh" for node in nodes)
     for depth, own in enumerate(_features(body, axes) if has_poles else ()):

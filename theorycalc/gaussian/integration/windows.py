@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import singularities, tree
+from theorycalc.formula.families import is_polynomial
 from theorycalc.formula.numbers.rounding import Noisy
 from theorycalc.formula.numbers.wide import widened
+from theorycalc.formula.respelling import respelt
 from theorycalc.formula.tree import ZERO, Expr
 from theorycalc.gaussian.integration.densities import Axis
 from theorycalc.gaussian.integration.nested import Effort, Rows, ScaledSums, integrated, levels_of
@@ -29,7 +31,7 @@ _FOUR_AXES_TOLERANCE = 1e-6  # for the panels' estimates, which the true error i
 _LOOSE = 1e-8  # for a larger tolerance, panels have fewer nodes
 _ORDERS = (20, 14)
 _MOST_POINTS = (4e5, 2e7, 8e7, 8e7)  # of one case, by the number of axes; for a loose tolerance a tenth
-_MOST_MARKING = 4e7  # of one case, in points
+_MOST_MARKING = 4e7  # of one case over all its windows, in points
 _USUAL_POINTS = 120  # along one axis
 _POINTS_AT_ONCE = 2e6
 _POINTS_PER_TERM = 500  # of ``Reading.work``; cases beyond that are left unread
@@ -42,6 +44,8 @@ _MOST_WINDOWS = 20
 _UNSETTLED = 0.01  # beside a pole, a larger relative error may be that of an integral that diverges slowly
 _MOST_EXCESS = 2000  # of the error over the goal, that a second try can make good
 _NOISE_PROBES = 8
+_CANCELLING_STEP = 0.2371  # between radii at which a sum is tried, none of them a round number
+_CANCELLING_RADII = _CANCELLING_STEP * np.arange(1, 34)
 _TYPICAL_WITHIN = 3  # in the logarithm: probes whose size is so near the mean of |body| speak for it
 _ROUGH = 32 * EPS  # a parameter with a larger relative error is moved by it, to see the effect
 _LARGEST_SENSITIVITY = 1e5  # of a mean to a parameter, in units of the share of the tolerance that is left for it
@@ -82,12 +86,15 @@ class _Integration:
         self._tolerance = max(goal.tolerance, _FOUR_AXES_TOLERANCE if len(axes) == MOST_AXES else _FINEST_TOLERANCE)
         self._columns: Columns = {name: v.value if len(v.value) > 1 else v.value[0] for name, v in values.items()}
         self._first_radius = math.sqrt(2 * (_SPARE_DEPTH - math.log(self._tolerance)))
+        self._marking = _MOST_MARKING * count
         self._explosive = widened(body)[1] != ZERO
 
     def result(self) -> Scaled:
         noise, size = self._noise()
         found, log_mass = self._to_goal(np.where(noise < size, noise / size, 0))
         found = found.plus(Scaled(np.zeros(self._count), np.where(noise > 0, 1.0, 0), np.log(noise)))
+        if lost := [node.args[0] for node in tree.nodes(respelt(self._body)) if _magnifies_a_sum(node)]:
+            found.error[...] += self._cancelled_share(lost) * np.exp(log_mass - found.scale)
         # The probes see no jump, and nothing of a mean that lies far from them.
         unseen = self._has_jumps | ~(np.abs(np.log(size) - log_mass) < _TYPICAL_WITHIN)
         rough, felt = {}, np.zeros(self._count, dtype=bool)
@@ -167,9 +174,10 @@ class _Integration:
         most = _MOST_POINTS[len(self._axes) - 1] / (10 if loose and len(self._axes) < MOST_AXES else 1)
         left, heaviest, brink = np.full(count, most), np.full(count, NOTHING), np.full(count, NOTHING)
         goal = np.log(_PANEL_SHARE * tolerance)
-        effort = Effort(_ORDERS[loose], wide, radius, goal, left, heaviest, brink, _MOST_MARKING * count)
+        effort = Effort(_ORDERS[loose], wide, radius, goal, left, heaviest, brink, self._marking)
         rows = Rows(np.arange(count), np.zeros(count), taken(self._columns, cases))
         sums = integrated(levels_of(self._body, self._axes), rows, effort)
+        self._marking = effort.marking
         self._reading.charge(100 * len(self._axes), int((most - effort.left).sum()) * (2 + self._body.size // 4))
         return sums, brink
 
@@ -182,13 +190,25 @@ class _Integration:
 
     def _noise(self) -> tuple[Array, Array]:
         """The body's rounding error, that of its parameters included, and its size, at a few ordinary points."""
-        columns, (leaves, program) = self._at(_scattered(len(self._axes))), compiled(self._body)
-        inputs = {name: Noisy(v.value[:, None], v.error[:, None]) for name, v in self._values.items()}
-        inputs |= {axis.name: Noisy(columns[axis.name], 0.0) for axis in self._axes}
-        found = program(*(inputs[leaf.name] for leaf in leaves))
+        found = self._with_rounding(self._body, _scattered(len(self._axes)))
         usable = np.isfinite(found.value + found.error) & (found.error > 1e-290)  # not the allowance for underflow
         noise, size = (np.where(usable, np.abs(a), 0).mean(axis=-1) for a in (found.error, found.value))
         return noise + np.zeros(self._count), size + np.zeros(self._count)
+
+    def _cancelled_share(self, sums: list[Expr]) -> Array:
+        """At least the probability with which one of the sums is nothing but rounding, as far as probes show it."""
+        directions, share = _directions(len(self._axes)), np.zeros(self._count)
+        radii = (directions[:, :, None] * _CANCELLING_RADII).reshape(len(directions), -1)
+        weights = np.exp(-(np.maximum(np.hypot.reduce(np.abs(radii)) - _CANCELLING_STEP, 0) ** 2) / 2)
+        for found in (self._with_rounding(formula, radii) for formula in sums):
+            share = np.maximum(share, np.where(np.abs(found.value) < found.error, weights, 0).max(axis=-1))
+        return share
+
+    def _with_rounding(self, formula: Expr, radii: Array) -> Noisy:
+        columns, (leaves, program) = self._at(radii), compiled(formula)
+        inputs = {name: Noisy(v.value[:, None], v.error[:, None]) for name, v in self._values.items()}
+        inputs |= {axis.name: Noisy(columns[axis.name], 0.0) for axis in self._axes}
+        return Noisy.of(program(*(inputs[leaf.name] for leaf in leaves)))
 
     def _probed(self) -> tuple[Array, Array]:
         """Radii, and for each case the logarithm of the body's size from each of them to the next."""
@@ -225,3 +245,9 @@ def _directions(dimension: int) -> Array:
 def _scattered(dimension: int) -> Array:
     """Radii within ±2 that follow no pattern, by the fractional parts of the multiples of square roots."""
     return np.asarray(4 * (np.outer(np.sqrt([2, 3, 7, 11][:dimension]), np.arange(1, _NOISE_PROBES + 1)) % 1) - 2)
+
+
+def _magnifies_a_sum(node: Expr) -> bool:
+    """Whether it is the logarithm or the inverse of a sum, which has no digit left where that sum cancels."""
+    magnifies = node.op == "log" or (node.op == "pow" and node.args[1].value < 0)
+    return magnifies and node.args[0].op == "add" and not is_polynomial(node.args[0])

@@ -40,9 +40,11 @@ class ClosedSmoothing(Smoothing):
         form = terms.without_idle_gates(form) if sum(bool(shape.gate) for shape in form) > 1 else form
         self.exact_constant = form.get(PLAIN, (terms.ZERO,))[0]
         self.form = terms.total(form, terms.polynomial(terms.times(self.exact_constant, -terms.ONE)))
-        if form and all(len(p) == 1 and not (s.gate or s.wave or any(s.exponent[1:])) for s, p in form.items()):
-            # A constant with a factor of its own, as that of exp(−sign(x)²) has, would pass for a part that varies.
-            self.exact_constant, self.form = terms.coefficient(terms.to_expr(form)), {}
+        # A constant with a factor of its own, as that of exp(−sign(x)²) has, would pass for a part that varies.
+        levels = {s: p for s, p in self.form.items() if not (p[1:] or s.gate or s.wave or any(s.exponent[1:]))}
+        if levels:
+            self.exact_constant = terms.plus(self.exact_constant, terms.to_expr(levels))
+            self.form = {shape: p for shape, p in self.form.items() if shape not in levels}
         self.audible = _audible(self.form)
         self._values = FormValues(self.audible)
         self.seeds = [centre + k * width for centre, width in self._values.features for k in OFFSETS]

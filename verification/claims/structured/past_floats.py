@@ -5,10 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 from contextlib import suppress
-from functools import cached_property
 
 import numpy as np
 
+from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import InputError
 from theorycalc.core.floats import Array
 from verification.claims.search.past_floats import LostRegion, PastFloats, Score, lost

@@ -26,6 +26,7 @@ from verification.montecarlo.backends import Backend
 from verification.montecarlo.streams import Stream
 from verification.simulations.expectations.draws import draw
 from verification.simulations.expectations.projections import Projection
+from verification.simulations.expectations.shifts import with_shifted_totals
 from verification.simulations.expectations.stacks import Fixed, Stacks
 
 # Shorter arrays are drawn whole. That is as quick, and shares nothing with the calculator's reduction to the span.
@@ -51,6 +52,7 @@ class Integrand:
         long = [r for r in randoms if r.law in _INVARIANT and self._size(r.variable) > LONGEST_DRAWN_WHOLE]
         span = _reduced(mean, tuple(random.name for random in long)) if long else None
         self._terms = [Term(mean.operands[0], ())] if span is None else list(span.terms)
+        self._terms = [term._replace(scalar=with_shifted_totals(term.scalar)) for term in self._terms]
         if is_discrete:
             slack = _TIE * float(np.finfo(backend.dtype).eps)
             self._terms = [term._replace(scalar=_with_ties(term.scalar, slack)) for term in self._terms]
