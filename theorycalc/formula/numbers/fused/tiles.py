@@ -9,9 +9,9 @@ import numpy as np
 
 from theorycalc.formula.numbers.fused.tape import Step, Tape
 
-# Three or four buffers of this size fit a core's second-level cache. Much smaller ones would leave threads waiting
-# for the interpreter's lock, which each step takes once.
-TILE_BYTES = 1 << 18
+# Three or four buffers of this size stay in a core's second- or third-level cache. Smaller ones would leave threads
+# waiting for the interpreter's lock, which each step takes once.
+TILE_BYTES = 1 << 19
 # NumPy takes three times as long over these with a constant as with an array that is filled with it.
 _SLOW_WITH_CONSTANTS = (np.maximum, np.minimum)
 _MOST_ITERATED = 64  # arrays, in NumPy before 2.3
