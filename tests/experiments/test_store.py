@@ -206,3 +206,12 @@ def test_a_full_disk_stops_the_sweep_and_loses_nothing(tmp_path, room):
     resumed = vf.sweep(cells.bulky, **options, out=out)
     assert (resumed.attrs["reused"] >= 2) == (room > 5000)
     assert_frame_equal(resumed, vf.sweep(cells.bulky, **options))
+
+
+def test_a_correction_of_some_formulas_retires_only_the_cells_that_have_one(tmp_path):
+    out, grid = tmp_path / "cells.sqlite", {"activation": ["tanh", "tanh(log(cosh(x)))"]}
+    settings = {"fixed": {"w": [0.5], "u": [1.0], "samples": 100}, "grid": grid, "workers": 1, "out": out}
+    vf.sweep("estimate_gradient", **settings)
+    query(out, "UPDATE cells SET package_version = '0.2.2'")
+    assert vf.sweep("estimate_gradient", **settings).attrs["computed"] == 1
+    assert "tanh(log" in query(out, "SELECT parameters FROM cells WHERE package_version != '0.2.2'")[0][0]

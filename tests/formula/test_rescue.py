@@ -10,6 +10,8 @@ from theorycalc.formula.numbers import rescue
 from theorycalc.formula.numbers.multiprecision import mpmath_function
 from theorycalc.formula.parser import parse
 from theorycalc.formula.respelling import respelt
+from theorycalc.gaussian.quadrature.refinement import resolve
+from theorycalc.gaussian.smoothing.far_waves import far_side
 from verification.montecarlo.backends import get_backend
 
 # Each overflows or underflows on the way from |x| = 0.71 on, or in float32 from 0.09.
@@ -137,3 +139,14 @@ def test_a_respelling_is_an_identity(text):
 )
 def test_what_only_resembles_one_is_left(text):
     assert respelt(parse(text)) == parse(text)
+
+
+@pytest.mark.parametrize("text", ["asinh(gelu(5x-3))", "asinh(exp(x)*Phi(5x-3))", "log1p(exp(x)*Phi(x))"])
+def test_a_tail_that_underflows_under_a_logarithm_leaves_a_student_smooth(text):
+    assert resolve(tc.activation(text), -1e12, 1e12).resolved.all()
+
+
+def test_a_wave_beside_the_logarithm_of_a_tail_that_vanishes():
+    one, other = (tc.tau_star(f"sin(x)+{part}", "-10*relu(x)^2") for part in ("log(sigmoid(x))", "(-softplus(-x))"))
+    assert (one.tau, one.kappa) == pytest.approx((other.tau, other.kappa), rel=1e-9)
+    assert far_side(parse("sin(x)+log(sigmoid(x))"), -1, parse("0")) is None

@@ -2,8 +2,9 @@
 
 import hashlib
 import inspect
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -43,19 +44,18 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
         "onestep.verify_risk",
         "onestep.verify_curve",
         "smoothness.verify_rate",
-        # Verdicts and constants that were not earned.
-        "audit",
-        "check_lemma",
-        "claims.check_claim",
-        "claims.check_probability",
-        "claims.check_trend",
     ),
     "0.2.0",
 ) | dict.fromkeys(
     # A wave whose phase nears a line had too low a limit, and a bump could hide a deeper well beyond it.
     # So could a smooth teacher's last swing. A mesh could miss the narrow bumps of a function of a steep wave.
-    # Far out, a step of the teacher could count twice.
+    # Far out, a step of the teacher could count twice. Some verdicts, constants and hypotheses were not earned.
     (
+        "audit",
+        "check_lemma",
+        "claims.check_claim",
+        "claims.check_probability",
+        "claims.check_trend",
         "gaussian_mean",
         "hermite",
         "tau_curve",
@@ -67,8 +67,11 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
         "onestep.measure_corollary",
         "onestep.measure_second_layer",
     ),
-    "0.2.2",
+    "0.2.3",
 )
+# The same for a correction that bears on any function, but only through settings whose text matches a pattern. An
+# overflow inside a logarithm, a power or a quotient of exponentials could leave a finite value that was wrong.
+CORRECTED_FOR_TEXT = {re.compile(r"(?i)log|ln|lg|sqrt|√|exp|pow|cosh|sinh|[\^²³⁴⁵⁶⁷⁸⁹⁰]|\*\*"): "0.2.3"}
 
 # Arguments that were released without a default. A cell's key and seed leave out the settings that have their default,
 # but must spell these as they always did, or stored cells would be lost and simulations would draw other numbers.
@@ -149,9 +152,11 @@ def revision(name: str) -> str:
     return digest
 
 
-def corrections(name: str) -> list[str]:
+def corrections(name: str, settings: Iterable[object] = ()) -> list[str]:
     """The releases that retire a function's older cells. One of the caller's own may call any of ours."""
-    return [release for function, release in CORRECTED_IN.items() if function == name or ":" in name]
+    texts = [str(value) for value in settings if isinstance(value, str | list | tuple)]
+    own = [release for function, release in CORRECTED_IN.items() if function == name or ":" in name]
+    return own + [release for pattern, release in CORRECTED_FOR_TEXT.items() if any(map(pattern.search, texts))]
 
 
 def _public(name: str) -> Function | None:

@@ -95,11 +95,15 @@ def sweep(
         workers = checks.integer("workers", workers, at_least=1, at_most=MAX_WORKERS)
     if scheduler is not None and (workers is not None or not isinstance(scheduler, str) or not scheduler.strip()):
         raise InputError(f"scheduler is {quoted(scheduler)}. Give either a Dask scheduler's address, or workers.")
-    cutoffs = [theorycalc.__version__] if checks.flag("refresh", refresh) else registry.corrections(plan.function)
-    since = max(map(release, cutoffs), default=[])
+    cutoffs = [theorycalc.__version__] if checks.flag("refresh", refresh) else None
+
+    def is_stored(cell: Cell) -> bool:
+        since = cutoffs or registry.corrections(plan.function, cell.parameters.values())
+        return store.has_result(cell.key, since=max(map(release, since), default=[]))
+
     with open_store(out) as store:
         with store.reading():
-            pending = array("l", (k for k in range(len(plan)) if not store.has_result(plan.cell(k).key, since=since)))
+            pending = array("l", (k for k in range(len(plan)) if not is_stored(plan.cell(k))))
         done = 0
 
         def deliver(finished: Finished) -> None:

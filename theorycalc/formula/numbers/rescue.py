@@ -46,7 +46,10 @@ def _carriers(node: Expr) -> list[Expr]:
         if len(factors) < 2 or not any(map(_may_overflow, factors)):
             return []
         return [factor.args[0] if singularities.whole_exponent(factor) == -1 else factor for factor in factors]
-    return [node.args[0]] if shrinks(node) and is_exponential(node.args[0]) else []
+    if not shrinks(node) or not is_exponential(operand := node.args[0]):
+        return []
+    needs_no_tiny_values = node.op in LOGARITHMS - {"log"}
+    return [] if needs_no_tiny_values and not any(map(_may_overflow, tree.nodes(operand))) else [operand]
 
 
 def shrinks(node: Expr) -> bool:

@@ -62,8 +62,8 @@ def is_low_power(exponent: Expr) -> bool:
 def _like_logarithm(op: str, number: Wide) -> Expr:
     """Such a function, with what a huge argument has beyond a cap counted as its logarithm."""
     sign, size = tree.call("sign", number[0]), _log_size(number)
-    capped = tree.call("min", size, _SETTLED)
-    return tree.call(op, sign * tree.call("exp", capped)) + sign * (size - capped)
+    capped, excess = tree.call("min", size, _SETTLED), tree.call("max", size - _SETTLED, 0)
+    return tree.call(op, sign * tree.call("exp", capped)) + sign * excess
 
 
 def _exponential(op: str, x: Expr) -> Wide | None:

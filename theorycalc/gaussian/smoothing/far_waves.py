@@ -44,7 +44,7 @@ def far_side(expr: Expr, side: int, constant: Expr) -> FarSide | None:
             if (terms := _analytic_products(form)) is not None:
                 return _expanded(terms, side, start, constant) if _agree(expr, form, side * start) else None
         return _on_two_scales(expr, side, constant)
-    except TheoryCalcError:
+    except (TheoryCalcError, ArithmeticError):  # a vanished tail can leave log 0
         return None
 
 
