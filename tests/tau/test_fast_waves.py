@@ -102,3 +102,17 @@ def test_a_lost_phase_is_not_blamed_on_the_spelling(monkeypatch):
     monkeypatch.setattr(stable_values, "MAX_REPAIRS", 10)
     with pytest.raises(tc.AccuracyError, match="oscillates too fast to be followed"):
         stable_values.StableValues(tc.activation("sin(exp(x))"))(np.linspace(720, 730, 20))
+
+
+@pytest.mark.parametrize("frequency", ["3", "1.5", "6", "0.3", "7/3", "16/3"])
+def test_the_edges_of_a_wave_leave_no_sliver_beside_the_meshs_own(frequency):
+    student = f"({frequency}*x+2)*cos({frequency}*x+2)"
+    widths = smoothing(tc.activation(student)).mesh(52.0).widths
+    assert widths.min() > 1e-3 * np.median(widths)
+
+
+def test_a_slow_wave_does_not_take_the_mesh_to_where_an_exponential_overflows():
+    one, other = (
+        tc.tau_star(f"exp(x/2)+asinh(x-3)+{wave}", "relu(x)^2") for wave in ("sin(0.1x)^2", "(1-cos(0.2x))/2")
+    )
+    assert (one.tau, one.kappa) == pytest.approx((other.tau, other.kappa), rel=1e-11)

@@ -17,6 +17,7 @@ OFFSETS = np.array([-12, -6, -3, -1.5, 0, 1.5, 3, 6, 12])  # in widths, around a
 _SIZE_PROBES = np.outer([-1, 1], 0.37 * 3.0 ** np.arange(12)).ravel()
 MAX_WAVE_PANELS = 25_000  # on each side: about a second
 _FIRST_WAVES = 32  # panels on each side, which serve the usual second scan too
+_EDGE_PLACES = 32  # within a panel, at least, to which its edge may be rounded
 WAVE_PHASE = 8.0  # radians on a panel: 24 samples resolve such a wave to rounding
 
 
@@ -96,12 +97,18 @@ class Smoothing(ABC):
 
 def first_wave_limit(limit: float, frequency: float) -> float:
     """The end of a mesh of a wave that is to reach the limit. A few dozen panels cost little more than a few."""
-    return max(limit, _FIRST_WAVES * WAVE_PHASE / frequency)
+    return max(limit, math.floor(_FIRST_WAVES * WAVE_PHASE / frequency))
 
 
 def wave_edges(f: Activation, limit: float, frequency: float) -> Array:
-    """Edges of panels that resolve a wave on [−limit, limit]."""
-    return np.linspace(-limit, limit, checked_panels(f, limit, WAVE_PHASE / frequency) * 2 + 1)
+    """The inner edges of panels that resolve a wave on [−limit, limit].
+
+    They are short binary numbers, like a mesh's own edges. One that missed such an edge by a rounding would leave a
+    sliver, whose noise passes for a fine feature.
+    """
+    panels = checked_panels(f, limit, WAVE_PHASE / frequency)
+    unit = 2.0 ** math.floor(math.log2(limit / panels / _EDGE_PLACES))
+    return np.asarray(np.rint(np.arange(1 - panels, panels) * (limit / panels / unit)) * unit)
 
 
 def checked_panels(f: Activation, limit: float, width: float) -> int:

@@ -9,7 +9,7 @@ from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed import terms
 from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.gaussian.quadrature.refinement import tabulate
-from theorycalc.gaussian.smoothing.base import WAVE_PHASE, Smoothing, first_wave_limit, wave_edges
+from theorycalc.gaussian.smoothing.base import WAVE_PHASE, Smoothing, wave_edges
 from theorycalc.gaussian.smoothing.damped_series import DampedSeries
 
 
@@ -47,7 +47,6 @@ class SeriesSmoothing(Smoothing):
         return self.slow.extent
 
     def _tabulate(self, limit: float) -> Mesh:
-        limit = first_wave_limit(limit, self.waves.fastest) if self.frequencies else limit
         slow = self.slow.mesh(limit)
         if not self.frequencies:
             return slow
