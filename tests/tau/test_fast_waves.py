@@ -107,8 +107,8 @@ def test_a_lost_phase_is_not_blamed_on_the_spelling(monkeypatch):
 @pytest.mark.parametrize("frequency", ["3", "1.5", "6", "0.3", "7/3", "16/3"])
 def test_the_edges_of_a_wave_leave_no_sliver_beside_the_meshs_own(frequency):
     student = f"({frequency}*x+2)*cos({frequency}*x+2)"
-    widths = smoothing(tc.activation(student)).mesh(52.0).widths
-    assert widths.min() > 1e-3 * np.median(widths)
+    widths = smoothing(tc.activation(student)).mesh(7000.0).widths
+    assert widths.min() > 0.4 * min(np.median(widths), 1.5)
 
 
 def test_a_slow_wave_does_not_take_the_mesh_to_where_an_exponential_overflows():

@@ -1,6 +1,6 @@
 """Cut an interval into the panels of a mesh, by splitting those that do not resolve the function yet."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -127,6 +127,13 @@ def resolve_together(
     return replace(mesh, samples=mesh.samples.reshape(-1, len(floors), ORDER).swapaxes(0, 1) * floors[:, None, None])
 
 
+def first_edges(low: float, high: float, *places: Sequence[float] | Array) -> Array:
+    """The edges with which a mesh starts: the ends, 0, the octaves around it, and those of the places that fit."""
+    octaves = _OCTAVES[: _OCTAVES.searchsorted(max(-low, high))]
+    edges = np.concatenate([[low, high, 0.0], octaves, -octaves, *places])
+    return distinct(edges[(edges >= low) & (edges <= high)])
+
+
 class _Rows(StableValues):
     """Several functions in units of their floors, each on its own copy of some panels."""
 
@@ -153,9 +160,7 @@ class _Refinement:
         self.unit = min((core[1] - core[0]) / 20, 1.0)
 
     def run(self, low: float, high: float) -> Mesh:
-        octaves = _OCTAVES[: _OCTAVES.searchsorted(max(-low, high))]
-        edges = np.concatenate([[low, high, 0.0, *self.core], octaves, -octaves, self.kinks[0], self.marks.seeds])
-        edges = distinct(edges[(edges >= low) & (edges <= high)])
+        edges = first_edges(low, high, self.core, self.kinks[0], self.marks.seeds)
         left, right = edges[:-1], edges[1:]
         kept: list[tuple[Array, ...]] = []
         count, outskirts = self.spent, 0

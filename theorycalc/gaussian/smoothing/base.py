@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,12 +13,12 @@ from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed import terms
 from theorycalc.gaussian.closed.terms import Form
 from theorycalc.gaussian.quadrature.mesh import Mesh
+from theorycalc.gaussian.quadrature.refinement import first_edges
 
 OFFSETS = np.array([-12, -6, -3, -1.5, 0, 1.5, 3, 6, 12])  # in widths, around a feature
 _SIZE_PROBES = np.outer([-1, 1], 0.37 * 3.0 ** np.arange(12)).ravel()
 MAX_WAVE_PANELS = 25_000  # on each side: about a second
 _FIRST_WAVES = 32  # panels on each side, which serve the usual second scan too
-_EDGE_PLACES = 32  # within a panel, at least, to which its edge may be rounded
 WAVE_PHASE = 8.0  # radians on a panel: 24 samples resolve such a wave to rounding
 
 
@@ -100,15 +101,16 @@ def first_wave_limit(limit: float, frequency: float) -> float:
     return max(limit, math.floor(_FIRST_WAVES * WAVE_PHASE / frequency))
 
 
-def wave_edges(f: Activation, limit: float, frequency: float) -> Array:
-    """The inner edges of panels that resolve a wave on [−limit, limit].
+def wave_edges(f: Activation, limit: float, frequency: float, seeds: Sequence[float] | Array) -> Array:
+    """Edges of panels that resolve a wave on [−limit, limit], with the seeds among them.
 
-    They are short binary numbers, like a mesh's own edges. One that missed such an edge by a rounding would leave a
-    sliver, whose noise passes for a fine feature.
+    They divide the panels that a mesh starts with. An even grid would leave slivers beside those, and the noise on a
+    sliver passes for a fine feature.
     """
-    panels = checked_panels(f, limit, WAVE_PHASE / frequency)
-    unit = 2.0 ** math.floor(math.log2(limit / panels / _EDGE_PLACES))
-    return np.asarray(np.rint(np.arange(1 - panels, panels) * (limit / panels / unit)) * unit)
+    checked_panels(f, limit, width := WAVE_PHASE / frequency)
+    edges = first_edges(-limit, limit, seeds)
+    places = np.concatenate([[0], np.ceil(np.diff(edges) / width).cumsum()])
+    return np.asarray(np.interp(np.arange(places[-1] + 1), places, edges))
 
 
 def checked_panels(f: Activation, limit: float, width: float) -> int:

@@ -70,7 +70,7 @@ class ClosedSmoothing(Smoothing):
         seeds = self.seeds
         if self.frequencies:
             limit = first_wave_limit(limit, max(self.frequencies))
-            seeds = [*seeds, *wave_edges(self.f, limit, max(self.frequencies))]
+            seeds = wave_edges(self.f, limit, max(self.frequencies), seeds).tolist()
         elif all(abs(seed) < 30 for seed in seeds):
             seeds = []  # the octaves around 0 see these
         name = f"the smoothed {self.f}"

@@ -50,7 +50,7 @@ class SeriesSmoothing(Smoothing):
         slow = self.slow.mesh(limit)
         if not self.frequencies:
             return slow
-        seeds = [*slow.edges, *wave_edges(self.f, limit, self.waves.fastest)]
+        seeds = wave_edges(self.f, limit, self.waves.fastest, slow.edges)
 
         def values(t: Array) -> Array:
             return self.jets(t.ravel(), 1)[0].reshape(t.shape)
