@@ -146,3 +146,55 @@ def test_the_exponential_of_a_growing_wave_grows_even_if_the_last_probes_miss_it
     student, teacher = generator.pair(11015, 134)
     assert student.text == "-1*(exp((((-1*x-3)*cos(-1*x-3)))/4))"
     assert oracle.verdict(student, teacher, tc.tau_star(student.text, teacher.text)) is None
+
+
+def test_a_well_of_a_student_that_lingers_near_its_limit():
+    """At such a κ smoothing changes nothing that floats could show."""
+
+    def loss(student):
+        def pair(u):
+            x = mp.exp(u)
+            return 2 * ((mp.atan(10 * x) + x - student(x)) ** 2 + mp.sin(x) ** 4) * mp.npdf(x) * x
+
+        return float(mp.quad(pair, [-50, -20, -10, -6, -4, -3, -2, -1, 0, 0.5, 1, 1.5, 2, 2.5]))
+
+    result = tc.tau_star("erf(0.1*asinh(x))", "atan(10x)+x+sin(x)^2")
+    with mp.workdps(20):
+        left, middle, right = (loss(lambda x, k=k: mp.erf(mp.asinh(k * result.kappa * x) / 10)) for k in (0.9, 1, 1.1))
+        assert left > middle < right < loss(lambda x: 1) - 1e-9
+    assert result.tau == pytest.approx(middle, rel=1e-13)
+
+
+@pytest.mark.parametrize("top", [30, 50, 100])
+def test_a_well_at_a_kink_that_a_logarithm_puts_far_out(top):
+    def loss(kappa):
+        def square(u):
+            x = mp.exp(u)
+            return 2 * (mp.atan(10 * x) + x - min(mp.asinh(kappa * x) / top, 1)) ** 2 * mp.npdf(x) * x
+
+        return mp.quad(square, sorted([-45, -20, -10, -6, -4, -2, -1, 0, 1, 2, 2.5, mp.log(mp.sinh(top) / kappa)]))
+
+    result = tc.tau_star(f"hardtanh(asinh(x)/{top})", "atan(10x)+x")
+    with mp.workdps(25):
+        left, middle, right = (loss(result.kappa * (1 + k * mp.mpf(1e-6))) for k in (-1, 0, 1))
+        assert abs(1e-6 * (right - left) / 2 / (left - 2 * middle + right)) < 1e-10
+    assert abs(result.tau - middle) < result.error < 1e-14
+
+
+@pytest.mark.parametrize(
+    ("student", "cause"),
+    [
+        ("step(0.01*asinh(x)-0.5)", r"kink or a narrow feature near \|x\| = 3e\+21"),
+        ("step(0.01*abs(x)^0.1-1)", r"kink or a narrow feature near \|x\| = 1e\+20"),
+        ("step(0.001*asinh(x)-0.5)", r"beyond 1e\+95"),
+        ("relu(0.001*asinh(x)-0.5)", r"beyond 1e\+95"),
+    ],
+)
+def test_a_feature_that_a_logarithm_or_a_root_puts_out_of_reach(student, cause):
+    with pytest.raises(tc.AccuracyError, match=cause):
+        tc.tau_star(student, "relu")
+
+
+def test_a_difference_that_rounds_to_zero_far_out_has_no_kink_there():
+    one, other = (tc.tau_star(f"{outer}(asinh(x)-asinh(x-2))", "x*cos(x)+0.1") for outer in ("relu", ""))
+    assert (one.tau, one.kappa) == pytest.approx((other.tau, other.kappa), rel=1e-10)

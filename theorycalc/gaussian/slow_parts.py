@@ -14,6 +14,7 @@ from theorycalc.formula.calculus import split_constant
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.evaluate import Program
 from theorycalc.formula.numbers.arrays import array_library
+from theorycalc.formula.numbers.rescue import shrinks
 from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import Expr, X
 from theorycalc.gaussian.quadrature.landmarks import repeating_parts, root_and_width
@@ -22,6 +23,7 @@ _DISTANCES, _ALL_DISTANCES = 2.0 ** np.arange(0, 40, 0.25), 2.0 ** np.arange(0, 
 _OFFSETS = np.array([0, 0.37, 0.83, 1.51, 2.29, 3.9])  # from each distance, so that no zero of a wave passes for small
 _SHARPEST = 1e12  # distance over width: a float then places a point to 1e-4 of the feature
 _ORDINARY = 1e6  # numbers up to this, and down to its inverse, put no feature of a power of x very far out
+_ROUNDING = 1e-14  # of a sum's terms
 _BEND = 1.5  # a function does most of its turning while its argument is within this of 0
 
 
@@ -33,15 +35,31 @@ def shaping_distance(expr: Expr) -> float:
 
 @lru_cache(maxsize=256)
 def remote_feature(expr: Expr | None) -> float:
-    """The same for the whole of a formula that has a huge or a tiny constant, and 0 for any other."""
-    constants = (abs(constant_value(node)) for node in (tree.nodes(expr) if expr else ()) if not node.symbols)
-    is_ordinary = all(not size or 1 / _ORDINARY <= size <= _ORDINARY for size in constants)
-    return 0.0 if expr is None or is_ordinary else _last_turn([expr], _ALL_DISTANCES)
+    """The same for the whole of a formula with a huge or a tiny constant, or a function of a logarithm or a root.
+
+    For any other it is 0.
+    """
+    if expr is None or (_has_ordinary_constants(expr) and not _is_stretched(expr)):
+        return 0.0
+    return _last_turn([expr], _ALL_DISTANCES)
+
+
+def _has_ordinary_constants(expr: Expr) -> bool:
+    sizes = (abs(constant_value(node)) for node in tree.nodes(expr) if not node.symbols)
+    return all(not size or 1 / _ORDINARY <= size <= _ORDINARY for size in sizes)
+
+
+def _is_stretched(expr: Expr) -> bool:
+    arguments = (arg for node in tree.nodes(expr) if node.op not in ("add", "mul") for arg in node.args)
+    return any(inner.symbols and shrinks(inner) for inner in tree.nodes(*arguments))
 
 
 def remote_edge(expr: Expr | None) -> float:
-    """How far out such a formula has a kink, or a step or a bump that is as narrow as floats can place; otherwise 0."""
-    if expr is None or not remote_feature(expr):
+    """How far out such a formula has a kink, or a step or a bump that is as narrow as floats can place; otherwise 0.
+
+    A kink without a jump does not count if only a logarithm or a root puts it there: the function's mesh has it.
+    """
+    if expr is None or (_has_ordinary_constants(expr) and not singularities.may_jump(expr)) or not remote_feature(expr):
         return 0.0
     functions = [node for node in tree.nodes(expr) if node.symbols and primitive(node.op) and not repeating_parts(node)]
     inner = tree.nodes(*(node.args[0] for node in functions))
@@ -62,14 +80,21 @@ def _last_turn(terms: list[Expr], distances: Array, *, only_kinks: bool = False)
     ]
     divisors = [node.args[0] for node in nodes if singularities.is_partial(node) and node.args[0].op == "add"]
     divisors += [node for node in sums if not repeating_parts(node)]
-    watched = [*switches, *arguments, *sums, *(term for divisor in divisors for term in divisor.args)]
+    uncancelled = {switch: singularities.uncancelled_size(switch) for switch in switches}
+    watched = [
+        *switches,
+        *uncancelled.values(),
+        *arguments,
+        *sums,
+        *(term for divisor in divisors for term in divisor.args),
+    ]
     if not watched:
         return 0.0
     farthest, program = 0.0, Program(X, ("x",), array_library(), watch=watched)
     for side in (1, -1):
         with np.errstate(all="ignore"):
             values = dict(zip(watched, np.broadcast_arrays(probes, *program.trace(side * probes)[1])[1:], strict=True))
-        states = [values[switch][:, 0] > 0 for switch in switches]
+        states = [_is_positive(values[switch][:, 0], values[size][:, 0]) for switch, size in uncancelled.items()]
         if not only_kinks:
             states += [_sizes(values[argument]) <= _BEND for argument in arguments]
             states += [
@@ -79,6 +104,12 @@ def _last_turn(terms: list[Expr], distances: Array, *, only_kinks: bool = False)
         changes = np.flatnonzero(np.diff(np.reshape(states, (-1, len(distances)))).any(axis=0))
         farthest = max(farthest, float(distances[changes + 1].max(initial=0.0)))
     return farthest
+
+
+def _is_positive(values: Array, sizes: Array) -> np.ndarray:
+    """Where terms of these sizes cancel to rounding, the last clear sign stands."""
+    is_clear = np.abs(values) > _ROUNDING * sizes
+    return np.asarray(values[np.maximum.accumulate(is_clear * np.arange(len(values)))] > 0)
 
 
 def _stays(values: Array, sign: int) -> np.ndarray:

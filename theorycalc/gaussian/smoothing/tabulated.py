@@ -10,6 +10,7 @@ from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
+from theorycalc.formula.asymptotics.endings import ending
 from theorycalc.formula.calculus import parity
 from theorycalc.formula.constants import constant_sign
 from theorycalc.formula.singularities import is_partial
@@ -139,7 +140,9 @@ class TabulatedSmoothing(Smoothing):
         if self.f.expr is None:
             return True
         first, *others = (tree.substitute(self.f.expr, {"x": Fraction(k, 7)}) for k in (-11, 2, 5, 23))
-        return not any(constant_sign(other - first) for other in others)
+        ends = [ending(self.f.expr, side) for side in (-1, 1)]  # it may stir only beyond the mesh
+        others += [end.limit for end in ends if end.limit is not None]
+        return all(end.kind != "grows" for end in ends) and not any(constant_sign(other - first) for other in others)
 
     @property
     def extent(self) -> float:

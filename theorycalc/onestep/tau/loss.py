@@ -230,6 +230,7 @@ class Loss:
         rule = fitted.rule_on(self.rule.mesh, fitted.normal_edges(reach, self.rule.mesh.edges, own / kappa))
         # The student's features must stay in their panels, and its growth within the reach.
         slack = float((np.diff(own) / np.maximum(np.abs(own[:-1]), np.abs(own[1:]))).min(initial=1.0))
+        slack = 0.0 if self._meets_far_kink(kappa) else slack
         radius = min(tol.RULE_DRIFT * slack, tol.RULE_RADIUS if reach <= BULK else tol.STEEP_RULE_RADIUS)
         return fitted.steadied(rule) if steady else rule, radius
 
@@ -246,7 +247,23 @@ class Loss:
             t = kappa * rule.nodes
             return self._evaluate(rule, kappa, *(self.h.fine_jets(t) if steady else self.h.jets(t, 3)))
 
-        return evaluate
+        def with_kinks(kappa: float) -> LossPoint:
+            """The panels' L″ lacks the share of a far kink, so it is taken from the slopes on either side."""
+            point = evaluate(kappa)
+            if not self._meets_far_kink(kappa) or math.isinf(point.value):
+                return point
+            shift = tol.KINK_SHIFT * abs(kappa)
+            second = (evaluate(kappa + shift).slope - evaluate(kappa - shift).slope) / (2 * shift)
+            if not second > 0:
+                return point._replace(step=math.nan, step_error=math.inf)
+            return point._replace(step=-point.slope / second, step_error=point.slope_error / second)
+
+        return with_kinks
+
+    def _meets_far_kink(self, kappa: float) -> bool:
+        """Whether κx reaches a kink so far out that no narrow panel of v marks it."""
+        source = self.h.source if abs(kappa) * REACH > tol.LAST_EDGE else None
+        return source is not None and bool((np.abs(source.kinks) > tol.LAST_EDGE).any())
 
     def _evaluate(self, rule: Rule, kappa: float, jets: Array, errors: Array) -> LossPoint:
         sums = loss_sums(rule, kappa, jets, errors, self.offset, self.offset_error)

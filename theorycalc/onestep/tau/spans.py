@@ -52,13 +52,18 @@ def plain_span(loss: Loss, tails: Tails) -> ScanRange:
 
 def asymptotic_kappa(loss: Loss, tails: Tails) -> float:
     """For a student that settles: a |κ| beyond which L has its asymptotic form."""
-    kappa = tol.BEYOND_SCALES * tails.settled / min(loss.shared.finest, 1.0)
+    beyond = tol.BEYOND_SCALES / min(loss.shared.finest, 1.0)
+    kappa = max(beyond * tails.settled, min(beyond * tails.lingers, tol.MAX_KAPPA))
     kappa = min(kappa, tails.horizon / (2 * REACH), loss.shared.largest_kappa)
     if kappa > tol.MAX_KAPPA:
-        raise AccuracyError(
-            f"the scales of {loss.student} and {loss.teacher} call for a κ beyond {tol.MAX_KAPPA:g}, the limit."
-        )
+        raise _beyond_the_search(loss)
     return kappa
+
+
+def _beyond_the_search(loss: Loss) -> AccuracyError:
+    return AccuracyError(
+        f"the scales of {loss.student} and {loss.teacher} call for a κ beyond {tol.MAX_KAPPA:g}, the limit."
+    )
 
 
 def hopeless_kappa(loss: Loss, sizes: Array) -> float:
@@ -66,6 +71,8 @@ def hopeless_kappa(loss: Loss, sizes: Array) -> float:
 
     For one that also oscillates, this goes by the outline, whose waves are not damped: so it may come too early.
     """
+    if len(sizes) and not sizes[: np.searchsorted(tol.DISTANCES, tol.MAX_KAPPA)].any():
+        raise _beyond_the_search(loss)
     needed = hopeless_norm(loss)
     if loss.h.frequencies:  # the far sizes count only if the near ones leave the range open
         trusted = sizes[: np.searchsorted(tol.DISTANCES, tol.LAST_PHASE)]

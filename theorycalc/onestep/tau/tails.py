@@ -23,6 +23,8 @@ from theorycalc.gaussian.wave_limits import periodic_limit, wave_ending
 from theorycalc.onestep.tau import tolerances as tol
 
 PROBES = np.multiply.outer(np.outer(tol.DISTANCES, [-1, 1]), tol.PROBE_FACTORS)  # by distance, side and factor
+_LINGERING = ((tol.DISTANCES[:-1] / tol.DISTANCES[1:]) ** tol.CLOSING_POWER).tolist()  # of the gap before
+_FIRST_LINGERING = int(tol.DISTANCES.searchsorted(1e4))  # every scan goes far beyond
 
 TailKind = Literal["grows", "oscillates", "settles", "unknown"]
 
@@ -53,6 +55,7 @@ class Tails(NamedTuple):
     horizon: float = math.inf
     sizes: Array = np.empty(0)
     are_alike: bool = False  # whether the formula has one limit on both sides, so that L(−∞) = L(+∞) exactly
+    lingers: float = 0.0  # up to this |t| it nears a limit more slowly than 1/t
 
     @property
     def kind(self) -> TailKind:
@@ -157,10 +160,23 @@ def _settling(h: Smoothing, values: Array, limits: list[float] | None) -> Tails:
     if error > tol.SETTLED * max(widest, h.floor):
         raise _has_no_limit(h)
     rounding = tol.SETTLED_ULPS * EPS * size
-    settled = settling_distance(gaps, rounding, max(tol.FAINTEST_FEATURE * max(widest, h.floor), rounding, 2 * error))
+    faintest = max(tol.FAINTEST_FEATURE * max(widest, h.floor), rounding, 2 * error)
+    settled = settling_distance(gaps, rounding, faintest)
     horizon = tol.DISTANCES[len(values) - 1] if len(values) < len(tol.DISTANCES) else math.inf
     left, right = (Tail("settles", end, 0.0) for end in ends)
-    return Tails(left, right, error, max(settled, h.extent), horizon)
+    lingers = _lingering_distance(gaps, faintest)
+    return Tails(left, right, error, max(settled, h.extent), horizon, lingers=lingers)
+
+
+def _lingering_distance(gaps: list[float], faintest: float) -> float:
+    """The distance after the last at which the gap closes more slowly than 1/t, as that of erf(log t) does.
+
+    Until then L can change the side from which it nears its limit, and so have a well.
+    """
+    for k in reversed(range(_FIRST_LINGERING, len(gaps))):
+        if gaps[k] > max(faintest, _LINGERING[k - 1] * gaps[k - 1]):
+            return float(tol.DISTANCES[min(k + 1, len(gaps) - 1)])
+    return 0.0
 
 
 def settling_distance(gaps: list[float], rounding: float, faintest: float) -> float:
