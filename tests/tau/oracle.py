@@ -17,6 +17,8 @@ WINDOW, WIDE_WINDOW = 12, 37  # cells on each side of t: room for the normal den
 REACH, BULK = 14, 6  # deviations of x: all that are summed, and those beyond which the mass is 2e-9
 MOST_REACH = 37  # the same for a teacher whose mass lies farther out
 FARTHEST_WAVES = 8000  # the largest κ at which the panels can follow a student that repeats
+FARTHEST = 1e140  # the largest κ for which a square within the student is still a float
+FARTHEST_DIFFERENCE = 1e12  # beyond this κ, floats have under four digits of relu(t) − relu(t − 1)
 FAR_PROBE = 50  # a κ that is tried for every student that repeats
 WIDE_SLACK = 1e-6  # a finite κ that is only this near to a limit does not confirm it
 SAFETY = 10  # an objection must exceed the difference of two rules by this factor
@@ -202,6 +204,8 @@ class Loss:
         """The reason, unless the ``gap`` that it names may be the oracle's own error at this κ."""
         if BULK * abs(kappa) > self.h.horizon or self.student.fragile or self.teacher.fragile:
             raise Unresolved(reason)
+        if self.student.cancels and abs(kappa) > FARTHEST_DIFFERENCE:
+            raise Unresolved(reason)
         if not abs(gap) > SAFETY * max(abs(self(kappa) - self(kappa, again=True)), self.aliasing(kappa)):
             raise Unresolved(reason)
         return reason
@@ -271,8 +275,38 @@ def can_judge(student):
         return bool(np.isfinite(student.values(np.linspace(-WIDE_WINDOW - 1, WIDE_WINDOW + 1, 101))).all())
 
 
+def remote_objection(student, teacher, tau, sign, log_kappa):
+    """The same for a κ* near or beyond the end of the floats, if the student is a parabola in log |t| far out."""
+    s = np.linspace(45, 150, 40)
+    with np.errstate(all="ignore"):
+        sides = [student.values(side * np.exp(s)) for side in (-1, 1)]
+        for degree in range(3):
+            forms = [np.polynomial.Polynomial.fit(s, values, degree) for values in sides]
+            if np.abs([form(s) for form in forms] - np.array(sides)).max() < 1e-14 * np.abs(sides).max():
+                break
+        else:
+            raise Unresolved("κ* is beyond the floats, and the student is no parabola in log |t|")
+        near = Loss(student, teacher)
+        edges = np.concatenate([near.edges, *np.outer([-1, 1], 0.5 ** np.arange(80))])
+        x, weights, target, _ = adaptive(teacher.values, edges, 1e-13 * near.norm)
+
+        def loss(side, u):
+            h = np.where(side * x > 0, *(form(u + np.log(np.abs(x))) for form in forms[::-1]))
+            return (weights * density(x) * (target - h) ** 2).sum()
+
+        margin = RELATIVE * tau + ABSOLUTE * near.norm * math.sqrt(tau) * (log_kappa / s[-1]) ** max(degree - 1, 0)
+        if not abs((value := loss(sign, log_kappa)) - tau) <= margin:
+            return f"L at log |κ| = {log_kappa!r} is {value!r}, but τ* is given as {tau!r}"
+        places = np.append(np.geomspace(100, 1e12, 300), log_kappa * np.array([1 - 1e-3, 1 + 1e-3]))
+        others = [*(loss(side, u) for side in (-1, 1) for u in places), *near.roughly(np.append(GRID, -GRID)) * 1.01]
+        return f"L reaches {min(others)!r}, below the τ* of {tau!r}" if min(others) < tau - margin else None
+
+
 def verdict(student, teacher, result):
     """The objection to a result of ``tau_star``, or None."""
+    if result.status != "unattained" and abs(result.kappa) > FARTHEST:
+        log_kappa = result.log_kappa or math.log(abs(result.kappa))
+        return remote_objection(student, teacher, result.tau, math.copysign(1, result.kappa), log_kappa)
     if result.status == "unattained":
         return objection(student, teacher, result.tau, result.kappa_near, result.tolerance, result.rescale)
     return objection(student, teacher, result.tau, result.kappa, rescale=result.rescale)

@@ -186,8 +186,8 @@ def test_a_well_at_a_kink_that_a_logarithm_puts_far_out(top):
     [
         ("step(0.01*asinh(x)-0.5)", r"kink or a narrow feature near \|x\| = 3e\+21"),
         ("step(0.01*abs(x)^0.1-1)", r"kink or a narrow feature near \|x\| = 1e\+20"),
-        ("step(0.001*asinh(x)-0.5)", r"beyond 1e\+95"),
-        ("relu(0.001*asinh(x)-0.5)", r"beyond 1e\+95"),
+        ("step(0.001*asinh(x)-0.5)", r"jump near log \|x\| = 499.3"),
+        ("tanh(x/1e120)", r"beyond 1e\+95"),
     ],
 )
 def test_a_feature_that_a_logarithm_or_a_root_puts_out_of_reach(student, cause):

@@ -101,9 +101,16 @@ def _with_slow_limits(expr: Expr, side: int) -> Expr:
             return ending(node, side).limit
         if singularities.repeats(node) and is_sum_of_periodic(node):
             return node
-        args = [arg for arg in map(settled, node.args) if arg is not None]
-        is_continuous = not singularities.has_jumps(node.op) and not singularities.is_partial(node)
-        return tree.rebuilt(node, tuple(args)) if is_continuous and len(args) == len(node.args) else None
+        parts = list(node.args)
+        if node.op in ("add", "mul"):  # x and 1/(1 + |x|) settle only together
+            slow = tuple(part for part in parts if not oscillates(part))
+            parts = [tree.rebuilt(node, slow), *filter(oscillates, parts)]
+        args = tuple(arg for arg in map(settled, parts) if arg is not None)
+        if len(args) < len(parts) or singularities.has_jumps(node.op):
+            return None
+        if singularities.is_partial(node) and not (args[0].symbols and has_no_pole(Expr(node.op, args))):
+            return None
+        return tree.rebuilt(node, args)
 
     return tree.add(*(term if products(term) is not None else settled(term) or term for term in tree.terms(expr)))
 
@@ -138,14 +145,26 @@ def _saturated(expr: Expr, side: int) -> Expr:
 def growing_swing(expr: Expr, side: int) -> Expr | None:
     """The periodic factor of the power of x by which the formula grows, if that factor vanishes only at points."""
     terms = products(expr) or ()
-    laws = [law for term in terms if (law := power_law(term.slow, side)) is not None]
-    if len(laws) < len(terms) or (degree := max((law.degree for law in laws), default=0)) <= 0:
+    if (weights := _leading_weights([term.slow for term in terms], side)) is None:
         return None
-    swing = tree.add(
-        *(law.coefficient * t.periodic for law, t in zip(laws, terms, strict=True) if law.degree == degree)
-    )
+    swing = tree.add(*(weight * term.periodic for weight, term in zip(weights, terms, strict=True)))
     is_regular = has_no_pole(swing) and all(has_no_pole(term.periodic) for term in terms)
     return swing if is_regular and only_touches_zero(swing) else None
+
+
+def _leading_weights(factors: list[Expr], side: int) -> list[Expr] | None:
+    """The limits of the factors over the size of the largest; None unless that grows by a power of x."""
+    laws = [law for factor in factors if (law := power_law(factor, side)) is not None]
+    if len(laws) == len(factors):
+        degree = max((law.degree for law in laws), default=0)
+        return [law.coefficient if law.degree == degree else ZERO for law in laws] if degree > 0 else None
+    # With a logarithm among them, one must outgrow all the others by a power.
+    sizes = [size for factor in factors if (size := magnitude(factor, side)) is not None]
+    top = max((size.size[0] for size in sizes), default=0)
+    signs = [size.sign for size in sizes if size.size[0] == top]
+    if len(sizes) < len(factors) or not 0 < top < math.inf or signs not in ([1], [-1]):
+        return None
+    return [tree.number(size.sign if size.size[0] == top else 0) for size in sizes]
 
 
 def wave_ending(expr: Expr, side: int) -> Ending:

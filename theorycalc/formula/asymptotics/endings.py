@@ -65,7 +65,7 @@ class _NoPowerLaw(Exception):
 @lru_cache(maxsize=1024)
 def ending(expr: Expr, side: int) -> Ending:
     """How the formula ends as x → side·∞."""
-    if (law := _law_past_cancelling(expr, side)) is not None:
+    if (law := law_past_cancelling(expr, side)) is not None:
         return Ending("grows") if law.degree > 0 else Ending("settles", ZERO if law.degree else law.coefficient)
     if (found := magnitude(expr, side)) is not None:
         if found.size < _LEVEL:
@@ -144,7 +144,7 @@ def power_law(expr: Expr, side: int) -> PowerLaw | None:
 @lru_cache(maxsize=4096)
 def magnitude(node: Expr, side: int) -> Magnitude | None:
     """The formula's size as x → side·∞, or None. It needs no expansion, and so cannot see what cancels."""
-    if (law := _law_past_cancelling(node, side)) is not None:
+    if (law := law_past_cancelling(node, side)) is not None:
         sign = constant_sign(law.coefficient)
         return Magnitude((law.degree, 0), True, sign) if sign else Magnitude((-math.inf, 0))
     parts = [part for arg in node.args if (part := magnitude(arg, side)) is not None]
@@ -297,7 +297,7 @@ def _own_magnitude(op: str, side: int) -> Magnitude | None:
     return far and magnitude(template(far.formula), side)
 
 
-def _law_past_cancelling(expr: Expr, side: int) -> PowerLaw | None:
+def law_past_cancelling(expr: Expr, side: int) -> PowerLaw | None:
     """``power_law``, also for the commonest terms that cancel: those of softplus(x) − softplus(x − 1)."""
     if (law := power_law(expr, side)) is not None or expr.op not in ("add", "mul"):
         return law

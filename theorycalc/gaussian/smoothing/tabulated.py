@@ -35,7 +35,7 @@ _COSTLY_PANELS = 10_000  # in one stretch: they cost as much as a far form does
 _SLOW_REACH = 3000  # the first mesh has some hundred panels a side, so if it gets this far, they are ten wide
 _MOST_SLOW_PANELS = 16_000  # of such a function: about two seconds
 FASTEST_SMOOTHED = 4.0  # smoothing damps this frequency 3,000-fold, so of a faster one only slower beats can remain
-_SLOPE_ULPS = 64  # the rounding that ``StableValues`` leaves unrepaired
+SLOPE_ULPS = 64  # the rounding that ``StableValues`` leaves unrepaired
 _MOST_FINE_POINTS = 20_000  # only waves need more, and beside theirs the slope of a tail hardly counts
 _REPAIRED_SHARE = 1 / 16  # of v's size: the scale to which f's own values are kept accurate
 _PEAK = 0.4  # of the normal density
@@ -96,8 +96,8 @@ class TabulatedSmoothing(Smoothing):
         z, weights = hermite_rule()
         slopes = StableValues(self._tabulated.derivative())(t[far, None] + z)
         with np.errstate(all="ignore"):
-            slope, error = slopes @ weights, _SLOPE_ULPS * EPS * (np.abs(slopes) @ weights)
-            better = (error < errors[1, far]) & (np.abs(slope - jets[1, far]) <= _SLOPE_ULPS * errors[1, far])
+            slope, error = slopes @ weights, SLOPE_ULPS * EPS * (np.abs(slopes) @ weights)
+            better = (error < errors[1, far]) & (np.abs(slope - jets[1, far]) <= SLOPE_ULPS * errors[1, far])
         jets[1, far[better]], errors[1, far[better]] = slope[better], error[better]
         return jets, errors
 

@@ -27,32 +27,38 @@ class Bracket(NamedTuple):
 
 
 class Landscape(NamedTuple):
-    """The wells that could be the deepest, and the limits towards which L could be falling."""
+    """The wells that could be the deepest, and the limits towards which L could be falling.
+
+    The floors of wells beyond the scans that were found in log |κ| are ``remote``. They are final as they stand.
+    """
 
     wells: list[Bracket]
     limits: list[LossPoint]
+    remote: Sequence[LossPoint] = ()
 
 
-def scanned(loss: Loss, tails: Tails, scans: Scans) -> Landscape:
-    """The landscape from scans that go as far as the student's tails require."""
+def scanned(loss: Loss, tails: Tails, scans: Scans, remote: list[LossPoint] | None = None) -> Landscape:
+    """The landscape from scans that go as far as the student's tails require, or to where ``remote`` wells begin."""
     kappas, slopes, _ = joined = joined_slopes(scans)
     wells = scanned_wells(loss, tails, scans, joined)
     signs = slopes[slopes != 0]
     ends = [end for end, k in ((1, -1), (-1, 0)) if len(signs) and (tails.kind == "oscillates" or signs[k] * end < 0)]
-    if tails.kind == "grows" and loss.h.frequencies:
+    if remote is not None:
+        ends = [] if tails.kind == "grows" else [1, -1]
+    elif tails.kind == "grows" and loss.h.frequencies:
         ends = []  # the scans may stop on the way into a well that is known to be too shallow
     elif tails.kind == "grows" and ends and wells and kappas[-1] < tol.MAX_KAPPA / 2:
         # The scan has stopped where the student is too large for good, so a fall from a bump leads to no rival.
         changes = joined_changes(scans)[0]
         ends = [end for end in ends if not changes[-1 if end > 0 else 0] > changes[len(changes) // 2]]
-    if not wells and not ends:
+    if not wells and not ends and not remote:
         raise unlocated(loss, loss.evaluator()(0.0).value)
     if tails.kind == "grows" and ends:
         raise still_falling(loss, float(kappas[-1]))
     limits = [loss.limit(end, tails) for end in (ends[:1] if loss.symmetric or tails.are_alike else ends)]
     if not wells:
-        _check_limits(loss, scans, limits)
-    return Landscape(wells, limits)
+        _check_limits(loss, scans, [*limits, *(remote or ())])
+    return Landscape(wells, limits, remote or ())
 
 
 def _check_limits(loss: Loss, scans: Scans, limits: list[LossPoint]) -> None:

@@ -20,7 +20,7 @@ from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.panels import ORDER
 from theorycalc.gaussian.smoothing.stack import Stack, StackedSmoothing
 from theorycalc.gaussian.smoothing.templates import Template
-from theorycalc.onestep.tau import brackets, spans
+from theorycalc.onestep.tau import brackets, log_wells, spans
 from theorycalc.onestep.tau.exact import may_have_forms
 from theorycalc.onestep.tau.joint_scan import JointScan
 from theorycalc.onestep.tau.loss import Evaluator, Loss, LossPoint, cut_off, loss_sums
@@ -93,7 +93,8 @@ def _bracketed(stack: Stack, students: list[_Student]) -> dict[int, tuple[Loss, 
     landscapes = {}
     for row, student in enumerate(students):
         with suppress(TheoryCalcError):
-            landscapes[row] = brackets.scanned(student.loss, student.tails, [scan.of_student(row)])
+            found = student.loss, student.tails, [scan.of_student(row)]
+            landscapes[row] = brackets.scanned(*found, log_wells.floors(*found))
     starts = [(row, well.guess) for row, landscape in landscapes.items() for well in landscape.wells if well.guess]
     known = dict(zip(starts, _points(stack, [(students[row], kappa) for row, kappa in starts]), strict=True))
 

@@ -51,7 +51,8 @@ def _points(loss: Loss, kappas: list[float]) -> list[LossPoint]:
 
 
 def default_kappas(kappa: float, minimizers: Sequence[float], kappa_near: float | None) -> Array:
-    """A grid that shows the curve's shape, with more points around each minimiser."""
+    """A grid that shows the curve's shape, with more points around each minimiser that a curve can reach."""
+    minimizers = [place for place in minimizers if tol.CURVE_MARGIN * abs(place) <= tol.MAX_CURVE_KAPPA]
     finite = [abs(place) for place in minimizers if place]
     if finite:
         top = tol.CURVE_MARGIN * max(finite)

@@ -20,6 +20,11 @@ def high_precision(
     """The fields, and the true minimum if it is not the one of the float64 search. No certificate relies on that."""
     best, status, corrected = minimum.best, minimum.status, None
     pair = loss.student.formula("digits"), loss.teacher.formula("digits")
+    if best.log_kappa is not None:
+        raise AccuracyError(
+            f"ball arithmetic cannot reach the minimum at log |κ| = {best.log_kappa:.6g}. In float64, τ* is "
+            f"{best.value:.12g}."
+        )
     fields: dict[str, object] = {}
     if loss.rescaled and digits is not None:
         return _rescaled_digits(loss, minimum, exact, digits), None

@@ -35,7 +35,8 @@ class LossPoint(NamedTuple):
     It is a float with an error, or a ball. ``direction`` is the sign of the ``slope`` L′, or 0 if that is lost in
     the errors. ``step`` is Newton's step, NaN where L is not convex, and ``step_error`` is what the errors leave open
     of it. ``scale`` is the factor on the student's output, and is infinite at a limit κ → 0. A limit that only
-    the floors of wells approach is ``reached_at`` one of those, to rounding.
+    the floors of wells approach is ``reached_at`` one of those, to rounding. A well that was found in log |κ| has
+    that as its ``log_kappa``. Its κ is infinite if it overflows, and ``step_error`` is then the logarithm's.
     """
 
     kappa: float
@@ -50,16 +51,23 @@ class LossPoint(NamedTuple):
     slope_error: float = 0.0
     scale: float = 1.0
     reached_at: float | None = None
+    log_kappa: float | None = None
 
     @property
     def is_limit(self) -> bool:
-        return math.isinf(self.kappa) or math.isinf(self.scale)
+        return (math.isinf(self.kappa) and self.log_kappa is None) or math.isinf(self.scale)
 
     @classmethod
     def overflowing(cls, kappa: float) -> LossPoint:
         """A point at which L is infinite, or too large to compute. It is taken to rise away from 0."""
         sign = int(np.sign(kappa))
         return cls(kappa, math.inf, 0.0, math.inf, direction=sign, step=math.nan, slope=math.copysign(math.inf, sign))
+
+    def across_kinks(self, evaluate: Evaluator, shift: float) -> LossPoint:
+        """The point with L″ from the slopes on either side, since the panels' L″ lacks the share of a kink."""
+        second = (evaluate(self.kappa + shift).slope - evaluate(self.kappa - shift).slope) / (2 * shift)
+        step, step_error = newton_step(self.slope, self.slope_error, second)
+        return self._replace(step=step, step_error=step_error)
 
     def below(self, other: LossPoint) -> bool:
         """Whether the loss is certainly lower here."""
@@ -71,6 +79,11 @@ class LossPoint(NamedTuple):
 
 
 Evaluator = Callable[[float], LossPoint]
+
+
+def newton_step(slope: float, slope_error: float, second: float) -> tuple[float, float]:
+    """The ``step`` and the ``step_error`` of a point."""
+    return (-slope / second, slope_error / second) if second > 0 else (math.nan, math.inf)
 
 
 class Sums(NamedTuple):
@@ -245,18 +258,13 @@ class Loss:
             if rule is None:
                 return LossPoint.overflowing(kappa)
             t = kappa * rule.nodes
-            return self._evaluate(rule, kappa, *(self.h.fine_jets(t) if steady else self.h.jets(t, 3)))
+            return self.on_rule(rule, kappa, *(self.h.fine_jets(t) if steady else self.h.jets(t, 3)))
 
         def with_kinks(kappa: float) -> LossPoint:
-            """The panels' L″ lacks the share of a far kink, so it is taken from the slopes on either side."""
             point = evaluate(kappa)
             if not self._meets_far_kink(kappa) or math.isinf(point.value):
                 return point
-            shift = tol.KINK_SHIFT * abs(kappa)
-            second = (evaluate(kappa + shift).slope - evaluate(kappa - shift).slope) / (2 * shift)
-            if not second > 0:
-                return point._replace(step=math.nan, step_error=math.inf)
-            return point._replace(step=-point.slope / second, step_error=point.slope_error / second)
+            return point.across_kinks(evaluate, tol.KINK_SHIFT * abs(kappa))
 
         return with_kinks
 
@@ -265,7 +273,8 @@ class Loss:
         source = self.h.source if abs(kappa) * REACH > tol.LAST_EDGE else None
         return source is not None and bool((np.abs(source.kinks) > tol.LAST_EDGE).any())
 
-    def _evaluate(self, rule: Rule, kappa: float, jets: Array, errors: Array) -> LossPoint:
+    def on_rule(self, rule: Rule, kappa: float, jets: Array, errors: Array) -> LossPoint:
+        """The point at κ, from v's jets and their errors at κ times the rule's nodes."""
         sums = loss_sums(rule, kappa, jets, errors, self.offset, self.offset_error)
         with np.errstate(all="ignore"):
             sums[5] += cut_off(rule.nodes, rule.values - self.offset - jets[0], jets[1])
@@ -277,7 +286,7 @@ class Loss:
         if not math.isfinite(value + first + second):
             return LossPoint.overflowing(kappa)
         direction = int(math.copysign(1, first)) if abs(first) > first_error else 0
-        step, step_error = (-first / second, first_error / second) if second > 0 else (math.nan, math.inf)
+        step, step_error = newton_step(first, first_error, second)
         error += self.rule.missed
         return LossPoint(kappa, value, error, change, change_error, direction, step, step_error, first, first_error)
 

@@ -33,7 +33,7 @@ class Precision(Enum):
 
 
 class _Candidate(NamedTuple):
-    """The floor of a well with its bracket, or a limit κ → ±∞ with none."""
+    """The floor of a well with its bracket, or a remote one or a limit κ → ±∞ with none."""
 
     bracket: Bracket | None
     point: LossPoint
@@ -62,6 +62,8 @@ def refine(
     With no ``is_exact`` it is the only one.
     """
     found = _polished(evaluate, landscape, loss.symmetric)
+    if any(point.log_kappa is not None for _, point in _lowest(found)):
+        is_exact = None
     if is_exact and handover and (far := _far_out(loss, handover, found)) is not None:
         found, is_exact = far, None
     while is_exact and (following := _next_pass(loss, tails, precision, found, is_exact)):
@@ -103,7 +105,8 @@ def is_sharp(point: LossPoint) -> bool:
 def _excess(point: LossPoint, kappa_share: float = tol.KAPPA_RELATIVE) -> float:
     """By what factor the errors exceed those that are aimed at."""
     tau_error = max(tol.TAU_RELATIVE * point.value, tol.TAU_ABSOLUTE)
-    kappa_error = max(kappa_share * abs(point.kappa), tol.KAPPA_ABSOLUTE)
+    size = point.log_kappa if math.isinf(point.kappa) and point.log_kappa else abs(point.kappa)
+    kappa_error = max(kappa_share * size, tol.KAPPA_ABSOLUTE)
     shares = point.error / tau_error, point.step_error / kappa_error
     return math.inf if math.isnan(sum(shares)) else float(max(shares))
 
@@ -210,7 +213,7 @@ def _limit_in_balls(loss: Loss, evaluate: Evaluator, limit: LossPoint) -> LossPo
 def _polished(evaluate: Evaluator, landscape: Landscape, symmetric: bool) -> list[_Candidate]:
     has_rivals = len(landscape.wells) + len(landscape.limits) > 1
     floors = [_Candidate(well, floor_of(evaluate, well, symmetric, has_rivals=has_rivals)) for well in landscape.wells]
-    return floors + [_Candidate(None, limit) for limit in landscape.limits]
+    return floors + [_Candidate(None, point) for point in (*landscape.limits, *landscape.remote)]
 
 
 def _lowest(found: list[_Candidate]) -> list[_Candidate]:
@@ -224,6 +227,8 @@ def _lowest(found: list[_Candidate]) -> list[_Candidate]:
 
 
 def _same_place(one: LossPoint, other: LossPoint) -> bool:
+    if math.isinf(one.kappa) and not math.isclose(one.log_kappa or 0, other.log_kappa or 0, rel_tol=tol.SAME_KAPPA):
+        return False
     return math.isclose(one.kappa, other.kappa, rel_tol=tol.SAME_KAPPA, abs_tol=tol.SAME_KAPPA_NEAR_ZERO)
 
 

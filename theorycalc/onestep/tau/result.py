@@ -30,7 +30,9 @@ class TauStar(Result, Plottable):
     """The infimum ``tau`` of L(κ), with an ``error`` that covers its true error, and where it lies.
 
     ``kappa`` is the minimiser: the positive one of a tie, 0 if L is flat, and ±inf if the infimum is unattained, in
-    which case ``minimizers`` is empty and ``kappa_near`` is a finite κ that comes within ``tolerance``.
+    which case ``minimizers`` is empty and ``kappa_near`` is a finite κ that comes within ``tolerance``. A student
+    that varies like a logarithm can have a minimiser beyond float64. Then too ``kappa`` is ±inf, but the status is not
+    ``unattained``: ``log_kappa`` is log |κ*|, and ``kappa_error`` is the error of that.
     ``kernel_bound`` is ‖P>1 f*‖², and ``beats_kernel`` says whether 10τ* is below it. The exact forms are SymPy
     expressions, or None; ``tau_formula`` and ``kappa_formula`` are the same with the parameters left as symbols.
 
@@ -64,6 +66,7 @@ class TauStar(Result, Plottable):
     scale_digits: str | None = None
     tau_formula: Any = None
     kappa_formula: Any = None
+    log_kappa: float | None = None
     _pair: tuple[Activation, Activation] = field(compare=False)
 
     @property
@@ -84,7 +87,10 @@ class TauStar(Result, Plottable):
 
     def rows(self) -> list[Row]:
         rows = _quantity("τ*", self.tau, self.tau_exact, self.tau_digits, f"± {self.error:.1e}", 13)
-        rows += _quantity("κ*", self.kappa, self.kappa_exact, self.kappa_digits, "", 11)
+        if self.log_kappa is None:
+            rows += _quantity("κ*", self.kappa, self.kappa_exact, self.kappa_digits, "", 11)
+        else:
+            rows.append(Row("log κ*" if self.kappa > 0 else "log(−κ*)", self.log_kappa, digits=10))
         if self.rescale:
             rows.append(Row("scale", self.scale_digits or self.scale, "(the best factor on the student's output)", 9))
         for label, formula in (("τ* in general", self.tau_formula), ("κ* in general", self.kappa_formula)):
@@ -93,7 +99,7 @@ class TauStar(Result, Plottable):
             rows += [Row(f"{label} ≥", ends[0]), Row(f"{label} ≤", ends[1])] if ends else []
         meaning = "approached only as κ → 0" if math.isinf(self.scale) else _STATUS[self.status]
         rows.append(Row("status", self.status, f"({meaning})"))
-        if self.status == "tied":
+        if self.status == "tied" and self.log_kappa is None:
             rows.append(Row("minimisers", self.minimizers, digits=11))
         if self.kappa_near is not None:
             rows.append(Row("finite κ", self.kappa_near, f"(its loss is within {self.tolerance:g} of τ*)"))

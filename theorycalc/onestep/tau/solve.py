@@ -136,7 +136,9 @@ def concluded(loss: Loss, settings: Settings, start: search.Bracketed | None = N
         notes += (
             "the tied minimisers agree to float64's rounding; ball arithmetic, which could rank them, is out of reach",
         )
-    near = None
+    near, log_kappa = None, minimum.best.log_kappa if math.isinf(minimum.kappa) else None
+    if log_kappa is not None:
+        notes += (f"κ* is finite, but beyond float64: log |κ*| = {log_kappa:.10g}",)
     if minimum.best.is_limit and not minimum.flat:
         near, tolerance = _finite_kappa(loss, found, minimum.best, tolerance)
     kernel_bound = loss.moments.mu2**2
@@ -156,6 +158,7 @@ def concluded(loss: Loss, settings: Settings, start: search.Bracketed | None = N
         kappa=minimum.kappa,
         error=float(minimum.best.error),
         kappa_error=minimum.best.step_error,
+        log_kappa=log_kappa,
         status=minimum.status,
         minimizers=minimum.minimizers,
         kappa_near=None if near is None else near.kappa,
@@ -189,7 +192,8 @@ def _adopted(best: LossPoint, exact: Exact) -> LossPoint:
 
 def _shortfall(loss: Loss, best: LossPoint) -> str:
     """What to say of errors above the promised ones. They are tolerated only slightly, and only for callables."""
-    found = f"τ* = {best.value:.6g} ± {best.error:.1e} at κ = {best.kappa:.6g} ± {best.step_error:.1e}"
+    place = f"log |κ| = {best.log_kappa:.6g}" if best.log_kappa and math.isinf(best.kappa) else f"κ = {best.kappa:.6g}"
+    found = f"τ* = {best.value:.6g} ± {best.error:.1e} at {place} ± {best.step_error:.1e}"
     if loss.has_formulas:
         raise AccuracyError(f"for {loss.student} and {loss.teacher} the search reaches only {found}.")
     if best.error > tol.CALLABLE_TAU * loss.target_norm**2 + tol.TAU_ABSOLUTE:

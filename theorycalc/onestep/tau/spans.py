@@ -9,6 +9,7 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH, density
 from theorycalc.onestep.tau import tolerances as tol
+from theorycalc.onestep.tau.log_loss import log_loss
 from theorycalc.onestep.tau.loss import Loss
 from theorycalc.onestep.tau.tails import Tails
 
@@ -53,17 +54,19 @@ def plain_span(loss: Loss, tails: Tails) -> ScanRange:
 def asymptotic_kappa(loss: Loss, tails: Tails) -> float:
     """For a student that settles: a |κ| beyond which L has its asymptotic form."""
     beyond = tol.BEYOND_SCALES / min(loss.shared.finest, 1.0)
-    kappa = max(beyond * tails.settled, min(beyond * tails.lingers, tol.MAX_KAPPA))
-    kappa = min(kappa, tails.horizon / (2 * REACH), loss.shared.largest_kappa)
-    if kappa > tol.MAX_KAPPA:
-        raise _beyond_the_search(loss)
-    return kappa
+    # A gap that lingers is far larger than all that a κ beyond the teacher's largest can wrongly gain.
+    kappa = max(min(beyond * tails.settled, loss.shared.largest_kappa), min(beyond * tails.lingers, tol.MAX_KAPPA))
+    kappa = min(kappa, tails.horizon / (2 * REACH))
+    return _last_scanned(loss) if kappa > tol.MAX_KAPPA else kappa
 
 
-def _beyond_the_search(loss: Loss) -> AccuracyError:
-    return AccuracyError(
-        f"the scales of {loss.student} and {loss.teacher} call for a κ beyond {tol.MAX_KAPPA:g}, the limit."
-    )
+def _last_scanned(loss: Loss) -> float:
+    """The end of the scans of a pair that needs a larger κ, if the search can go on in log |κ|."""
+    if log_loss(loss) is None:
+        raise AccuracyError(
+            f"the scales of {loss.student} and {loss.teacher} call for a κ beyond {tol.MAX_KAPPA:g}, the limit."
+        )
+    return tol.MAX_KAPPA
 
 
 def hopeless_kappa(loss: Loss, sizes: Array) -> float:
@@ -72,7 +75,7 @@ def hopeless_kappa(loss: Loss, sizes: Array) -> float:
     For one that also oscillates, this goes by the outline, whose waves are not damped: so it may come too early.
     """
     if len(sizes) and not sizes[: np.searchsorted(tol.DISTANCES, tol.MAX_KAPPA)].any():
-        raise _beyond_the_search(loss)
+        return _last_scanned(loss)
     needed = hopeless_norm(loss)
     if loss.h.frequencies:  # the far sizes count only if the near ones leave the range open
         trusted = sizes[: np.searchsorted(tol.DISTANCES, tol.LAST_PHASE)]

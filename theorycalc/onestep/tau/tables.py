@@ -37,12 +37,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMNS = ("tau", "kappa", "error", "status", "minimizers", "kernel_bound", "beats_kernel", "failed_hypotheses")
+_OCCASIONAL = ("kappa_near", "log_kappa")
 _FORMULAS = ("tau_formula", "kappa_formula")
 _FAILED = {"status": "failed", "minimizers": (), "beats_kernel": False, "failed_hypotheses": ()}  # and NaN elsewhere
 _RUN = 1000  # points that are sorted into cohorts at a time, between reports of progress: about a second
 _HEADINGS = {
     "tau": "τ*",
     "kappa": "κ*",
+    "log_kappa": "log |κ*|",
     "scale": "scale",
     "status": "status",
     "kernel_bound": "‖P>1 f*‖²",
@@ -243,8 +245,7 @@ def _result_columns(results: list[TauStar], settings: Settings) -> list[str]:
         columns += ["tau_digits", "kappa_digits"]
     if settings.certify:
         columns += ["enclosure", "kappa_enclosure"]
-    if any(result.kappa_near is not None for result in results):
-        columns.append("kappa_near")
+    columns += [name for name in _OCCASIONAL if any(getattr(result, name) is not None for result in results)]
     return [*columns, *(_FORMULAS if any(result.tau_formula is not None for result in results) else ())]
 
 

@@ -131,7 +131,7 @@ PLAIN_LENGTH = 0.25  # of that teacher's finest detail, if it is to count as smo
 LEAST_BAND_GAIN = 4  # from one band's step to the other's: with less, one grid is cheaper
 SHARPEST_SCANNED = 0.015  # a feature's length over its distance from 0: for a sharper one, single κ are cheaper
 SHARP_FEATURE = 0.05  # the same ratio, below which a feature gets κ of its own where it meets another
-KINK_SHIFT = 1e-5  # of κ, for a central difference of L′: it balances truncation and rounding
+KINK_SHIFT = 1e-5  # in log κ, for a central difference of L′: it balances truncation and rounding
 LAST_EDGE = 1.2e12  # a kink beyond this is too sharp for the spacing of floats there
 MAX_POINTS = 5000  # single κ at such meetings: some seconds
 MAX_POINT_PANELS = 700_000  # in the rules of all single κ: about four seconds
@@ -197,6 +197,19 @@ LOG_PERIODS = 0.35, 70  # a shorter one drowns in the rounding of its phase, and
 LAST_LOG_KINK = 1e8  # kinks that go on for ever would need every κ on its own
 LOG_REFERENCE = 1e100  # values are compared with those a whole number of periods away, just beyond this
 LOG_MISFIT = 1e-11  # of their range: the rounding of phases of some thousand radians
+
+# Step 2: a student that is a function of s = log |t| far out
+
+LOG_DISTANCES = np.array([1e58, 1e90, 1e135])  # where its form must have its values; the first is the least t needed
+LOG_FORM_MISFIT = 1e-13  # of their size: the rounding of s, and of a formula that is not repaired
+FIRST_LOG_KAPPA = 1e85  # well within MAX_KAPPA, so that no well falls between the scans and this search
+LOG_WINDOW = -50, 4  # the log |x| that have weight: 2e-22 lies below, and the density underflows above
+LAST_LOG = 1e100  # of s: where the octaves of a mesh end
+LAST_LOG_WAVE, MOST_LOG_PANELS = 1e4, 50_000  # how far a wave in s is resolved, and in how many panels at most
+BETWEEN_SAMPLES = 0.25  # of a second difference: twice what a parabola can exceed its samples by
+LOG_PANEL_POINTS = 12  # values of L on the length of a feature: a panel holds up to 8 radians, and its square 16
+SHARP_LOG_PANEL = 12  # a narrower panel is a feature that L feels all the while it crosses the window
+MOST_LOG_VALUES = 3000  # of L, for each sign of κ: about a second
 
 # Step 2: closed forms
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from theorycalc.core.errors import AccuracyError
 from theorycalc.core.progress import Progress
 from theorycalc.core.results import Row
 from theorycalc.formula.assignments import At
@@ -24,6 +25,7 @@ from verification.montecarlo.streams import Stream, check_seed
 from verification.simulations.gaussian.sampler import Sampler
 
 SAMPLES = 100_000
+_LARGEST_KAPPA = 1e100  # the square of κx is still a float
 _STRATA = 64
 _RIVAL_STRATA = 16
 _RIVAL_FACTORS = (-1, 0, 0.25, 0.5, 0.8, 1.25, 2, 4)
@@ -120,6 +122,8 @@ def check_tau(
     pair = as_activation(student, "student"), as_activation(teacher, "teacher")
     attained = result.kappa_near is None
     kappa = result.kappa if result.kappa_near is None else result.kappa_near
+    if abs(kappa) > _LARGEST_KAPPA:
+        raise AccuracyError(f"τ* is {result.tau:.12g}, but no simulation reaches a |κ*| over {_LARGEST_KAPPA:g}.")
     options: dict[str, Any] = {"center": result.center, "seed": seed, "backend": backend}
     factor = result.scale if result.scale_near is None else result.scale_near
     scales = [factor] if result.rescale else None

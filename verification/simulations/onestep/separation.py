@@ -142,7 +142,9 @@ def measure_second_layer(
     optimum = tau_star(student, teacher, center=center)
     kappa = float(optimum.kappa)
     if not math.isfinite(kappa):
-        raise InputError(f"τ* is not attained at a finite κ for {pair.describe()}, so there is no layer to construct.")
+        raise InputError(
+            f"τ* is not attained at a finite κ in float64 for {pair.describe()}, so there is no layer to construct."
+        )
 
     def measured(run: Run) -> tuple[float, int]:
         along = setup.step * pair.student.slope * pair.teacher.mu1 * engine.to_host(run.readout)

@@ -10,7 +10,7 @@ import numpy as np
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import Array
 from theorycalc.gaussian.quadrature.fitted import BULK, REACH
-from theorycalc.onestep.tau import brackets, coverage, spans, tolerances as tol
+from theorycalc.onestep.tau import brackets, coverage, log_wells, spans, tolerances as tol
 from theorycalc.onestep.tau.brackets import Bracket, Landscape
 from theorycalc.onestep.tau.coverage import Scans
 from theorycalc.onestep.tau.loss import Evaluator, LossPoint
@@ -38,13 +38,13 @@ def landscape(loss: ScaledLoss, tails: Tails, evaluate: Evaluator) -> Landscape 
         inner = brackets.wells_around_zero(evaluate, max(-well.low, well.high), loss.symmetric) if around else [well]
         wells += [one for one in inner if not (around and one.low < 0 < one.high)]
         limits += [loss.limit_at_zero()] if around else []
-    known = np.flatnonzero(slopes)
+    known, remote = np.flatnonzero(slopes), log_wells.floors(loss, tails, scans) if tails.kind == "settles" else None
     for end, last in ((1, known[-1]), (-1, known[0]))[: 1 if loss.symmetric else 2]:
-        if slopes[last] * end < 0 or loss.h.frequencies:
+        if slopes[last] * end < 0 or loss.h.frequencies or remote is not None:
             limits.append(_limit(loss, tails, end, float(changes[-1 if end > 0 else 0])))
         if slopes[last] * end < 0 and not loss.h.frequencies and kappas[last] * end > 0:
             wells += _wells_beyond(evaluate, float(kappas[last]), float(kappas[-1]))
-    return Landscape(wells, limits)
+    return Landscape(wells, limits, remote or ())
 
 
 def _are_orthogonal(loss: ScaledLoss) -> bool:

@@ -19,7 +19,7 @@ from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.fitted import Rule
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.coverage import mean_formula
-from theorycalc.onestep.tau.loss import Loss, LossPoint, Summed
+from theorycalc.onestep.tau.loss import Loss, LossPoint, Summed, newton_step
 from theorycalc.onestep.tau.rescale import shapes
 from theorycalc.onestep.tau.rescale.shapes import Power
 from theorycalc.onestep.tau.tails import Tails, classify
@@ -91,7 +91,7 @@ class ScaledLoss(Loss):
             noise = np.fmin((2 * np.abs(scales) + doubt) * (doubt * square), 1.0)
         return -scales * (scales * square) * self.unit**2, noise * self.unit**2
 
-    def _evaluate(self, rule: Rule, kappa: float, jets: Array, errors: Array) -> LossPoint:
+    def on_rule(self, rule: Rule, kappa: float, jets: Array, errors: Array) -> LossPoint:
         x, weights = rule.nodes, rule.weights
         with np.errstate(all="ignore"):
             h, h_error = jets[0] - self.baseline, errors[0] + self._baseline_error + EPS * np.abs(jets[0])
@@ -119,7 +119,7 @@ class ScaledLoss(Loss):
             first_error = 2 * float(abs(scale) * pull_error + abs(pull) * (weights * np.abs(h) @ noise))
         if not math.isfinite(point.value + first + second):
             return LossPoint.overflowing(kappa)
-        step, step_error = (-first / second, first_error / second) if second > 0 else (math.nan, math.inf)
+        step, step_error = newton_step(first, first_error, second)
         return point._replace(
             kappa=kappa,
             direction=int(np.sign(first)) if abs(first) > first_error else 0,
