@@ -44,9 +44,10 @@ class Program:
         ``trace`` also returns the values of the expressions in ``watch``.
         """
         self._library = library
-        inputs = [Expr("symbol", name=v) if isinstance(v, str) else v for v in variables]
-        self._inputs = inputs
-        self._supplies = not all(node.symbols for node in inputs)
+        # A library must neither fold nor rewrite what is supplied, so a symbol takes its place.
+        inputs = [Expr("symbol", name=v if isinstance(v, str) else f"[input {k}]") for k, v in enumerate(variables)]
+        if supplied := {v: symbol for v, symbol in zip(variables, inputs, strict=True) if not isinstance(v, str)}:
+            expr, *watch = (_with_symbols(node, supplied) for node in (expr, *watch))
         self._slots = {node: k for k, node in enumerate(inputs)}
         self._initial: list[Any] = [None] * len(inputs)
         self._steps: list[tuple[int, Kernel, tuple[int, ...]]] = []
@@ -81,12 +82,9 @@ class Program:
 
     def _compile(self, node: Expr) -> int:
         if node not in self._slots:
-            value = None if node.symbols or self._is_supplied(node) else self._library.constant(node)
+            value = None if node.symbols else self._library.constant(node)
             self._slots[node] = self._operation(node) if value is None else self._store(value)
         return self._slots[node]
-
-    def _is_supplied(self, node: Expr) -> bool:
-        return self._supplies and (node in self._inputs or any(map(self._is_supplied, node.args)))
 
     def _store(self, value: Any) -> int:
         self._initial.append(value)
@@ -130,6 +128,14 @@ class Program:
             return reduce(divide, values[count:], reduce(operator.mul, values[:count]))
 
         return self._step(product, *above, *(f.args[0] for f in below))
+
+
+def _with_symbols(node: Expr, known: dict[Expr, Expr]) -> Expr:
+    """The node with the ``known`` replacements, to which it adds its own. Nothing is simplified."""
+    if node not in known:
+        args = tuple(_with_symbols(arg, known) for arg in node.args)
+        known[node] = node if args == node.args else Expr(node.op, args)
+    return known[node]
 
 
 def kernel_of(name: str, library: Library) -> Kernel:
