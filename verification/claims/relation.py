@@ -20,6 +20,7 @@ from theorycalc.language.writing import exact_text
 from verification.claims.domain import Domain
 from verification.claims.judge.cases import Judge, digits_at, means_in
 from verification.claims.judge.expectations import Mean
+from verification.claims.ranges import Integer
 from verification.claims.search.problem import Case, Readings, slack_of
 from verification.claims.search.space import Space
 from verification.claims.verdict import Verdict
@@ -52,7 +53,7 @@ class Relation:
         self.relation = link.relation
         names = list(domain.extents)
         self.has_means = any(means_in(each.left, each.right) for each in (link, *domain.conditions))
-        self.space = Space(domain.space.scalars, _REACH_OF_MEANS) if self.has_means else domain.space
+        self.space = _space_of_means(domain.space) if self.has_means else domain.space
         self._gauge, self._judge = _Gauge(link, names), Judge(link, names)
         self._condition_gauges = [_Gauge(condition, names) for condition in domain.conditions]
         self._conditions = [Judge(condition, names) for condition in domain.conditions]
@@ -111,6 +112,13 @@ class Relation:
         nearest = constant_value(value)
         whole = value.op == "number" and value.value.denominator == 1
         return int(value.value) if whole and (self.domain.extents[name].integer or math.isinf(nearest)) else nearest
+
+
+def _space_of_means(space: Space) -> Space:
+    """Quadrature is searched less far than formulas are, but to the end of a range of integers that has one."""
+    ends = (abs(end) for span in space.scalars.values() if isinstance(span, Integer) for end in (span.low, span.high))
+    digits = [math.ceil(math.log10(end)) for end in ends if 2**53 < end < math.inf]
+    return Space(space.scalars, min(max(digits, default=_REACH_OF_MEANS), space.reach))
 
 
 def beyond_floats(link: Link, verdict: Verdict, values: Mapping[str, Expr]) -> Verdict:

@@ -64,7 +64,7 @@ def _check(problem: Relation, statement: str, seed: int, effort: float, prove: b
         verdict = problem.refuted(verdict, problem.domain.exact(search.point), search.case)
     if link.relation in STRICT and verdict.verdict == "held":
         verdict = settle_contact(problem, search, verdict)
-    verdict = settle_means(problem, search, landmarks, verdict)
+    verdict = settle_means(problem, search, zeros, landmarks, verdict)
     verdict = settle_zeros(problem, zeros, settle_open_ends(problem, search.point, verdict))
     limits = far_limits(problem, search, budget.samples)
     verdict = with_constant(problem, search, limits, settle_far_cases(problem, search, limits, verdict))

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from theorycalc.language.balls.evaluate import Value
 
 CONSTANT_DIGITS = 9
+SAME_RATIO = 1e-9  # a smaller relative difference does not reach those digits
 _SIZES_SHOWN = 6
 _WRITTEN_OUT = 10**21  # larger integers get an exponent in place of their last zeros
 

@@ -23,9 +23,9 @@ from verification.claims.orders.outcomes import (
     with_factor,
 )
 from verification.claims.question import EmptyDomain, Question
-from verification.claims.search.sharpness import SAME_RATIO, STILL_RISING
+from verification.claims.search.sharpness import STILL_RISING
 from verification.claims.structured.check import best_ratio, check_structured
-from verification.claims.verdict import CONSTANT_DIGITS, Verdict
+from verification.claims.verdict import CONSTANT_DIGITS, SAME_RATIO, Verdict
 
 
 def search_structured(question: Question, *, decided: bool) -> Verdict:

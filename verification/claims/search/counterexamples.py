@@ -13,11 +13,12 @@ from theorycalc.core.floats import Array
 from theorycalc.language.logic import STRICT
 from verification.claims.question import EmptyDomain
 from verification.claims.ranges import Integer
-from verification.claims.search.coverage import too_small_note, unread_cases, where_it_ended
+from verification.claims.search.coverage import still_closing_note, too_small_note, unread_cases, where_it_ended
 from verification.claims.search.descent import descend, spread_starts
+from verification.claims.search.outwards import MOST_DIGITS, Course, followed, space_ray
 from verification.claims.search.past_floats import LostRegion, PastFloats, rescaled, underflowed
 from verification.claims.search.problem import Budget, Case, Problem, Readings
-from verification.claims.search.sharpness import STILL_RISING, Extreme, Scaling
+from verification.claims.search.sharpness import NONE_GIVEN, STILL_RISING, Extreme, Scaling
 from verification.claims.search.shrinking import generate, lower_dimensions, roundings, shorten
 from verification.claims.search.space import complexity, distinct
 from verification.claims.verdict import Curve, Verdict, written
@@ -51,6 +52,7 @@ class Search:
         self._cases: dict[bytes, Case] = {}
         self._undefined: dict[bytes, Array] = {}
         self.past_floats = PastFloats([], _relative, budget.past_floats)
+        self._ray, self._course = self.readings, Course()
         self.closest: list[Array] = []
         self.doubts: list[tuple[Array, Case]] = []
         self.point, self.case = np.zeros(self._space.size), Case("unresolved")
@@ -60,6 +62,9 @@ class Search:
         with np.errstate(all="ignore"):
             readings = self._explore(hints)
             witness = self._confirm(readings)
+            if self._space.reach < MOST_DIGITS and (witness is None or self.scaling):
+                remote = self._follow_outwards(readings)
+                witness = remote if witness is None else witness
             if self._budget.past_floats[0] and (witness is None or self.scaling):
                 lost = self._search_lost(readings)
                 witness = lost if witness is None else witness
@@ -198,6 +203,18 @@ class Search:
                 self.doubts.append((point, case))
         return self._probe_blanks(readings)
 
+    def _follow_outwards(self, readings: Readings) -> Array | None:
+        """Follow the most extreme case beyond the reach of the search, and give one that fails if there is any."""
+        score = self.scaling.score if self.scaling else _absolute
+        if not len(points := space_ray(self._space, readings.points[np.argmin(score(readings))])):
+            return None
+        self._ray, self._course = followed(points, self._problem.survey, score)
+        suspects = self._ray.points[self._ray.safe_slack < 0][:1]
+        if found := [point for point in suspects if self._examine(point).status == "violated"]:
+            return np.asarray(found[0])
+        self.doubts += [(point, case) for point in suspects if (case := self._examine(point)).status == "unresolved"]
+        return None
+
     def _search_lost(self, readings: Readings) -> Array | None:
         """Search the cases that overflow or underflow, and give one that fails if there is any."""
         scalars = enumerate(self._space.scalars.values())
@@ -301,6 +318,8 @@ class Search:
         constant = self._sharpest() if cases or refuted else None
         if constant is not None and math.isfinite(constant) and self.extreme and self.extreme.rising:
             notes = (*notes, STILL_RISING)
+        if self.extreme and self.extreme.slowing:
+            notes = (*notes, NONE_GIVEN)
         if not math.isfinite(case.slack) and not refuted:
             reading = self._problem.survey(self.point[None])
             case = reading.first(case.status)
@@ -332,6 +351,8 @@ class Search:
 
         counted = readings.counted
         ended = where_it_ended(self._space, readings.points[counted])
+        if not ended and self._course.gain:
+            ended = (still_closing_note(self._space.values(self._ray.points[self._course.last])),)
         return (*ended, *self._too_small(), *unread_cases(self._space, readings, counted, has_value))
 
     def _too_small(self) -> tuple[str, ...]:
@@ -349,11 +370,12 @@ class Search:
         # A descent only nears a corner or a kink, and these tend to lie at round numbers.
         best = self.readings.points[np.argmin(self.scaling.score(self.readings))]
         rounded = self._space.project(np.array(list(roundings(best))))
-        self.readings = Readings.joined([self.readings, self._problem.survey(rounded[distinct(rounded)])])
+        self.readings = Readings.joined([self.readings, self._problem.survey(rounded[distinct(rounded)]), self._ray])
         past = self.past_floats
         if past.matters:
             self.readings = Readings.joined([self.readings, *(region.scaled for region in past.regions)])
         self.extreme = self.scaling.extreme(self.readings, self._space, lambda point: rescaled(self._recheck(point)))
+        self.extreme = self.extreme and self.extreme.along(self._course)
         if self.extreme and past.is_lower and not past.is_open:  # a descent ended there, so it is no pole
             self.extreme = self.extreme._replace(unsettled=False)
         return None if self.extreme is None else self.scaling.factor(self.extreme, self.readings)

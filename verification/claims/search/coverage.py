@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,11 @@ def where_it_ended(space: Space, tested: Array) -> tuple[str, ...]:
             spans.append(f"entries of {name} of size {np.abs(tested[:, space.block[name]]).max():.3g}")
     more = f", and likewise in {len(spans) - _MOST_NAMED} more" if len(spans) > _MOST_NAMED else ""
     return (f"the search ended at {', '.join(spans[:_MOST_NAMED])}{more}.",) if spans else ()
+
+
+def still_closing_note(case: Mapping[str, Any]) -> str:
+    """For a case at the last number that was tried on the way to a finite end, or to 0."""
+    return f"the sides were still drawing together where the search ended, at {written(case)}."
 
 
 def too_small_note(count: int, *, some_judged: bool) -> str:

@@ -7,21 +7,33 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from theorycalc.core.errors import InputError
 from theorycalc.formula import tree
 from theorycalc.formula.exact.identities import vanishes
 from theorycalc.formula.tree import Expr
 from verification.claims.relation import Relation
 from verification.claims.search.counterexamples import Search
-from verification.claims.search.paths import Path, PathLimit, eventual_sign, extreme_limit, paths, ratio_limit
+from verification.claims.search.paths import (
+    Path,
+    PathLimit,
+    eventual_sign,
+    extreme_limit,
+    paths,
+    ratio_limit,
+    swing_limit,
+)
 from verification.claims.search.problem import slack_of
-from verification.claims.search.sharpness import SAME_RATIO
-from verification.claims.verdict import Verdict
+from verification.claims.search.sharpness import Extreme
+from verification.claims.verdict import SAME_RATIO, Verdict
 
 _SAMPLES_PER_PATH = 2500
 _FEWEST_PATHS = 6  # enough for one variable: both ends, and both sides of 0 and of a pole
 _LONGEST = 300  # nodes of a relation whose limits are sought
 _MOST_FOLLOWED = 2
+_SWUNG = 1e4  # a wave that floats can follow to its highest peak has it nearer
+_NEARLY_REACHED = 1e-3  # relative
 # A failing path is tried at t = 10 to these powers. Past 4,500 digits a case is a formula rather than a number.
 _EXPONENTS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 300, 500, 1000, 2000, 4000, *(10**k for k in (4, 6, 10, 30, 100, 300)))
 
@@ -42,6 +54,8 @@ def far_limits(problem: Relation, search: Search, samples: int) -> list[PathLimi
     other, bound = scaling.ordered(link.left, link.right)
     found = paths(problem.domain, [other, 1 / bound], near=near, most=most)
     limits = [ratio_limit(other, bound, path) for path in found]
+    if search.extreme and may_be_last_peak(search.extreme):
+        limits = [_with_swing(other, bound, limit, scaling.direction, search.extreme.ratio) for limit in limits]
     ours = [limit for limit in limits if limit.denominator_sign == scaling.sign and not math.isnan(limit.value)]
     best = max(ours, key=lambda limit: scaling.direction * limit.value, default=None)
     extreme = search.extreme
@@ -49,6 +63,19 @@ def far_limits(problem: Relation, search: Search, samples: int) -> list[PathLimi
         # No sample came near this limit, so the search has not chosen the other variables for it.
         limits.append(extreme_limit(other, bound, problem.domain, best, scaling.direction))
     return limits
+
+
+def may_be_last_peak(extreme: Extreme) -> bool:
+    """Whether the case is so far out that a wave may have higher peaks beyond, which floats cannot place."""
+    return bool(np.abs(extreme.point).max(initial=0) > _SWUNG)
+
+
+def _with_swing(other: Expr, bound: Expr, limit: PathLimit, direction: int, ratio: float) -> PathLimit:
+    """Floats lose a wave's phase before its peaks reach their height. A bound that they all but reach is that."""
+    if not math.isnan(limit.value) or not limit.denominator_sign:
+        return limit
+    swing = swing_limit(other, bound, limit, direction)
+    return swing if math.isclose(swing.value, ratio, rel_tol=_NEARLY_REACHED) else limit
 
 
 def settle_far_cases(problem: Relation, search: Search, limits: list[PathLimit], verdict: Verdict) -> Verdict:

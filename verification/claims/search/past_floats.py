@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from theorycalc.core.floats import Array
 from theorycalc.core.precision import working_precision
 from verification.claims.search.problem import Case, Readings
-from verification.claims.search.sharpness import SAME_RATIO
 from verification.claims.search.space import distinct
+from verification.claims.verdict import SAME_RATIO
 
 Score = Callable[[Readings], Array]
 

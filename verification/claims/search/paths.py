@@ -12,12 +12,14 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from theorycalc.core.bisection import bisect_arrays
 from theorycalc.core.errors import InputError
+from theorycalc.core.precision import working_precision
 from theorycalc.formula import singularities, tree
 from theorycalc.formula.asymptotics.expansions import Expansion
 from theorycalc.formula.asymptotics.leading import expand
@@ -25,6 +27,8 @@ from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.exact.identities import vanishes
 from theorycalc.formula.numbers.arrays import array_function
+from theorycalc.formula.numbers.interval_functions import values_over
+from theorycalc.formula.numbers.intervals import EVERYTHING
 from theorycalc.formula.tree import Expr
 from theorycalc.language.logic import Link
 from verification.claims.domain import Domain
@@ -35,6 +39,7 @@ _SPEEDS = (PARAMETER, PARAMETER**2, tree.power(2, PARAMETER))
 _SIGNS = {"<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1), "==": (0,), "!=": (-1, 1)}
 _MODERATE = 1e4  # a value beyond this, or nearer to a place than its reciprocal, is taken to be on its way there
 _CANDIDATES_PER_PATH = 25
+_SWING_BITS = 64
 _MOST_ZEROS = 4  # of one formula
 _FIRST_STEP = 0.25  # relative to a resting value
 _LAST_STEP = 1e-6  # relative to the first; at a smooth extreme it changes a limit in the 13th digit
@@ -108,6 +113,17 @@ def ratio_limit(numerator: Expr, denominator: Expr, path: Path) -> PathLimit:
         return PathLimit(path, math.copysign(math.inf, ratio.sign or 0), None, sign)
     value = constant_value(ratio.level)
     return PathLimit(path, value if math.isfinite(value) else math.nan, ratio.level, sign)
+
+
+def swing_limit(numerator: Expr, denominator: Expr, limit: PathLimit, direction: int) -> PathLimit:
+    """For a ratio with no limit that ends up swinging, as t·sin(t)/(1 + t) does: a bound on it in the direction."""
+    found = _expansion(numerator / denominator, limit.path, lambda e: e.size is not None and e.size.direction == 0)
+    if found is None or len(found.level.symbols) != 1:
+        return limit
+    with working_precision(_SWING_BITS):
+        span = values_over(tree.substitute(found.level, dict.fromkeys(found.level.symbols, tree.X)), EVERYTHING)
+        end = float(span.high if direction > 0 else span.low) if span.finite else math.nan
+    return limit._replace(value=end, exact=tree.number(Fraction(end))) if math.isfinite(end) else limit
 
 
 def _has_growing_term(expansion: Expansion) -> bool:
@@ -226,7 +242,7 @@ def _joined(names: list[str], moves: list[_Move]) -> Path | None:
 
 def _moves(domain: Domain, name: str, factors: list[Expr], near: float | None) -> list[_Move]:
     extent, scalar = domain.extents[name], domain.space.scalars[name]
-    zeros = [zero for factor in factors if name in factor.symbols for zero in _zeros(factor, name)]
+    zeros = [zero for factor in factors if name in factor.symbols for zero in exact_zeros(factor, name)]
     moves: list[_Move] = []
 
     def approach(place: Expr, offsets: Sequence[Expr], side: int, *, suggested: bool) -> None:
@@ -277,7 +293,7 @@ def is_whole(expr: Expr, integers: Collection[str]) -> bool:
     )
 
 
-def _zeros(formula: Expr, name: str) -> list[Expr]:
+def exact_zeros(formula: Expr, name: str) -> list[Expr]:
     """Exact values of the variable at which the formula is 0: all if it is affine, and otherwise a few simple ones."""
     if any(node.op == "E" for node in tree.nodes(formula)):
         return []

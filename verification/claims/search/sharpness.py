@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from theorycalc.core.floats import EPS, Array
 from theorycalc.core.outward import decimal_above, decimal_below
+from verification.claims.search.outwards import Course
 from verification.claims.search.problem import Case, Readings
-from verification.claims.verdict import CONSTANT_DIGITS
+from verification.claims.verdict import CONSTANT_DIGITS, SAME_RATIO
 
 Side = TypeVar("Side")
 
@@ -22,7 +23,6 @@ NONE_GIVEN = f"no sharpest constant is given: {PEAKS_BEYOND}."
 OF_SEARCHED_RANGE = "the sharpest constant is that of the sizes and counts that were searched; no limit was taken."
 ON_CONSTANT = (STILL_RISING, NONE_GIVEN, OF_SEARCHED_RANGE)  # the notes that go when the constant is replaced
 _GROWTH = 0.1  # the gain among the remote cases from which a ratio seems unbounded; a logarithm doubles there
-SAME_RATIO = 1e-9  # a smaller relative difference does not reach the digits that are reported
 
 
 class SearchedDomain(Protocol):
@@ -38,7 +38,8 @@ class SearchedDomain(Protocol):
 class Extreme(NamedTuple):
     """The most extreme ``ratio`` that was read, at ``point`` and to within ``error``.
 
-    ``gain`` is the part of it that is due to the remote cases. An ``unsettled`` ratio is huge and stands alone.
+    ``gain`` is the part of it that is due to the remote cases. An ``unsettled`` ratio is huge and stands alone. One
+    that is ``slowing`` gains much, but less and less.
     """
 
     ratio: float
@@ -46,6 +47,14 @@ class Extreme(NamedTuple):
     error: float
     gain: float
     unsettled: bool
+    slowing: bool = False
+
+    def along(self, course: Course) -> "Extreme":
+        """With what its case shows on the way outwards."""
+        if course.trend == "settled":
+            return self._replace(gain=0.0, unsettled=False)
+        found = self._replace(gain=max(self.gain, course.gain))
+        return found._replace(slowing=course.trend == "slowing" and found.seems_unbounded)
 
     @property
     def rising(self) -> bool:
@@ -113,6 +122,8 @@ class Scaling:
 
         It is infinite if the ratio seems unbounded.
         """
+        if extreme.slowing:
+            return None
         if extreme.seems_unbounded:
             return math.copysign(math.inf, extreme.ratio) if self.direction * extreme.ratio > 0 else None
         if extreme.ratio < 1 / HUGE_RATIO or not self.serves(extreme.ratio, readings):

@@ -57,13 +57,13 @@ class Space:
                 mask &= index.ravel() < points[:, [self.column[size]]]
         return mask
 
-    def project(self, points: Array) -> Array:
-        """The nearest cases of the domain."""
-        points = np.nan_to_num(points)
+    def project(self, points: Array, reach: int = 0) -> Array:
+        """The nearest cases of the domain, with numbers of the usual digits or of up to ``reach``."""
+        points, reach = np.nan_to_num(points), reach or self.reach
         for k, scalar in enumerate(self.scalars.values()):
-            points[:, k] = scalar.project(points[:, k], self.reach)
+            points[:, k] = scalar.project(points[:, k], reach)
         for name, block in self.block.items():
-            points[:, block] = self.vectors[name].project(points[:, block], self.used(name, points), self.reach)
+            points[:, block] = self.vectors[name].project(points[:, block], self.used(name, points), reach)
         return points
 
     def members(self, limit: int) -> Array | None:

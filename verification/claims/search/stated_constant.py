@@ -22,20 +22,19 @@ from theorycalc.language.logic import STRICT, Link
 from verification.claims.judge.cases import means_in
 from verification.claims.relation import Relation
 from verification.claims.search.counterexamples import Search
-from verification.claims.search.far_cases import cases_past_floats
+from verification.claims.search.far_cases import cases_past_floats, may_be_last_peak
 from verification.claims.search.past_floats import rescaled
 from verification.claims.search.paths import PathLimit
 from verification.claims.search.sharpness import (
     HUGE_RATIO,
     NONE_GIVEN,
     PEAKS_BEYOND,
-    SAME_RATIO,
     STILL_RISING,
     Extreme,
     Scaling,
     rounded_outward,
 )
-from verification.claims.verdict import CONSTANT_DIGITS, Verdict
+from verification.claims.verdict import CONSTANT_DIGITS, SAME_RATIO, Verdict
 
 _BITS = (256, 2048)
 _ACCURATE_BITS = 200
@@ -132,7 +131,8 @@ def with_constant(
         return without_constant(blank)
     if (search.past_floats.is_open and not reached) or _fails_at_witness(search, scaling, constant / stated):
         return without_constant(blank)
-    notes = (*blank.notes, STILL_RISING) if extreme.rising and not explained else blank.notes
+    swings = may_be_last_peak(extreme) and any(math.isnan(limit.value) for limit in limits)
+    notes = (*blank.notes, STILL_RISING) if (extreme.rising or swings) and not explained else blank.notes
     remark = constant_remark(factor, rest, scaling.ordered(link.left_text, link.right_text)[1])
     return replace(blank, constant=constant, stated_constant=stated, _sharpest=remark, notes=notes)
 

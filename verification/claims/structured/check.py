@@ -66,6 +66,7 @@ def _searched(question: Question) -> Verdict:
         failing = exploration.any_failing()
         # Once it fails, what is left to find is the constant, and smaller sizes.
         exploration.improve(ratios.scaling.score if ratios and failing else exploration.score)
+        exploration.follow_outwards(ratios.scaling.score if ratios else lambda readings: readings.safe_slack)
         confirmation.read_blanks()
         if ratios or not exploration.any_failing():
             confirmation.read_lost(ratios.scaling.score if ratios else exploration.score)

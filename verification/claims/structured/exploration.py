@@ -15,6 +15,7 @@ from theorycalc.language.logic import SEMIDEFINITE
 from verification.claims.means.rules import search_reading
 from verification.claims.question import Question
 from verification.claims.search.descent import descend, spread_starts
+from verification.claims.search.outwards import Course, followed
 from verification.claims.search.problem import MAX_EFFORT, Readings, random_stream
 from verification.claims.search.space import distinct
 from verification.claims.structured.constraints import Construction
@@ -54,6 +55,7 @@ class Group:
     tables: float = 0  # what the first batch cost, if it filled tables that later ones look up
     whole: bool = False  # it holds every case of its stage
     unread: bool = False  # some of its sums or recursions were too long
+    is_ray: bool = False  # it follows one case beyond the reach of the search
 
     @property
     def readings(self) -> Readings:
@@ -77,6 +79,8 @@ class Exploration:
         self.choice = SizeChoice(self.plan, self.rng, self.effort)
         self.groups: list[Group] = []
         self.skipped: list[Stage] = []
+        self.course = Course()  # of the most extreme case, on its way outwards
+        self.farthest: tuple[Layout, Array] | None = None  # the last case on that way, if its score still falls
         link = question.link
         self._sided = ZERO not in (link.left, link.right) or link.relation == SEMIDEFINITE
 
@@ -248,6 +252,19 @@ class Exploration:
         best = rows[spread_starts(known.points[rows], values[rows], walkers // 2)]
         starts = np.concatenate([best, self.rng.choice(rows, walkers)])[:walkers]
         group.log += descend(layout, layout.survey, score, known.points[starts], self.rng, generations=generations)
+
+    def follow_outwards(self, score: Score) -> None:
+        """Follow the most extreme case beyond the reach of the search."""
+        group = min(self.groups, key=lambda group: score(group.readings).min(initial=math.inf))
+        layout, scores = group.layout, score(group.readings)
+        if not np.isfinite(scores).any() or not len(rows := layout.ray(group.readings.points[np.argmin(scores)])):
+            return
+        ray, course = followed(rows, layout.survey, score)
+        # A size without an end may hold what the numbers of one case do not show.
+        self.course = course if course.trend == "growing" or self.plan.unbounded.isdisjoint(layout.sizes) else Course()
+        if course.gain or course.trend == "settled":
+            self.groups.append(Group(layout, [ray], group.fixed, group.each, is_ray=True))
+        self.farthest = (layout, ray.points[course.last]) if course.gain else None
 
     def refine(self) -> None:
         """Search the sizes between the rungs beside the one at which the statement is tightest."""

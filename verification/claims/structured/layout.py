@@ -15,12 +15,15 @@ from theorycalc.formula.numbers.rounding import Noisy
 from theorycalc.language.floats.batch import Batch, Reading, stacked
 from theorycalc.language.logic import SEMIDEFINITE, STRICT, Link
 from theorycalc.language.shapes import Shape
+from verification.claims.search.outwards import MOST_DIGITS, POWERS, are_same, array_ray, inwards, moving, number_ray
 from verification.claims.search.problem import Readings, slack_of
 from verification.claims.search.space import distinct
 from verification.claims.structured.constraints import Construction, Variable
 from verification.claims.structured.placement import Placement, reach_within
 from verification.claims.structured.sampling import REACH, ArraySampler, lengths
 
+REMOTE_ARRAY = 1e3  # halfway, in digits, to the largest and the smallest scale of the arrays that are drawn
+_LENGTHY = 1e4  # terms: the fourth root of fewer shows no trend
 _EQUAL = 1e-11  # the relative gap that a projection may leave in an equation
 _NO_VALUE = 1e300  # the shortfall of a condition that has no value
 
@@ -54,12 +57,16 @@ class Layout:
     def stacks(self, points: Array) -> dict[str, Array]:
         return {name: points[:, block].reshape(len(points), *self.shapes[name]) for name, block in self.block.items()}
 
-    def _placed(self, count: int, place: Callable[[Variable, Placement, Array], tuple[Array, Array]]) -> Array:
+    def _placed(
+        self, count: int, place: Callable[[Variable, Placement, Array], tuple[Array, Array]], reach: int = 0
+    ) -> Array:
         points, values = np.zeros((count, self.width + 1)), dict[str, Noisy]()
         batch = Batch(count, self.sizes, values, self._reading)
         for variable in self.plan.variables:
             longest = self.stage.longest if variable.name in self.plan.counts else math.inf
-            stack, shortfall = place(variable, Placement(variable, self.shapes[variable.name], batch, longest), points)
+            stack, shortfall = place(
+                variable, Placement(variable, self.shapes[variable.name], batch, longest, reach), points
+            )
             points[:, self.block[variable.name]] = stack.reshape(count, -1)
             points[:, -1] += shortfall
             values[variable.name] = Noisy(stack, np.zeros(stack.shape))
@@ -78,10 +85,10 @@ class Layout:
 
         return self._placed(count, place)
 
-    def project(self, points: Array) -> Array:
-        """Cases near these rows."""
+    def project(self, points: Array, reach: int = 0) -> Array:
+        """Cases near these rows, with numbers of the usual digits or of up to ``reach``."""
         stacks = self.stacks(points)
-        return self._placed(len(points), lambda variable, placement, _: placement.nearest(stacks[variable.name]))
+        return self._placed(len(points), lambda variable, placement, _: placement.nearest(stacks[variable.name]), reach)
 
     def with_extreme_counts(self, points: Array, rows: int) -> Array:
         """The cases with every count at its farther end in the first rows, and at the other in the last."""
@@ -98,6 +105,23 @@ class Layout:
             decay = (ones if 1 in ones.shape else unit) / np.sqrt(1 + np.indices(ones.shape).max(axis=0))
             points[:, self.block[name]] = ones.ravel(), unit.ravel(), decay.ravel()
         return self.project(points)
+
+    def ray(self, point: Array) -> Array:
+        """The case's way outwards, as far as that stays in the domain."""
+        rows, free = np.tile(point, (len(POWERS), 1)), np.zeros(len(point), dtype=bool)
+        for variable in (variable for variable in self.plan.variables if variable.solution is None):
+            block = self.block[variable.name]
+            free[block] = True
+            if variable.shape:
+                rows[:, block] = array_ray(point[block], REMOTE_ARRAY)
+            elif variable.name in self.plan.counts:
+                rows[:, block.start] = inwards(number_ray(variable.span, float(point[block.start]), _LENGTHY))
+            else:
+                rows[:, block.start] = number_ray(variable.span, float(point[block.start]), 10.0 ** (REACH / 2))
+        if not len(rows := moving(rows)):
+            return rows
+        members = self.project(rows, MOST_DIGITS)
+        return np.asarray(members[are_same(members[:, free], rows[:, free])])
 
     def members(self, limit: int) -> Array | None:
         """Every case, if the variables are whole numbers and there are at most ``limit``."""

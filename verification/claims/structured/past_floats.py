@@ -13,12 +13,12 @@ from theorycalc.core.errors import InputError
 from theorycalc.core.floats import Array
 from verification.claims.search.past_floats import LostRegion, PastFloats, Score, lost
 from verification.claims.search.problem import Case, Readings
-from verification.claims.search.sharpness import SAME_RATIO
 from verification.claims.search.space import distinct
 from verification.claims.structured.exploration import Exploration, Group
 from verification.claims.structured.judge import CaseJudge
 from verification.claims.structured.layout import Layout
 from verification.claims.structured.rationalise import exact_case_of
+from verification.claims.verdict import SAME_RATIO
 
 # Work is counted in terms of a sum in balls, of which a core does about 10,000 a second.
 _WORK = (2500, 60_000)

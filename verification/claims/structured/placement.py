@@ -31,10 +31,16 @@ def reach_within(longest: float) -> int:
 
 
 class Placement:
-    """The ``batch`` holds the variables that come earlier. A count stays within ``longest`` in size."""
+    """The ``batch`` holds the variables that come earlier. A count stays within ``longest`` in size.
 
-    def __init__(self, variable: Variable, shape: tuple[int, int], batch: Batch, longest: float = math.inf) -> None:
+    No number has more digits than ``reach``, if that is given in place of the usual.
+    """
+
+    def __init__(
+        self, variable: Variable, shape: tuple[int, int], batch: Batch, longest: float = math.inf, reach: int = 0
+    ) -> None:
         self._variable, self._shape, self._batch, self._longest = variable, shape, batch, longest
+        self._reach = reach or reach_within(longest)
         self._low, self._high = self._ends()
 
     def _ends(self) -> tuple[Array, Array]:
@@ -42,7 +48,7 @@ class Placement:
         variable, batch = self._variable, self._batch
         if variable.kind == "corners":
             return batch(variable.ends[0]).value, batch(variable.ends[1]).value
-        first, last = variable.span.limits(reach_within(self._longest))
+        first, last = variable.span.limits(self._reach)
         low = np.full((1, 1, 1), first if math.isfinite(variable.span.low) else -math.inf)
         high = np.full((1, 1, 1), last if math.isfinite(variable.span.high) else math.inf)
         for bound in variable.bounds:
@@ -144,7 +150,7 @@ class Placement:
         if variable.matrix_bounds or variable.kind in SEMIDEFINITE_SETS:
             return self._in_matrix_bounds(symmetrised(_tame(stack)))
         if variable.kind == "box":
-            largest = 10.0 ** reach_within(self._longest)
+            largest = 10.0**self._reach
             stack = np.clip(np.round(stack) if variable.extent.integer else stack, -largest, largest)
             excess = np.where(self._low <= self._high, 0, np.nan_to_num(self._low - self._high, nan=1)).sum(axis=(1, 2))
             return np.clip(stack, self._low, self._high) + 0.0, none + excess

@@ -16,7 +16,6 @@ from verification.claims.search.past_floats import rescaled
 from verification.claims.search.problem import Case, Readings
 from verification.claims.search.sharpness import (
     OF_SEARCHED_RANGE,
-    SAME_RATIO,
     STILL_RISING,
     Extreme,
     Scaling,
@@ -25,10 +24,10 @@ from verification.claims.search.sharpness import (
 from verification.claims.search.stated_constant import bound_side, constant_remark, split_factor, without_constant
 from verification.claims.structured.confirmation import Confirmation, Judged
 from verification.claims.structured.exploration import Exploration, Group
+from verification.claims.structured.layout import REMOTE_ARRAY
 from verification.claims.structured.sampling import REACH, lengths
-from verification.claims.verdict import Verdict
+from verification.claims.verdict import SAME_RATIO, Verdict
 
-_REMOTE_ARRAY = 1e3  # halfway, in digits, to the largest and the smallest scale of the arrays that are drawn
 _ROUNDINGS = 1e-15  # the relative error of a ratio of judged sides
 
 
@@ -67,6 +66,7 @@ class Ratios:
         """The extreme that a judgement bears out, and the factor of the bound that serves in all the cases read."""
         readings = self.readings()
         found = self.scaling.extreme(readings, self, lambda number: rescaled(self.judged(number).judgement))
+        found = found and found.along(self._exploration.course)
         if found and found.unsettled and self._is_attained(found.point):
             found = found._replace(unsettled=False)
         if found and self.judged(found.point).judgement.status == "unresolved":
@@ -99,7 +99,7 @@ def reached(exploration: Exploration) -> dict[str, float]:
     """The largest value in size that each variable had in a case that was read."""
     reach: dict[str, float] = {}
     for group in exploration.groups:
-        if group.readings.counted.any():
+        if group.readings.counted.any() and not group.is_ray:
             stacks = group.layout.stacks(group.readings.points[group.readings.counted])
             for name, value in (stacks | {n: np.array(size) for n, size in group.layout.sizes.items()}).items():
                 reach[name] = max(reach.get(name, 0), float(np.abs(value).max()))
@@ -112,7 +112,7 @@ def _remote(group: Group, reach: dict[str, float]) -> NDArray[np.bool_]:
     flags = np.full(len(group.readings.points), far)
     for variable in plan.variables:
         size, name = lengths(stacks[variable.name])[:, 0, 0], variable.name
-        limit = _REMOTE_ARRAY if variable.shape else 10.0 ** (REACH / 2)
+        limit = REMOTE_ARRAY if variable.shape else 10.0 ** (REACH / 2)
         if name in plan.unbounded:
             flags |= size > (math.sqrt(reach.get(name, 0)) if name in plan.counts else limit)
         flags |= (size > 0) & (size < 1 / limit) & (variable.span.low <= 0 <= variable.span.high)
@@ -142,7 +142,7 @@ def with_sharpest(verdict: Verdict, ratios: Ratios, exploration: Exploration, re
         return verdict
     if serving is not None and math.isinf(serving):
         return replace(verdict, constant=stated * serving, stated_constant=stated)
-    if ratios.is_open:
+    if ratios.is_open or (extreme and extreme.slowing):
         return without_constant(verdict)
     if extreme is None or serving is None:
         return verdict

@@ -10,7 +10,7 @@ import numpy as np
 
 from theorycalc.core.floats import Array
 from verification.claims.means.rules import has_chances, is_sampled
-from verification.claims.search.coverage import too_small_note
+from verification.claims.search.coverage import still_closing_note, too_small_note
 from verification.claims.search.past_floats import too_small, underflowed
 from verification.claims.search.space import distinct
 from verification.claims.structured.confirmation import Judged
@@ -76,6 +76,8 @@ def _ends(exploration: Exploration) -> Iterator[str]:
     more = f", and likewise in {len(ends) - _MOST_NAMED} more" if len(ends) > _MOST_NAMED else ""
     if ends:
         yield f"the search ended at {', '.join(ends[:_MOST_NAMED])}{more}."
+    elif exploration.farthest:
+        yield still_closing_note(shown(*exploration.farthest))
     for name in unmet:
         if not (cut and name in (*plan.sizes, *plan.counts)) and spans[name] <= 10.0**REACH:
             continue
