@@ -90,3 +90,15 @@ def test_a_mean_that_is_infinite_between_two_decimals(square, verdict, place):
     result = vf.check_lemma(statement, "a in [0, 1]")
     assert (result.verdict, f"is +∞ {place}" in " ".join(result.notes)) == (verdict, True)
     assert vf.check_lemma(statement, "a in [1, 2]").verdict == "held"
+
+
+@pytest.mark.parametrize(
+    ("statement", "domain", "constant"),
+    [
+        ("E[relu(z)] <= 50", (), 1 / math.sqrt(2 * math.pi)),
+        ("E[relu(a*z)] <= 50+a", "a in [0, 1]", 1 / math.sqrt(2 * math.pi) / 51),
+        ("E[abs(dot(w, x))] <= 1+norm(w)", ["w in ball(2)", "x ~ N(0,1)^2"], 1 / math.sqrt(2 * math.pi)),
+    ],
+)
+def test_a_factor_that_a_closed_form_brings_does_not_move_the_bound(statement, domain, constant):
+    assert constant <= vf.check_lemma(statement, domain).constant < constant * (1 + 1e-8)

@@ -31,6 +31,7 @@ class Question:
     prove: bool
     constant_depends_on: tuple[str, ...] = ()
     backend: str = "numpy"
+    bound: str | None = None  # the side that stated the bound, before a closed form brought a factor of its own
 
     @property
     def formulas(self) -> list[Expr]:

@@ -48,18 +48,18 @@ _INTEGERS_PER_SAMPLE = 50
 def check_scalars(question: Question) -> Verdict:
     region = Domain(question.scope, question.conditions)
     problem = Relation(region.reduced(question.link), region)
-    verdict = _check(problem, question.statement, question.seed, question.effort, question.prove)
+    verdict = _check(problem, question)
     return with_idle_arrays(in_own_variables(verdict, region), question)
 
 
-def _check(problem: Relation, statement: str, seed: int, effort: float, prove: bool) -> Verdict:
-    link = problem.link
-    side = bound_side(link)
+def _check(problem: Relation, question: Question) -> Verdict:
+    link, effort = problem.link, question.effort
+    side = question.bound or bound_side(link)
     budget = budget_for(problem, effort)
-    search = Search(problem, budget, random_stream(seed), side)
+    search = Search(problem, budget, random_stream(question.seed), side)
     zeros = find_zeros(problem)
     landmarks = hints(problem, zeros, _INTEGERS_PER_SAMPLE * budget.samples)
-    verdict = search.run(statement, landmarks)
+    verdict = search.run(question.statement, landmarks)
     if verdict.verdict == "refuted":
         verdict = problem.refuted(verdict, problem.domain.exact(search.point), search.case)
     if link.relation in STRICT and verdict.verdict == "held":
@@ -71,7 +71,7 @@ def _check(problem: Relation, statement: str, seed: int, effort: float, prove: b
     if verdict.verdict == "held" and search.doubts:
         cause = "an expectation may be infinite there" if problem.has_means else "it is beyond the precision"
         verdict = search.doubted(verdict, f"the case {{}} could not be decided: {cause}.")
-    if prove and verdict.verdict != "refuted":
+    if question.prove and verdict.verdict != "refuted":
         from verification.claims.proof.attempt import attempt_proof
 
         verdict = attempt_proof(problem, verdict, effort)

@@ -39,13 +39,14 @@ def check_means(question: Question, engine: Engine) -> Verdict:
         return engine(question)  # the search among numbers is the keener one, and knows a mean over z
     is_proved = question.prove and is_identity(closed)
     conditions = closed.conditions + tuple(need.link for need in needs)
+    side = None if shape_of(question.link.left - question.link.right) else bound_side(question.link)
     try:
-        verdict = engine(replace(closed, conditions=conditions, prove=question.prove and not is_proved))
+        verdict = engine(replace(closed, conditions=conditions, prove=question.prove and not is_proved, bound=side))
     except EmptyDomain:
         if not needs:
             raise
         verdict = Verdict(statement=question.statement, verdict="inconclusive")
-    verdict = _with_own_constant(verdict, question.link, closed.link)
+    verdict = _with_own_constant(verdict, question.link, side)
     if is_proved and verdict.verdict == "held" and not verdict.undefined:
         verdict = replace(verdict, verdict="proved", notes=(identity_note(question),))
     return _where_needs_fail(question, closed, needs, verdict, engine)
@@ -129,11 +130,11 @@ def _outside(question: Question, need: Need, outcome: Verdict, verdict: Verdict)
     return replace(verdict, notes=(note, *verdict.notes))
 
 
-def _with_own_constant(verdict: Verdict, stated: Link, closed: Link) -> Verdict:
+def _with_own_constant(verdict: Verdict, stated: Link, side: str | None) -> Verdict:
     """The sharpest constant in terms of the bound as it was written: a closed form may bring a factor of its own."""
-    if verdict.stated_constant is None or stated.relation == AT_MOST_OF_ORDER or shape_of(stated.left - stated.right):
+    if verdict.stated_constant is None or stated.relation == AT_MOST_OF_ORDER:
         return verdict
-    if (side := bound_side(stated)) is None or side != bound_side(closed):
+    if side is None:
         return replace(verdict, constant=None, stated_constant=None, _no_constant="")
     factor, rest = split_factor(getattr(stated, side))
     own, constant = constant_value(factor), verdict.constant

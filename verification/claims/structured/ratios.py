@@ -122,7 +122,9 @@ def _remote(group: Group, reach: dict[str, float]) -> NDArray[np.bool_]:
 def side_with_constant(exploration: Exploration) -> str | None:
     """The side whose constant can be made sharp, if the relation is an inequality between numbers."""
     link = exploration.question.link
-    return None if link.relation in ("==", "!=") or shape_of(link.right - link.left) else bound_side(link)
+    if link.relation in ("==", "!=") or shape_of(link.right - link.left):
+        return None
+    return exploration.question.bound or bound_side(link)
 
 
 def _limits_of_constant(exploration: Exploration, extreme: Extreme) -> tuple[str, ...]:
