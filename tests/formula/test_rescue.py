@@ -149,4 +149,4 @@ def test_a_tail_that_underflows_under_a_logarithm_leaves_a_student_smooth(text):
 def test_a_wave_beside_the_logarithm_of_a_tail_that_vanishes():
     one, other = (tc.tau_star(f"sin(x)+{part}", "-10*relu(x)^2") for part in ("log(sigmoid(x))", "(-softplus(-x))"))
     assert (one.tau, one.kappa) == pytest.approx((other.tau, other.kappa), rel=1e-9)
-    assert far_side(parse("sin(x)+log(sigmoid(x))"), -1, parse("0")) is None
+    assert far_side(parse("sin(x)+log(sigmoid(x)*sigmoid(x+1))"), -1, parse("0")) is None

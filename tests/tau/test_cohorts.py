@@ -50,7 +50,7 @@ def test_a_map_has_the_results_of_single_calls(monkeypatch, student, teacher, ce
 
 
 def test_a_cohort_needs_no_value_of_the_loss_beyond_its_joint_one_and_meets_the_oracle(monkeypatch):
-    values = counted(monkeypatch, Loss, "_evaluate")
+    values = counted(monkeypatch, Loss, "on_rule")
     table = tc.tau_table("tanh(a*x+b)", "erf", at=GRID)
     assert not values
     teacher = next(f for f in generator.ACTIVATIONS if f.text == "erf(@)")

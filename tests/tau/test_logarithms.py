@@ -162,3 +162,15 @@ def test_a_form_has_the_values_of_its_formula(outer, first, sign, second, side):
         for s in map(mp.mpf, (140, 2000)):
             found = mpmath_function(form + 0 * tree.X)(s)
             assert abs(found - mpmath_function(expr)(side * mp.exp(s))) < 1e-30 * (1 + abs(found))
+
+
+@pytest.mark.parametrize(
+    ("spelt_out", "plain"),
+    [
+        ("log(exp(x)+exp(2x))-2*relu(x)", "x+softplus(x)-2*relu(x)"),
+        ("log(exp(x)+exp(-x))*log(sigmoid(x))", "(x-softplus(2x))*softplus(-x)"),
+    ],
+)
+def test_logarithms_of_exponentials(spelt_out, plain):
+    one, other = (tc.tau_star(student, "tanh") for student in (spelt_out, plain))
+    assert (one.tau, one.kappa) == pytest.approx((other.tau, other.kappa), rel=1e-11)

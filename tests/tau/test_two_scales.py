@@ -8,6 +8,7 @@ import theorycalc as tc
 from tests.tau import generator, oracle
 from theorycalc.formula import tree
 from theorycalc.gaussian.smoothing import far_waves, tabulated, two_scales
+from theorycalc.gaussian.wave_limits import periodic_limit
 from theorycalc.onestep.tau import far_loss
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -143,3 +144,18 @@ def test_wells_that_deepen_for_ever():
 def test_a_wave_in_the_logarithm_that_never_repeats_is_refused(student):
     with pytest.raises(tc.AccuracyError, match="neither settles nor oscillates steadily"):
         tc.tau_star(student, "tanh")
+
+
+@pytest.mark.parametrize(
+    ("student", "far_out"),
+    [
+        ("sigmoid(cos(x-1)*softsign(x))", "sigmoid(-cos(x-1))"),
+        ("softsign(cos(5x)+gelu(x))", "softsign(cos(5x))"),
+        ("atan(asinh(x)*x*cos(x))", "pi/2*sign(cos(x))"),
+    ],
+)
+def test_the_periodic_function_that_a_student_nears_on_the_left(student, far_out):
+    x = np.linspace(0.1, 7, 23)
+    limit = tc.activation(periodic_limit(tc.activation(student).expr, -1))
+    assert limit(x) == pytest.approx(tc.activation(far_out)(x), abs=1e-15)
+    assert limit(x - 1e9) == pytest.approx(tc.activation(student)(x - 1e9), abs=1e-8)

@@ -48,7 +48,9 @@ def _rule(node: Expr) -> Expr:
     argument = node.args[0] + 1 if node.op == "log1p" else node.args[0]
     if (term := argument - 1).op == "exp" and (node.op != "pow" or count):
         return tree.call("sigmoid", -term.args[0]) ** -count if count else tree.call("softplus", *term.args)
-    if (plain := _without_complements(argument)) == argument:
+    if (plain := _without_complements(argument)).op == "sigmoid" and node.op != "pow":
+        return -tree.call("softplus", -plain.args[0])
+    if plain == argument:
         return node
     return plain ** node.args[1] if node.op == "pow" else tree.call("log", plain)
 

@@ -47,17 +47,13 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
     ),
     "0.2.0",
 ) | dict.fromkeys(
-    # A wave whose phase nears a line had too low a limit, and a bump could hide a deeper well beyond it.
-    # So could a smooth teacher's last swing. A mesh could miss the narrow bumps of a function of a steep wave.
-    # Far out, a step of the teacher could count twice. Some verdicts, constants and hypotheses were not earned.
+    # τ* could miss a well far out, or have too low a limit. Some verdicts, constants and hypotheses were not earned.
     (
         "audit",
         "check_lemma",
         "claims.check_claim",
         "claims.check_probability",
         "claims.check_trend",
-        "gaussian_mean",
-        "hermite",
         "tau_curve",
         "tau_star",
         "tau_table",
@@ -67,8 +63,10 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
         "onestep.measure_corollary",
         "onestep.measure_second_layer",
     ),
-    "0.2.3",
+    "0.2.4",
 )
+# A mesh could miss the narrow bumps of a function of a steep wave.
+CORRECTED_IN |= dict.fromkeys(("gaussian_mean", "hermite"), "0.2.3")
 # The same for a correction that bears on any function, but only through settings whose text matches a pattern. An
 # overflow inside a logarithm, a power or a quotient of exponentials could leave a finite value that was wrong.
 CORRECTED_FOR_TEXT = {re.compile(r"(?i)log|ln|lg|sqrt|√|exp|pow|cosh|sinh|[\^²³⁴⁵⁶⁷⁸⁹⁰]|\*\*"): "0.2.3"}

@@ -94,8 +94,18 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
             splits = found > 0 or (found < 0 and facts_of(node.op).parity == -1)
             return found * tree.rewritten(instance(split, found * u), log_apart) if splits else node
         if node.op != "add" or not node.symbols:
-            return without_kinks(log_apart(node))
+            return without_kinks(log_apart(exponent_apart(node)))
         return collected(node, expand=not any(map(_is_power_of_wave, node.args)))
+
+    def exponent_apart(node: Expr) -> Expr:
+        """The logarithm of a sum of exponentials, as the largest exponent plus what vanishes."""
+        terms = _exponentials(node.args[0]) if node.op == "log" and node.symbols else []
+        for k, (weight, u) in enumerate(terms):
+            rest = [(other / weight, collected(v - u, expand=True)) for other, v in (*terms[:k], *terms[k + 1 :])]
+            if constant_value(weight) > 0 and all(sign(gap) < 0 for _, gap in rest):
+                small = tree.add(*(share * tree.call("exp", gap) for share, gap in rest))
+                return u + tree.call("log", weight) + tree.call("log1p", small)
+        return node
 
     def log_apart(node: Expr) -> Expr:
         """The logarithm of a line that is near its leading term, as log |x| plus a constant plus what vanishes."""
@@ -113,6 +123,19 @@ def _rewritten(expr: Expr, side: int, start: float) -> tuple[Expr, bool]:
             return tree.rewritten(tree.rewritten(respelt(expr), without_kinks), without_cancellation), not open_points
     except TheoryCalcError:  # a number grew too long
         return expr, False
+
+
+def _exponentials(expr: Expr) -> list[tuple[Expr, Expr]]:
+    """The constant weights and the exponents of a sum of exponentials and constants; none for any other formula."""
+    found = []
+    for term in tree.terms(expr):
+        factors = term.args if term.op == "mul" else (term,)
+        varying = [factor for factor in factors if factor.symbols]
+        if any(factor.op != "exp" for factor in varying):
+            return []
+        weight = tree.mul(*(factor for factor in factors if not factor.symbols))
+        found.append((weight, tree.add(*(factor.args[0] for factor in varying))))
+    return found if len(found) > 1 else []
 
 
 def _spellings(u: Expr) -> Iterator[Expr]:
