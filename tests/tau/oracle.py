@@ -236,17 +236,20 @@ def objection(student, teacher, tau, kappa, slack=0.0, rescale=False):
         is_beyond = student.repeats and abs(kappa) > FARTHEST_WAVES
         if slack and (is_beyond or not loss.follows(kappa) or (student.repeats and slack > WIDE_SLACK)):
             # L nears its limit like a power of 1/κ, mostly the first, which is extrapolated from within the cells.
+            tried = []
             for far in math.copysign(1, kappa) * np.array(NEAR_LIMITS):
                 if BULK * abs(far) > loss.h.horizon:
                     raise Unresolved("the student outruns the panels before L nears its limit")
                 quarter, half, last = (np.float64(loss(far / parts)) for parts in (4, 2, 1))
                 aitken = last - (half - last) ** 2 / (quarter - 2 * half + last)
                 limits = 2 * last - half, aitken, (8 * last - 6 * half + quarter) / 3
+                tried.append(limits)
                 if any(abs(limit - tau) <= abs(last - tau) / 10 + margin for limit in limits):
                     break
             else:
                 reason = f"L tends to about {limits[0]}, but τ* is given as {tau!r}"
-                if not abs(limits[0] - tau) > np.ptp(limits):
+                # Where L swings on its way, the extrapolations from one κ can agree by chance.
+                if not abs(limits[0] - tau) > np.ptp(tried[-2:]):
                     raise Unresolved(reason)
                 return loss.objecting(far, reason, limits[0] - tau)
             kappa, is_beyond = math.copysign(NEAR_LIMITS[0], kappa), False

@@ -118,6 +118,18 @@ def test_generated_pairs_against_the_oracle(place):
     assert oracle.verdict(student, teacher, result.__class__(**vars(result) | {"tau": result.tau * (1 + 1e-7)}))
 
 
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("asinh(x)*(1+sin(asinh(x)))", lambda x: np.arcsinh(x) * (1 + np.sin(np.arcsinh(x)))),
+        ("exp(2.5*asinh(x))", lambda x: np.exp(2.5 * np.arcsinh(x))),
+    ],
+)
+def test_a_form_that_swings_or_overflows_leaves_the_near_wells_alone(text, values):
+    student, teacher = generator.Function(text, values, 3), generator.Function("tanh(x)", np.tanh)
+    assert oracle.verdict(student, teacher, tc.tau_star(text, teacher.text)) is None
+
+
 def test_a_limit_that_no_remote_well_beats():
     result = tc.tau_star("atan(asinh(x))", "2*sign(x)")
     assert (result.status, result.log_kappa) == ("unattained", None)

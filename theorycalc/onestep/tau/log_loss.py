@@ -33,7 +33,7 @@ _GRADED = np.exp(np.arange(tol.LOG_WINDOW[0], 0, math.log(tol.GRADING)))
 
 
 def log_loss(loss: Loss) -> "LogLoss | None":
-    """None unless the student has such a form on both sides, which its values bear out, and one of them varies."""
+    """None unless the rules give the student such a form on both sides, and one of them varies."""
     h = loss.h
     if h.formula is None or h.frequencies or not has_logarithm(h.formula):
         return None
@@ -41,17 +41,24 @@ def log_loss(loss: Loss) -> "LogLoss | None":
     left, right = (log_form(varying, side, FIRST_LOG) for side in (-1, 1))
     if left is None or right is None or not (left.symbols or right.symbols):
         return None
-    found = LogLoss(loss, (left, right))
-    values = h.outline(np.outer([-1, 1], tol.LOG_DISTANCES))
-    gaps = np.abs(values - [form(np.log(tol.LOG_DISTANCES)) for form in found.forms])
-    return found if (gaps <= tol.LOG_FORM_MISFIT * np.maximum(np.abs(values), h.floor)).all() else None
+    return LogLoss(loss, (left, right))
 
 
 class LogLoss:
-    """Its ``forms`` are P on the left and on the right."""
+    """Its ``forms`` are P on the left and on the right. It may be used only if it ``is_borne_out``."""
 
     def __init__(self, loss: Loss, forms: tuple[Expr, Expr]) -> None:
         self.loss, self.forms = loss, [replace(loss.student, expr=form, kinks=()) for form in forms]
+
+    @property
+    def is_borne_out(self) -> bool:
+        """Whether the forms have the student's values, at some distances that floats still hold."""
+        h = self.loss.h
+        values = h.outline(np.outer([-1, 1], tol.LOG_DISTANCES))
+        if not (np.abs(values) < tol.HUGE).all():
+            return False
+        gaps = np.abs(values - [form(np.log(tol.LOG_DISTANCES)) for form in self.forms])
+        return bool((gaps <= tol.LOG_FORM_MISFIT * np.maximum(np.abs(values), h.floor)).all())
 
     @cached_property
     def meshes(self) -> list[Mesh]:

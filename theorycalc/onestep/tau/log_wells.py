@@ -12,6 +12,7 @@ from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula.calculus import affine_parts
 from theorycalc.formula.constants import constant_value
+from theorycalc.gaussian.quadrature.landmarks import repeating_parts
 from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.onestep.tau import brackets, tolerances as tol
 from theorycalc.onestep.tau.coverage import Scans
@@ -24,15 +25,16 @@ _LAST_FLOAT = math.log(np.finfo(float).max)
 
 
 def floors(loss: Loss, tails: Tails, scans: Scans) -> list[LossPoint] | None:
-    """Those of the wells that could be the deepest, from just before MAX_KAPPA on; None for any other student."""
-    if (far := log_loss(loss)) is None:
+    """Those of the wells that could be the deepest, from just before MAX_KAPPA on; None if the scans must do alone."""
+    is_outgrown = tails.kind == "grows" and scans[-1].kappas[-1] < tol.MAX_KAPPA / 2
+    if (far := log_loss(loss)) is None or (is_outgrown and _only_grows(far)) or not far.is_borne_out:
         return None
-    if tails.kind == "grows" and scans[-1].kappas[-1] < tol.MAX_KAPPA / 2 and _only_grows(far):
-        return []
+    signs = (1,) if loss.symmetric else (1, -1)
+    if tails.kind == "settles" and any(loss.limit(s, tails).value <= tol.PERFECT_FIT * loss.unit**2 for s in signs):
+        return []  # nothing lies below 0
     first = math.log(tol.FIRST_LOG_KAPPA)
     edges = np.append(first, far.edges[(far.edges > first) & (far.edges < tol.LAST_LOG / 2)])
     low, high = (np.array(ends) for ends in zip(*(_ranges(mesh, edges) for mesh in far.meshes), strict=True))
-    signs = (1,) if loss.symmetric else (1, -1)
     bounds = np.array([_bounds(far, low[::sign], high[::sign]) for sign in signs])
     scanned = loss.target_norm**2 + float(np.add(*brackets.joined_changes(scans)).min())
     ceiling = min(float(bounds[:, 1].min()), scanned) + tol.CLOSED_NOISE * loss.target_norm**2
@@ -49,7 +51,12 @@ def floors(loss: Loss, tails: Tails, scans: Scans) -> list[LossPoint] | None:
 
 
 def _only_grows(far: LogLoss) -> bool:
-    """Whether each form is a line that has passed its zero, so that a student that is too large stays so."""
+    """Whether a student that is too large stays so: each form is a line that has passed its zero.
+
+    A range says nothing of the size of a wave, so the growth of one is trusted.
+    """
+    if any(repeating_parts(form.expr) for form in far.forms):
+        return True
     lines = [affine_parts(form.formula("a line")) for form in far.forms if form.formula("a line").symbols]
     values = [[constant_value(part) for part in line] for line in lines if line is not None]
     return len(values) == len(lines) and all(slope * (slope * FIRST_LOG + offset) > 0 for slope, offset in values)
