@@ -218,3 +218,34 @@ def test_a_bound_that_is_sharp_at_zero_is_mostly_held():
     ]
     assert "refuted" not in verdicts
     assert verdicts.count("held") >= 10
+
+
+@pytest.mark.parametrize("power", [1, 1.5])
+def test_a_logarithm_does_not_mask_a_floor(power):
+    def check(floor):
+        return check_trend(lambda rng, n: floor + math.log(n) ** power / n**0.5, SIZES)
+
+    assert (check(0).verdict, check(0.02).verdict) == ("held", "inconclusive")
+    assert "floor near 0.02" in check(0.02).notes[-1]
+
+
+DOUBLING = [100, 200, 400, 800, 1600]
+
+
+@pytest.mark.parametrize(
+    ("quantity", "noise", "sizes", "options", "is_true"),
+    [
+        (lambda n: math.exp(math.log(n) ** 0.5) / n, 0.02, DOUBLING, {"relation": "<=", "exponent": -0.9}, True),
+        (lambda n: 1 - n**-0.25, 0.02, DOUBLING, {"relation": "<="}, True),
+        (lambda n: n**-0.02, 0.2, [2**k for k in range(4, 13)], {}, True),
+        (lambda n: n**-0.7, 0.02, DOUBLING, {"relation": "<=", "exponent": -0.9}, False),
+        (lambda n: n**0.1, 0.02, SIZES, {"relation": "<="}, False),
+        (lambda n: 2, 0.02, SIZES, {}, False),
+    ],
+)
+def test_noise_refutes_only_what_the_sizes_can_tell(quantity, noise, sizes, options, is_true):
+    def measure(rng, n):
+        return quantity(n) * rng.normal(1, noise)
+
+    refuted = {check_trend(measure, sizes, seed=seed, **options).verdict == "refuted" for seed in range(10)}
+    assert refuted == {not is_true}

@@ -26,6 +26,8 @@ _STARTS = 15
 _BEND_RATES = (*-np.geomspace(4, 0.05, 40), 0.01, 0.25, 0.5, 1, 2)
 # A line, and a bend with its size and its rate, need this many sizes.
 _BEND_SIZES = 4
+# The shares of the last value among which a floor beneath a logarithm is sought.
+_FLOOR_SHARES = np.linspace(0.01, _REACHED, 49)
 
 
 class Limit(NamedTuple):
@@ -33,7 +35,8 @@ class Limit(NamedTuple):
 
     ``log_power`` is the power of the logarithm in a curve that fits the means, and ``seen`` describes any curvature.
     ``ahead`` holds the limits that the slope has if it goes on bending as it does at the last sizes: infinite ones if
-    the bend is not seen to fade.
+    the bend is not seen to fade. ``hidden`` is how far a logarithm that the noise hides could move the limit, down and
+    up. ``may_level`` says that a floor beneath a logarithm fits better than any curve that decays.
     """
 
     low: float
@@ -43,6 +46,8 @@ class Limit(NamedTuple):
     at_floor: bool = False
     seen: str = ""
     ahead: tuple[float, ...] = ()
+    hidden: tuple[float, float] = (0.0, 0.0)
+    may_level: bool = False
 
 
 class _Shape(NamedTuple):
@@ -78,7 +83,7 @@ def limit_of_slope(x: Array, y: Array, variances: Array, repeats: int, line: Slo
 
     noise = float(variances.mean())
     if not _is_curved(x, y, noise, repeats, confidence):
-        return Limit(line.low, line.high, (line.high - line.low) / 2)
+        return Limit(line.low, line.high, (line.high - line.low) / 2, hidden=_hidden(x, y, noise, line, confidence))
     _, linear, quadratic = np.polynomial.polynomial.polyfit(x - x.mean(), y, 2)
     local = np.diff(y) / np.diff(x)
     first, last = linear + 2 * quadratic * (x[[0, -1]] - x.mean()) if noise else local[[0, -1]]
@@ -100,8 +105,59 @@ def limit_of_slope(x: Array, y: Array, variances: Array, repeats: int, line: Slo
     ahead = () if exact else _limits_ahead(x, y, noise, confidence)
     if any(map(math.isinf, ahead)):
         seen += " The bend is not seen to fade, so the slope may go much further. Larger sizes would tell."
+    better = best.misfit - noise * chdtri(1, 1 - confidence) if noise else best.misfit / _RIVAL_MISFIT
+    masked = None if exact else _masked_floor(x, y, better)
+    if masked:
+        seen += f" A floor near {masked:.2g} beneath a logarithm fits better still."
     doubt = error + float(np.ptp(powers))
-    return Limit(min(powers) - error, max(powers) + error, doubt, log_power, seen=seen, ahead=ahead)
+    low, high = min(powers) - error, max(powers) + error
+    return Limit(low, high, doubt, log_power, seen=seen, ahead=ahead, may_level=bool(masked))
+
+
+def _with_logarithm(x: Array) -> Array:
+    """The columns of c·n^p·(log n)^q on logarithmic axes, for sizes above 1."""
+    return np.column_stack([np.ones_like(x), x, np.log(x)])
+
+
+def _hidden(x: Array, y: Array, noise: float, line: Slope, confidence: float) -> tuple[float, float]:
+    """How far below and above the line's interval p may lie, if means that look straight are n^p·(log n)^q.
+
+    Enough noise hides any q, so this is at most the slope that one factor of log n has at the last size.
+    """
+    from scipy.special import ndtri
+
+    x, y = x[x > 0], y[x > 0]
+    if len(x) < _BEND_SIZES:
+        return 0.0, 0.0
+    misfit, (_, power, _) = _regress(_with_logarithm(x), y)
+    spread = math.sqrt(noise or misfit / (len(x) - 3)) * np.linalg.norm(np.linalg.pinv(_with_logarithm(x))[1])
+    reach, most = float(ndtri((1 + confidence) / 2) * spread), 1 / max(x[-1], 1)
+    below, above = np.clip([line.low - (power - reach), power + reach - line.high], 0, most)
+    return float(below), float(above)
+
+
+def _masked_floor(x: Array, y: Array, ceiling: float) -> float | None:
+    """The floor of the best f + c·n^p·(log n)^q with p < 0 < q, if its misfit is below the ``ceiling``.
+
+    The logarithm bends the slope down and the floor bends it up, so the two together look like a weaker logarithm.
+    """
+    from scipy.optimize import minimize_scalar
+
+    x, y = x[x > 0], y[x > 0]
+    if len(x) < _BEND_SIZES or y[-1] > y.min():
+        return None
+
+    def fit(share: float) -> tuple[float, Array]:
+        rest = 1 - share * np.exp(y[-1] - y)
+        coefficients = _regress(_with_logarithm(x) * rest[:, None], (y + np.log(rest)) * rest)[1]
+        fitted = np.logaddexp(y[-1] + math.log(share), _with_logarithm(x) @ coefficients)
+        return float(np.sum((fitted - y) ** 2)), coefficients
+
+    k = int(np.argmin([fit(share)[0] for share in _FLOOR_SHARES]))
+    bounds = _FLOOR_SHARES[[max(k - 1, 0), min(k + 1, len(_FLOOR_SHARES) - 1)]]
+    share = minimize_scalar(lambda share: fit(share)[0], bounds=bounds, method="bounded").x
+    misfit, (_, power, logs) = fit(share)
+    return float(share * math.exp(y[-1])) if misfit < ceiling and power < 0 < logs else None
 
 
 def _limits_ahead(x: Array, y: Array, noise: float, confidence: float) -> tuple[float, ...]:
@@ -156,8 +212,7 @@ def _powers(x: Array, y: Array) -> list[_Shape]:
     shapes = [min(_corrected(x, y, rate, sign) for rate in (0.5, 1, 2) for sign in (1, -1))]
     above_one = x > 0
     if above_one.sum() > 3:
-        u = x[above_one]
-        misfit, (_, power, logs) = _regress(np.column_stack([np.ones_like(u), u, np.log(u)]), y[above_one])
+        misfit, (_, power, logs) = _regress(_with_logarithm(x[above_one]), y[above_one])
         text = f"a logarithm, n^{_shown(power)}·(log n)^{_shown(logs)}"
         shapes.append(_Shape(misfit, float(power), text, log_power=float(logs)))
     return shapes

@@ -13,6 +13,7 @@ from theorycalc.core.errors import InputError, quoted
 from theorycalc.language.logic import RELATIONS, STRICT
 from verification.claims.binding import bind, describe
 from verification.claims.slopes import EXACT, Limit, fit_line, limit_of_slope
+from verification.claims.unread import is_breakdown
 from verification.claims.verdict import Curve, Verdict
 from verification.montecarlo.streams import derive_seed
 
@@ -24,6 +25,9 @@ class _Ceiling(float):
 _DEFAULT_TOLERANCE = _Ceiling(0.1)
 # Curvature too slight to be seen can move a slope by about this many half-widths of its interval.
 _HIDDEN_DRIFT = 3
+# Noise never shows a slope to be exactly the exponent, so one that is surely within this of it counts as level.
+_LEVEL = 0.01
+_FEWEST_SIZES = 4
 _SIDES = {"<": ("<",), "<=": ("<=",), "==": ("<=", ">="), ">=": (">=",), ">": (">",)}
 
 
@@ -90,10 +94,25 @@ def check_trend(
     repeats = checks.integer("repeats", repeats, at_least=1, at_most=10**6)
     confidence = checks.real("confidence", confidence, above=0, below=1)
     grid = np.unique(checks.array("sizes", sizes, ndim=(1,)))
-    if len(grid) < 4 or grid[0] <= 0:
+    if len(grid) < _FEWEST_SIZES or grid[0] <= 0:
         raise InputError(f"sizes must hold at least 4 different positive numbers, but it is {quoted(sizes)}.")
     call = bind("measure", measure, [], leading=2)
-    draws = np.array([_draws(call, size, repeats, seed) for size in grid.tolist()])
+    rows: list[list[float]] = []
+    faults: dict[float, ValueError] = {}
+    for size in grid.tolist():
+        try:
+            rows.append(_draws(call, size, repeats, seed))
+        except ValueError as fault:
+            if not is_breakdown(fault) or len(faults) + 1 == len(grid):
+                raise
+            faults[size] = fault
+    draws = np.array(rows)
+    if faults:
+        note = (
+            f"at the size {', '.join(f'{size:g}' for size in faults)} linear algebra fails in floats "
+            f"({faults[min(faults)]}), so the trend is not judged. Choose sizes at which measure has a value."
+        )
+        return Verdict(statement=describe(measure), verdict="inconclusive", cases=draws.size, notes=(note,))
     means = draws.mean(axis=1)
     if means.min() <= 0:
         raise InputError(
@@ -142,6 +161,7 @@ def _judge(
     ahead = [sign * (end - exponent) for end in limit.ahead]
     # A slope that bends towards the claim may yet meet it, and one that bends away without settling may leave it.
     lowest, leaving = min([least, *ahead]), math.inf in ahead
+    leaving |= limit.may_level and sign > 0 and (exponent < 0 or (exponent == 0 and relation in STRICT))
     allowed = tolerance if granted else min(tolerance, _HIDDEN_DRIFT * limit.doubt) + EXACT
     if relation in STRICT:
         margin = tolerance if limit.doubt > EXACT else allowed
@@ -149,9 +169,9 @@ def _judge(
             return "held", -margin - middle
         # A slope that is still bending may creep up to the exponent for ever, as that of 1/log n does.
         creeping = limit.seen and not limit.at_floor and (limit.doubt or logarithm < 0)
-        level = lowest > allowed if creeping else lowest > -flat and most > -EXACT
+        level = lowest > allowed if creeping else lowest > -(flat if granted else min(flat, _LEVEL)) and most > -EXACT
         return "refuted" if level else "inconclusive", -margin - middle
-    if lowest > allowed:
+    if lowest > max(allowed, limit.hidden[sign < 0]):
         return "refuted", allowed - middle
     # A straight line that is surely too steep is what a logarithm looks like through noise, so only a bend excuses it.
     excused = limit.doubt if limit.seen else 0.0
