@@ -38,7 +38,11 @@ def test_wrapped_integers_are_not_called_an_overflow_and_the_advice_works():
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 8, 9))])
 def test_a_matrix_that_rounding_makes_singular_is_no_error(solve, seed):
     # The trace is the sum of s²/(s² + 1) over the two singular values.
-    result = check_claim(lambda A: (np.trace(A @ solve(A.T @ A + RIDGE, A.T)), 2), DESIGNS, rtol=1e-9, seed=seed)
+    def claim(A):
+        A = A.astype(float)  # on balls there is no noise to draw the search to the singular cases
+        return np.trace(A @ solve(A.T @ A + RIDGE, A.T)), 2
+
+    result = check_claim(claim, DESIGNS, rtol=1e-9, seed=seed)
     assert result.verdict != "refuted"
     assert "linear algebra fails" in result.notes[-1]
     assert result.constant in (None, pytest.approx(1))

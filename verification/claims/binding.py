@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from theorycalc.core.errors import InputError, quoted
+
+_EVERY_INTEGER = 2**53  # floats hold every whole number up to this
 
 
 def describe(function: object) -> str:
@@ -52,6 +54,14 @@ def sides_of(answer: Any) -> tuple[Any, Any, Any]:
 def is_undefined(fault: Exception) -> bool:
     """Whether the error only says that a function has no value there, as ``math.log(0)`` does."""
     return isinstance(fault, ZeroDivisionError) or "domain" in str(fault) or "expected a" in str(fault)
+
+
+def outgrows_numpy(fault: Exception, values: Mapping[str, Any]) -> bool:
+    """Whether the error is an overflow, or comes of an int too large for NumPy, as in ``np.log(10**20)``."""
+    if isinstance(fault, OverflowError):
+        return True
+    is_from_ufunc = "ufunc" in str(fault) or "'int' object has no attribute" in str(fault)
+    return is_from_ufunc and any(isinstance(value, int) and abs(value) > _EVERY_INTEGER for value in values.values())
 
 
 def is_boolean(answer: object) -> bool:

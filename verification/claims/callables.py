@@ -12,6 +12,7 @@ from theorycalc.core import checks
 from theorycalc.core.floats import Array
 from theorycalc.language.logic import RELATIONS
 from verification.claims.binding import describe
+from verification.claims.far_integers import whole_space
 from verification.claims.function_cases import CostlyFailure, FunctionProblem
 from verification.claims.question import EmptyDomain
 from verification.claims.search.counterexamples import Search
@@ -27,7 +28,12 @@ _CUT_SHORT = "the cases are costly, so the search stopped once one had failed, a
 _NO_PRECISION = (
     "floats suggest a failure at {}, but the claim does not run in high precision, so rounding may be the cause, or "
     "an integer that wraps around. Write it with the elementary functions of NumPy or math, or state its accuracy with "
-    "rtol and atol together: atol must cover what cancellation loses."
+    "rtol and atol together: atol must cover what cancellation loses, after any later division has magnified it."
+)
+_NOISY = (
+    "floats suggest a failure at {} beyond the tolerance, but cancellation or an integer that wraps around may be the "
+    "cause, and the claim does not run in high precision. Write it so that nothing cancels, narrow the ranges, or "
+    "return (left, right, error) with a bound on its error."
 )
 _UNDECIDED = (
     "the case {} could not be decided: rounding, or a float that the claim computes by itself, may be the cause."
@@ -92,9 +98,8 @@ def check_claim(
     >>> vf.claims.check_claim(lambda x: (math.sinh(x), 2 * x), {"x": (0, 3)}).verdict
     'refuted'
     """
-    problem = FunctionProblem(
-        claim, Space(domain, REACH), checks.choice("relation", relation, RELATIONS), given, rtol, atol
-    )
+    space = whole_space(claim, given, Space(domain, REACH))
+    problem = FunctionProblem(claim, space, checks.choice("relation", relation, RELATIONS), given, rtol, atol)
     search = Search(problem, _BUDGET.scaled(effort), random_stream(seed), "right")
     try:
         verdict = search.run(describe(claim))
@@ -105,7 +110,8 @@ def check_claim(
             raise
         raise problem.unread.fault from None  # it fails in every case, so rounding is not the cause
     if verdict.verdict == "held" and search.doubts:
-        verdict = search.doubted(verdict, _UNDECIDED if problem.runs_on_balls else _NO_PRECISION)
+        in_floats = _NOISY if problem.has_tolerance else _NO_PRECISION
+        verdict = search.doubted(verdict, _UNDECIDED if problem.runs_on_balls else in_floats)
     if verdict.verdict != "refuted" and search.extreme and problem.is_unconfirmed(search.extreme.point):
         notes = tuple(note for note in verdict.notes if note != STILL_RISING)
         verdict = replace(verdict, constant=None, notes=notes)

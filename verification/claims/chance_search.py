@@ -36,8 +36,11 @@ def explore(problem: ChanceProblem, budget: Budget, rng: np.random.Generator) ->
     space = problem.space
     members = space.members(4 * budget.samples)
     pool = space.sample(rng, _CANDIDATES * budget.samples) if members is None else members
+    problem.claimed.spot_check(pool)
     allowed = problem.allowed(pool)
     if np.isnan(allowed).all():
+        if problem.unread.fault:
+            raise problem.unread.fault
         raise InputError(
             f"none of the {len(pool):,} cases tried meets the side conditions and has a bound, so the domain seems "
             "empty. Check the conditions; if they describe a thin set, narrow the ranges to it."
@@ -60,6 +63,9 @@ def explore(problem: ChanceProblem, budget: Budget, rng: np.random.Generator) ->
     rare = np.flatnonzero((allowed * problem.trials * _RARE_DRAWS < 1) & np.isneginf(problem.excess(points)))
     for point in points[rare[np.argsort(-allowed[rare], kind="stable")[:_RARE_CASES]]]:
         problem.screen(point, _RARE_DRAWS)
+    points = points[[problem.has_draws(point) for point in points]]
+    if problem.unread.fault and not len(points):
+        raise problem.unread.fault  # it fails in every case, so rounding is not the cause
     return _ranked(problem, points)
 
 

@@ -6,19 +6,17 @@ A *miss* is the outcome that the claim makes rare: the event under ``at_most``, 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
-from verification.claims.binding import bind, bind_condition, is_undefined
-from verification.claims.judge.ball_claims import value_on_balls
-from verification.claims.judge.ball_functions import lifted
+from verification.claims.binding import bind
+from verification.claims.claimed_chance import ClaimedChance
 from verification.claims.search.problem import Case, Readings
 from verification.claims.search.space import Space
+from verification.claims.unread import Unread, is_breakdown
 from verification.montecarlo.intervals import binomial_interval
 from verification.montecarlo.streams import derive_seed
 
@@ -26,8 +24,8 @@ _LOOKS = 5
 _MOST_AT_ONCE = 20_000
 # Draws can confirm a bound only if it allows about this many misses among them.
 _FEWEST_MISSES = 50
-# Rounding explains this much of a bound, as when it lies just outside [0, 1].
-_ROUNDING = 1e-12
+# Draws cannot resolve this share of an allowance, so rounding within it hides no failure.
+_STEADY = 1e-3
 # A bound that is exactly right seems wrong at this level of confidence once in a hundred times.
 _HINTING = 0.98
 
@@ -35,7 +33,8 @@ _HINTING = 0.98
 class ChanceProblem:
     """A claimed probability over a domain. ``resolution`` is the least chance of a miss that draws can confirm.
 
-    ``overflowed`` holds the cases whose bound neither floats nor balls could read.
+    ``unread`` holds the cases that have no bound or no draws, and ``unsteady`` those that fail only by as much as
+    rounding may have moved their bound.
     """
 
     def __init__(
@@ -43,15 +42,11 @@ class ChanceProblem:
     ) -> None:
         self.space, (self.relation, claimed) = space, bound
         self._event = bind("the event", event, space.names, leading=2)
-        self._given = bind_condition(given, space.names)
-        self._claimed: Callable[..., Any] = (
-            bind("the bound", claimed, space.names) if callable(claimed) else lambda case: claimed
-        )
-        self._claimed_on_balls = bind("the bound", lifted(claimed), space.names) if callable(claimed) else self._claimed
-        self.overflowed: list[Array] = []
+        self.unread = Unread(space)
+        self.unsteady: list[Array] = []
+        self.claimed = ClaimedChance(claimed, given, space, self.unread)
         self.trials, self._risk, self._seed = trials, 1 - confidence, seed
         self.resolution = _FEWEST_MISSES / (trials * 4 ** (_LOOKS - 1))
-        self.undefined: list[dict[str, Any]] = []
         self._sign = 1 if self.relation == ">=" else -1
         self._bounds: dict[bytes, float] = {}
         self._screened: dict[bytes, tuple[float, int]] = {}
@@ -84,6 +79,15 @@ class ChanceProblem:
         """Whether the case is in the domain, and its screening lies on the wrong side of the bound."""
         return bool(self.allowed(point[None])[0] < 1 and self._sign * (self.screen(point)[0] - self._bound(point)) < 0)
 
+    def has_draws(self, point: Array) -> bool:
+        """Whether the event has not broken down at the case."""
+        return point.tobytes() not in self.unread.singular
+
+    def steady(self, points: Array) -> Array:
+        """The cases whose bound is known well enough for draws to refute it."""
+        doubts = [self.claimed.doubt(point, self.claimed.refined(point, self._bound(point))) for point in points]
+        return np.asarray(points[np.array(doubts) < _STEADY * np.abs(self.allowed(points))])
+
     def screen(self, point: Array, length: int = 1) -> tuple[float, int]:
         """The event's share of at least ``length`` times the trials, and their number."""
         key, draws = point.tobytes(), length * self.trials
@@ -91,7 +95,9 @@ class ChanceProblem:
             # Every case gets the same draws, so that differences between cases are not drowned in noise.
             # A longer screening gets others, so that it does not inherit the luck for which its case was chosen.
             rng = np.random.default_rng(derive_seed(self._seed, "screen" if length == 1 else f"screen {length}"))
-            self._screened[key] = self._hits(rng, draws, self.space.values(point)) / draws, draws
+            hits = self._hits(rng, draws, point)
+            # A case without draws is ranked as one without misses, so that the search leaves it.
+            self._screened[key] = float(self.relation == ">=") if hits is None else hits / draws, draws
         return self._screened[key]
 
     def survey(self, points: Array) -> Readings:
@@ -99,6 +105,8 @@ class ChanceProblem:
             if math.isnan(bound := self._bound(point)):
                 return Case("excluded")
             share, draws = self.screen(point)
+            if not self.has_draws(point):
+                return Case("excluded")
             error = math.sqrt(share * (1 - share) / draws)
             return Case("unresolved", share, bound, self._sign * (share - bound), error)
 
@@ -116,26 +124,33 @@ class ChanceProblem:
     def hints_at_failure(self, point: Array) -> bool:
         """Whether the draws of a case that has been examined would refute it at a lower level of confidence."""
         case, draws = self.examine(point), self.interval(point)[1]
+        if case.status == "unresolved":
+            return False
         ends = binomial_interval(round(case.left * draws), draws, confidence=_HINTING)
         return all(self._sign * (end - case.right) < 0 for end in ends)
 
     def _judge(self, point: Array) -> tuple[Case, tuple[float, float], int]:
-        number, values = len(self._judged) + 1, self.space.values(point)
+        number = len(self._judged) + 1
         # The k-th case judged spends 1/(k(k+1)) of the risk, and these shares sum to 1.
         level = 1 - self._risk / (number * (number + 1) * _LOOKS)
         rng = np.random.default_rng(derive_seed(self._seed, "judge", number))
-        bound, hits, draws = self._bound(point), 0, 0
-        # Python's floats underflow, and all floats cancel, without a flag.
-        if abs((exact := value_on_balls(self._claimed_on_balls, values)) - bound) > _ROUNDING:
-            bound = exact
+        bound, hits, draws = self.claimed.refined(point, self._bound(point)), 0, 0
+        doubt = None
         for look in range(_LOOKS):
-            hits += self._hits(rng, self.trials * 4**look - draws, values)
+            if (more := self._hits(rng, self.trials * 4**look - draws, point)) is None:
+                return Case("unresolved", right=bound), (0.0, 1.0), draws
+            hits += more
             draws = self.trials * 4**look
             low, high = binomial_interval(hits, draws, confidence=level)
             worst, best = sorted(self._sign * (end - bound) for end in (low, high))
-            if worst >= 0 or best < 0:
+            if best < 0 and doubt is None:
+                doubt = self.claimed.doubt(point, bound)
+            if worst >= 0 or best + (doubt or 0) < 0:
                 break
         sides = hits / draws, bound, self._sign * (hits / draws - bound), (high - low) / 2
+        if best < 0 <= best + (doubt or 0):
+            self.unsteady.append(point)
+            return Case("unresolved", *sides), (low, high), draws
         return Case("holds" if worst >= 0 else "violated" if best < 0 else "tie", *sides), (low, high), draws
 
     def _screenings(self, points: Array) -> Array:
@@ -146,44 +161,22 @@ class ChanceProblem:
 
     def _bound(self, point: Array) -> float:
         if point.tobytes() not in self._bounds:
-            values = self.space.values(point)
-            self._bounds[point.tobytes()] = self._claimed_at(point, values) if self._given(values) else math.nan
+            self._bounds[point.tobytes()] = self.claimed(point)
         return self._bounds[point.tobytes()]
 
-    def _claimed_at(self, point: Array, values: dict[str, Any]) -> float:
-        bound, flags = self._in_floats(values)
-        # A power or a product can bring back what underflowed or overflowed, as in (e^δ/(1 + δ)^(1 + δ))^μ.
-        if (flags or bound == 0) and not math.isnan(exact := value_on_balls(self._claimed_on_balls, values)):
-            bound = exact
-        elif "overflow" in flags:
-            self.overflowed.append(point)
-            return math.nan
-        if math.isnan(bound):
-            self.undefined.append(values)
-        nearest = min(max(bound, 0.0), 1.0)
-        return nearest if math.isinf(bound) or abs(bound - nearest) <= _ROUNDING else bound
-
-    def _in_floats(self, values: dict[str, Any]) -> tuple[float, list[str]]:
-        """The bound, and whether there was an ``overflow`` or an ``underflow`` on the way."""
-        flags: list[str] = []
-        try:
-            with np.errstate(over="call", under="call", call=lambda kind, _: flags.append(kind)):
-                bound = self._claimed(values)
-        except OverflowError:
-            return math.nan, ["overflow"]
-        except (ZeroDivisionError, ValueError) as fault:
-            if not is_undefined(fault):
-                raise
-            return math.nan, flags
-        if np.ndim(bound) or np.asarray(bound).dtype.kind != "f":
-            return checks.real("the claimed probability", bound), flags
-        return float(bound), flags
-
-    def _hits(self, rng: np.random.Generator, draws: int, values: dict[str, Any]) -> int:
-        hits, batch = 0, max(self.trials, min(16 * self.trials, _MOST_AT_ONCE))
+    def _hits(self, rng: np.random.Generator, draws: int, point: Array) -> int | None:
+        """How often the event happens; None if linear algebra fails in it."""
+        values, hits = self.space.values(point), 0
+        batch = max(self.trials, min(16 * self.trials, _MOST_AT_ONCE))
         for start in range(0, draws, batch):
             size = min(draws - start, batch)
-            outcomes = np.asarray(self._event(rng, size, values))
+            try:
+                outcomes = np.asarray(self._event(rng, size, values))
+            except ValueError as fault:
+                if not is_breakdown(fault):
+                    raise
+                self.unread.add_singular(point, fault)
+                return None
             if outcomes.shape != (size,) or outcomes.dtype != np.bool_:
                 raise InputError(
                     f"the event must return {size} bools when its size is {size}, but it returned "

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
 from theorycalc.core.floats import Array
-from verification.claims.binding import bind, bind_condition, is_boolean, is_undefined, sides_of
+from verification.claims.binding import bind, is_boolean, is_undefined, outgrows_numpy, sides_of
+from verification.claims.float_probe import FloatProbe, Loss, extremes, is_smooth_at, largest_integers
 from verification.claims.judge.ball_claims import LARGEST_SIDE, MOST_OPERATIONS, SMALLEST_SIDE, BallJudge
 from verification.claims.ranges import Integer
-from verification.claims.search.problem import Case, Readings, slack_of
+from verification.claims.search.problem import Case, Readings, Status, slack_of
 from verification.claims.search.space import Space
+from verification.claims.side_condition import GivenCondition
 from verification.claims.unread import Unread, is_breakdown
 from verification.claims.verdict import written
 
@@ -32,8 +35,8 @@ _SPOT_CHECKS = 3
 _GROSS = 0.01
 # A side that is one of NumPy's integers may have wrapped around once it has reached this share of their range.
 _NEAR_WRAPPING = 2.0**-8
-# Steps from a failure, as shares of the longest over which a smooth function's second difference is far below it.
-_JITTERS = np.geomspace(0.03, 1, 14)
+# Past this much work on runs that the claim refused, it is not tried on balls even to judge a failure.
+_MOST_WASTED = 200_000
 # Products of long integers cost about the square of their length. At this length, that is one operation on balls.
 _UNIT_BITS = 500
 # Past this much such work, about a second's, a claim that is known to fail is not searched for its sharpest factor.
@@ -45,6 +48,19 @@ class CostlyFailure(Exception):
 
     def __init__(self, point: Array) -> None:
         self.point = point
+
+
+class _Reading(NamedTuple):
+    """A case in floats. It is ``lost`` if an overflow or an underflow may have made it wrong.
+
+    ``loss`` is what a disturbed run saw of that. ``gaps`` are left − right in every entry, right to ``errors``.
+    """
+
+    case: Case
+    lost: bool = False
+    loss: Loss = "unseen"
+    gaps: Any = math.nan
+    errors: Any = 0.0
 
 
 class FunctionProblem:
@@ -61,15 +77,17 @@ class FunctionProblem:
     ) -> None:
         self.space, self.relation = space, relation
         self._claim = bind("the claim", claim, space.names)
-        self._given = bind_condition(given, space.names)
-        self._has_tolerance = rtol is not None or atol is not None
+        self._given = GivenCondition(given, space)
+        self._probe = FloatProbe("the claim", claim, space.names, _gaps)
+        self.has_tolerance = rtol is not None or atol is not None
         self._rtol = checks.real("rtol", 0 if rtol is None else rtol, at_least=0)
         self._atol = checks.real("atol", 0 if atol is None else atol, at_least=0)
         self._judge = BallJudge(claim, given, space, relation, self._rtol, self._atol)
         self._rereads, self._refusals = _MOST_REREADS, 0
         self._returns_error = self.boolean = self.runs_on_balls = False
         self._wraps: bool | None = None
-        self._whole = [k for k, scalar in enumerate(space.scalars.values()) if isinstance(scalar, Integer)]
+        self._hides_losses = False
+        self._has_integers = any(isinstance(scalar, Integer) for scalar in space.scalars.values())
         self.unread = Unread(space)
         # Walkers on integers, or at an end of a range, come back to the same cases again and again.
         self._readings: dict[bytes, Case] = {}
@@ -86,26 +104,35 @@ class FunctionProblem:
 
     def survey(self, points: Array) -> Readings:
         keys = [_key(point) for point in points]
-        waiting: dict[bytes, tuple[Array, Case, bool]] = {}
+        waiting: dict[bytes, tuple[Array, _Reading]] = {}
+        if self._wraps is None:
+            self._spot_check(points)
         for key, point in zip(keys, points, strict=True):
             if key in self._readings or key in waiting:
                 continue
-            rough, overflows = self._read(point)
+            reading = self._read(point)
             # What to make of a value in floats depends on whether they prove trustworthy in the first survey.
-            if self._wraps is None and math.isfinite(rough.slack):
-                waiting[key] = point, rough, overflows
+            if self._wraps is None and math.isfinite(reading.case.slack):
+                waiting[key] = point, reading
             else:
-                self._readings[key] = self._reread(point, rough, overflows)
+                self._readings[key] = self._reread(point, reading)
             # Single cases are asked for to simplify a witness, which is worth finishing.
             if len(points) > 1:
                 self._stop_if_costly()
         if self._wraps is None:
-            self.unread.misread_at = self._misread([(point, rough) for point, rough, _ in waiting.values()])
+            self.unread.misread_at = self._misread([(point, reading.case) for point, reading in waiting.values()])
             self._wraps = self.unread.misread_at is not None
-        for key, reading in waiting.items():
-            self._readings[key] = self._reread(*reading)
+        for key, (point, reading) in waiting.items():
+            self._readings[key] = self._reread(point, reading)
             self._stop_if_costly()
         return Readings.of(points, [self._readings[key] for key in keys])
+
+    def _spot_check(self, points: Array) -> None:
+        """SciPy's functions and Python's floats leave the range of floats without a flag, so look for that."""
+        self._given.spot_check(points)
+        for values in map(self.space.values, extremes(points, self.space)):
+            with contextlib.suppress(ZeroDivisionError, ValueError):  # the case is dealt with when its turn comes
+                self._hides_losses |= bool(self._given(values)) and self._probe.loss(values) != "unseen"
 
     def _stop_if_costly(self) -> None:
         costly = self._integer_work > _MOST_INTEGER_WORK or self.unread.out_of_work
@@ -114,25 +141,26 @@ class FunctionProblem:
             if self.examine(self._failure).status == "violated":
                 raise CostlyFailure(self._failure)
 
-    def _reread(self, point: Array, rough: Case, overflows: bool) -> Case:
+    def _reread(self, point: Array, reading: _Reading) -> Case:
         """The reading, taken again on balls where floats may have gone wrong."""
-        if rough.status == "excluded" and not overflows:
+        rough, affordable = reading.case, self._judge.operations < MOST_OPERATIONS
+        if rough.status == "excluded":
             return rough
-        if overflows or self._wraps or rough.status == "undefined":
-            affordable = self._judge.operations < MOST_OPERATIONS
+        if reading.lost or self._wraps or rough.status == "undefined":
             case = self._on_balls(point, rough, scaled=True) if affordable else None
             if case and (math.isfinite(case.slack) or case.status == "excluded"):
                 return case
-            lost = overflows and not math.isfinite(rough.slack)
-            if lost or self._wraps:
-                (self.unread.overflowed if lost else self.unread.untrusted)[point.tobytes()] = point
+            spoilt = reading.lost and (reading.loss == "harmful" or not math.isfinite(rough.slack))
+            if spoilt or self._wraps:
+                (self.unread.overflowed if spoilt else self.unread.untrusted)[point.tobytes()] = point
                 self.unread.out_of_work |= not affordable
+            elif reading.lost:
+                self.unread.exposed[point.tobytes()] = point
         elif _size(rough) < SMALLEST_SIDE and not self._returns_error:
-            affordable = self._judge.operations < MOST_OPERATIONS
             case = self._on_balls(point, rough, scaled=True) if affordable else None
             if case and case.status in ("holds", "violated"):
                 return case
-            if case is None and 0 < _size(rough) < _UNDERFLOWING:
+            if case is None and (0 < _size(rough) < _UNDERFLOWING or reading.loss != "unseen"):
                 self.unread.underflowed[point.tobytes()] = point
         # Rounding noise could hide a real failure, so failures are read again until one proves real.
         elif rough.status == "violated" and self._rereads and not self._returns_error:
@@ -143,9 +171,10 @@ class FunctionProblem:
 
     def _misread(self, cases: list[tuple[Array, Case]]) -> Array | None:
         """One of the largest cases at which floats and balls disagree grossly. NumPy's arrays overflow unflagged."""
-        if not self._whole or self._returns_error:
+        if not cases or self._returns_error:
             return None
-        for point, rough in sorted(cases, key=lambda pair: -np.abs(pair[0][self._whole]).sum())[:_SPOT_CHECKS]:
+        for index in largest_integers(np.array([point for point, _ in cases]), self.space, _SPOT_CHECKS):
+            point, rough = cases[index]
             case = self._on_balls(point, rough)
             if case and _differ_grossly(case, rough):
                 return point
@@ -153,7 +182,7 @@ class FunctionProblem:
 
     def _may_have_wrapped(self, point: Array, rough: Case) -> bool:
         """Whether a failure that balls cannot confirm may come of an integer's overflow, which no tolerance covers."""
-        if self._nears_wrapping or not self._whole:
+        if self._nears_wrapping or not self._has_integers:
             return self._nears_wrapping
         case = self._judge.with_exact_integers(point)
         return case is not None and case.status != "violated" and _differ_grossly(case, rough)
@@ -170,7 +199,8 @@ class FunctionProblem:
         return self._judge(point, case) if at_an_end else None
 
     def _on_balls(self, point: Array, rough: Case, *, scaled: bool = False, insist: bool = False) -> Case | None:
-        if self._refusals >= _MOST_REFUSALS and not self.runs_on_balls and scaled and not insist:
+        insist = (insist or not scaled) and self._judge.wasted < _MOST_WASTED
+        if self._refusals >= _MOST_REFUSALS and not self.runs_on_balls and not insist:
             return None
         case = self._judge(point, rough, scaled=scaled)
         self._refusals += 0 if case else 1
@@ -181,26 +211,46 @@ class FunctionProblem:
             self._rereads = 0
         return case
 
-    def _read(self, point: Array) -> tuple[Case, bool]:
-        """The case in floats, and whether anything overflowed on the way."""
-        values = self.space.values(point)
+    def _read(self, point: Array) -> _Reading:
+        """The case in floats, and whether anything that matters overflowed or underflowed on the way."""
         flags: set[str] = set()
+        reading = self._in_floats(point, flags)
+        rough, overflows = reading.case, reading.lost
+        # A whole case that is lost already, or that is outside the domain, needs no closer look.
+        if rough.status in ("excluded", "unresolved"):
+            return reading
+        if not (overflows or "underflow" in flags or rough.status == "undefined" or self._hides_losses):
+            return reading
+        loss = self._probe.loss(self.space.values(point), reading.gaps, np.maximum(reading.errors, SMALLEST_SIDE))
+        # A returned error covers an underflow, and sides that vanish altogether have a note of their own.
+        covered = self._returns_error or _size(rough) < SMALLEST_SIDE
+        unexplained = loss == "unseen" and "underflow" in flags and not covered
+        lost = overflows or unexplained or loss == "harmful"
+        if lost and (self.boolean or rough.status == "undefined") and (overflows or not unexplained):
+            # inf/inf is no sign of a pole, and compares false whatever the truth.
+            return _Reading(Case("unresolved"), lost=True)
+        return reading._replace(lost=lost, loss=loss)
+
+    def _in_floats(self, point: Array, flags: set[str]) -> _Reading:
+        """The case in floats, ``lost`` if it overflowed. NumPy's other complaints are added to ``flags``."""
+        values = self.space.values(point)
         try:
-            with np.errstate(over="call", divide="call", call=lambda kind, _: flags.add(kind)):
-                if not self._given(values):
-                    return Case("excluded"), False
-                flags.discard(_POLE)
+            if not (met := self._given(values)):
+                return _Reading(Case("unresolved"), lost=True) if met is None else _Reading(Case("excluded"))
+            with np.errstate(over="call", under="call", divide="call", call=lambda kind, _: flags.add(kind)):
                 answer = self._claim(values)
-        except OverflowError:
-            return Case("unresolved"), True
+        except (OverflowError, TypeError, AttributeError) as fault:
+            if not outgrows_numpy(fault, values):
+                raise
+            return _Reading(Case("unresolved"), lost=True)
         except (ZeroDivisionError, ValueError) as fault:
             if is_undefined(fault):
-                return Case("undefined"), False
+                return _Reading(Case("undefined"))
             fault.add_note(f"The claim was called with {written(values)}.")
             if not is_breakdown(fault):
                 raise
-            self.unread.singular[point.tobytes()], self.unread.fault = point, self.unread.fault or fault
-            return Case("excluded"), False
+            self.unread.add_singular(point, fault)
+            return _Reading(Case("excluded"))
         left, right, stated = sides_of(answer)
         self._integer_work += sum((side.bit_length() / _UNIT_BITS) ** 2 for side in (left, right) if type(side) is int)
         self.boolean |= is_boolean(answer)
@@ -219,19 +269,17 @@ class FunctionProblem:
         if not math.isfinite(sides[2] + sides[3]):
             # An infinite side that comes of no pole comes of an overflow that set no flag.
             overflows |= _POLE not in flags and bool(np.isinf(left).any() or np.isinf(right).any())
-            return Case("unresolved" if overflows else "undefined"), overflows
-        left, right, slack, error = sides
-        case = Case("holds" if slack > error else "violated" if slack < -error else "tie", left, right, slack, error)
+            return _Reading(Case("unresolved" if overflows else "undefined"), overflows)
+        status: Status = "holds" if sides[2] > sides[3] else "violated" if sides[2] < -sides[3] else "tie"
         self._was_nonzero = [was or side != 0 for was, side in zip(self._was_nonzero, sides, strict=False)]
-        if overflows and self.boolean:  # inf/inf compares false, whatever the truth
-            return Case("unresolved"), True
-        return case, overflows
+        return _Reading(Case(status, sides[0], sides[1], sides[2], sides[3]), overflows, "unseen", left - right, error)
 
     def examine(self, point: Array, *, thorough: bool = True) -> Case:
-        rough, overflows = self._read(point)
+        reading = self._read(point)
+        rough, overflows = reading.case, reading.lost
         if rough.status == "excluded":
             return rough
-        stated = self._has_tolerance or self._returns_error
+        stated = self.has_tolerance or self._returns_error
         readable = not (overflows or self._wraps)
         settled = stated and readable and rough.status in ("holds", "tie") and _size(rough) >= SMALLEST_SIDE
         trusted = self._returns_error and readable
@@ -239,36 +287,32 @@ class FunctionProblem:
             return rough if rough.status == "undefined" and case.status == "unresolved" else case
         if rough.status != "violated":
             return rough
-        certain = trusted or (stated and not overflows and self._is_steady(point, rough))
+        certain = trusted or (stated and not overflows and self._is_steady(point, reading))
         return rough if certain and not self._may_have_wrapped(point, rough) else rough._replace(status="unresolved")
 
-    def _is_steady(self, point: Array, rough: Case) -> bool:
+    def _is_steady(self, point: Array, reading: _Reading) -> bool:
         """Whether a failure in floats is beyond what cancellation does, which a relative tolerance does not bound."""
-        failure = -rough.slack
+        rough, values = reading.case, self.space.values(point)
         # A side that has cancelled to exactly 0 shows no noise, however wrong it is.
         vanished = any(was and side == 0 for was, side in zip(self._was_nonzero, rough[1:3], strict=True))
-        if not self._atol and (failure < _ROUNDING or vanished or self.space.remote(point[None])[0]):
+        if not self._atol and (-rough.slack < _ROUNDING or vanished or self.space.remote(point[None])[0]):
             return False
-        rates = np.linspace(1, 0.5, self.space.size)
-        rates[self._whole] = 0
-        longest = min(0.1 * math.sqrt(failure / max(abs(rough.left), abs(rough.right))), 0.01)
-        tried = False
-        # One smooth direction is enough, since a true jump lies on one side only.
-        for sign in (1, -1):
-            rays = [self.space.project(point * (1 + sign * h * np.outer([1, 2], rates))) for h in longest * _JITTERS]
-            bends = []
-            for near, far in (ray for ray in rays if (ray[0] != point).any()):
-                bends.append(abs(rough.slack - 2 * self._read(near)[0].slack + self._read(far)[0].slack))
-            if known := [bend for bend in bends if math.isfinite(bend)]:
-                if 3 * max(known) < failure:
-                    return True
-                tried = True
-        return not tried
+        failures = -slack_of("<=" if self.boolean else self.relation, reading.gaps, 0)
+        if not np.any(failures > np.maximum(reading.errors, self._probe.doubt(values, reading.gaps))):
+            return False
+        if self._given.may_be_unmet(values):
+            return False
+        return is_smooth_at(point, rough, self.space, lambda near: self._in_floats(near, set()).case.slack)
 
 
 def _key(point: Array) -> bytes:
     """A short name for a case, which may have thousands of coordinates."""
     return hashlib.blake2b(point.tobytes(), digest_size=16).digest()
+
+
+def _gaps(answer: object) -> Array:
+    left, right, _ = sides_of(answer)
+    return _floats(left) - _floats(right)
 
 
 def _size(case: Case) -> float:

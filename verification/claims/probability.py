@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -28,6 +29,10 @@ _BUDGET = Budget(samples=200, walkers=30, generations=6, examples=6, confirmatio
 _ATTAINED = 0.1
 # An estimate past the bound by this share of its interval's reach hints at a failure that more draws would show.
 _SUSPICIOUS = 0.6
+_UNSTEADY = (
+    "the draws break the bound at {}, but rounding or an integer that wraps around may have made it, or given, wrong "
+    "there. Write it so that nothing cancels, with the elementary functions of NumPy or math, or narrow the ranges."
+)
 
 Bound = float | Callable[..., float] | None
 
@@ -109,34 +114,41 @@ def check_probability(
     with np.errstate(all="ignore"):
         points = explore(problem, budget, rng)
         point, verdict, notes = _decide(problem, points, budget)
+        # A bound that has cancelled to nothing looks like the grossest failure, and would hide the real ones.
+        if verdict != "refuted" and problem.unsteady and len(steady := problem.steady(points)):
+            point, verdict, notes = _decide(problem, steady, budget)
         case, values = problem.examine(point), problem.space.values(point)
+        if verdict != "refuted" and problem.unsteady:
+            simplest = written(problem.space.values(min(problem.unsteady, key=complexity)))
+            verdict, notes = "inconclusive", (_UNSTEADY.format(simplest), *notes)
+        verdict = verdict if problem.has_draws(point) else "inconclusive"
         notes += () if verdict == "refuted" else _left_out(problem, points)
         result = Verdict(
             statement=describe(event),
             verdict=verdict,
             witness=values if verdict == "refuted" else None,
             tightest=None if verdict == "refuted" else values,
-            left=case.left,
+            left=None if math.isnan(case.left) else case.left,
             right=case.right,
-            slack=case.slack,
+            slack=None if math.isnan(case.slack) else case.slack,
             cases=len(points),
             interval=problem.interval(point)[0],
             notes=notes,
             _labels=("probability", "claimed bound"),
             _curves=Search(problem, budget, rng).curves(point),
         )
-    if not problem.undefined:
-        return result
-    return replace(result, undefined=len(problem.undefined), undefined_at=problem.undefined[0])
+    result, undefined = problem.unread.qualify(result), problem.claimed.undefined
+    return replace(result, undefined=len(undefined), undefined_at=undefined[0]) if undefined else result
 
 
 def _left_out(problem: ChanceProblem, points: Array) -> tuple[str, ...]:
     """Notes on the cases whose bound overflowed, and on the ranges that go on beyond the search."""
     ended = where_it_ended(problem.space, points)
-    if not problem.overflowed:
+    if not problem.claimed.lost:
         return ended
-    simplest = written(problem.space.values(min(problem.overflowed, key=complexity)))
-    return (f"the bound overflows floats in some cases, such as {simplest}, and they are not counted.", *ended)
+    simplest = written(problem.space.values(min(problem.claimed.lost, key=complexity)))
+    lost = f"the bound or given overflows or underflows in some cases, such as {simplest}, and they are not counted."
+    return (lost, *ended)
 
 
 def _decide(problem: ChanceProblem, points: Array, budget: Budget) -> tuple[Array, str, tuple[str, ...]]:

@@ -18,6 +18,7 @@ class Unread:
 
     Floats differ grossly from balls at the case ``misread_at``, so that no reading in floats is trusted, and the
     ``untrusted`` cases have no other. ``fault`` is what linear algebra raised in the first of the ``singular`` cases.
+    The ``overflowed`` cases lost their value to an overflow or an underflow, and the ``exposed`` ones may have.
     ``out_of_work`` says that the operations allowed on balls were spent before some case was reached.
     """
 
@@ -25,11 +26,15 @@ class Unread:
         self._space = space
         self.overflowed: Cases = {}
         self.underflowed: Cases = {}
+        self.exposed: Cases = {}
         self.untrusted: Cases = {}
         self.singular: Cases = {}
         self.misread_at: Array | None = None
         self.fault: Exception | None = None
         self.out_of_work = False
+
+    def add_singular(self, point: Array, fault: Exception) -> None:
+        self.singular[point.tobytes()], self.fault = point, self.fault or fault
 
     def qualify(self, verdict: Verdict) -> Verdict:
         """The verdict with a note on each kind, and ``inconclusive`` where they leave part of the domain unsearched."""
@@ -39,7 +44,8 @@ class Unread:
         unread = "could not be read in high precision" + (" within the work allowed" if self.out_of_work else "")
         if self.overflowed:
             notes.append(
-                f"{self._some(self.overflowed)} overflow and {unread}. Narrow the ranges, or compare logarithms."
+                f"{self._some(self.overflowed)} overflow or underflow and {unread}. Narrow the ranges, or compare "
+                "logarithms."
             )
         if self.untrusted and self.misread_at is not None:
             notes.append(
@@ -54,6 +60,11 @@ class Unread:
             notes.append(
                 f"in {self._some(self.singular, nearby)} linear algebra fails in floats ({self.fault}), and they are "
                 "not counted. Narrow the ranges, or leave out with given the cases that have no value."
+            )
+        if self.exposed and searched and verdict.verdict == "held":
+            notes.append(
+                f"a step overflows or underflows in some cases, such as {self._simplest(self.exposed)}, which were "
+                "read in floats all the same."
             )
         if self.underflowed and searched and verdict.verdict == "held":
             notes.append(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -25,41 +25,108 @@ from verification.claims.judge.ball_numbers import (
     running,
 )
 from verification.claims.judge.cases import compare
+from verification.claims.judge.disturbance import MARGIN, Trial, trying
 from verification.claims.search.problem import Case
 from verification.claims.search.space import Space
 
 _BITS = (256, 4096)
 MOST_OPERATIONS = 1_000_000
 _SETTLED = 1e-9  # a value is known well enough once its ball is this narrow, beside itself or 1
+_LIBRARY_SEEDS = 2  # pairs of opposite disturbances of the floats that libraries return in a run on balls
 # Sides are scaled into this range, in which floats keep their digits and a ratio of them can be taken.
 SMALLEST_SIDE, LARGEST_SIDE = 1e-200, 1e300
 
 Functions = tuple[Callable[..., Any], Callable[..., Any]]
 
 
-def value_on_balls(function: Callable[..., Any], values: Mapping[str, Any]) -> float:
-    """A bound function's value at a case, with nothing lost to overflow on the way; NaN if it does not run on balls."""
+def _first_trial() -> Trial:
+    """It shakes nothing, but sees whether a library's float overflows or underflows, which no ball makes good."""
+    return Trial(fills=True, follows=0)
 
-    def attempt(_bits: int) -> float | None:
-        balls = {name: np.frompyfunc(Precise.decimal, 1, 1)(value) for name, value in values.items()}
-        answer = function(balls)
-        if not isinstance(answer, (Precise, int, float)):
-            answer = answer.item()
-        ball = ball_of(answer)
-        return float(ball.mid()) if ball.is_finite() and ball.rad() < _SETTLED * abs(ball.mid()).max(1) else None
 
-    with running(BallRun(MOST_OPERATIONS)):
-        try:
-            value = raise_precision(attempt, _BITS)
-        except Exception:  # whatever the user's code raises when it meets a ball
-            return math.nan
-    return math.nan if value is None else value
+def _wary_trials(run: BallRun, trial: Trial) -> Iterator[Trial]:
+    """The wary runs that a result must survive, given what its own run has met."""
+    if trial.met_library:
+        yield from (Trial(sign, seed, follows=0) for seed in range(_LIBRARY_SEEDS) for sign in (1, -1))
+    elif run.met_computed_float or run.straddled:
+        yield Trial(follows=0)
+
+
+class BallValue:
+    """The value on balls of a function that returns one number or a bool. ``operations`` counts the work done."""
+
+    def __init__(self, what: str, function: Callable[..., Any], names: list[str]) -> None:
+        self._copy = bind(what, lifted(function), names)
+        self.operations = 0.0
+
+    def __call__(self, values: Mapping[str, Any], *, whole_only: bool = False) -> float:
+        """The value, with nothing lost to overflow on the way; NaN if the function does not run on balls.
+
+        With ``whole_only`` the real variables stay floats, so that only what integers lose is made good.
+        """
+
+        def attempt(_bits: int) -> float | None:
+            found = self._run(values, BallRun(MOST_OPERATIONS), _first_trial(), whole_only)
+            if found is None:
+                return math.nan
+            ball = found[0]
+            return float(ball.mid()) if ball.is_finite() and ball.rad() < _SETTLED * abs(ball.mid()).max(1) else None
+
+        value = raise_precision(attempt, _BITS)
+        return math.nan if value is None else value
+
+    def doubt(self, values: Mapping[str, Any]) -> float | None:
+        """How far floats that the function computes by itself may move its value; None if the value is such a float."""
+
+        def attempt(_bits: int) -> float | None:
+            run, trial = BallRun(MOST_OPERATIONS), _first_trial()
+            found = self._run(values, run, trial, whole_only=False)
+            if found is None or not found[1]:
+                return None
+            doubts = [0.0]
+            for wary in _wary_trials(run, trial):
+                again = self._run(values, BallRun(MOST_OPERATIONS, wary=True), wary, whole_only=False)
+                moved = math.nan if again is None else float(abs(again[0] - found[0]).upper())
+                doubts.append(math.inf if math.isnan(moved) else MARGIN * moved)
+            return max(doubts)
+
+        return raise_precision(attempt, _BITS[-1:])
+
+    def _run(self, values: Mapping[str, Any], run: BallRun, trial: Trial, whole_only: bool) -> tuple[arb, bool] | None:
+        """The value by the first way that works, and whether it has stayed out of floats."""
+        to_balls = np.frompyfunc(Precise.decimal, 1, 1)
+        with running(run), trying(trial):
+            balls = {name: x if whole_only or isinstance(x, int) else to_balls(x) for name, x in values.items()}
+            try:
+                for way in _ways(balls):
+                    run.compared_balls = run.guessed = False
+                    try:
+                        answer = self._copy(way)
+                        in_numpy = isinstance(answer, np.bool_) and not run.compared_balls
+                        if in_numpy or trial.left_range or _is_fixed_width(answer):
+                            continue
+                        answer = answer.item() if isinstance(answer, (np.ndarray, np.generic)) else answer
+                        ball = arb(answer) if isinstance(answer, float) else ball_of(answer)
+                        return None if run.guessed else (ball, _is_rigorous(answer))
+                    except TooManyOperations:
+                        break
+                    except Exception:  # whatever the user's code raises when it meets a ball
+                        continue
+                return None
+            finally:
+                self.operations += MOST_OPERATIONS - run.operations
+
+
+def _ways(balls: dict[str, Any]) -> list[dict[str, Any]]:
+    """A case with its integers as balls, which keeps their quotients exact, and then as ints, which can be sizes."""
+    whole = {name: Precise(arb(value)) for name, value in balls.items() if isinstance(value, int)}
+    return [balls | whole, balls] if whole else [balls]
 
 
 class BallJudge:
     """Judges cases on balls. Sides within ``atol + rtol·max(|left|, |right|)`` are a tie.
 
-    ``operations`` counts the work done so far.
+    ``operations`` counts the work done so far, and ``wasted`` that of runs in which the claim did not take balls.
     """
 
     def __init__(
@@ -73,7 +140,7 @@ class BallJudge:
     ) -> None:
         self._claim, self._given, self._space, self._relation = claim, given, space, relation
         self._rtol, self._atol = rtol, atol
-        self.operations = 0.0
+        self.operations = self.wasted = 0.0
 
     def __call__(self, point: Array, rough: Case, *, scaled: bool = False) -> Case | None:
         """The case, or None if the claim does not run on balls there. ``rough`` is the reading in floats.
@@ -82,13 +149,21 @@ class BallJudge:
         """
 
         def attempt(_bits: int) -> Case | None:
-            run = BallRun(MOST_OPERATIONS)
-            case = self._run(point, rough, run, scaled)
-            if case and case.status == "violated" and run.met_computed_float:
-                again = self._run(point, rough, BallRun(MOST_OPERATIONS, wary=True), scaled)
-                if not (again and again.status == "violated"):
-                    return case._replace(status="unresolved" if case.slack else "tie")
-            return case
+            run, trial = BallRun(MOST_OPERATIONS), _first_trial()
+            case = self._run(point, rough, run, trial, scaled)
+            if case and case.status == "violated" and not survives(case, _wary_trials(run, trial)):
+                case = case._replace(status="unresolved" if case.slack else "tie")
+            # A condition number magnifies the doubt about computed entries far beyond what floats lose to it.
+            left_to_floats = run.met_matrix and (self._rtol or self._atol)
+            return None if case and case.status == "unresolved" and left_to_floats else case
+
+        def survives(case: Case, trials: Iterator[Trial]) -> bool:
+            for wary in trials:
+                again = self._run(point, rough, BallRun(MOST_OPERATIONS, wary=True), wary, scaled)
+                moved = abs(again.slack - case.slack) if again and wary.sign else 0.0
+                if not (again and again.status == "violated") or MARGIN * moved > -case.slack:
+                    return False
+            return True
 
         return raise_precision(
             attempt, _BITS, until=lambda case: case is None or case.status in ("holds", "violated", "excluded")
@@ -101,32 +176,35 @@ class BallJudge:
             left, right, _ = sides_of(self._copies[0](self._space.values(point)))
             return self._worst(_entries(left, right), scaled=False)
 
-        with running(BallRun(MOST_OPERATIONS)):
+        with running(BallRun(MOST_OPERATIONS)), trying(Trial(follows=0)):
             try:
                 return raise_precision(attempt, _BITS[:1])
             except Exception:  # whatever the user's code raises when it meets an array of Python's integers
                 return None
 
-    def _run(self, point: Array, rough: Case, run: BallRun, scaled: bool) -> Case | None:
+    def _run(self, point: Array, rough: Case, run: BallRun, trial: Trial, scaled: bool) -> Case | None:
         """The first way that works, beginning with that which leaves least to floats."""
-        with running(run):
+        with running(run), trying(trial):
             balls = {name: self._precise(name, value) for name, value in self._space.values(point).items()}
-            whole = {name: Precise(arb(value)) for name, value in balls.items() if isinstance(value, int)}
-            ways = [(self._copies, balls | whole)] if whole else []
             try:
-                for functions, values in [*ways, (self._copies, balls), (self._originals, balls)]:
+                for functions, values in [*((self._copies, way) for way in _ways(balls)), (self._originals, balls)]:
+                    if functions is self._originals and run.straddled:  # it would take one side of the step on trust
+                        continue
                     run.compared_balls = run.guessed = False
                     try:
                         case = self._on_balls(functions, values, run, scaled)
                     except TooManyOperations:
-                        break
+                        return None
                     except Exception:  # whatever the user's code raises when it meets a ball
                         continue
+                    if trial.left_range:
+                        return None
                     if not run.guessed:
                         return case
                     # A guess confirms no failure, but one that floats show as well is not cleared either.
                     doubtful = rough.status == "violated" and case.status in ("violated", "unresolved")
                     return rough._replace(status="unresolved" if doubtful else "tie")
+                self.wasted += MOST_OPERATIONS - run.operations
                 return None
             finally:
                 self.operations += MOST_OPERATIONS - run.operations

@@ -1,46 +1,20 @@
-"""A copy of a claim that finds ball versions of NumPy's and ``math``'s functions, and integers that cannot overflow.
-
-The original is untouched.
-"""
+"""A copy of a claim that finds ball versions of its libraries' functions, and integers that cannot overflow."""
 
 from __future__ import annotations
 
-import contextlib
 import dis
 import math
-import operator
 from collections.abc import Callable
-from functools import partial
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, MethodType
 from typing import Any
 
 import numpy as np
 from flint import arb
 
-from verification.claims.judge.ball_numbers import ABSORBING, FUNCTIONS, Precise, TypedFloat, ball_of, spend
-
-
-def _on_balls(function: Callable[..., arb]) -> Callable[..., object]:
-    def lifted(*args: object) -> Precise:
-        balls = [ball_of(arg) for arg in args]
-        return Precise(function(*balls) if all(ball.is_finite() for ball in balls) else arb.nan())
-
-    return lambda *args: np.frompyfunc(lifted, len(args), 1)(*args)
-
-
-_BALL_FUNCTIONS: dict[str, Callable[..., arb]] = {
-    **FUNCTIONS,
-    **{name.replace("arc", "a"): function for name, function in FUNCTIONS.items()},
-    **{name: operator.methodcaller(name) for name in ("erf", "erfc", "gamma")},
-    "log": lambda x, base=None: x.log() if base is None else x.log() / base.log(),
-    **dict.fromkeys(("lgamma", "gammaln"), lambda x: x.lgamma() if x > 0 else abs(x.gamma()).log()),
-    "beta": lambda x, y: x.gamma() * y.gamma() / (x + y).gamma(),
-    "expit": lambda x: 1 / (1 + (-x).exp()),
-    "exp2": lambda x: arb(2) ** x,
-    "logaddexp": lambda x, y: (x.exp() + y.exp()).log(),
-    "ndtr": lambda x: (-x / arb(2).sqrt()).erfc() / 2,
-    "hypot": lambda *xs: sum((x * x for x in xs), arb(0)).sqrt(),
-}
+from verification.claims.judge.ball_library import ELEMENTWISE, OTHERS, BallNormal
+from verification.claims.judge.ball_numbers import ABSORBING, Precise, TypedFloat, ball_of, rounded, spend
+from verification.claims.judge.copies import copied, home_of, is_library_function
+from verification.claims.judge.disturbance import ARITHMETIC, Disturbed
 
 
 def _whole(value: object) -> int:
@@ -59,11 +33,6 @@ def _counting(function: Callable[..., int]) -> Callable[..., object]:
     return count
 
 
-_LIFTED: dict[str, Callable[..., object]] = {
-    **{name: _on_balls(function) for name, function in _BALL_FUNCTIONS.items()},
-    "pow": pow,
-    "fsum": sum,
-}
 _COUNTING = (math.factorial, math.comb, math.perm)
 
 
@@ -87,72 +56,81 @@ def _unbounded(value: object) -> object:
     return value.astype(object) if isinstance(value, np.ndarray) and value.dtype.kind in "iu" else value
 
 
-# NumPy's functions that can overflow an integer, and those whose integers are indices.
-_ARITHMETIC = {"prod", "cumprod", "sum", "cumsum", "dot", "outer", "power", "pow", "square", "multiply", "left_shift"}
+# NumPy's functions whose integers are indices.
 _INDICES = ("arg", "searchsorted", "flatnonzero")
 
 
 def _lifted_numpy(function: Any) -> Callable[..., Any]:
-    name = function.__name__
+    name, in_floats = function.__name__, Disturbed(function)
 
     def call(*args: Any, **options: Any) -> object:
-        if name in _ARITHMETIC:
+        if name in ARITHMETIC:
             operands = 1 if name.endswith(("prod", "sum")) else 2
             args = (*(np.asarray(_unbounded(np.asarray(arg))) for arg in args[:operands]), *args[operands:])
-        return _unbounded(function(*args, **options))
+        return _unbounded(in_floats(*args, **options))
 
     return function if name.startswith(_INDICES) else _arange if name == "arange" else call
 
 
-class _LiftedModule:
-    """A module whose members are lifted as they are asked for."""
+class _Conversion:
+    """``int`` or ``float`` for balls, which still serves as a dtype and in ``isinstance``."""
 
-    def __init__(self, module: ModuleType, lift: Callable[[object], object]) -> None:
-        self._module, self._lift = module, lift
+    def __init__(self, kind: type, convert: Callable[..., object]) -> None:
+        self._kind, self._convert, self.dtype = kind, convert, np.dtype(kind)
 
-    def __getattr__(self, name: str) -> object:
-        member = vars(self)[name] = self._lift(getattr(self._module, name))
-        return member
+    def __call__(self, *args: Any) -> object:
+        return self._convert(*args)
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, self._kind)
 
 
-_NUMPY_FUNCTIONS: Any = (np.ufunc, BuiltinFunctionType, FunctionType, type(np.prod), type(np.arange))
-_BUILTINS = {"float": lambda x: x if isinstance(x, Precise) else float(x), "range": _range}
+def _int(value: Any, *base: int) -> object:
+    return rounded("trunc", value) if isinstance(value, (Precise, float)) else int(value, *base)
+
+
+def _round(value: Any, *digits: int) -> object:
+    return rounded("rint", value) if isinstance(value, (Precise, float)) and not digits else round(value, *digits)
+
+
+_BUILTINS = {
+    "float": _Conversion(float, lambda x: x if isinstance(x, Precise) else float(x)),
+    "int": _Conversion(int, _int),
+    "round": _round,
+    "range": _range,
+}
+
+
+def _with_options_in_floats(on_balls: Callable[..., Any], function: Any) -> Callable[..., Any]:
+    return lambda *args, **options: function(*args, **options) if options else on_balls(*args)
+
+
+def _is_normal(value: object) -> bool:
+    return type(value).__name__ == "norm_gen" and type(value).__module__.startswith("scipy.stats")
+
+
+def _stand_in(value: Any) -> object:
+    if isinstance(value, type) and issubclass(value, np.integer):
+        return int
+    if any(value is builtin for builtin in (int, float, round)):
+        return _BUILTINS[value.__name__]
+    if _is_normal(value):
+        return BallNormal()
+    if not is_library_function(value):
+        return _unbounded(value)
+    name, home = value.__name__, home_of(value)
+    if name in ELEMENTWISE and (isinstance(value, np.ufunc) or home == "math"):
+        return ELEMENTWISE[name]
+    if isinstance(value, BuiltinFunctionType) and value in _COUNTING:
+        return _counting(value)
+    if not isinstance(value, MethodType) and (other := OTHERS.get((".".join(home.split(".")[:2]), name))):
+        return _with_options_in_floats(other, Disturbed(value))
+    return _lifted_numpy(value) if getattr(np, name, None) is value else Disturbed(value)
 
 
 def lifted(claim: Callable[..., Any]) -> Callable[..., Any]:
-    """The copy. The functions of its own module that it calls are copied too."""
-    if isinstance(claim, partial):
-        return partial(lifted(claim.func), *claim.args, **claim.keywords)
-    if not isinstance(claim, FunctionType):
-        return claim
-    namespace: dict[str, object] = dict(_BUILTINS)
-    copies: dict[FunctionType, FunctionType] = {}
-
-    def lift(value: object) -> object:
-        if isinstance(value, ModuleType) and value.__name__ in ("math", "numpy", "scipy", "scipy.special"):
-            return _LiftedModule(value, lift)
-        if isinstance(value, (np.ufunc, BuiltinFunctionType)) and _is_library_function(value):
-            return _LIFTED[value.__name__]
-        if isinstance(value, BuiltinFunctionType) and value in _COUNTING:
-            return _counting(value)
-        if isinstance(value, type) and issubclass(value, np.integer):
-            return int
-        if isinstance(value, _NUMPY_FUNCTIONS) and getattr(np, value.__name__, None) is value:
-            return _lifted_numpy(value)
-        if not isinstance(value, FunctionType) or value.__globals__ is not claim.__globals__:
-            return _unbounded(value)
-        if value not in copies:
-            cells = tuple(CellType() for _ in value.__closure__ or ())
-            code = _with_typed_floats(value.__code__)
-            copies[value] = FunctionType(code, namespace, value.__name__, value.__defaults__, cells)
-            copies[value].__kwdefaults__ = value.__kwdefaults__
-            for cell, original in zip(cells, value.__closure__ or (), strict=True):
-                with contextlib.suppress(ValueError):  # a variable that has no value yet
-                    cell.cell_contents = lift(original.cell_contents)
-        return copies[value]
-
-    namespace.update({name: lift(value) for name, value in list(claim.__globals__.items())})
-    return lift(claim)  # type: ignore[return-value]
+    """The copy. A library's function that has no ball version stays in floats, which a trial may disturb."""
+    return copied(claim, _stand_in, _BUILTINS, _with_typed_floats)
 
 
 def _with_typed_floats(code: CodeType) -> CodeType:
@@ -172,7 +150,3 @@ def _with_typed_floats(code: CodeType) -> CodeType:
         return constant
 
     return code.replace(co_consts=tuple(map(marked, code.co_consts)))
-
-
-def _is_library_function(value: np.ufunc | BuiltinFunctionType) -> bool:
-    return value.__name__ in _LIFTED and (isinstance(value, np.ufunc) or value.__module__ == "math")

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from flint import arb
@@ -27,13 +28,22 @@ _LARGEST_CANCELLED = 2.0**30
 _WARY_ERROR = 2.0**-26
 # Rounding leaves these of 1 − Φ(10) and 1 + 1e-20, so they count as computed however plain they look.
 ABSORBING = (0.0, 1.0)
+_ROUNDINGS: dict[str, Callable[[Any], int]] = {
+    "floor": math.floor,
+    "ceil": math.ceil,
+    "trunc": math.trunc,
+    "rint": round,
+}
+# A narrower ball lies across one step at most, and a smaller one has its units within the highest precision.
+_WIDEST_ROUNDED, _LARGEST_ROUNDED = 0.25, 2**4096
 
 
 @dataclass
 class BallRun:
     """One run of a claim on balls: the ``operations`` that it may still do, and what it has met.
 
-    Balls that overlap are compared as if they were equal, and the run has then ``guessed``.
+    Balls that overlap are compared as if they were equal, and the run has then ``guessed``. It has ``straddled``
+    once it has rounded a ball that lies across a step.
     """
 
     operations: float
@@ -41,6 +51,8 @@ class BallRun:
     met_computed_float: bool = False
     compared_balls: bool = False
     guessed: bool = False
+    straddled: bool = False
+    met_matrix: bool = False
 
 
 _RUN: ContextVar[BallRun] = ContextVar("run")
@@ -62,6 +74,11 @@ def spend(operations: int) -> None:
     if operations > run.operations:
         raise TooManyOperations
     run.operations -= operations
+
+
+def meet_matrix() -> None:
+    """Record that the run does linear algebra."""
+    _RUN.get().met_matrix = True
 
 
 class TooManyOperations(Exception):
@@ -110,6 +127,31 @@ def _looks_typed(size: float) -> bool:
         return False
     simple, square = (Fraction(x).limit_denominator(_TYPED_DENOMINATOR) for x in (size, size * size))
     return float(simple) == size or (size < math.sqrt(_TYPED_DENOMINATOR) and math.sqrt(square) == size)
+
+
+def rounded(kind: str, value: object) -> object:
+    """The ``floor``, ``ceil``, ``trunc`` or ``rint`` of a number: a ball for a ball, and otherwise an int.
+
+    A ball across a step is taken to lie on it, as 0.29·100 does. A wary run keeps both sides of the step.
+    """
+    if isinstance(value, numbers.Rational):
+        return _ROUNDINGS[kind](value)
+    ball, run = ball_of(value), _RUN.get()
+    if not (ball.rad() < _WIDEST_ROUNDED and abs(ball) < _LARGEST_ROUNDED):
+        raise TypeError("the number is not known to its units")
+    low, high = (_ROUNDINGS[kind](_fraction(end)) for end in (ball.lower(), ball.upper()))
+    if low != high:
+        run.straddled = True
+        if run.wary:
+            return Precise(arb(low).union(arb(high)))
+        low = _ROUNDINGS[kind](Fraction(round(2 * _fraction(ball.mid())), 2))
+    return Precise(arb(low)) if isinstance(value, Precise) else low
+
+
+def _fraction(exact: arb) -> Fraction:
+    mantissa, exponent = map(int, exact.man_exp())
+    # Any number this small rounds as its sign says, and its own denominator might not fit in memory.
+    return mantissa * Fraction(2) ** max(exponent, -mantissa.bit_length() - 2)
 
 
 def _binary(operation: Callable[[arb, arb], arb], *, swapped: bool = False) -> Callable[[Precise, object], Precise]:
