@@ -34,6 +34,7 @@ CANCELLING = [
     # The binomial theorem, and Pascal's matrix, a product of two unit triangular ones.
     (lambda n: (-abs(sum(special.comb(n, k) * (-1) ** k for k in range(n + 1))), 0), {"n": range(1, 80)}, 1e-6),
     (lambda n: (np.linalg.det(linalg.pascal(n).astype(float)), 1), {"n": range(1, 25)}, 1e-6),
+    (lambda n: (-np.linalg.slogdet(linalg.pascal(n))[1], 0), {"n": range(1, 25)}, 1e-6),
     # log x − ψ(x) lies between 1/(2x) and 1/(2x) + 1/(12x²).
     (lambda x: (x * (np.log(x) - special.digamma(x)), 0.5), {"x": (1, 1e9)}, 1e-4),
     (lambda n: (math.floor(math.log(10**n, 10)), n - 0.5), {"n": range(1, 20)}, 1),
@@ -170,9 +171,18 @@ def test_integers_are_searched_past_those_of_floats(values, log):
     assert mpmath.root(n, 10) > 2 * mpmath.log(n)
 
 
-def test_integers_that_a_library_refuses_are_not_passed_over():
-    result = check_claim(lambda n: (special.sici(n)[0], 2), {"n": Integer(1, 10**30)}, **QUICK)
-    assert result.verdict == "inconclusive"
+@pytest.mark.parametrize(
+    "claim", [lambda n: (special.sici(n)[0], 2), lambda n: (np.random.default_rng(0).integers(n) / 2, n)]
+)
+def test_integers_that_a_library_refuses_are_not_passed_over(claim):
+    assert check_claim(claim, {"n": Integer(1, 10**30)}, **QUICK).verdict == "inconclusive"
+
+
+def test_a_ratio_of_overflows_does_not_decide_a_comparison():
+    def claim(n):  # the ratio is n + 1
+        return bool(special.poch(1, n + 1) / special.poch(1, n) >= 1.5)
+
+    assert check_claim(claim, {"n": range(1, 200)}, rtol=1e-9, effort=0.1).verdict == "inconclusive"
 
 
 def test_far_integers_do_not_stretch_the_other_ranges():

@@ -57,11 +57,11 @@ def is_undefined(fault: Exception) -> bool:
 
 
 def outgrows_numpy(fault: Exception, values: Mapping[str, Any]) -> bool:
-    """Whether the error is an overflow, or comes of an int too large for NumPy, as in ``np.log(10**20)``."""
+    """Whether the error is an overflow, or may come of an int too large for NumPy, as in ``np.log(10**20)``."""
     if isinstance(fault, OverflowError):
         return True
-    is_from_ufunc = "ufunc" in str(fault) or "'int' object has no attribute" in str(fault)
-    return is_from_ufunc and any(isinstance(value, int) and abs(value) > _EVERY_INTEGER for value in values.values())
+    is_refusal = isinstance(fault, (TypeError, AttributeError, ValueError)) and not is_undefined(fault)
+    return is_refusal and any(isinstance(value, int) and abs(value) > _EVERY_INTEGER for value in values.values())
 
 
 def is_boolean(answer: object) -> bool:

@@ -16,6 +16,9 @@ from verification.claims.search.problem import Case
 from verification.claims.search.space import Space
 
 _SEEDS = 4  # pairs of opposite disturbances
+# Changes that opposite disturbances do not undo count this many times. The reading may then be all noise, of which a
+# logarithm shows only a little.
+_LOPSIDED = 30
 # Steps from a failure, as shares of the longest over which a smooth function's second difference is far below it.
 _JITTERS = np.geomspace(0.03, 1, 14)
 
@@ -32,22 +35,24 @@ class FloatProbe:
 
     def doubt(self, values: Mapping[str, Any], reading: Any) -> Array:
         """How far rounding, or an integer that wraps around, may have moved each number of the plain ``reading``."""
-        trials = [Trial(widens=True), *(Trial(sign, seed) for seed in range(_SEEDS) for sign in (1, -1))]
-        changes = [self._change(values, trial, reading) for trial in trials]
+        ups, downs = (
+            np.array([self._change(values, Trial(sign, seed), reading) for seed in range(_SEEDS)]) for sign in (1, -1)
+        )
+        changes = MARGIN * np.abs([self._change(values, Trial(widens=True), reading), *ups, *downs])
         # A disturbance may step off the edge of a function's domain. Its opposite then shows the noise.
-        return np.asarray(MARGIN * np.fmax.reduce([np.zeros(np.shape(reading)), *changes]))
+        return np.asarray(np.fmax.reduce([np.zeros(np.shape(reading)), *changes, *(_LOPSIDED * np.abs(ups + downs))]))
 
     def loss(self, values: Mapping[str, Any], reading: Any = math.nan, allowed: Any = 0.0) -> Loss:
         """Whether a value leaves the range of floats on the way, and if so whether that moves the ``reading``."""
         trial = Trial(fills=True)
         change = self._change(values, trial, reading)
-        return "unseen" if not trial.left_range else "harmless" if np.all(change <= allowed) else "harmful"
+        return "unseen" if not trial.left_range else "harmless" if np.all(np.abs(change) <= allowed) else "harmful"
 
     def _change(self, values: Mapping[str, Any], trial: Trial, reading: Any) -> Array:
         with np.errstate(all="ignore"), trying(trial):
             try:
                 answer = self._measure(self._copy({name: followed(value) for name, value in values.items()}))
-                return np.abs(np.broadcast_to(answer, np.shape(reading)) - reading)  # type: ignore[no-any-return]
+                return np.asarray(np.broadcast_to(answer, np.shape(reading)) - reading)
             except Exception:  # whatever the user's code raises when it meets a disturbed number
                 return np.full(np.shape(reading), np.nan)
 

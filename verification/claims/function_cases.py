@@ -25,7 +25,7 @@ from verification.claims.verdict import written
 
 _ROUNDING = 1e-14
 _UNDERFLOWING = 1e-290  # sides that get this small go on, as a rule, to where floats have no digits
-_POLE = "divide by zero"  # NumPy's name for the flag
+_POLE, _INVALID = "divide by zero", "invalid value"  # NumPy's names for its flags
 _MOST_REREADS = 3000
 # A claim that has failed on balls this often, and never run on them, is taken not to run on them.
 _MOST_REFUSALS = 8
@@ -222,6 +222,8 @@ class FunctionProblem:
         if not (overflows or "underflow" in flags or rough.status == "undefined" or self._hides_losses):
             return reading
         loss = self._probe.loss(self.space.values(point), reading.gaps, np.maximum(reading.errors, SMALLEST_SIDE))
+        if loss == "harmless" and _INVALID in flags:  # in a ratio of lost values their stand-ins cancel
+            loss = "harmful"
         # A returned error covers an underflow, and sides that vanish altogether have a note of their own.
         covered = self._returns_error or _size(rough) < SMALLEST_SIDE
         unexplained = loss == "unseen" and "underflow" in flags and not covered
@@ -237,13 +239,13 @@ class FunctionProblem:
         try:
             if not (met := self._given(values)):
                 return _Reading(Case("unresolved"), lost=True) if met is None else _Reading(Case("excluded"))
-            with np.errstate(over="call", under="call", divide="call", call=lambda kind, _: flags.add(kind)):
+            with np.errstate(all="call", call=lambda kind, _: flags.add(kind)):
                 answer = self._claim(values)
-        except (OverflowError, TypeError, AttributeError) as fault:
-            if not outgrows_numpy(fault, values):
+        except (OverflowError, ZeroDivisionError, TypeError, AttributeError, ValueError) as fault:
+            if outgrows_numpy(fault, values):
+                return _Reading(Case("unresolved"), lost=True)
+            if isinstance(fault, (TypeError, AttributeError)):
                 raise
-            return _Reading(Case("unresolved"), lost=True)
-        except (ZeroDivisionError, ValueError) as fault:
             if is_undefined(fault):
                 return _Reading(Case("undefined"))
             fault.add_note(f"The claim was called with {written(values)}.")

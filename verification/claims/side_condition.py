@@ -70,7 +70,7 @@ class GivenCondition:
         try:
             with np.errstate(all="call", divide="ignore", call=lambda kind, _: flags.add(kind)):
                 return bool(self._in_floats(values)), flags
-        except (OverflowError, TypeError, AttributeError) as fault:
+        except (OverflowError, TypeError, AttributeError, ValueError) as fault:
             if not outgrows_numpy(fault, values):
                 raise
             return None, {"overflow"}
