@@ -77,6 +77,36 @@ def test_a_constant_is_infinite_only_for_a_ratio_that_keeps_its_pace(statement, 
     assert (NONE_GIVEN in result.notes) == (constant is None)
 
 
+@pytest.mark.parametrize(
+    ("statement", "domain", "given", "constant"),
+    [
+        ("max(1/v) <= 1e9", "v in [1e-8,1]^3", None, 1e8),
+        ("sum(x) <= 3e16", "x in [1,1e16]^2", None, 2e16),
+        ("log(1+norm(x)) <= 100", "x in R^2", "norm(x) <= 1e20", 20 * math.log(10)),
+        ("norm(x) <= 2", "x in R^2", "norm(x) < 1", 1),
+        ("sum(p*log(p/q)) >= norm(p-q,1)^2/4", "p, q in simplex(3)", None, 0.5),
+    ],
+)
+def test_a_ratio_that_ends_where_the_domain_does(statement, domain, given, constant):
+    result = vf.check_lemma(statement, domain, given=given)
+    assert result.constant == pytest.approx(constant, rel=1e-8)
+    assert not any("still" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    ("statement", "domain", "given"),
+    [
+        ("E[log(1+z^2/(b-a))] <= 20", ["b in [1,2]", "a in (0,b)"], None),
+        ("integral(1/(y-x),x,0,s) <= 30", ["y in [1,2]", "s in (0,y)"], None),
+        ("integral(1/(1-x),x,0,s) <= 30", "s in [0,2]", "s < 1"),
+    ],
+)
+def test_a_pole_at_the_edge_of_a_strict_condition(statement, domain, given):
+    result = vf.check_lemma(statement, domain, given=given)
+    assert result.constant in (None, math.inf)
+    assert "still drawing together" in result.notes[0]
+
+
 def test_a_wave_whose_highest_peaks_floats_cannot_place():
     assert STILL_RISING in vf.check_lemma("x*(sin(x)+cos(x)) <= 2*(1+x)", "x > 0").notes
 

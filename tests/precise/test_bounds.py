@@ -112,6 +112,11 @@ def test_each_branch_equals_the_formula_on_its_piece(text, share):
             assert on_balls(piece.branch)(arb(x)).overlaps(value(expr, x).real)
 
 
+def test_a_wave_that_only_touches_its_kinks_is_one_piece():
+    (piece,) = pieces(parse("hardtanh(cos(x))"), -1000, 1000)
+    assert (piece.branch, piece.doubtful) == (parse("cos(x)"), False)
+
+
 @pytest.mark.parametrize("precision", [64, 160])
 @pytest.mark.parametrize("text", ["gelu(2x-1)", "hardtanh(x/3)", "sign(x-0.3)+exp(x/2)"])
 def test_patches_hold_the_closed_form(text, precision):

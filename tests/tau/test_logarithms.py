@@ -162,6 +162,25 @@ def test_a_form_that_the_values_do_not_bear_out_is_not_used():
         tc.tau_star("asinh(x)*(1+(1+x^2)^(-1/200))", "1000*tanh(x)")
 
 
+@pytest.mark.parametrize(
+    ("student", "teacher"),
+    [
+        ("((1+x^2)^0.001-2)^2", "2+tanh(x)"),
+        ("(0.002*log(2+x^2+sin(x))-1)^2", "2+tanh(x)"),
+        ("atan(asinh(x))+0.01*sin(x)", "1.569*sign(x)+0.01*He2(x)"),
+        pytest.param("tanh(x)+sigmoid(asinh(x)-400)+0.01*sin(x)", "0.5*step(x)+tanh(3*x)", marks=pytest.mark.slow),
+    ],
+)
+def test_a_remote_well_without_a_form_is_not_passed_over(student, teacher):
+    with pytest.raises(tc.AccuracyError, match=r"still changing|has not settled"):
+        tc.tau_star(student, teacher)
+
+
+def test_a_logarithm_that_changes_its_sign_late_cannot_be_rescaled():
+    with pytest.raises(tc.AccuracyError, match="no steady shape"):
+        tc.tau_star("tanh(x)-0.001*log1p(abs(x))", "tanh(5*x)", rescale=True)
+
+
 PARTS = st.sampled_from(["asinh(3x-1)", "log(2+x^2)", "tanh(x)", "softsign(x+1)", "asinh(x*asinh(x))", "log1p(x^4)"])
 OUTER = st.sampled_from(["({})", "atan({})", "relu({})", "asinh({})", "({})^2", "gelu(({})/100)", "max({}, 2)"])
 

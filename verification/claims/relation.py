@@ -21,6 +21,7 @@ from verification.claims.domain import Domain
 from verification.claims.judge.cases import Judge, digits_at, means_in
 from verification.claims.judge.expectations import Mean
 from verification.claims.ranges import Integer
+from verification.claims.search.outwards import edge_gap
 from verification.claims.search.problem import Case, Readings, slack_of
 from verification.claims.search.space import Space
 from verification.claims.verdict import Verdict
@@ -69,6 +70,10 @@ class Relation:
         if (inside := shortfall == 0).any():
             fields[:, inside] = self._gauge(points[inside])
         return Readings(points, fields[0], fields[1], fields[2], fields[3], shortfall)
+
+    def edge_gap(self, point: Array) -> float:
+        """How near the case is, relatively, to the edge of a strict condition."""
+        return edge_gap(gauge(point[None]) for gauge in self._condition_gauges if gauge.relation in STRICT)
 
     def examine(self, point: Array, *, thorough: bool = True) -> Case:
         return self.judge(self.domain.exact(point), thorough=thorough)

@@ -56,7 +56,7 @@ def _check(problem: Relation, question: Question) -> Verdict:
     link, effort = problem.link, question.effort
     side = question.bound or bound_side(link)
     budget = budget_for(problem, effort)
-    search = Search(problem, budget, random_stream(question.seed), side)
+    search = Search(problem, budget, random_stream(question.seed), side, problem.edge_gap)
     zeros = find_zeros(problem)
     landmarks = hints(problem, zeros, _INTEGERS_PER_SAMPLE * budget.samples)
     verdict = search.run(question.statement, landmarks)

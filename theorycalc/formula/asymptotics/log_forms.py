@@ -4,6 +4,7 @@ On the right, atan(x)·asinh(3x) is π/2·(s + log 6). Such a form goes on long 
 """
 
 import math
+from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -11,17 +12,18 @@ from theorycalc.core.errors import TheoryCalcError
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import singularities, tree
 from theorycalc.formula.asymptotics.endings import ending, law_past_cancelling
-from theorycalc.formula.asymptotics.far_forms import values_beyond
+from theorycalc.formula.asymptotics.far_forms import far_form, values_beyond
 from theorycalc.formula.grammar import instance, template
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.wide import LOGARITHMS
 from theorycalc.formula.primitives import primitive
 from theorycalc.formula.tree import ZERO, Expr, X
 
+_FAR = 2.0**40  # from here on a far form must hold
 _BITS = 64  # for the signs of factors
 
 
-class _Term(NamedTuple):
+class _LogTerm(NamedTuple):
     """|x|^``degree`` times a ``factor``, in which the symbol x stands for s."""
 
     degree: Fraction | float
@@ -48,18 +50,18 @@ def log_form(expr: Expr, side: int, start: float) -> Expr | None:
     Only leading powers of x are kept. Where those cancel, or fade slowly, the form is wrong at every s, so the caller
     must compare it with some values of the formula.
     """
-    try:
-        with working_precision(_BITS):
-            return _Leading(side, start).term(expr).level
-    except (_NoForm, TheoryCalcError):
-        return None
+    # A far form has no exponentials left under a logarithm, but is slower to find.
+    for is_far in (False, True):
+        with suppress(_NoForm, TheoryCalcError), working_precision(_BITS):
+            return _Leading(side, start).term(far_form(expr, side, _FAR) if is_far else expr).level
+    return None
 
 
 class _Leading(NamedTuple):
     side: int
     start: float
 
-    def term(self, node: Expr) -> _Term:
+    def term(self, node: Expr) -> _LogTerm:
         if not has_logarithm(node):
             return self._of_powers(node)
         if (parts := singularities.branches(node)) and (switch := self.term(parts.switch)).degree:
@@ -68,27 +70,27 @@ class _Leading(NamedTuple):
         degrees, factors = zip(*terms, strict=True)
         if node.op == "add":
             leading = tree.add(*(term.factor for term in terms if term.degree == max(degrees)))
-            return _Term(max(degrees), collected(leading))
+            return _LogTerm(max(degrees), collected(leading))
         if node.op == "mul":
-            return _Term(sum(degrees), tree.mul(*factors))
+            return _LogTerm(sum(degrees), tree.mul(*factors))
         if degrees[0] and node.op == "pow" and node.args[1].op == "number" and math.isfinite(degrees[0]):
-            return _Term(degrees[0] * node.args[1].value, factors[0] ** node.args[1])
+            return _LogTerm(degrees[0] * node.args[1].value, factors[0] ** node.args[1])
         if node.op == "log" and math.isfinite(degrees[0]):
-            return _Term(0, Fraction(degrees[0]) * X + tree.call("log", factors[0]))
+            return _LogTerm(0, Fraction(degrees[0]) * X + tree.call("log", factors[0]))
         if degrees[0] > 0:
             return self._of_large(node, self._sign(terms[0]))
-        return _Term(0, tree.rebuilt(node, tuple(term.level for term in terms)))
+        return _LogTerm(0, tree.rebuilt(node, tuple(term.level for term in terms)))
 
-    def _of_powers(self, node: Expr) -> _Term:
+    def _of_powers(self, node: Expr) -> _LogTerm:
         if (law := law_past_cancelling(node, self.side)) is not None:
             degree, factor = law.degree, law.coefficient
         elif (limit := ending(node, self.side).limit) is not None:
             degree, factor = 0, limit
         else:
             raise _NoForm
-        return _Term(-math.inf if factor == ZERO else degree, factor)
+        return _LogTerm(-math.inf if factor == ZERO else degree, factor)
 
-    def _of_large(self, node: Expr, sign: int) -> _Term:
+    def _of_large(self, node: Expr, sign: int) -> _LogTerm:
         """A function whose argument tends to sign·∞ like a power."""
         if (facts := primitive(node.op)) is None or (far := facts.limits[sign > 0]) is None:
             raise _NoForm
@@ -98,7 +100,7 @@ class _Leading(NamedTuple):
             raise _NoForm
         return self.term(instance(far.formula, node.args[0]))
 
-    def _sign(self, term: _Term) -> int:
+    def _sign(self, term: _LogTerm) -> int:
         if not (values := values_beyond(term.factor, 1, self.start)).nonzero:
             raise _NoForm
         return 1 if values.above() else -1

@@ -15,6 +15,7 @@ from theorycalc.core.precision import working_precision
 from theorycalc.formula import singularities, tree
 from theorycalc.formula.numbers.balls import on_balls, upper
 from theorycalc.formula.numbers.boxes import UNDEFINED, around, on_boxes, size
+from theorycalc.formula.numbers.interval_functions import values_over
 from theorycalc.formula.numbers.intervals import Interval
 from theorycalc.formula.numbers.series import taylor
 from theorycalc.formula.tree import Expr
@@ -28,6 +29,7 @@ Spend = Callable[[int], None]  # is told of work before it is done, in points of
 _PATCH_POINTS, _POINT_TERMS = 150, 75  # a patch costs as much as so many points, and so many moments of a node as one
 MAX_CELLS = 1_000
 _SHARES = [(k * 0.618034) % 1 for k in range(1, 13)]  # of an interval: spread out, and with no period
+_FEW_WAVES = 64  # a length on which an ordinary wave touches a kink some ten times
 _MARGIN = 1.125  # a patch is valid a little past its radius, for a ball that straddles its end
 
 
@@ -58,6 +60,9 @@ def _plainly_bends(expr: Expr, low: arb, high: arb) -> bool:
             function = on_balls(node if singularities.is_staircase(node) else tree.call("sign", switch))
             first, *others = (function(low + (high - low) * share) for share in _SHARES)
             if any(other != first for other in others):
+                return True
+            # No sample shows where a wave only touches its kink, and each such place is slow to enclose.
+            if high - low > _FEW_WAVES and not values_over(switch, Interval(low, high)).sign:
                 return True
     return False
 

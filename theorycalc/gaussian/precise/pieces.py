@@ -60,6 +60,9 @@ def _pieces(expr: Expr, low: fmpq, high: fmpq, _precision: int) -> tuple[Piece, 
             done.append(piece)
             continue
         span = Interval(piece.start.ball, piece.end.ball)
+        if (branch := _only_branch(node, span)) is not None:
+            stack.append((Piece(piece.start, piece.end, _replaced(piece.branch, node, branch)), settled))
+            continue
         parts = [zeros_of(s, span) for s in _switches(node, span) if not values_over(s, span).sign]
         cuts = _cut(piece, [p for part in parts for p in part[0]], [d for part in parts for d in part[1]])
         # A kink is replaced rather than settled, because replacing it can give rise to the same node again.
@@ -79,6 +82,15 @@ def _next_node(expr: Expr, settled: frozenset[Expr]) -> Expr | None:
     """The innermost node that may fail to be analytic somewhere."""
     varying = (node for node in tree.nodes(expr) if node.symbols and node not in settled)
     return next((node for node in varying if singularities.has_kinks(node.op) or singularities.is_partial(node)), None)
+
+
+def _only_branch(node: Expr, span: Interval) -> Expr | None:
+    """That of a kink which its switch at most touches, as in min(cos x, 1). Such zeros are slow to enclose."""
+    if (parts := singularities.branches(node)) is None or parts.jumps:
+        return None
+    values = values_over(parts.switch, span)
+    side = 0 if not values.defined else 1 if values.low >= 0 else -1 if values.high <= 0 else 0
+    return parts.on_side(side) if side else None
 
 
 def _switches(node: Expr, span: Interval) -> list[Expr]:

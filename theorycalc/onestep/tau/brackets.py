@@ -30,11 +30,12 @@ class Landscape(NamedTuple):
     """The wells that could be the deepest, and the limits towards which L could be falling.
 
     The floors of wells beyond the scans that were found in log |κ| are ``remote``. They are final as they stand.
+    It is None if no such search was made.
     """
 
     wells: list[Bracket]
     limits: list[LossPoint]
-    remote: Sequence[LossPoint] = ()
+    remote: Sequence[LossPoint] | None = None
 
 
 def scanned(loss: Loss, tails: Tails, scans: Scans, remote: list[LossPoint] | None = None) -> Landscape:
@@ -58,7 +59,7 @@ def scanned(loss: Loss, tails: Tails, scans: Scans, remote: list[LossPoint] | No
     limits = [loss.limit(end, tails) for end in (ends[:1] if loss.symmetric or tails.are_alike else ends)]
     if not wells:
         _check_limits(loss, scans, [*limits, *(remote or ())])
-    return Landscape(wells, limits, remote or ())
+    return Landscape(wells, limits, remote)
 
 
 def _check_limits(loss: Loss, scans: Scans, limits: list[LossPoint]) -> None:

@@ -106,7 +106,7 @@ class LogLoss:
         """
         u, sign = abs(place), math.copysign(1, place)
         own = self._within(self.edges, u)
-        rule = self._rule(np.exp(own)) if len(own) else self.plain_rule
+        rule = self._rule(np.exp(own)) if len(own) else self._plain_rule
         x = rule.nodes
         s, found = u + np.log(np.abs(x)), np.empty((2, 3, len(x)))
         for k, side in enumerate((sign * x < 0, sign * x > 0)):
@@ -126,7 +126,7 @@ class LogLoss:
         return np.asarray(points[(points - u > low) & (points - u < high)] - u)
 
     @cached_property
-    def plain_rule(self) -> Rule:
+    def _plain_rule(self) -> Rule:
         """One that integrates the teacher times a logarithm."""
         return self._rule(np.empty(0))
 

@@ -25,9 +25,11 @@ _LAST_FLOAT = math.log(np.finfo(float).max)
 
 
 def floors(loss: Loss, tails: Tails, scans: Scans) -> list[LossPoint] | None:
-    """Those of the wells that could be the deepest, from just before MAX_KAPPA on; None if the scans must do alone."""
+    """Those of the wells that could be the deepest, from just before MAX_KAPPA on; None with no form to go by."""
     is_outgrown = tails.kind == "grows" and scans[-1].kappas[-1] < tol.MAX_KAPPA / 2
-    if (far := log_loss(loss)) is None or (is_outgrown and _only_grows(far)) or not far.is_borne_out:
+    if (far := log_loss(loss)) is not None and is_outgrown and _only_grows(far):
+        return []
+    if far is None or not far.is_borne_out:
         return None
     signs = (1,) if loss.symmetric else (1, -1)
     if tails.kind == "settles" and any(loss.limit(s, tails).value <= tol.PERFECT_FIT * loss.unit**2 for s in signs):
@@ -75,12 +77,11 @@ def _ranges(mesh: Mesh, edges: Array) -> tuple[Array, Array]:
 
 def _bounds(far: LogLoss, low: Array, high: Array) -> Array:
     """The least and the greatest L of a student that stays in these ranges, which have rows for x < 0 and x > 0."""
-    loss, rule = far.loss, far.plain_rule
+    loss, rule = far.loss, far.loss.rule
     if loss.rescaled:
         return np.outer([0, np.inf], np.ones(low.shape[1]))
-    is_right, target = rule.nodes > 0, rule.values - loss.offset
-    means = 2 * np.array([rule.weights * side @ target for side in (~is_right, is_right)])
-    rest = math.sqrt(rule.weights @ (target - means[is_right.astype(int)]) ** 2)
+    means = loss.side_means
+    rest = math.sqrt(rule.weights @ (rule.values - loss.offset - means[(rule.nodes > 0).astype(int)]) ** 2)
     gaps, halves = np.abs((low + high) / 2 - means[:, None]), (high - low) / 2
     middle, spread = np.hypot(rest, np.hypot(*gaps) / math.sqrt(2)), np.hypot(*halves) / math.sqrt(2)
     # By the triangle inequality; and a student that is far from the target's mean on one side is off by that there.

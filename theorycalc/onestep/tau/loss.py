@@ -168,6 +168,12 @@ class Loss:
         """The quadrature rule of the teacher, without its constant term."""
         return self.shared.rule
 
+    @cached_property
+    def side_means(self) -> Array:
+        """Those of the target for x < 0 and for x > 0."""
+        rule = self.rule
+        return np.array([2 * rule.weights * (side * rule.nodes > 0) @ (rule.values - self.offset) for side in (-1, 1)])
+
     def with_student(self, formula: tree.Expr, variance: float) -> Loss:
         """The loss of another student, which is centred by this one's mean if at all.
 

@@ -213,7 +213,7 @@ def _limit_in_balls(loss: Loss, evaluate: Evaluator, limit: LossPoint) -> LossPo
 def _polished(evaluate: Evaluator, landscape: Landscape, symmetric: bool) -> list[_Candidate]:
     has_rivals = len(landscape.wells) + len(landscape.limits) > 1
     floors = [_Candidate(well, floor_of(evaluate, well, symmetric, has_rivals=has_rivals)) for well in landscape.wells]
-    return floors + [_Candidate(None, point) for point in (*landscape.limits, *landscape.remote)]
+    return floors + [_Candidate(None, point) for point in (*landscape.limits, *(landscape.remote or ()))]
 
 
 def _lowest(found: list[_Candidate]) -> list[_Candidate]:

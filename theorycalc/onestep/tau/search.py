@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from theorycalc.gaussian.activation import Activation
-from theorycalc.onestep.tau import brackets, far_wells, log_waves, log_wells
+from theorycalc.onestep.tau import brackets, far_wells, late_turns, log_waves, log_wells
 from theorycalc.onestep.tau.closed_grid import closed_loss
 from theorycalc.onestep.tau.coverage import covering_scans
 from theorycalc.onestep.tau.far_loss import Handover
@@ -111,6 +111,8 @@ def minimise(loss: Loss, is_exact: Callable[[LossPoint], bool] | None, start: Br
     # A limit counts only if no finite κ ties with it. Of a tie, the least positive κ is reported.
     points = [point for point in points if not point.is_limit] or points
     best, *others = sorted(points, key=lambda point: (point.kappa <= 0, abs(point.kappa), point.log_kappa or 0))
+    if landscape.remote is None:
+        late_turns.check_beyond(loss, tails, best)
     if loss.rescaled and not best.is_limit and best.log_kappa is None:
         best = best._replace(scale=evaluate(best.kappa).scale)
     return LossSearch(Minimum(best, tuple(point.kappa for point in others), loss.symmetric), evaluate, tails)

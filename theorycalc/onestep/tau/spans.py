@@ -62,7 +62,7 @@ def asymptotic_kappa(loss: Loss, tails: Tails) -> float:
 
 def _last_scanned(loss: Loss) -> float:
     """The end of the scans of a pair that needs a larger κ, if the search can go on in log |κ|."""
-    if (far := log_loss(loss)) is None or not far.is_borne_out:
+    if loss.stands_in or (far := log_loss(loss)) is None or not far.is_borne_out:
         raise AccuracyError(
             f"the scales of {loss.student} and {loss.teacher} call for a κ beyond {tol.MAX_KAPPA:g}, the limit."
         )

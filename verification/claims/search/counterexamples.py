@@ -15,7 +15,7 @@ from verification.claims.question import EmptyDomain
 from verification.claims.ranges import Integer
 from verification.claims.search.coverage import still_closing_note, too_small_note, unread_cases, where_it_ended
 from verification.claims.search.descent import descend, spread_starts
-from verification.claims.search.outwards import MOST_DIGITS, Course, followed, space_ray
+from verification.claims.search.outwards import MOST_DIGITS, Course, edge_ray, followed, space_ray, typical
 from verification.claims.search.past_floats import LostRegion, PastFloats, rescaled, underflowed
 from verification.claims.search.problem import Budget, Case, Problem, Readings
 from verification.claims.search.sharpness import NONE_GIVEN, STILL_RISING, Extreme, Scaling
@@ -42,7 +42,16 @@ class Search:
     all the cases read, and ``extreme`` is the one that ``scaling`` finds the hardest for the bound.
     """
 
-    def __init__(self, problem: Problem, budget: Budget, rng: np.random.Generator, bound: str | None = None) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        budget: Budget,
+        rng: np.random.Generator,
+        bound: str | None = None,
+        edge_gap: Callable[[Array], float] = lambda _: math.inf,
+    ) -> None:
+        """``edge_gap`` tells how near a case is, relatively, to the edge of a strict condition."""
+        self._edge_gap = edge_gap
         self._problem, self._space, self._budget, self._rng = problem, problem.space, budget, rng
         self._bound = None if problem.relation == "==" else bound
         self.scaling: Scaling | None = None
@@ -206,9 +215,11 @@ class Search:
     def _follow_outwards(self, readings: Readings) -> Array | None:
         """Follow the most extreme case beyond the reach of the search, and give one that fails if there is any."""
         score = self.scaling.score if self.scaling else _absolute
-        if not len(points := space_ray(self._space, readings.points[np.argmin(score(readings))])):
-            return None
-        self._ray, self._course = followed(points, self._problem.survey, score)
+        point = readings.points[np.argmin(scores := score(readings))]
+        edge = edge_ray(point, typical(readings, scores), self._edge_gap(point))
+        edge = self._space.project(edge) if len(edge) else edge
+        ray, self._course = followed(edge, space_ray(self._space, point), self._problem.survey, score)
+        self._ray = self._ray if ray is None else ray
         suspects = self._ray.points[self._ray.safe_slack < 0][:1]
         if found := [point for point in suspects if self._examine(point).status == "violated"]:
             return np.asarray(found[0])

@@ -5,29 +5,33 @@ logarithm as much. What falls behind its own pace is slowing down, and may well 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from theorycalc.core.floats import Array
+from theorycalc.core.floats import EPS, Array
 from verification.claims.ranges import Integer, Real
 from verification.claims.search.problem import Readings
 from verification.claims.search.space import Space
 from verification.claims.verdict import SAME_RATIO
 
-POWERS = 2.0 ** np.arange(-2, 6)  # of each remote number; the third row is the case itself
+POWERS = 2.0 ** np.arange(-3, 6)  # of each remote number; the fourth row is the case itself
 MOST_DIGITS = 300  # of a number; the entries of an array get half, since they are squared
 _NEAR_END = 1e-8  # relative: halfway, in digits, to the last float before an end other than 0
 _TINY_ENTRY = 1e-6  # a descent towards a face of a simplex or a box gets at least this near
-_ON_RAY = 0.05  # relative: so small a move changes no count of digits
+_NEAR_EDGE = 1e-5  # relative: a descent towards the edge of a condition gets at least this near
+_MUCH = 0.01  # of a score: a root that ends at an edge gains less with its last step, and a pole more
 _SLOWING = 0.97  # of the gain that the doublings before lead one to expect
 
 
 class Course(NamedTuple):
-    """How a score ends. If it is still moving, ``gain`` is the share of it that came with the ``last`` row."""
+    """How a score ends. If it is still moving, ``gain`` is the share of it that came with the ``last`` row.
 
-    trend: Literal["settled", "slowing", "growing", "unknown"] = "unknown"
+    It is ``cut`` if it turns back, or its way leaves the domain.
+    """
+
+    trend: Literal["settled", "slowing", "growing", "cut", "unknown"] = "unknown"
     gain: float = 0.0
     last: int = 0
 
@@ -59,7 +63,7 @@ def array_ray(entries: Array, far: float) -> Array:
 
 
 def space_ray(space: Space, point: Array) -> Array:
-    """The case's way outwards, as far as that stays in the ranges."""
+    """The case's way outwards, which ends where the ranges do."""
     far, rows = 10.0 ** (space.reach / 2), np.tile(point, (len(POWERS), 1))
     for k, scalar in enumerate(space.scalars.values()):
         rows[:, k] = number_ray(scalar, float(point[k]), far)
@@ -67,15 +71,27 @@ def space_ray(space: Space, point: Array) -> Array:
             rows[:, k] = inwards(rows[:, k])
     for block in space.block.values():
         rows[:, block] = array_ray(point[block], far)
-    if not len(rows := moving(rows)):
-        return rows
-    members = space.project(rows, MOST_DIGITS)
-    return np.asarray(members[are_same(members, rows)])
+    return space.project(rows, MOST_DIGITS) if len(rows := moving(rows)) else rows
 
 
-def are_same(members: Array, rows: Array) -> np.ndarray:
-    """Whether each row stays on its ray when it is moved to the nearest case of the domain."""
-    return np.asarray(np.isclose(members, rows, rtol=_ON_RAY, atol=0).all(axis=1))
+def edge_ray(point: Array, inner: Array, gap: float) -> Array:
+    """The way from an inner case to one that lies within a relative ``gap`` of an open edge of the domain."""
+    if not gap < _NEAR_EDGE:
+        return np.empty((0, len(point)))
+    shares = max(gap, EPS) ** POWERS[POWERS < 1]
+    return np.array([*(point + shares[:, None] * (inner - point)), point])
+
+
+def edge_gap(sides: Iterable[Sequence[Array]]) -> float:
+    """The least relative gap between the two sides of strict conditions at a case, if neither is 0."""
+    gaps = (abs(left[0] / right[0] - 1) for left, right, *_ in sides if left[0] and right[0])
+    return float(min(gaps, default=math.inf))
+
+
+def typical(readings: Readings, scores: Array) -> Array:
+    """A case of middling score."""
+    order = np.argsort(scores, kind="stable")
+    return np.asarray(readings.points[order[np.isfinite(scores).sum() * 3 // 4]])
 
 
 def inwards(values: Array) -> Array:
@@ -90,13 +106,23 @@ def moving(rows: Array) -> Array:
 
 
 def followed(
+    edge: Array, rows: Array, survey: Callable[[Array], Readings], score: Callable[[Readings], Array]
+) -> tuple[Readings | None, Course]:
+    """The readings and the course along an ``edge_ray`` if the score has a pole there, or else along the other rows."""
+    if len(edge) and (found := _along(edge, survey, score))[1].gain > _MUCH:
+        return found
+    return _along(rows, survey, score) if len(rows) else (None, Course())
+
+
+def _along(
     rows: Array, survey: Callable[[Array], Readings], score: Callable[[Readings], Array]
 ) -> tuple[Readings, Course]:
     """The readings along a ray, for as long as the score keeps falling, and its course."""
     ray = survey(rows[: np.count_nonzero(POWERS <= 1)])
     while (found := _course(score(ray))).gain and found.last + 1 == len(ray.points) < len(rows):
         ray = Readings.joined([ray, survey(rows[len(ray.points)][None])])
-    return ray, found
+    # Where a condition cuts the way off, the score may end there or go on along the edge.
+    return ray, Course("cut") if found.gain and ray.shortfall[-1] else found
 
 
 def _course(scores: Array) -> Course:
@@ -110,7 +136,7 @@ def _course(scores: Array) -> Course:
     if left <= SAME_RATIO * size:
         return Course("settled")
     if min(before, last) <= 0:
-        return Course()
+        return Course("cut" if before > 0 else "unknown")
     # log(n)/(100 + log(n)) long gains more than before, but by a factor that falls.
     earlier = scores[known[-3] - 1] - scores[known[-3]] if known[-3] - 1 in known else 0.0
     factor = max(before / earlier, 1.0) if earlier > 0 else 1.0

@@ -22,6 +22,11 @@ PEAKS_BEYOND = "the ratio of the sides is more extreme beyond the cases that the
 NONE_GIVEN = f"no sharpest constant is given: {PEAKS_BEYOND}."
 OF_SEARCHED_RANGE = "the sharpest constant is that of the sizes and counts that were searched; no limit was taken."
 ON_CONSTANT = (STILL_RISING, NONE_GIVEN, OF_SEARCHED_RANGE)  # the notes that go when the constant is replaced
+_SIMPLE_DENOMINATOR, _LARGEST_SIMPLE = (
+    8,
+    10,
+)  # so few fractions that hardly one constant in 10,000 is near one by chance
+_STOPPED_SHORT = 1e-6  # relative
 _GROWTH = 0.1  # the gain among the remote cases from which a ratio seems unbounded; a logarithm doubles there
 
 
@@ -52,9 +57,9 @@ class Extreme(NamedTuple):
     def along(self, course: Course) -> "Extreme":
         """With what its case shows on the way outwards."""
         if course.trend == "settled":
-            return self._replace(gain=0.0, unsettled=False)
+            return self._replace(gain=0.0, unsettled=False) if self.seems_unbounded else self
         found = self._replace(gain=max(self.gain, course.gain))
-        return found._replace(slowing=course.trend == "slowing" and found.seems_unbounded)
+        return found._replace(slowing=course.trend in ("slowing", "cut") and found.seems_unbounded)
 
     @property
     def rising(self) -> bool:
@@ -129,7 +134,7 @@ class Scaling:
         if extreme.ratio < 1 / HUGE_RATIO or not self.serves(extreme.ratio, readings):
             return None
         # The quotient of two floats is this far off, which must not turn a ratio of 1 into 1.00000001.
-        return rounded_outward(Fraction(extreme.ratio * (1 - self.direction * 2 * EPS)), self.direction)
+        return sampled_constant(Fraction(extreme.ratio * (1 - self.direction * 2 * EPS)), self.direction)
 
     def serves(self, factor: float, readings: Readings) -> bool:
         """Whether the bound times the factor holds in the cases that have no ratio."""
@@ -138,6 +143,13 @@ class Scaling:
             excess = (other - factor * bound) * (1 if self._upper else -1)
             allowance = 1e-6 * np.abs(other) + (1 + abs(factor)) * (readings.error + 1e-280)
             return not (readings.usable & np.isinf(self.score(readings)) & (excess > allowance)).any()
+
+
+def sampled_constant(value: Fraction, direction: int) -> float:
+    """``rounded_outward``, or a simple fraction just beyond: noise stops a descent short of a limit such as 1/2."""
+    simple = value.limit_denominator(_SIMPLE_DENOMINATOR)
+    is_near = 0 < direction * (simple - value) < _STOPPED_SHORT * abs(value) and abs(value) < _LARGEST_SIMPLE
+    return rounded_outward(simple if is_near else value, direction)
 
 
 def rounded_outward(value: Fraction, direction: int) -> float:

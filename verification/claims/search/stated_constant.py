@@ -33,6 +33,7 @@ from verification.claims.search.sharpness import (
     Extreme,
     Scaling,
     rounded_outward,
+    sampled_constant,
 )
 from verification.claims.verdict import CONSTANT_DIGITS, SAME_RATIO, Verdict
 
@@ -189,7 +190,7 @@ def _outermost(
         estimate = stated * (extreme.ratio + scaling.direction * _ERRORS_OF_A_MEAN * extreme.error)
         if not math.isfinite(estimate):
             return None
-        attained = Fraction(estimate)
+        attained = Fraction(repr(sampled_constant(Fraction(estimate), outward))) if estimate else Fraction(0)
     approached = _value(factor * limit.exact, {}, outward) if limit and limit.exact is not None else None
     needs = [attained] if approached is None else [attained, approached]
     if problem.link.relation in STRICT and (

@@ -15,7 +15,7 @@ from theorycalc.language.logic import SEMIDEFINITE
 from verification.claims.means.rules import search_reading
 from verification.claims.question import Question
 from verification.claims.search.descent import descend, spread_starts
-from verification.claims.search.outwards import Course, followed
+from verification.claims.search.outwards import Course, edge_ray, followed, typical
 from verification.claims.search.problem import MAX_EFFORT, Readings, random_stream
 from verification.claims.search.space import distinct
 from verification.claims.structured.constraints import Construction
@@ -257,12 +257,16 @@ class Exploration:
         """Follow the most extreme case beyond the reach of the search."""
         group = min(self.groups, key=lambda group: score(group.readings).min(initial=math.inf))
         layout, scores = group.layout, score(group.readings)
-        if not np.isfinite(scores).any() or not len(rows := layout.ray(group.readings.points[np.argmin(scores)])):
+        if not np.isfinite(scores).any():
             return
-        ray, course = followed(rows, layout.survey, score)
+        point = group.readings.points[np.argmin(scores)]
+        edge = edge_ray(point, typical(group.readings, scores), layout.edge_gap(point, self.question.conditions))
+        ray, course = followed(layout.project(edge) if len(edge) else edge, layout.ray(point), layout.survey, score)
+        if ray is None:
+            return
         # A size without an end may hold what the numbers of one case do not show.
         self.course = course if course.trend == "growing" or self.plan.unbounded.isdisjoint(layout.sizes) else Course()
-        if course.gain or course.trend == "settled":
+        if course.trend != "unknown":
             self.groups.append(Group(layout, [ray], group.fixed, group.each, is_ray=True))
         self.farthest = (layout, ray.points[course.last]) if course.gain else None
 

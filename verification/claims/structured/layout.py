@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from theorycalc.formula.numbers.rounding import Noisy
 from theorycalc.language.floats.batch import Batch, Reading, stacked
 from theorycalc.language.logic import SEMIDEFINITE, STRICT, Link
 from theorycalc.language.shapes import Shape
-from verification.claims.search.outwards import MOST_DIGITS, POWERS, are_same, array_ray, inwards, moving, number_ray
+from verification.claims.search.outwards import MOST_DIGITS, POWERS, array_ray, edge_gap, inwards, moving, number_ray
 from verification.claims.search.problem import Readings, slack_of
 from verification.claims.search.space import distinct
 from verification.claims.structured.constraints import Construction, Variable
@@ -23,7 +23,7 @@ from verification.claims.structured.placement import Placement, reach_within
 from verification.claims.structured.sampling import REACH, ArraySampler, lengths
 
 REMOTE_ARRAY = 1e3  # halfway, in digits, to the largest and the smallest scale of the arrays that are drawn
-_LENGTHY = 1e4  # terms: the fourth root of fewer shows no trend
+_LENGTHY = 1e4  # terms: a root of fewer shows no trend
 _EQUAL = 1e-11  # the relative gap that a projection may leave in an equation
 _NO_VALUE = 1e300  # the shortfall of a condition that has no value
 
@@ -107,21 +107,30 @@ class Layout:
         return self.project(points)
 
     def ray(self, point: Array) -> Array:
-        """The case's way outwards, as far as that stays in the domain."""
-        rows, free = np.tile(point, (len(POWERS), 1)), np.zeros(len(point), dtype=bool)
+        """The case's way outwards, which ends where the domain does."""
+        rows = np.tile(point, (len(POWERS), 1))
         for variable in (variable for variable in self.plan.variables if variable.solution is None):
             block = self.block[variable.name]
-            free[block] = True
             if variable.shape:
                 rows[:, block] = array_ray(point[block], REMOTE_ARRAY)
             elif variable.name in self.plan.counts:
-                rows[:, block.start] = inwards(number_ray(variable.span, float(point[block.start]), _LENGTHY))
+                if variable.name in self.plan.unbounded:
+                    rows[:, block.start] = inwards(number_ray(variable.span, float(point[block.start]), _LENGTHY))
             else:
                 rows[:, block.start] = number_ray(variable.span, float(point[block.start]), 10.0 ** (REACH / 2))
-        if not len(rows := moving(rows)):
-            return rows
-        members = self.project(rows, MOST_DIGITS)
-        return np.asarray(members[are_same(members[:, free], rows[:, free])])
+        return self.project(rows, MOST_DIGITS) if len(rows := moving(rows)) else rows
+
+    def edge_gap(self, point: Array, conditions: Iterable[Link]) -> float:
+        """How near the case is, relatively, to the edge of a strict condition, or to an open end that varies."""
+        batch = Batch(
+            1, self.sizes, {n: stacked(stack) for n, stack in self.stacks(point[None]).items()}, self._reading
+        )
+        sides = [_gauged(batch, link) for link in conditions if link.relation in STRICT]
+        for variable in (variable for variable in self.plan.variables if not variable.shape):
+            for bound in (bound for bound in variable.bounds if bound.strict):
+                slope, rest = (batch(part).value.ravel() for part in (bound.slope, bound.rest))
+                sides.append([slope * point[self.block[variable.name]], -rest])
+        return edge_gap(sides)
 
     def members(self, limit: int) -> Array | None:
         """Every case, if the variables are whole numbers and there are at most ``limit``."""

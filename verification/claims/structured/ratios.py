@@ -19,7 +19,7 @@ from verification.claims.search.sharpness import (
     STILL_RISING,
     Extreme,
     Scaling,
-    rounded_outward,
+    sampled_constant,
 )
 from verification.claims.search.stated_constant import bound_side, constant_remark, split_factor, without_constant
 from verification.claims.structured.confirmation import Confirmation, Judged
@@ -163,7 +163,7 @@ def with_sharpest(verdict: Verdict, ratios: Ratios, exploration: Exploration, re
     # The judged ratio is a few roundings off, which must not turn a constant of 1 into 1.00000001.
     # Past the floats that would not do: a term too small to show in the ratio is enough to make the bound fail.
     margin = _ROUNDINGS if ratios.is_past_floats(extreme.point) else -_ROUNDINGS
-    constant = rounded_outward(Fraction(stated * ratio * (1 + scaling.direction * margin)), outward)
+    constant = sampled_constant(Fraction(stated * ratio * (1 + scaling.direction * margin)), outward)
     return replace(
         verdict,
         constant=constant,

@@ -44,7 +44,7 @@ def landscape(loss: ScaledLoss, tails: Tails, evaluate: Evaluator) -> Landscape 
             limits.append(_limit(loss, tails, end, float(changes[-1 if end > 0 else 0])))
         if slopes[last] * end < 0 and not loss.h.frequencies and kappas[last] * end > 0:
             wells += _wells_beyond(evaluate, float(kappas[last]), float(kappas[-1]))
-    return Landscape(wells, limits, remote or ())
+    return Landscape(wells, limits, remote)
 
 
 def _are_orthogonal(loss: ScaledLoss) -> bool:

@@ -211,7 +211,8 @@ class ScaledLoss(Loss):
             variance = deviation.mean_square
             return self._of_shape(mean_shape, sign * math.inf, variance=variance)._replace(scale=0.0)
         unfitted = self._unfitted(sign * math.inf)
-        if (mean := mean_formula(self)) is None or (other := self.with_student(mean, 0.0)).h.frequencies:
+        mean = mean_formula(self) if self.h.frequencies else None
+        if mean is None or (other := self.with_student(mean, 0.0)).h.frequencies:
             raise AccuracyError(f"{self.student} grows and has no steady shape far out, so it cannot be rescaled.")
         if (tails := classify(other.h)).kind != "grows":
             return unfitted
