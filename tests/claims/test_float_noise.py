@@ -268,3 +268,42 @@ def test_linear_algebra_that_fails_in_an_event_or_a_measure_is_no_error():
     assert "size 16, 32 linear algebra fails" in check_trend(measure, [2, 4, 8, 16, 32]).notes[0]
     with pytest.raises(np.linalg.LinAlgError):
         check_trend(measure, [20, 30, 40, 50])
+
+
+def divergence(p, q):
+    return special.rel_entr(p, q) + special.rel_entr(1 - p, 1 - q)
+
+
+@pytest.mark.parametrize("high", [None, 10**18])
+@pytest.mark.parametrize(
+    "claim",
+    [
+        lambda n: ((1 - 1 / n) ** (n // 2), np.exp(-(n // 2) / n)),
+        lambda n: (n * divergence(2 / n, 1 / n), math.log(2)),
+    ],
+)
+def test_a_reciprocal_that_is_lost_beside_one_refutes_nothing(claim, high):
+    assert check_claim(claim, {"n": Integer(10, high)}, effort=0.1).verdict != "refuted"
+
+
+def test_a_cache_of_the_claim_keeps_only_its_own_numbers():
+    memo = {}
+
+    def factorial(n):
+        return memo.setdefault(n, special.factorial(n))
+
+    result = check_claim(lambda n: (n * np.log(n) - n, np.log(factorial(n))), {"n": Integer(160, 200)}, **QUICK)
+    assert result.verdict != "refuted"
+    assert all(type(n) is int and value == special.factorial(n) for n, value in memo.items())
+    assert memo[200] == math.inf
+
+
+def test_mills_ratio_far_out():
+    def claim(t):
+        return stats.norm.pdf(t) / stats.norm.sf(t), t + 1
+
+    assert check_claim(claim, {"t": (1e5, 1e7)}, effort=0.03).verdict == "held"
+
+
+def test_an_incomplete_gamma_function_has_no_value_at_a_negative_number():
+    assert check_claim(lambda t: (special.gammaincc(1, t), 1), {"t": (-1, 1)}, effort=0.03).verdict == "held"

@@ -237,7 +237,8 @@ DOUBLING = [100, 200, 400, 800, 1600]
     [
         (lambda n: math.exp(math.log(n) ** 0.5) / n, 0.02, DOUBLING, {"relation": "<=", "exponent": -0.9}, True),
         (lambda n: 1 - n**-0.25, 0.02, DOUBLING, {"relation": "<="}, True),
-        (lambda n: n**-0.02, 0.2, [2**k for k in range(4, 13)], {}, True),
+        (lambda n: n**-0.02, 0.2, [2**k for k in range(4, 13)], {"tolerance": 0.01}, True),
+        (lambda n: 2, 0.1, SIZES, {}, False),
         (lambda n: n**-0.7, 0.02, DOUBLING, {"relation": "<=", "exponent": -0.9}, False),
         (lambda n: n**0.1, 0.02, SIZES, {"relation": "<="}, False),
         (lambda n: 2, 0.02, SIZES, {}, False),

@@ -51,8 +51,12 @@ def whole_space(claim: Callable[..., Any], given: Callable[..., Any] | None, spa
     if not endless:
         return bounded
     further, scalars = widened(lambda _: True), list(space.scalars.values())
-    corner = np.ones((1, space.size))
-    corner[0, endless] = [math.inf if math.isinf(scalars[k].high) else -math.inf for k in endless]
+    # Where the other variables are 1, a sum may be empty. So they are tried at their upper ends too.
+    corners = np.ones((2, space.size))
+    corners[1, : len(scalars)] = [scalar.high if math.isfinite(scalar.high) else 2 for scalar in scalars]
+    corners[:, endless] = [math.inf if math.isinf(scalars[k].high) else -math.inf for k in endless]
+    judge = BallJudge(claim, given, further, "<=", 0, 0)
     with np.errstate(all="ignore"):
-        case = BallJudge(claim, given, further, "<=", 0, 0)(further.project(corner)[0], Case("unresolved"))
-    return further if case and case.status in ("holds", "violated", "tie") else bounded
+        cases = [judge(corner, Case("unresolved")) for corner in further.project(corners)]
+    is_read = all(cases) and any(case and case.status in ("holds", "violated", "tie") for case in cases)
+    return further if is_read else bounded

@@ -25,8 +25,6 @@ class _Ceiling(float):
 _DEFAULT_TOLERANCE = _Ceiling(0.1)
 # Curvature too slight to be seen can move a slope by about this many half-widths of its interval.
 _HIDDEN_DRIFT = 3
-# Noise never shows a slope to be exactly the exponent, so one that is surely within this of it counts as level.
-_LEVEL = 0.01
 _FEWEST_SIZES = 4
 _SIDES = {"<": ("<",), "<=": ("<=",), "==": ("<=", ">="), ">=": (">=",), ">": (">",)}
 
@@ -169,7 +167,7 @@ def _judge(
             return "held", -margin - middle
         # A slope that is still bending may creep up to the exponent for ever, as that of 1/log n does.
         creeping = limit.seen and not limit.at_floor and (limit.doubt or logarithm < 0)
-        level = lowest > allowed if creeping else lowest > -(flat if granted else min(flat, _LEVEL)) and most > -EXACT
+        level = lowest > allowed if creeping else lowest > -flat and most > -EXACT
         return "refuted" if level else "inconclusive", -margin - middle
     if lowest > max(allowed, limit.hidden[sign < 0]):
         return "refuted", allowed - middle

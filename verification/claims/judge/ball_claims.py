@@ -32,6 +32,7 @@ from verification.claims.search.space import Space
 _BITS = (256, 4096)
 MOST_OPERATIONS = 1_000_000
 _SETTLED = 1e-9  # a value is known well enough once its ball is this narrow, beside itself or 1
+_LARGEST_DIVISOR = 2**26  # 1/n then keeps half of its digits beside 1
 _LIBRARY_SEEDS = 2  # pairs of opposite disturbances of the floats that libraries return in a run on balls
 # Sides are scaled into this range, in which floats keep their digits and a ratio of them can be taken.
 SMALLEST_SIDE, LARGEST_SIDE = 1e-200, 1e300
@@ -107,7 +108,8 @@ class BallValue:
                             continue
                         answer = answer.item() if isinstance(answer, (np.ndarray, np.generic)) else answer
                         ball = arb(answer) if isinstance(answer, float) else ball_of(answer)
-                        return None if run.guessed else (ball, _is_rigorous(answer))
+                        is_rigorous = _is_rigorous(answer) and not _divides_in_floats(way, run, trial)
+                        return None if run.guessed else (ball, is_rigorous)
                     except TooManyOperations:
                         break
                     except Exception:  # whatever the user's code raises when it meets a ball
@@ -197,7 +199,7 @@ class BallJudge:
                         return None
                     except Exception:  # whatever the user's code raises when it meets a ball
                         continue
-                    if trial.left_range:
+                    if trial.left_range or _divides_in_floats(values, run, trial):
                         return None
                     if not run.guessed:
                         return case
@@ -266,6 +268,12 @@ class BallJudge:
 
 def _entries(left: object, right: object) -> list[tuple[object, ...]]:
     return list(np.broadcast(np.asarray(left, dtype=object), np.asarray(right, dtype=object)))
+
+
+def _divides_in_floats(values: Mapping[str, object], run: BallRun, trial: Trial) -> bool:
+    """Whether floats may have come from a plain integer so large that 1 − 1/n loses more than a wary run allows."""
+    is_large = any(isinstance(value, int) and abs(value) > _LARGEST_DIVISOR for value in values.values())
+    return is_large and (run.met_computed_float or trial.met_library)
 
 
 def _is_fixed_width(*sides: object) -> bool:

@@ -12,23 +12,16 @@ import numpy as np
 from flint import arb
 
 from verification.claims.judge.ball_library import ELEMENTWISE, OTHERS, BallNormal
-from verification.claims.judge.ball_numbers import ABSORBING, Precise, TypedFloat, ball_of, rounded, spend
+from verification.claims.judge.ball_numbers import ABSORBING, Precise, TypedFloat, rounded, spend, whole
 from verification.claims.judge.copies import copied, home_of, is_library_function
 from verification.claims.judge.disturbance import ARITHMETIC, Disturbed
-
-
-def _whole(value: object) -> int:
-    integer = ball_of(value).unique_fmpz()
-    if integer is None:
-        raise TypeError("a whole number is needed")
-    return int(integer)
 
 
 def _counting(function: Callable[..., int]) -> Callable[..., object]:
     def count(*args: Any) -> int | Precise:
         if not any(isinstance(arg, Precise) for arg in args):
             return function(*args)
-        return Precise(arb(function(*map(_whole, args))))
+        return Precise(arb(function(*map(whole, args))))
 
     return count
 
@@ -38,7 +31,7 @@ _COUNTING = (math.factorial, math.comb, math.perm)
 
 def _range(*ends: Any) -> range | list[Precise]:
     """A range whose members are balls if its ends are, so that a sum over it is not worked out in floats."""
-    members = range(*(_whole(end) if isinstance(end, Precise) else end for end in ends))
+    members = range(*(whole(end) if isinstance(end, Precise) else end for end in ends))
     spend(len(members))
     return [Precise(arb(k)) for k in members] if any(isinstance(end, Precise) for end in ends) else members
 

@@ -18,6 +18,8 @@ _MATRIX_SPEED = 100
 _SERIES_COST = 100
 # Past this order or shape, such a series may take minutes.
 _LARGEST_ORDER = 10**4
+# Some way past this, Arb only bounds the erfc of a number that is not exact.
+_FAR_TAIL = 10**4
 
 
 def _elementwise(function: Callable[..., arb]) -> Callable[..., Any]:
@@ -47,8 +49,18 @@ def _narrow(value: arb) -> arb:
     return value
 
 
+def _erfc(x: arb) -> arb:
+    return (x * x).gamma_upper(0.5) / arb.pi().sqrt() if x > _FAR_TAIL else x.erfc()
+
+
+def _incomplete_gamma(method: str) -> Callable[[arb, arb], arb]:
+    """Arb continues it to negative numbers, where SciPy has no value."""
+    function = _series(method, regularized=1)
+    return lambda shape, x: arb.nan() if shape < 0 or x < 0 else function(shape, x)
+
+
 def _normal_cdf(x: arb) -> arb:
-    return (-x / arb(2).sqrt()).erfc() / 2
+    return _erfc(-x / arb(2).sqrt()) / 2
 
 
 def _normal_log_cdf(x: arb) -> arb:
@@ -70,7 +82,7 @@ def _log_gamma(x: arb) -> arb:
 _ON_BALLS: dict[str, Callable[..., arb]] = {
     **FUNCTIONS,
     **{name.replace("arc", "a"): function for name, function in FUNCTIONS.items()},
-    **{name: operator.methodcaller(name) for name in ("erf", "erfc", "erfinv", "erfcinv", "gamma", "rgamma")},
+    **{name: operator.methodcaller(name) for name in ("erf", "erfinv", "erfcinv", "gamma", "rgamma")},
     "log": lambda x, base=None: x.log() if base is None else x.log() / base.log(),
     **dict.fromkeys(("lgamma", "gammaln"), _log_gamma),
     **dict.fromkeys(("psi", "digamma"), operator.methodcaller("digamma")),
@@ -82,15 +94,16 @@ _ON_BALLS: dict[str, Callable[..., arb]] = {
     "logit": lambda p: (p / (1 - p)).log(),
     "exp2": lambda x: arb(2) ** x,
     "logaddexp": lambda x, y: (x.exp() + y.exp()).log(),
-    "erfcx": lambda x: (x * x).exp() * x.erfc(),
+    "erfc": _erfc,
+    "erfcx": lambda x: (x * x).exp() * _erfc(x),
     "ndtr": _normal_cdf,
     "log_ndtr": _normal_log_cdf,
     "ndtri": _normal_quantile,
     "hypot": lambda *xs: sum((x * x for x in xs), arb(0)).sqrt(),
     **{f"{kind}v": _series(f"bessel_{kind}") for kind in "ijky"},
     **{f"i{order}": partial(_series("bessel_i"), arb(order)) for order in (0, 1)},
-    "gammainc": _series("gamma_lower", regularized=1),
-    "gammaincc": _series("gamma_upper", regularized=1),
+    "gammainc": _incomplete_gamma("gamma_lower"),
+    "gammaincc": _incomplete_gamma("gamma_upper"),
 }
 # By the name of the ufunc, or of the function of ``math``.
 ELEMENTWISE: dict[str, Callable[..., Any]] = {

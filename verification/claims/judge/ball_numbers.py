@@ -129,6 +129,13 @@ def _looks_typed(size: float) -> bool:
     return float(simple) == size or (size < math.sqrt(_TYPED_DENOMINATOR) and math.sqrt(square) == size)
 
 
+def whole(value: object) -> int:
+    """The integer that a number is exactly. Raises TypeError for any other."""
+    if not (ball := ball_of(value)).is_integer():
+        raise TypeError("a whole number is needed")
+    return int(ball.fmpz())
+
+
 def rounded(kind: str, value: object) -> object:
     """The ``floor``, ``ceil``, ``trunc`` or ``rint`` of a number: a ball for a ball, and otherwise an int.
 
@@ -203,6 +210,12 @@ class Precise:
     __lt__, __ge__ = _comparison(operator.lt, operator.ge), _comparison(operator.ge, operator.lt)
     __gt__, __le__ = _comparison(operator.gt, operator.le), _comparison(operator.le, operator.gt)
     __eq__, __ne__ = _comparison(operator.eq, operator.ne), _comparison(operator.ne, operator.eq)
+
+    def __floordiv__(self, other: object) -> Precise:
+        return Precise(arb(whole(self) // whole(other)))
+
+    def __mod__(self, other: object) -> Precise:
+        return Precise(arb(whole(self) % whole(other)))
 
     def __bool__(self) -> bool:
         return bool(self != 0)

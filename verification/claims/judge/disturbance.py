@@ -241,7 +241,13 @@ def _plain(value: Any) -> Any:
     return int(value) if isinstance(value, _FollowedInteger) else value
 
 
-def _stand_in(value: object) -> object:
+def _unfollowed(value: Any) -> Any:
+    return float(value) if isinstance(value, _FollowedFloat) else _plain(value)
+
+
+def _stand_in(value: Any) -> object:
+    if hasattr(type(value), "cache_clear"):  # what it is given, it may keep
+        return lambda *args, **options: value(*map(_unfollowed, args), **options)
     return Disturbed(value) if is_library_function(value) else followed(value) if type(value) is float else value
 
 
