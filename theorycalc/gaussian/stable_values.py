@@ -48,7 +48,7 @@ if TYPE_CHECKING:
 
 MAX_REPAIRS = 400_000  # of a short formula, at the lowest precision: about three seconds
 _SHORT_FORMULA, _MOST_WEIGHT = 6, 3  # nodes; a longer one counts up to so many times
-_BY_SERIES, _SERIES_COST = ("erf", "erfc", "Phi"), 30  # at the highest precision, these cost as much as so many repairs
+_REPAIR_COSTS = {128: 1, 512: 2, 2048: 24}  # by the bits, at the highest of which a series such as that of erf is slow
 _LOST_PHASE = 10_000  # radians: the rounding of such a phase costs a wave four digits
 _FAR_STARTS = 4.0, 64.0, 2.0**14, 2.0**40  # each begins a stretch with a far form of its own; inside, little cancels
 _ALL_STARTS = sorted([0.25, 1.0, 16.0, *_FAR_STARTS])  # with further ones, for values that are doubtful even so
@@ -251,14 +251,13 @@ class StableValues:
 
         expr = self.f.expr
         assert expr is not None
-        has_series = any(node.op in _BY_SERIES for node in tree.nodes(expr))
         values: list[float] = rough.tolist()
         pending = [k for k, point in enumerate(points) if math.isfinite(point)]
 
         def settle(bits: int) -> list[int]:
             """Fill in the values that this precision settles, and give the places of the rest."""
             nonlocal pending
-            self._spend([points[k] for k in pending], _SERIES_COST if has_series and bits > 512 else 1 + bits // 512)
+            self._spend([points[k] for k in pending], _REPAIR_COSTS[bits])
             if bits not in self._balls:
                 self._balls[bits] = ball_function(expr, ("x",))
             left = []
@@ -272,7 +271,7 @@ class StableValues:
             pending = left
             return left
 
-        raise_precision(settle, (128, 512, 2048), until=lambda left: not left)
+        raise_precision(settle, _REPAIR_COSTS, until=lambda left: not left)
         return values
 
     def _spend(self, points: Sequence[float | Fraction] | Array, cost: float) -> None:
