@@ -70,7 +70,9 @@ def _ranges(mesh: Mesh, edges: Array) -> tuple[Array, Array]:
     spans = np.column_stack([first, last + 1]).ravel()
     with np.errstate(all="ignore"):
         samples = np.clip(mesh.samples, -tol.HUGE, tol.HUGE)
-        margins = tol.BETWEEN_SAMPLES * np.abs(np.diff(samples, 2)).max(axis=1)
+        steps = np.diff(samples)
+        turns = (steps.min(axis=1) < 0) & (steps.max(axis=1) > 0)
+        margins = np.where(turns, tol.BETWEEN_SAMPLES * np.abs(np.diff(steps)).max(axis=1), 0.0)
         low, high = samples.min(axis=1) - margins, samples.max(axis=1) + margins
     return np.minimum.reduceat(np.append(low, 0), spans)[::2], np.maximum.reduceat(np.append(high, 0), spans)[::2]
 
