@@ -83,6 +83,7 @@ class StableValues:
         self._program: Program | None = None
         self._nudged: Callable[[list[Any]], Array] | None = None
         self._was_shaky, self._sound_within = False, 0.0
+        self._has_repaired = False
         if f.expr is not None:
             jumps = [node for node in tree.nodes(f.expr) if has_jumps(node.op) and not affine_parts(node.args[0])]
             gaps = [node.args[0] - node if is_staircase(node) else node.args[0] for node in jumps]
@@ -138,9 +139,15 @@ class StableValues:
                 value[typical, 2::4] = self(x[typical, 2::4])
                 self._take_floor(value, typical)
                 return self.trace(x)
-            value = value.copy()
+            value, self._has_repaired = value.copy(), True
             value[doubtful] = self._repaired(x[doubtful], value[doubtful])
         return value, watched
+
+    def between(self, x: Array) -> Array:
+        """The values among points that resolve the formula. If none of those needed a repair, these are not checked."""
+        if self._has_repaired or self._cancels_far_out:
+            return self(x)
+        return values if np.isfinite(values := self.f(x)).all() else self(x)
 
     def spare_nudges(self, distance: float) -> None:
         """The points so far resolve a smooth formula out to this distance. If none was shaky, no others there are."""

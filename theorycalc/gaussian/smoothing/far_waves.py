@@ -147,7 +147,10 @@ def _on_two_scales(expr: Expr, side: int, constant: Expr) -> FarSide | None:
             _is_analytic(slow) and (is_polynomial(slow) or _slow_from(slow, side, start) <= start)
             for slow in frozen.slow
         )
-        if is_past and _agree(expr, form, side * start) and (mixed := two_scales.harmonics(frozen, side, start)):
+        mixed = two_scales.harmonics(frozen, side, start) if is_past and _agree(expr, form, side * start) else None
+        if mixed is False:
+            break
+        if mixed is not None:
             terms = [term for products in split.values() for term in products or ()]
             return _expanded(terms, side, start, constant, mixed)
     return None

@@ -7,7 +7,7 @@ cₙ(x) vary slowly. They are found by quadrature over a period, and tabulated o
 import math
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -184,7 +184,7 @@ class HarmonicTable:
             mesh = resolve(f, -half, half, budget=(0, _MOST_PANELS), values=careful)
             grid = np.linspace(-half, half, ORDER * math.ceil(len(self._orders) / 2) + 1)
             s, weights = panel_rule(np.unique(np.concatenate([mesh.edges, ends, grid])))
-            values, firsts = careful(s), s.searchsorted(ends[:-1])
+            values, firsts = careful.between(s), s.searchsorted(ends[:-1])
         except AccuracyError:
             raise AccuracyError(
                 f"near |t| = {abs(middle):.2g} one period of the student has more detail than can be followed."
@@ -200,9 +200,15 @@ class HarmonicTable:
 
 
 @lru_cache(maxsize=16)
-def harmonics(form: Frozen, side: int, start: float) -> HarmonicTable | None:
-    """None if the waves have no short common period, or their coefficients do not vary slowly from the start on."""
+def harmonics(form: Frozen, side: int, start: float) -> HarmonicTable | Literal[False] | None:
+    """None if the waves have no short common period, or their coefficients do not vary slowly from the start on.
+
+    It is False if one period has too much detail, which only gets worse farther out.
+    """
     if (period := periodic_parts.common_period(form.rates)) is None or period.harmonics > _MOST_HARMONICS:
         return None
-    found = HarmonicTable(form, side, start, period.frequency, period.harmonics)
-    return found if found.is_slow else None
+    try:
+        found = HarmonicTable(form, side, start, period.frequency, period.harmonics)
+        return found if found.is_slow else None
+    except AccuracyError:  # it takes seconds to find out, so this is kept too
+        return False
