@@ -307,3 +307,16 @@ def test_mills_ratio_far_out():
 
 def test_an_incomplete_gamma_function_has_no_value_at_a_negative_number():
     assert check_claim(lambda t: (special.gammaincc(1, t), 1), {"t": (-1, 1)}, effort=0.03).verdict == "held"
+
+
+def test_a_list_that_a_claim_reaches_in_two_ways_stays_one_list():
+    history = []
+    record = history.append
+
+    def claim(x):
+        history.clear()
+        record(x * x)
+        return sum(history), 2 * x
+
+    assert check_claim(claim, {"x": (0, 3)}, effort=0.03).verdict == "refuted"
+    assert check_claim(claim, {"x": (0, 2)}, effort=0.03).constant == 1

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from copy import copy
 from functools import partial, wraps
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -55,8 +55,7 @@ def copied(
 ) -> Callable[..., Any]:
     """The copy, in which the functions of its own module that it calls are copied too.
 
-    Every other value that it looks up, in a library's modules and distributions too, goes through ``stand_in``. It has
-    its own dictionaries, lists and sets, which forget what a call has added: a cache must keep none of our numbers.
+    Every other value that it looks up, in a library's modules and distributions too, goes through ``stand_in``.
     """
     if isinstance(function, partial):
         return partial(copied(function.func, stand_in, builtins, recode), *function.args, **function.keywords)
@@ -65,39 +64,52 @@ def copied(
     namespace = dict(builtins)
     copies: dict[FunctionType, FunctionType] = {}
 
-    containers: dict[int, tuple[Any, Any]] = {}  # the copy's own, each with its first contents
-
     def lift(value: object) -> object:
-        if isinstance(value, (dict, list, set)):
-            if id(value) not in containers:
-                containers[id(value)] = copy(value), copy(value)
-            return containers[id(value)][0]
         if not isinstance(value, FunctionType) or value.__globals__ is not function.__globals__:
             replaced = stand_in(value)
             return Proxy(value, lift) if replaced is value and _has_library_members(value) else replaced
         if value not in copies:
             cells = tuple(CellType() for _ in value.__closure__ or ())
-            copies[value] = FunctionType(recode(value.__code__), namespace, value.__name__, None, cells)
-            copies[value].__defaults__ = value.__defaults__ and tuple(map(kept_apart, value.__defaults__))
+            copies[value] = FunctionType(recode(value.__code__), namespace, value.__name__, value.__defaults__, cells)
             copies[value].__kwdefaults__ = value.__kwdefaults__
             for cell, original in zip(cells, value.__closure__ or (), strict=True):
                 with contextlib.suppress(ValueError):  # a variable that has no value yet
                     cell.cell_contents = lift(original.cell_contents)
         return copies[value]
 
-    def kept_apart(default: object) -> object:
-        return lift(default) if isinstance(default, (dict, list, set)) else default
+    namespace.update({name: lift(value) for name, value in list(function.__globals__.items())})
+    return _forgetting(lift(function), _containers(function))  # type: ignore[no-any-return]
 
-    members = list(function.__globals__.items())
-    namespace.update({name: value if name.startswith("__") else lift(value) for name, value in members})
-    lifted: Any = lift(function)
+
+def _containers(function: FunctionType) -> list[Any]:
+    """The plain dictionaries and lists that the function names, or the functions of its module that it names."""
+    found: dict[int, Any] = {}
+    pending: list[Any] = [function]
+    while pending:
+        if id(value := pending.pop()) in found:
+            continue
+        found[id(value)] = value
+        if isinstance(value, CodeType):
+            pending += [*value.co_consts, *map(function.__globals__.get, value.co_names)]
+        elif isinstance(value, FunctionType) and value.__globals__ is function.__globals__:
+            pending += [value.__code__, *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
+            for cell in value.__closure__ or ():
+                with contextlib.suppress(ValueError):
+                    pending.append(cell.cell_contents)
+    return [value for value in found.values() if type(value) in (dict, defaultdict, list)]
+
+
+def _forgetting(function: Any, containers: list[Any]) -> Any:
+    """The function, after which the containers lose what it has added: a cache must keep none of our numbers."""
 
     @wraps(function)
     def call(*args: Any, **options: Any) -> Any:
-        for own, first in containers.values():
-            if len(own) != len(first):
-                own.clear()
-                own.extend(first) if isinstance(own, list) else own.update(first)
-        return lifted(*args, **options)
+        lengths = list(map(len, containers))
+        try:
+            return function(*args, **options)
+        finally:
+            for container, length in zip(containers, lengths, strict=True):
+                while len(container) > length:
+                    container.pop() if isinstance(container, list) else container.popitem()
 
-    return call
+    return call if containers else function
