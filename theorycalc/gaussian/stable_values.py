@@ -48,7 +48,6 @@ if TYPE_CHECKING:
 
 MAX_REPAIRS = 400_000  # of a short formula, at the lowest precision: about three seconds
 _SHORT_FORMULA, _MOST_WEIGHT = 6, 3  # nodes; a longer one counts up to so many times
-_REPAIR_COSTS = {128: 1, 512: 2, 2048: 24}  # by the bits, at the highest of which a series such as that of erf is slow
 _LOST_PHASE = 10_000  # radians: the rounding of such a phase costs a wave four digits
 _FAR_STARTS = 4.0, 64.0, 2.0**14, 2.0**40  # each begins a stretch with a far form of its own; inside, little cancels
 _ALL_STARTS = sorted([0.25, 1.0, 16.0, *_FAR_STARTS])  # with further ones, for values that are doubtful even so
@@ -264,7 +263,7 @@ class StableValues:
         def settle(bits: int) -> list[int]:
             """Fill in the values that this precision settles, and give the places of the rest."""
             nonlocal pending
-            self._spend([points[k] for k in pending], _REPAIR_COSTS[bits])
+            self._spend([points[k] for k in pending], 1 + bits // 512)
             if bits not in self._balls:
                 self._balls[bits] = ball_function(expr, ("x",))
             left = []
@@ -278,7 +277,7 @@ class StableValues:
             pending = left
             return left
 
-        raise_precision(settle, _REPAIR_COSTS, until=lambda left: not left)
+        raise_precision(settle, (128, 512, 2048), until=lambda left: not left)
         return values
 
     def _spend(self, points: Sequence[float | Fraction] | Array, cost: float) -> None:
