@@ -42,6 +42,38 @@ def test_tiles_change_no_bit(text):
         np.testing.assert_array_equal(f.on(np)(spare, overwrite=True), expected)
 
 
+def test_a_rare_choice_is_computed_only_on_the_tiles_that_take_it(small_tiles):
+    seen = []
+
+    def counted(values, out):
+        seen.append(values.max())
+        np.negative(values, out=out)
+
+    x = np.arange(80.0)
+    found = Fused(lambda t: np.where(t == 43, t.through(counted) + t * t, t + 1) - t * t, np)(x)
+    np.testing.assert_array_equal(found, np.where(x == 43, -x, x + 1 - x * x))
+    assert len(seen) == 1
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y: np.where(x > 2, np.where(y > 0, np.exp(x), x * y), np.sin(y)),
+        lambda x, y: np.where(x > 2, np.exp(y), x) + np.where(y > 1, np.exp(y), y),
+        lambda x, y: np.where(x > 2, np.exp(y) + 1, np.where(y > 1, np.exp(y) * x, 0.5)),
+        lambda x, y: np.where(np.where(x > 2, np.exp(y), x) > 1, x * y, x * y),
+        lambda x, y: np.where(x > 2, x > y, x > 2) * np.where(y > 9, np.sign(x), x),
+    ],
+)
+@pytest.mark.parametrize("shape", [(12, 40), (12, 1), (1, 1)])
+def test_choices_that_nest_or_share_steps(small_tiles, function, shape, overwrite):
+    generator = np.random.default_rng(0)
+    one, other = 1.3 * generator.standard_normal((12, 40)), 1.3 * generator.standard_normal(shape)
+    for x, y in ((one, other), (other, one)):
+        np.testing.assert_array_equal(Fused(function, np)(x.copy(), y, overwrite=overwrite), function(x, y))
+
+
 @pytest.mark.parametrize(
     "shapes",
     [

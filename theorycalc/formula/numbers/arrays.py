@@ -99,7 +99,7 @@ def array_library() -> Library:
         "zeta": special.zeta,
         "dzeta": lambda order, x: special.zeta(x, order),
         "by_size": lambda size, plain, by_logs: np.where(special.leaves_floats(size, plain), by_logs, plain),
-        "unless_lost": lambda plain, wide, *operands: np.where(special.is_lost(wide, *operands), wide, plain),
+        "unless_lost": special.unless_lost,
         "exp_of_sum": special.exp_of_sum,
         "log_of_power": lambda log, exponent: np.where(exponent == 0, exponent, exponent * log),  # 0⁰ is 1
         "one_at_poles": special.one_at_poles,

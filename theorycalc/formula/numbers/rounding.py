@@ -109,7 +109,7 @@ def _by_size(size: Noisy, plain: Noisy, by_logs: Noisy) -> Noisy:
 
 
 def _unless_lost(plain: Noisy, wide: Noisy, *operands: Noisy) -> Noisy:
-    lost = is_lost(wide.value + 0 * wide.error, *(operand.value for operand in operands))
+    lost = is_lost(*(operand.value for operand in operands)) & ~np.isnan(wide.value + 0 * wide.error)
     return Noisy(np.where(lost, wide.value, plain.value), np.where(lost, wide.error, plain.error))
 
 

@@ -92,13 +92,18 @@ def leaves_floats(size: Any, product: Any) -> Any:
     return np.logical_or(size > _largest_log(product), np.logical_not(np.isfinite(np.log(np.abs(product)))))
 
 
-def is_lost(wide: Any, *operands: Any) -> Any:
-    """Where an operand is not a normal float, and the ``wide`` form of the result has a value."""
+def unless_lost(plain: Any, wide: Any, *operands: Any) -> Any:
+    """``wide`` where an operand is not a normal float, if it has a value. A fused formula computes it only there."""
+    return np.where(is_lost(*operands), np.where(wide == wide, wide, plain), plain)
+
+
+def is_lost(*operands: Any) -> Any:
+    """Where an operand is not a normal float."""
     normal = True
     for size in (np.abs(_with_dtype(operand)) for operand in operands):
         limits = np.finfo(size.dtype)
         normal = np.logical_and(normal, np.logical_and(size >= limits.tiny, size <= limits.max))
-    return np.logical_not(np.logical_or(normal, wide != wide))
+    return np.logical_not(normal)
 
 
 def exp_of_sum(total: Any, size: Any) -> Any:

@@ -60,6 +60,21 @@ def where(condition: Any, chosen: Any, other: Any, out: Any) -> None:
     out[...] = np.where(condition, chosen, other)
 
 
+def branches(steps: Sequence[Step]) -> dict[Step, Step]:
+    """The steps that serve only the first choice of a ``where``, each with the outermost such ``where``."""
+    served: dict[Step, set[Step | None]] = {}
+    found: dict[Step, Step] = {}
+    for step in reversed(steps):
+        owner, *others = served.get(step, [None])
+        if owner is not None and not others:
+            found[step] = owner
+        for place, operand in enumerate(step.operands):
+            if isinstance(operand, Step):
+                is_choice = step.operation is where and place == 1
+                served.setdefault(operand, set()).add(found.get(step, step if is_choice else None))
+    return found
+
+
 def _in_order(result: Step) -> tuple[Step, ...]:
     """The steps that the result needs, each just before its first use: a long sum then holds one term at a time."""
     done: dict[Step, None] = {}

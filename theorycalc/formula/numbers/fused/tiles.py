@@ -1,13 +1,13 @@
 """Replay a tape on the processor: in place, on tiles that stay in the cache, with a few buffers for all its steps."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from theorycalc.formula.numbers.fused.tape import Step, Tape
+from theorycalc.formula.numbers.fused.tape import Step, Tape, branches
 
 # Three or four buffers of this size stay in a core's second- or third-level cache. Smaller ones would leave threads
 # waiting for the interpreter's lock, which each step takes once.
@@ -32,7 +32,8 @@ class Tiled:
     """A tape for arguments of given ``extents``: for each, the set of the result's axes along which it varies.
 
     Steps that vary along fewer axes than the result come first, at their own smaller shapes. With ``overwrite``, the
-    result replaces the first argument, which must be contiguous and of its shape.
+    result replaces the first argument, which must be contiguous and of its shape. The first choice of a ``where`` is
+    computed only on tiles in which its condition holds somewhere, so a form for rare cases costs next to nothing.
     """
 
     def __init__(self, tape: Tape, extents: Sequence[frozenset[int]], *, overwrite: bool) -> None:
@@ -42,7 +43,9 @@ class Tiled:
             axes[step] = frozenset[int]().union(*(axes[source] for source in step.sources))
         self._arguments, self._dtype = tape.arguments, result.dtype
         self._small = [step for step in earlier if axes[step] != whole]
-        self._steps = steps = [*(step for step in earlier if axes[step] == whole), result]
+        steps = [*(step for step in earlier if axes[step] == whole), result]
+        owners, places = branches(steps), {step: k for k, step in enumerate(steps)}
+        self._steps = steps = sorted(steps, key=lambda step: places[owners.get(step) or step])
         self._overwrite = overwrite and tape.arguments[0].dtype == result.dtype
         made = set(steps)
         given = dict.fromkeys(source for step in steps for source in step.sources if source not in made)
@@ -50,9 +53,9 @@ class Tiled:
         self._streamed = [step for step in given if axes[step] and step is not replaced]
         self._single = [step for step in given if not axes[step]]
         self._tile = TILE_BYTES // max(step.dtype.itemsize for step in steps)
-        self._allocate(steps, replaced)
+        self._allocate(steps, replaced, owners)
 
-    def _allocate(self, steps: list[Step], replaced: Step | None) -> None:
+    def _allocate(self, steps: list[Step], replaced: Step | None, owners: Mapping[Step, Step]) -> None:
         """Give each value a slot: 0 for the result's tile, then the given values, then constants and buffers.
 
         A step writes over a value that nothing later reads.
@@ -77,7 +80,8 @@ class Tiled:
             slow = step.operation in _SLOW_WITH_CONSTANTS
             return new_slot(_filled(value.tobytes(), value.dtype, self._tile) if slow else np.asarray(value))
 
-        self._code = []
+        self._code: list[_Instruction] = []
+        branch: list[_Instruction] = []
         for step in steps:
             reads = [slots[item] if isinstance(item, Step) else constant(item, step) for item in step.operands]
             # NumPy's sign takes eight times as long if it writes over its operand.
@@ -90,7 +94,11 @@ class Tiled:
                     free[source.dtype].append(slots[source])
             if not apart:
                 slots[step] = 0 if step is steps[-1] else spare.pop() if spare else new_slot(step.dtype)
-            self._code.append((step.operation, reads, slots[step]))
+            if step in owners:
+                branch.append(_Instruction(step.operation, reads, slots[step], []))
+            else:
+                self._code.append(_Instruction(step.operation, reads, slots[step], branch))
+                branch = []
 
     def __call__(self, arrays: Sequence[Any], shape: tuple[int, ...]) -> Any:
         values = dict(zip(self._arguments, arrays, strict=True))
@@ -115,9 +123,27 @@ class Tiled:
                 slots = [*tiles, *singles, *own]
             else:
                 slots = [*tiles, *singles, *(_cut(item, len(tiles[0])) for item in own)]
-            for operation, reads, target in self._code:
-                operation(*[slots[k] for k in reads], out=slots[target])
+            _run(self._code, slots)
         return result
+
+
+class _Instruction(NamedTuple):
+    """An operation on slots. A ``where`` has the ``branch`` that makes its first choice."""
+
+    operation: Callable[..., Any]
+    reads: list[int]
+    target: int
+    branch: list["_Instruction"]
+
+
+def _run(code: list[_Instruction], slots: list[Any]) -> None:
+    for operation, reads, target, branch in code:
+        if branch:
+            if not slots[reads[0]].any():
+                np.copyto(slots[target], slots[reads[2]])
+                continue
+            _run(branch, slots)
+        operation(*[slots[k] for k in reads], out=slots[target])
 
 
 @lru_cache(maxsize=16)
