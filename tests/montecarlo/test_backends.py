@@ -45,7 +45,7 @@ def test_signs_and_integers_are_even_handed(backend):
 
 
 def test_normal_numbers_have_the_right_tails_and_independent_pairs():
-    z = get_backend("numpy", "float64").stream(1).normal((64, 2, streams._PAIRS_AT_ONCE))
+    z = get_backend("numpy", "float64").stream(1).normal((64, 2, streams._RUN // 2))
     for level in (1, 3, 4):
         assert stats.binomtest(int((np.abs(z) > level).sum()), z.size, 2 * stats.norm.sf(level)).pvalue > 1e-4
     for products in (z[:, 0] * z[:, 1], (z[:, 0] ** 2 - 1) * (z[:, 1] ** 2 - 1), z[..., 1:] * z[..., :-1]):

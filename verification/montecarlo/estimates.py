@@ -119,11 +119,12 @@ def estimate_mean(
 def from_power_sums(sums: Any, count: int) -> Estimate:
     """The mean of ``count`` values from the host sums of their first four powers, along the first axis."""
     mean, raw2, raw3, raw4 = np.asarray(sums, dtype=np.float64) / count
-    variance = np.maximum(raw2 - mean**2, 0)
-    third = raw3 - 3 * mean * raw2 + 2 * mean**3
-    fourth = raw4 - 4 * mean * raw3 + 6 * mean**2 * raw2 - 3 * mean**4
+    square = mean * mean
+    variance = np.maximum(raw2 - square, 0)
+    third = raw3 - mean * (3 * raw2 - 2 * square)
+    fourth = raw4 - 4 * mean * raw3 + square * (6 * raw2 - 3 * square)
     with np.errstate(all="ignore"):
-        kurtosis, skew = fourth / variance**2, third / variance**1.5 / math.sqrt(count)
+        kurtosis, skew = fourth / variance**2, third / (variance * np.sqrt(variance * count))
     return Estimate(
         value=unwrapped(mean),
         stderr=unwrapped(np.sqrt(variance / (count - 1))),

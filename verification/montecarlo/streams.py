@@ -14,8 +14,9 @@ from theorycalc.formula.numbers.fused.function import Fused
 Shape = int | tuple[int, ...]
 Key = int | str
 
-# Normal numbers are made in runs that stay in the first two levels of the cache.
-_PAIRS_AT_ONCE = 1 << 15
+# Normal numbers come in runs, whose length is part of what a seed means. A few are made at once: they stay in the
+# cache, and threads seldom wait for the interpreter's lock.
+_RUN, _RUNS_AT_ONCE = 1 << 16, 4
 
 
 def check_seed(seed: object) -> int:
@@ -123,19 +124,26 @@ def _box_muller(bits: Any, size: int, dtype: np.dtype[Any]) -> Any:
     NumPy vectorises the float32 logarithm and sine but not its own sampler, which takes half as long again.
     """
     result = np.empty(size + size % 2, dtype)
-    for start in range(0, size, 2 * _PAIRS_AT_ONCE):
-        run = result[start : start + 2 * _PAIRS_AT_ONCE]
-        half = run.size // 2
-        words = bits.random_raw(half).view(np.uint32)
-        # Odd words, and a factor just under 2⁻³², keep both logarithm and result from 0, which would break sin(x)/x.
-        words |= 1
-        radius = words[:half].astype(np.float32)
-        radius *= 2.0**-32 - 2.0**-56
-        np.log(radius, out=radius)
-        radius *= -2
-        np.sqrt(radius, out=radius)
-        angle = words[half:].view(np.int32).astype(np.float32)
-        angle *= math.pi * 2.0**-31
-        np.multiply(np.cos(angle), radius, out=run[:half])
-        np.multiply(np.sin(angle, out=angle), radius, out=run[half:])
+    whole = result.size - result.size % _RUN
+    for start in range(0, whole, _RUNS_AT_ONCE * _RUN):
+        _fill_runs(bits, result[start : min(start + _RUNS_AT_ONCE * _RUN, whole)].reshape(-1, 2, _RUN // 2))
+    if whole < result.size:
+        _fill_runs(bits, result[whole:].reshape(1, 2, -1))
     return result[:size]
+
+
+def _fill_runs(bits: Any, runs: Any) -> None:
+    """In each run the first half of the words gives the radii and the second the angles; likewise cosines and sines."""
+    words = bits.random_raw(runs.size // 2).view(np.uint32).reshape(runs.shape)
+    # Odd words, and a factor just under 2⁻³², keep both logarithm and result from 0, which would break sin(x)/x.
+    words |= 1
+    radius = words[:, 0].astype(np.float32)
+    radius *= 2.0**-32 - 2.0**-56
+    np.log(radius, out=radius)
+    radius *= -2
+    np.sqrt(radius, out=radius)
+    angle = words[:, 1].view(np.int32).astype(np.float32)
+    angle *= math.pi * 2.0**-31
+    del words
+    np.multiply(np.cos(angle), radius, out=runs[:, 0])
+    np.multiply(np.sin(angle, out=angle), radius, out=runs[:, 1])

@@ -49,8 +49,8 @@ class Tiling:
         batches = min(max(2**20 // (width * dim), LEAST_BATCHES), 2**14)
         batch = _power_of_two(min(samples // batches, _LONGEST_BATCH, block))
         in_block = min(block, samples) // batch
-        # On the processor a tile, and then a group's batch sums, stay in the cache.
-        room = 4 * device.block_rows()
+        # On the processor a tile, and then a group's batch sums, stay in the cache. BLAS copies x anew for each group.
+        room = (8 if device.name == "numpy" else 4) * device.block_rows()
         group = _equal_part(width, max(_LEAST_GROUP, room // (in_block * dim)))
         tile = room // 2 if device.name == "numpy" else 2 * room // (1 + math.ceil(device.extra_arrays(slope)))
         return cls(device, width, dim, samples, block, batch, group, _equal_part(in_block, tile // (batch * group)))
