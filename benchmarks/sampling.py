@@ -13,8 +13,9 @@ from benchmarks.harness import best_times, report
 
 SAMPLES = 10**7
 DOMAIN = ["x ~ N(0,1)", "y ~ N(0,1)"]
-DTYPES, PLAIN = ("float64", "float32"), "plain float64 NumPy"
-TARGETS = {(dtype, PLAIN): 4 for dtype in DTYPES} | {(dtype, f"JAX jit in {dtype}"): 2 for dtype in DTYPES}
+DTYPES, DEFAULT, PLAIN = ("float64", "float32"), "the default type", "plain float64 NumPy"
+TARGETS = {(dtype, PLAIN): 4 for dtype in (DEFAULT, *DTYPES)} | {(DEFAULT, "JAX jit in float32"): 2}
+TARGETS |= {(dtype, f"JAX jit in {dtype}"): 2 for dtype in DTYPES}
 # Each has about ten operations. ``f`` is the array module, and ``s`` that of special functions.
 FORMULAS = {
     "tanh(x + y/2)*exp(-x^2/4) + abs(x*y)": lambda f, s, x, y: f.tanh(x + y / 2) * f.exp(-(x**2) / 4) + f.abs(x * y),
@@ -63,13 +64,13 @@ def require_agreement(name, estimates, mean, stderr):
 
 
 def ours(text, dtype):
-    return vf.sample_expectation(text, DOMAIN, samples=SAMPLES, dtype=dtype)
+    return vf.sample_expectation(text, DOMAIN, samples=SAMPLES, dtype=None if dtype == DEFAULT else dtype)
 
 
 def main():
     ratios = {comparison: [] for comparison in TARGETS}
     for text, formula in FORMULAS.items():
-        works = {dtype: partial(ours, text, dtype) for dtype in DTYPES}
+        works = {dtype: partial(ours, text, dtype) for dtype in (DEFAULT, *DTYPES)}
         baselines = {PLAIN: partial(plain, formula)} | {f"JAX jit in {t}": compiled_jax(formula, t) for t in DTYPES}
         estimates = [work() for work in works.values()]
         for name, baseline in baselines.items():

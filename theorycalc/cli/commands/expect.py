@@ -34,7 +34,10 @@ def command(
     verify: options.Verify = False,
     samples: options.Samples = None,
     seed: options.Seed = 0,
-    dtype: options.Dtype = "float64",
+    dtype: Annotated[
+        str | None,
+        typer.Option(metavar="TYPE", help="Sample in float32 or float64. By default float64, where it matters."),
+    ] = None,
     backend: options.Backend = "numpy",
 ) -> Report:
     """An expectation or a probability, as a formula and as a number.
@@ -48,7 +51,7 @@ def command(
       theorycalc expect "Y > 200" --for "Y ~ chi2(10)"
       theorycalc expect gelu --mean 1 --std 2 --verify
     """
-    verifier = Verifier(samples, seed, dtype, backend) if verify else None
+    verifier = Verifier(samples, seed, "float64" if dtype is None else dtype, backend) if verify else None
     if not (domain or given or plot) and (report := _of_activation(f, mean, std, at, digits, verifier)):
         if not verify:
             options.refuse({"samples": samples}, "without --verify")

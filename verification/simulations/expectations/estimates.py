@@ -20,12 +20,14 @@ from verification.montecarlo.agreement import threshold
 from verification.montecarlo.backends import Backend, get_backend
 from verification.montecarlo.estimates import Estimate, estimate_mean
 from verification.montecarlo.intervals import binomial_interval
+from verification.simulations.expectations import narrowing
 from verification.simulations.expectations.integrand import Integrand, is_indicator
 
 MAX_WIDTH = 10**7  # numbers in one sample
 DEFAULT_SAMPLES, _FEWEST = 1_000_000, 1000
 _DEFAULT_WORK = 3e8  # as a reading counts it: a few seconds
 _PILOT = 4
+_TRIAL, _TRIAL_MARGIN = 4096, 0.9  # samples that tell the spread of the body, and the share of it that is counted on
 _NUMBERS_AT_ONCE = 1 << 19  # of a rough reading, over its cases and samples
 _LEAST_BLOCK = 64
 _ENOUGH_BLOCKS, _LONGEST_BLOCK = 32, 4  # to share among threads; and in usual blocks, beyond which nothing is gained
@@ -76,7 +78,8 @@ class Sampling:
 
     With ``tail`` the error is instead the half-width of an interval, which misses the mean with that chance, and is
     infinite where the samples cannot be trusted. ``estimates`` keeps what each mean came to. Without a number of
-    ``samples``, each mean gets as many as take a few seconds, up to a million.
+    ``samples``, each mean gets as many as take a few seconds, up to a million. A ``narrow`` back end, in float32,
+    takes over a mean if that is shown to be harmless.
     """
 
     samples: int | None
@@ -85,6 +88,7 @@ class Sampling:
     key: str = "mean"
     tail: float | None = None
     progress: Progress | None = None
+    narrow: Backend | None = None
     estimates: dict[Part, Estimate] = field(default_factory=dict)
 
     def __call__(self, batch: Batch, mean: Part) -> Noisy:
@@ -95,15 +99,7 @@ class Sampling:
         if integrand.width > MAX_WIDTH:
             raise AccuracyError(f"one sample holds {integrand.width:,} numbers, and the limit is {MAX_WIDTH:,}.")
         samples = self.samples or int(np.clip(_DEFAULT_WORK / work_of_sample(batch, mean), _FEWEST, DEFAULT_SAMPLES))
-        numbers = estimate_mean(
-            lambda stream, count: integrand(stream, count)[0],
-            samples,
-            backend=self.backend,
-            seed=self.seed,
-            key=(self.key, mean.name),
-            rows=self._block_rows(integrand.width, samples),
-            progress=self.progress,
-        )
+        numbers = self._in_float32(batch, mean, integrand, samples) or self._averaged(integrand, mean, samples)
         drift = integrand.rounding(self.backend.stream(self.seed, self.key, mean.name, "rounding"))
         numbers = replace(numbers, rounding=numbers.rounding + drift)
         value, error = self._with_error(numbers, is_indicator(mean.operands[0]) and not integrand.in_span_of_vectors)
@@ -118,6 +114,33 @@ class Sampling:
             rounding=integrand.assembled(numbers.rounding[None], sizes=True)[0],
         )
         return result
+
+    def _averaged(self, integrand: Integrand, mean: Part, samples: int) -> Estimate:
+        return estimate_mean(
+            lambda stream, count: integrand(stream, count)[0],
+            samples,
+            backend=integrand.backend,
+            seed=self.seed,
+            key=(self.key, mean.name),
+            rows=self._block_rows(integrand.width, samples),
+            progress=self.progress,
+        )
+
+    def _in_float32(self, batch: Batch, mean: Part, wide: Integrand, samples: int) -> Estimate | None:
+        """The estimate by the narrow back end, if its bias is within bounds: by a trial's spread, and by its own."""
+        if self.narrow is None or samples < narrowing.LEAST_SAMPLES:
+            return None
+        hoped = 0.0
+        for bias in narrowing.float32_biases(batch, mean):
+            hoped = hoped or _TRIAL_MARGIN * self._spread(wide, mean) / math.sqrt(samples)
+            if bias < narrowing.LARGEST_BIAS * hoped:
+                found = self._averaged(Integrand(batch, mean, self.narrow), mean, samples)
+                return found if bias < narrowing.LARGEST_BIAS * found.stderr.item() else None
+        return None
+
+    def _spread(self, integrand: Integrand, mean: Part) -> float:
+        trial = integrand(self.backend.stream(self.seed, self.key, mean.name, "spread"), _TRIAL)
+        return float(self.backend.to_host(trial).std())
 
     def _block_rows(self, width: int, samples: int) -> int:
         """Formulas work in tiles anyway, so on the processor a long run takes longer blocks, and pays for fewer."""

@@ -47,7 +47,7 @@ class Integrand:
     def __init__(self, batch: Batch, mean: Part, backend: Backend) -> None:
         randoms = randoms_of(mean)
         is_discrete = any(random.law not in (*CONTINUOUS, "sphere") for random in randoms)
-        self.fixed, self._batch, self._backend = Fixed(batch, backend, is_discrete=is_discrete), batch, backend
+        self.fixed, self._batch, self.backend = Fixed(batch, backend, is_discrete=is_discrete), batch, backend
         self.shape = batch.dimensions(mean)
         long = [r for r in randoms if r.law in _INVARIANT and self._size(r.variable) > LONGEST_DRAWN_WHOLE]
         span = _reduced(mean, tuple(random.name for random in long)) if long else None
@@ -86,7 +86,7 @@ class Integrand:
 
     def _drawn(self, stream: Stream, count: int) -> tuple[dict[str, Any], dict[str, Any]]:
         """The samples by name, and the coordinates of each long vector in its span."""
-        backend = self._backend
+        backend = self.backend
         samples, coordinates = {}, {}
         for random, parameters, shape in self._whole:
             samples[random.name] = draw(random.law, parameters, (count, *shape), stream, backend)
@@ -100,7 +100,7 @@ class Integrand:
 
         Unlike noise it does not average out, and where terms cancel it may be all that the samples hold.
         """
-        backend, count = self._backend, int(np.clip(_TRACED_NUMBERS // self.width, *_TRACED_SAMPLES))
+        backend, count = self.backend, int(np.clip(_TRACED_NUMBERS // self.width, *_TRACED_SAMPLES))
         samples = {name: stacked(backend.to_host(own[0])) for name, own in self._drawn(stream, count)[0].items()}
         first, reading = self._batch.alone(np.arange(1)), self._batch.reading
 
@@ -117,7 +117,7 @@ class Integrand:
 
     def __call__(self, stream: Stream, count: int) -> Any:
         """An array of shape (cases, numbers, samples), which may be a view that cannot be written to."""
-        xp = self._backend.xp
+        xp = self.backend.xp
         samples, coordinates = self._drawn(stream, count)
         stacks, blocks = Stacks(self.fixed, samples), []
         for term in self._terms:

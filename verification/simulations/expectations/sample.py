@@ -40,7 +40,7 @@ def sample_expectation(
     at: At = None,
     samples: int | None = None,
     seed: int = 0,
-    dtype: str = "float64",
+    dtype: str | None = None,
     backend: str = "numpy",
     progress: Progress | None = None,
 ) -> Expectation:
@@ -58,7 +58,9 @@ def sample_expectation(
     seed : int, optional
         One seed gives one result.
     dtype : {"float64", "float32"}, optional
-        Of the samples. They are always summed in float64.
+        Of the samples, which are always summed in float64. The default is float64, except that a long run of one case
+        takes the quicker float32 where a bound shows that rounding moves the mean by under a quarter of its standard
+        error.
     backend : {"numpy", "cupy"}, optional
         Where they are drawn.
     progress : callable, optional
@@ -86,7 +88,10 @@ def sample_expectation(
     checks.callback("progress", progress)
     count = None if samples is None else check_samples(samples)
     problem = Request.read(formula, domain, given, at)
-    sampling = Sampling(count, check_seed(seed), get_backend(backend, dtype))
+    sampling = Sampling(count, check_seed(seed), get_backend(backend, "float64" if dtype is None else dtype))
+    # Cases share their random numbers, so their differences are much finer than their standard errors.
+    if dtype is None and problem.points.count == 1:
+        sampling.narrow = get_backend(backend, "float32")
     if missing := problem.missing(problem.quantity.formula):
         raise InputError(f"sampling needs numbers, so use at to set {', '.join(missing)}.")
     if problem.points.count > MAX_CASES:
