@@ -82,11 +82,21 @@ def test_long_doubles_meet_balls_within_their_errors(student, teacher, center, r
     assert abs(long.step - exact.step) <= long.step_error < rough.step_error / 100
 
 
-@pytest.mark.parametrize("student", ["tanh(7*x+1)", "sqrt(abs(x))", "relu(tanh(x)-0.3)", "exp(6*x)*tanh(x)"])
+@pytest.mark.parametrize(
+    "student",
+    ["tanh(7*x+1)", "sqrt(abs(x))", "relu(tanh(x)-0.3)", "exp(6*x)*tanh(x)", "tanh(x+1e-17)", "atan(abs(x-1e-20))"],
+)
 def test_the_fixed_maps_near_zero_meet_quadrature_at_each_point(student):
     mesh, edges = resolve(tc.activation(student), -100, 100), np.array([-60, -48, -24, -3, 0, 0.75, 1.5, 3, 9])
     t = edges[:-1, None] + np.diff(edges)[:, None] * SAMPLE_POINTS
     assert NearPanels(mesh, 1.0)(t) == pytest.approx(convolve(mesh, t), rel=2e-15, abs=2e-15)
+
+
+@pytest.mark.parametrize("student", ["tanh(x+b)", "softplus(x+b)", "tanh(abs(x+b)+x/2)"])
+@pytest.mark.parametrize("shift", [0.1 + 0.2 - 0.3, -1e-20, 1e-200])
+def test_a_shift_of_a_rounding_changes_nothing(student, shift):
+    shifted, plain = (tc.tau_star(student, "gelu", at={"b": b}).tau for b in (shift, 0))
+    assert shifted == pytest.approx(plain, rel=1e-13)
 
 
 def scan_misfit(student, teacher):

@@ -47,7 +47,8 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
     ),
     "0.2.0",
 ) | dict.fromkeys(
-    # τ* could miss a well far out, or have too low a limit. Some verdicts, constants and hypotheses were not earned.
+    # τ* could miss a well far out, or have too low a limit, and was wrong for a feature within a rounding of 0. Some
+    # verdicts, constants and hypotheses were not earned.
     (
         "audit",
         "check_lemma",
@@ -63,7 +64,7 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
         "onestep.measure_corollary",
         "onestep.measure_second_layer",
     ),
-    "0.2.4",
+    "0.2.5",
 )
 # A mesh could miss the narrow bumps of a function of a steep wave.
 CORRECTED_IN |= dict.fromkeys(("gaussian_mean", "hermite"), "0.2.3")

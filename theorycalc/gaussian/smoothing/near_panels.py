@@ -111,10 +111,12 @@ def projected(values: NDArray[Any], edges: Array, cells: Array, rule: tuple[NDAr
     """
     (nodes, weights), lefts = rule, edges[:-1].astype(values.dtype)
     width = (edges[1:] - lefts)[:, None]
-    result, cut = values[..., np.searchsorted(edges, cells[:-1]), :], np.flatnonzero(width[:, 0] < WIDTH)
+    # Pieces are counted, for their widths would not tell: beside a sliver at 0, the rest rounds to a whole cell.
+    starts, owners = edges.searchsorted(cells), cells.searchsorted(edges[:-1], "right") - 1
+    result, (cut,) = values.take(starts[:-1], axis=-2), (starts[1:] - starts[:-1] > 1)[owners].nonzero()
     if len(cut):
-        cell = np.searchsorted(cells, edges[cut], "right") - 1
-        firsts = np.flatnonzero(np.diff(cell, prepend=-1))
+        cell = owners[cut]
+        (firsts,) = (cut == starts[cell]).nonzero()
         # Measured from its least size, a cell that is constant stays exactly so, and a spike costs no digits.
         pieces, level = values[..., cut, :], np.zeros(result.shape[:-1], dtype=values.dtype)
         least = np.minimum.reduceat(np.abs(pieces).min(axis=-1), firsts, axis=-1)
