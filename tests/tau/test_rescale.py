@@ -104,3 +104,13 @@ def test_simulation_checks_the_scale_and_the_well():
 def test_generated_pairs_meet_the_oracle(index):
     student, teacher = generator.pair(1, index)
     assert oracle.verdict(student, teacher, rescaled(student.text, teacher.text)) is None
+
+
+@pytest.mark.parametrize(
+    ("student", "is_noted"),
+    [("erf(x + 1e-30)", True), ("atan(x) + 1e-30", True), ("atan(x)", False), ("x + He2(x)/9 - He3(x)", False)],
+)
+def test_a_mean_that_is_taken_as_zero_is_noted(student, is_noted):
+    found = rescaled(student, "gelu")
+    assert found.tau > found.kernel_bound
+    assert any("taken as 0" in note for note in found.notes) == is_noted

@@ -18,6 +18,7 @@ from theorycalc.onestep.tau.exact import Exact, exact_forms
 from theorycalc.onestep.tau.general_forms import GeneralForms
 from theorycalc.onestep.tau.loss import Loss, LossPoint
 from theorycalc.onestep.tau.refine import is_sharp
+from theorycalc.onestep.tau.rescale.loss import ScaledLoss
 from theorycalc.onestep.tau.result import TauStar
 from theorycalc.onestep.tau.search import LossSearch
 from theorycalc.onestep.tau.teacher import Teacher
@@ -136,12 +137,21 @@ def concluded(loss: Loss, settings: Settings, start: search.Bracketed | None = N
         notes += (
             "the tied minimisers agree to float64's rounding; ball arithmetic, which could rank them, is out of reach",
         )
+    kernel_bound = loss.moments.mu2**2
+    if (
+        isinstance(loss, ScaledLoss)
+        and minimum.best.value > kernel_bound + 2 * minimum.best.error
+        and loss.may_have_mean
+    ):
+        notes += (
+            "the student's mean is within rounding of 0, and is taken as 0; with any other mean, a tiny κ and a huge "
+            "scale may fit the teacher's mean and slope, and bring τ* down to the kernel bound",
+        )
     near, log_kappa = None, minimum.best.log_kappa if math.isinf(minimum.kappa) else None
     if log_kappa is not None:
         notes += (f"κ* is finite, but beyond float64: log |κ*| = {log_kappa:.10g}",)
     if minimum.best.is_limit and not minimum.flat:
         near, tolerance = _finite_kappa(loss, found, minimum.best, tolerance)
-    kernel_bound = loss.moments.mu2**2
     fields: dict[str, Any] = {"beats_kernel": 10 * minimum.best.value < kernel_bound}
     if digits is not None or certify:
         from theorycalc.onestep.tau.high_precision import high_precision

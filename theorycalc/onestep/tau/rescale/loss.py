@@ -14,7 +14,8 @@ from theorycalc.core.caching import cached_property
 from theorycalc.core.errors import AccuracyError
 from theorycalc.core.floats import EPS, Array
 from theorycalc.formula import tree
-from theorycalc.formula.constants import constant_value
+from theorycalc.formula.constants import constant_sign, constant_value
+from theorycalc.gaussian.closed import recognition, terms
 from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.fitted import Rule
 from theorycalc.onestep.tau import tolerances as tol
@@ -51,6 +52,15 @@ class ScaledLoss(Loss):
     def symmetric(self) -> bool:
         """With an odd student or teacher, −κ and the opposite scale give the same loss."""
         return bool(self.student_parity) or self.teacher_parity == 1 or (self.teacher_parity == -1 and not self.offset)
+
+    @property
+    def may_have_mean(self) -> bool:
+        """Whether the student is taken to vanish at 0 only because float64 cannot tell its mean from 0."""
+        if self.center or not self.vanishes or self.student.expr is None:
+            return False
+        if (mean := recognition.smoothed(self.student.expr, at=terms.ZERO)) is not None:
+            return constant_sign(mean) != 0
+        return self.student_parity != -1 or constant_sign(self.student.split()[0]) != 0
 
     def with_student(self, formula: tree.Expr, variance: float) -> ScaledLoss:
         student, teacher = replace(self.student, expr=formula), self.shared
