@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial, reduce
@@ -11,7 +10,7 @@ from typing import Any
 from theorycalc.core.errors import InputError
 from theorycalc.formula.grammar import template
 from theorycalc.formula.primitives import facts_of, family_member
-from theorycalc.formula.tree import Expr
+from theorycalc.formula.tree import Expr, symbol
 
 Kernel = Callable[..., Any]
 
@@ -45,12 +44,12 @@ class Program:
         """
         self._library = library
         # A library must neither fold nor rewrite what is supplied, so a symbol takes its place.
-        inputs = [Expr("symbol", name=v if isinstance(v, str) else f"[input {k}]") for k, v in enumerate(variables)]
-        if supplied := {v: symbol for v, symbol in zip(variables, inputs, strict=True) if not isinstance(v, str)}:
+        inputs = [symbol(v if isinstance(v, str) else f"[input {k}]") for k, v in enumerate(variables)]
+        if supplied := {v: own for v, own in zip(variables, inputs, strict=True) if not isinstance(v, str)}:
             expr, *watch = (_with_symbols(node, supplied) for node in (expr, *watch))
         self._slots = {node: k for k, node in enumerate(inputs)}
         self._initial: list[Any] = [None] * len(inputs)
-        self._steps: list[tuple[int, Kernel, tuple[int, ...]]] = []
+        self._steps: list[tuple[int, Kernel, Callable[[list[Any]], Sequence[Any]]]] = []
         self._result = self._compile(library.prepare(expr))
         self._watched = [self._compile(library.prepare(node)) for node in watch]
 
@@ -67,8 +66,9 @@ class Program:
 
     def sequel(self, expr: Expr) -> Callable[[list[Any]], Any]:
         """Another expression as a function of the values of a ``run``, which spare it the parts that the two share."""
-        other = copy(self)
-        other._slots, other._initial, other._steps = self._slots.copy(), self._initial.copy(), []
+        other = object.__new__(Program)
+        other._library, other._steps = self._library, []
+        other._slots, other._initial = self._slots.copy(), self._initial.copy()
         result = other._compile(expr)
         return lambda values: other.run(values)[result]
 
@@ -76,24 +76,25 @@ class Program:
         """The values of all its steps."""
         values = self._initial.copy()
         values[: len(inputs)] = inputs
-        for slot, kernel, args in self._steps:
-            values[slot] = kernel(*[values[arg] for arg in args])
+        for slot, kernel, operands in self._steps:
+            values[slot] = kernel(*operands(values))
         return values
 
     def _compile(self, node: Expr) -> int:
-        if node not in self._slots:
+        if (slot := self._slots.get(node)) is None:
             value = None if node.symbols else self._library.constant(node)
-            self._slots[node] = self._operation(node) if value is None else self._store(value)
-        return self._slots[node]
+            self._slots[node] = slot = self._operation(node) if value is None else self._store(value)
+        return slot
 
     def _store(self, value: Any) -> int:
         self._initial.append(value)
         return len(self._initial) - 1
 
     def _step(self, kernel: Kernel, *args: Expr) -> int:
-        slots = tuple(map(self._compile, args))
+        first, *others = map(self._compile, args)
+        operands = operator.itemgetter(first, *others) if others else operator.itemgetter(slice(first, first + 1))
         slot = self._store(None)
-        self._steps.append((slot, kernel, slots))
+        self._steps.append((slot, kernel, operands))
         return slot
 
     def _operation(self, node: Expr) -> int:
@@ -117,9 +118,9 @@ class Program:
     def _product(self, factors: tuple[Expr, ...]) -> int:
         # A true division rounds once, and does not overflow where the reciprocal would.
         below = [f for f in factors if f.op == "pow" and f.args[1].value == -1 and f.symbols]
+        if not below:
+            return self._step(operator.mul if len(factors) == 2 else _multiplied, *factors)
         above = [f for f in factors if f not in below]
-        if len(factors) == 2 and not below:
-            return self._step(operator.mul, *factors)
         if not above:
             above = [below.pop()]
         count, divide = len(above), self._library.divide
@@ -128,6 +129,10 @@ class Program:
             return reduce(divide, values[count:], reduce(operator.mul, values[:count]))
 
         return self._step(product, *above, *(f.args[0] for f in below))
+
+
+def _multiplied(*factors: Any) -> Any:
+    return reduce(operator.mul, factors)
 
 
 def _with_symbols(node: Expr, known: dict[Expr, Expr]) -> Expr:

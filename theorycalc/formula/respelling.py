@@ -27,7 +27,7 @@ _AMPLIFYING = frozenset(["log", "log1p", "pow"])
 
 
 def respelt(expr: Expr) -> Expr:
-    ops = {node.op for node in tree.nodes(expr)}
+    ops = tree.operations(expr)
     if ops.isdisjoint(_AMPLIFYING) or ops.isdisjoint(_SPELT_OUT):
         return expr
     return _respelt(expr)

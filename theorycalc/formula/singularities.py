@@ -101,7 +101,7 @@ def has_jumps(op: str) -> bool:
 
 def may_jump(*formulas: Expr) -> bool:
     """Whether any of their nodes may."""
-    return any(has_jumps(node.op) for node in tree.nodes(*formulas))
+    return any(any(map(has_jumps, tree.operations(formula))) for formula in formulas)
 
 
 def is_partial(node: Expr) -> bool:

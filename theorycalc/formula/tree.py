@@ -11,6 +11,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from theorycalc.core.errors import InputError
+from theorycalc.core.ratios import plus, times
 
 MAX_BITS = 15_000  # of an exact number's numerator or denominator: about 4,500 digits
 _NO_SYMBOLS: frozenset[str] = frozenset()
@@ -93,11 +94,11 @@ Operand = Expr | Fraction | int
 
 
 def _restore(op: str, args: tuple[Expr, ...], value: Fraction, name: str) -> Expr:
-    return Expr(op, args, value=value, name=name)
+    return number(value) if op == "number" else Expr(op, args, name=name)
 
 
 def number(value: Operand) -> Expr:
-    """An exact number; a node is passed through."""
+    """An exact number; a node is passed through. There is only one ``ZERO`` and one ``ONE``, which ``is`` can test."""
     if isinstance(value, Expr):
         return value
     if (known := _SMALL_NUMBERS.get(ratio := value.as_integer_ratio())) is not None:
@@ -109,11 +110,11 @@ def number(value: Operand) -> Expr:
 
 
 def symbol(name: str) -> Expr:
-    return Expr("symbol", name=name)
+    return X if name == "x" else Expr("symbol", name=name)
 
 
 _SMALL_NUMBERS = {(k, 1): Expr("number", value=Fraction(k)) for k in range(-4, 5)}
-ZERO, ONE, PI, X = number(0), number(1), Expr("pi"), symbol("x")
+ZERO, ONE, PI, X = number(0), number(1), Expr("pi"), Expr("symbol", name="x")
 
 
 def call(function: str, *args: Operand) -> Expr:
@@ -133,14 +134,14 @@ def _gathered(op: str, operands: tuple[Operand, ...]) -> tuple[Expr | None, list
             elif total is None or total is neutral or (node is ZERO and op == "mul"):
                 total = node
             elif node is not neutral and total is not ZERO:
-                total = number(total.value + node.value if op == "add" else total.value * node.value)
+                total = number((plus if op == "add" else times)(total.value, node.value))
     return total, rest
 
 
 def add(*terms: Operand) -> Expr:
     """A flat sum, with its numbers gathered into the last term."""
     total, rest = _gathered("add", terms)
-    if total is not None and total.value:
+    if total is not None and total is not ZERO:
         rest.append(total)
     return Expr("add", tuple(rest)) if len(rest) > 1 else rest[0] if rest else ZERO
 
@@ -148,7 +149,7 @@ def add(*terms: Operand) -> Expr:
 def mul(*factors: Operand) -> Expr:
     """A flat product, with its numbers gathered into the first factor. A zero stays: 0·log(x) can be undefined."""
     total, rest = _gathered("mul", factors)
-    if total is not None and total != ONE:
+    if total is not None and total is not ONE:
         rest.insert(0, total)
     return Expr("mul", tuple(rest)) if len(rest) > 1 else rest[0] if rest else ONE
 
@@ -156,9 +157,9 @@ def mul(*factors: Operand) -> Expr:
 def power(base: Operand, exponent: Operand) -> Expr:
     """A power. One of two numbers is folded when it is rational, and e^u becomes exp(u)."""
     base, exponent = number(base), number(exponent)
-    if exponent == ONE:
+    if exponent is ONE:
         return base
-    if base.op == "exp" and base.args[0] == ONE:
+    if base.op == "exp" and base.args[0] is ONE:
         return call("exp", exponent)
     if base.op == exponent.op == "number":
         folded = _rational_power(base.value, exponent.value)
@@ -168,6 +169,8 @@ def power(base: Operand, exponent: Operand) -> Expr:
 
 
 def _rational_power(base: Fraction, exponent: Fraction) -> Fraction | None:
+    if exponent == -1 and base:
+        return Fraction(*base.as_integer_ratio()[::-1])
     if base == 0 and exponent < 0:
         raise InputError("it divides by zero")
     if base < 0 and exponent.denominator > 1:
@@ -210,6 +213,12 @@ def nodes(*roots: Expr) -> list[Expr]:
 
 
 @lru_cache(maxsize=256)
+def operations(expr: Expr) -> frozenset[str]:
+    """The ``op`` of each node."""
+    return frozenset([node.op for node in _nodes(expr)])
+
+
+@lru_cache(maxsize=256)
 def _nodes(*roots: Expr) -> tuple[Expr, ...]:
     seen: dict[Expr, None] = {}
     _visit(roots, seen)
@@ -228,7 +237,7 @@ def rewritten(expr: Expr, rule: Callable[[Expr], Expr]) -> Expr:
     """The expression with ``rule`` applied to each node, from the leaves up, once its arguments are rewritten."""
     done: dict[Expr, Expr] = {}
     for node in nodes(expr):
-        args = tuple(done[arg] for arg in node.args)
+        args = tuple(map(done.__getitem__, node.args))
         done[node] = rule(node if args == node.args else rebuilt(node, args))
     return done[expr]
 

@@ -20,7 +20,7 @@ _FLOAT_NODES = "by_size", "unless_lost"  # a formula with one of these has been 
 @lru_cache(maxsize=1024)
 def without_overflow(expr: Expr) -> Expr:
     """The expression with each product, power and logarithm of gamma functions rewritten, or of exponentials."""
-    ops = {node.op for node in tree.nodes(expr)}
+    ops = tree.operations(expr)
     if not ops.isdisjoint(_FLOAT_NODES):
         return expr
     expr = respelt(expr)

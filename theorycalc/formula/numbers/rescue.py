@@ -12,7 +12,7 @@ from theorycalc.formula.tree import ZERO, Expr
 _BRINGING_BACK = LOGARITHMS | {"exp", "cosh", "sinh", "expm1"}  # a product needs a factor that can be huge
 
 
-def may_need_rescue(expr: Expr, ops: set[str]) -> bool:
+def may_need_rescue(expr: Expr, ops: frozenset[str]) -> bool:
     """``ops`` are those of its nodes."""
     return bool("pow" in ops or (ops & EXPONENTIALS and ops & _BRINGING_BACK)) and any(map(_carriers, tree.nodes(expr)))
 

@@ -7,9 +7,10 @@ which gives the ReLU family, and with noise it is Φ, which gives erf and gelu.
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from itertools import zip_longest
+from itertools import starmap, zip_longest
 from typing import NamedTuple
 
+from theorycalc.core import ratios
 from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.like_terms import collected
@@ -20,6 +21,7 @@ Polynomial = tuple[Coefficient, ...]  # lowest degree first
 ZERO, ONE, HALF = Fraction(0), Fraction(1), Fraction(1, 2)
 MAX_DEGREE = 256
 MAX_PRODUCTS = 20_000
+_RATIONAL = Fraction, int
 
 
 class NoClosedForm(Exception):
@@ -52,12 +54,10 @@ class Shape(NamedTuple):
 
     def __hash__(self) -> int:
         """A fraction's own hash takes a modular inverse, and a shape is hashed at every step of the algebra."""
-        parts = *self.exponent, *(self.wave or ()), *(self.gate or ())
-        return hash((self.scale, *[(0, 1) if p is ZERO else _key(p) for p in parts]))
-
-
-def _key(part: object) -> object:
-    return part.as_integer_ratio() if type(part) is Fraction or type(part) is int else part
+        scale, exponent, wave, gate = self
+        parts = *exponent, *(wave or ()), *(gate or ())
+        keys = [(0, 1) if p is ZERO else p.as_integer_ratio() if type(p) in _RATIONAL else p for p in parts]  # type: ignore[union-attr]
+        return hash((scale, *keys))
 
 
 Form = dict[Shape, Polynomial]
@@ -71,12 +71,16 @@ def coefficient(value: Coefficient) -> Coefficient:
 
 def times(a: Coefficient, b: Coefficient) -> Coefficient:
     # Most coefficients are these very objects, and arithmetic on fractions is slow.
-    if a is ZERO or b is ZERO or not (a and b):
+    if a is ZERO or b is ZERO:
         return ZERO
-    return coefficient(b if a is ONE else a if b is ONE else a * b)
+    if type(a) is type(b) is Fraction:
+        return (b if a is ONE else a if b is ONE else ratios.times(a, b)) or ZERO
+    return coefficient(b if a is ONE else a if b is ONE else a * b) if a and b else ZERO
 
 
 def plus(a: Coefficient, b: Coefficient) -> Coefficient:
+    if type(a) is type(b) is Fraction:
+        return b if a is ZERO else a if b is ZERO else ratios.plus(a, b)
     return coefficient(b if a is ZERO else a if b is ZERO else a + b)
 
 
@@ -105,14 +109,18 @@ def polynomial(*coefficients: Coefficient) -> Form:
 
 def gather(terms: Iterable[tuple[Shape, Sequence[Coefficient]]]) -> Form:
     """The sum of the terms, with like ones added and vanishing ones dropped."""
-    sums: dict[Shape, list[Coefficient]] = {}
+    sums: Form = {}
     for shape, factors in terms:
-        held = sums.setdefault(shape, [])
-        held[:] = [plus(a, b) for a, b in zip_longest(held, factors, fillvalue=ZERO)] if held else factors
-    for held in sums.values():
-        while held and not held[-1]:
-            held.pop()
-    return {shape: tuple(held) for shape, held in sums.items() if held}
+        if (held := sums.setdefault(shape, p := (*factors,))) is not p:
+            sums[shape] = tuple(starmap(plus, zip_longest(held, p, fillvalue=ZERO)))
+    for shape, p in [(shape, p) for shape, p in sums.items() if not (p and p[-1])]:
+        while p and not p[-1]:
+            p = p[:-1]
+        if p:
+            sums[shape] = p
+        else:
+            del sums[shape]
+    return sums
 
 
 def total(*forms: Form) -> Form:
