@@ -112,7 +112,7 @@ class StableValues:
         with np.errstate(all="ignore"):
             value, traced = self._program.read(steps := self._program.run([x]))
             watched, gaps, signs = traced[: self._powers.start], traced[self._gaps], traced[self._gaps.stop :]
-            if np.shape(value) != x.shape:
+            if getattr(value, "shape", ()) != x.shape:
                 self._take_floor(value := np.full(x.shape, value), typical)
                 return value, watched
             self._take_floor(value, typical)
@@ -129,8 +129,9 @@ class StableValues:
                 value = value.copy()
                 near = ~self._fill_far(x, value, _FAR_STARTS)
                 doubtful &= near
-                doubtful |= self._is_shaky(x, value, steps, near)
-            elif self._nudged is not None:
+                if not self._is_sound_at(x[near]):
+                    doubtful |= self._is_shaky(x, value, steps, near)
+            elif self._nudged is not None and not self._is_sound_at(x):
                 doubtful |= self._is_shaky(x, value, steps)
         if np.count_nonzero(doubtful):
             if typical is not None and doubtful[typical, 2::4].any():  # the floor may be nothing but rounding
@@ -155,9 +156,11 @@ class StableValues:
 
     def _take_floor(self, values: Array, typical: NDArray[np.bool_] | None) -> None:
         if typical is not None:
-            sizes = np.abs(values[typical, 2::4])
-            sizes = np.sort(sizes[sizes < np.inf])
-            self.floor = float(sizes[len(sizes) // 2]) if len(sizes) else 0.0
+            sizes = sorted(filter(math.isfinite, np.abs(values[typical, 2::4]).ravel().tolist()))
+            self.floor = sizes[len(sizes) // 2] if sizes else 0.0
+
+    def _is_sound_at(self, x: Array) -> bool:
+        return self._sound_within > 0 and np.count_nonzero(np.abs(x) <= self._sound_within) == x.size
 
     def _is_shaky(
         self, x: Array, value: Array, steps: list[Any], among: NDArray[np.bool_] | None = None
@@ -165,14 +168,12 @@ class StableValues:
         """``steps`` are the values of the plain program."""
         assert self._nudged is not None
         assert self._program is not None
-        if self._sound_within and np.abs(x if among is None else x[among]).max(initial=0) <= self._sound_within:
-            return np.zeros(x.shape, dtype=bool)
         excess = np.abs(self._nudged(steps) - value) - TOLERATED_MOVE * np.maximum(np.abs(value), self.floor)
         if among is not None:
             excess[~among] = 0
         shaky = ~(excess <= 0)
-        self._was_shaky |= bool(np.count_nonzero(shaky))
-        if self._exact_inputs or not np.count_nonzero(shaky):
+        self._was_shaky |= (any_shaky := bool(np.count_nonzero(shaky)))
+        if self._exact_inputs or not any_shaky:
             return np.asarray(shaky)
         excess[shaky] -= 8 * np.abs(self._program(x[shaky] * (1 + NUDGE)) - value[shaky])
         return np.asarray(~(excess <= 0))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebval
@@ -56,7 +56,7 @@ def _at_each(mesh: Mesh, flat: Array, std: float) -> Array:
     # Inside wide panels the function is one polynomial, which Gauss–Hermite integrates exactly.
     easy = ~kinked & (least >= 2 * BULK * std) & (last - first <= 1)
     with np.errstate(all="ignore"):
-        constant = np.ptp(mesh.samples, axis=1) == 0
+        constant = mesh.spreads == 0
         level = easy & constant[first] & constant[last]
         result[level] = mesh.samples[first[level], 0]
         left, easy = ~easy, easy & ~level
@@ -65,8 +65,8 @@ def _at_each(mesh: Mesh, flat: Array, std: float) -> Array:
         if not left.any():
             return np.where(np.isnan(result), np.inf, result)
         for shortest in _TRAPEZOID_WIDTHS:
-            narrow = np.append(0, np.cumsum(width < shortest))
-            chosen = np.flatnonzero(left & ~kinked & (narrow[last + 1] == narrow[first]))
+            narrow = (width < shortest).nonzero()[0]
+            (chosen,) = (left & ~kinked & (narrow.searchsorted(last, "right") == narrow.searchsorted(first))).nonzero()
             if len(chosen):
                 result[chosen], left[chosen] = _trapezoid(mesh, flat[chosen], std, min(shortest / (9 * std), 0.6))
             if not left.any():
@@ -103,16 +103,21 @@ def _trapezoid(mesh: Mesh, t: Array, std: float, step: float) -> tuple[Array, np
     """As ``_windows``, for a function that is analytic for nine steps around each window, where this rule is exact."""
     if step < 0.1:
         return np.zeros(len(t)), np.ones(len(t), dtype=bool)
-    z = step * np.arange(-math.floor(BULK / step), math.floor(BULK / step) + 1, dtype=np.float64)
-    weights = density(z) / density(z).sum()
+    z, weights = _trapezoid_rule(step)
     totals, spills = np.empty(len(t)), np.empty(len(t), dtype=bool)
     for start in range(0, len(t), 512):
         block = slice(start, start + 512)
         values = mesh.function(t[block, None] + std * z)
-        middle = values[:, len(z) // 2]
+        middle, sizes = values[:, len(z) // 2], np.abs(values)
         totals[block] = middle + (values - middle[:, None]) @ weights
-        spills[block] = ~(np.abs(values[:, [0, -1]]).sum(axis=1) * weights[0] < 1e-17 * (np.abs(values) @ weights))
+        spills[block] = ~((sizes[:, 0] + sizes[:, -1]) * weights[0] < 1e-17 * (sizes @ weights))
     return totals, spills
+
+
+@lru_cache(maxsize=16)
+def _trapezoid_rule(step: float) -> tuple[Array, Array]:
+    z = step * np.arange(-math.floor(BULK / step), math.floor(BULK / step) + 1, dtype=np.float64)
+    return z, density(z) / density(z).sum()
 
 
 class _PanelValues:

@@ -1,8 +1,10 @@
 """Gaussian quadrature rules fitted to a function, once it is clear that the integral exists."""
 
 import math
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,6 +29,7 @@ _FAR = 1e9
 _NORMAL_EDGES = np.array([0, 1.5, 3, 6, 8, *np.arange(BULK, REACH, 2)])
 _MAX_STEADIED = 50_000
 _NEGLIGIBLE = 1e-21
+_HALF_ROUNDINGS = np.full(ORDER - 1, EPS / 2)
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
@@ -37,7 +40,10 @@ def density(z: Array) -> Array:
 def norm(values: Array) -> float:
     """The Euclidean norm, also of values whose squares overflow or underflow."""
     size = float(np.abs(values).max())
-    return size * float(np.linalg.norm(values / size)) if 0 < size < math.inf else size
+    if not 0 < size < math.inf:
+        return size
+    scaled = (values / size).ravel()
+    return size * math.sqrt(scaled @ scaled)
 
 
 def normal_edges(reach: float, *more: Array, step: float | None = None) -> Array:
@@ -84,32 +90,29 @@ def fit(f: Activation, *, mean: float | Fraction = 0.0, std: float | Fraction = 
     for bulk in (BULK, REACH):
         mesh = survey(f, mean - REACH * std, mean + REACH * std, (mean - bulk * std, mean + bulk * std))
         check_poles(mesh, power, problem)
-        low, high = (mesh.edges[:-1] - mean) / std, (mesh.edges[1:] - mean) / std
-        nearest = np.maximum(np.maximum(low, -high), 0)
-        if mesh.resolved[nearest < REACH].all() or _tame(mesh, nearest, power):
+        own = (mesh.edges - mean) / std
+        if mesh.is_resolved or _tame(mesh, np.maximum(np.maximum(own[:-1], -own[1:]), 0), power):
             break
-    edges = normal_edges(REACH, low)
+    edges = normal_edges(REACH, own[:-1])
     rule = rule_on(mesh, edges, mean, std)
     with np.errstate(all="ignore"):
         mass = (np.abs(rule.values) * rule.weights ** (1 / power)) ** power
         panels = np.fmin(mass.reshape(-1, ORDER).sum(axis=1), np.inf)
     reach = _reach(f, edges, panels, problem)
-    kept = np.flatnonzero(np.abs(edges) <= reach)
-    span = slice(kept[0] * ORDER, kept[-1] * ORDER)
-    slivers = _slivers(mesh, mean, std, power, reach)
-    dropped = np.concatenate([panels[: kept[0]], panels[kept[-1] :]])
-    missed = slivers + float(dropped[np.isfinite(dropped)].sum())
+    first, last = bisect_left(listed := edges.tolist(), -reach), bisect_right(listed, reach) - 1
+    span, masses = slice(first * ORDER, last * ORDER), panels.tolist()
+    missed = _slivers(mesh, mean, std, power, reach) + sum(filter(math.isfinite, masses[:first] + masses[last:]))
     columns = (rule.nodes[span], rule.weights[span], rule.values[span], rule.z[span])
-    rule = Rule(*columns, edges[kept], rule.noise[span], missed, mesh)
+    rule = Rule(*columns, edges[first : last + 1], rule.noise[span], missed, mesh)
     noisy = rule.weights @ rule.noise > 1e-13 * (rule.weights @ np.abs(rule.values))
     return steadied(rule, *given) if noisy else rule
 
 
 def _slivers(mesh: Mesh, mean: float, std: float, power: int, reach: float) -> float:
     """A bound on what a rule misses on the panels that are not resolved, beside singularities and at jumps."""
-    low, high = (mesh.edges[:-1] - mean) / std, (mesh.edges[1:] - mean) / std
-    if not len(mesh.kinks) and mesh.resolved.all() and (high - low).min() >= 1e-9:
+    if not len(mesh.kinks) and mesh.is_resolved and mesh.widths.min() >= 1e-9 * std:
         return 0.0
+    low, high = (mesh.edges[:-1] - mean) / std, (mesh.edges[1:] - mean) / std
     nearest, narrow = np.maximum(np.maximum(low, -high), 0), high - low < 1e-9
     samples, errors, heights = mesh.samples, mesh.errors, mesh.heights
     with np.errstate(all="ignore"):
@@ -130,7 +133,7 @@ def _slivers(mesh: Mesh, mean: float, std: float, power: int, reach: float) -> f
 def rule_on(mesh: Mesh, edges: Array, mean: float = 0.0, std: float = 1.0) -> Rule:
     """The rule on given standardised edges, which include the mesh's. Rows of edges give rows of rules."""
     z, plain = panel_rule(edges)
-    nodes = mean + std * z
+    nodes = z if (mean, std) == (0, 1) else mean + std * z
     values = mesh.function(nodes)
     if len(mesh.poles):
         # Beside a singularity a node can round onto it. Such a node has next to no weight.
@@ -142,8 +145,9 @@ def rule_on(mesh: Mesh, edges: Array, mean: float = 0.0, std: float = 1.0) -> Ru
     with np.errstate(all="ignore"):
         # A node is rounded too, which moves a steep function by its slope times that rounding.
         rows, widths = values.reshape(*values.shape[:-1], -1, ORDER), std * (edges[..., 1:] - edges[..., :-1])
-        slopes = np.abs(rows[..., 1:] - rows[..., :-1]).sum(axis=-1) / np.where(widths > 0, widths, np.inf)
-        noise = EPS * (2 * np.abs(values) + (np.abs(nodes) + abs(mean)) * slopes.repeat(ORDER, axis=-1) / 2)
+        widths[widths <= 0] = np.inf
+        moves = np.abs(rows[..., 1:] - rows[..., :-1]) @ _HALF_ROUNDINGS / widths
+        noise = 2 * EPS * np.abs(values) + (np.abs(nodes) + abs(mean)) * moves.repeat(ORDER, axis=-1)
     return Rule(nodes, plain * density(z), values, z, edges, noise, 0.0, mesh)
 
 
@@ -175,6 +179,8 @@ def survey(f: Activation, low: float, high: float, core: tuple[float, float]) ->
 
 def _tame(mesh: Mesh, nearest: Array, power: int) -> bool:
     """Whether the unresolved panels, which all lie outside the bulk, carry no weight."""
+    if mesh.resolved[nearest < REACH].all():
+        return True
     with np.errstate(all="ignore"):
         mass = np.where(nearest < REACH, power * np.log(mesh.heights) - nearest**2 / 2, -np.inf)
     return bool(mass[~mesh.resolved].max() < mass[mesh.resolved].max() - 40)
@@ -182,13 +188,12 @@ def _tame(mesh: Mesh, nearest: Array, power: int) -> bool:
 
 def _reach(f: Activation, edges: Array, panels: Array, problem: str) -> float:
     """How many deviations carry mass, given each panel's. The function may overflow beyond them."""
-    distance = np.maximum(np.abs(edges[:-1]), np.abs(edges[1:]))
-    finite = np.isfinite(panels)
-    horizon = float(np.minimum(np.abs(edges[:-1]), np.abs(edges[1:]))[~finite].min(initial=REACH))
+    sizes, overflows = np.abs(edges), panels == np.inf
+    distance = np.maximum(sizes[:-1], sizes[1:])
+    horizon = min(np.minimum(sizes[:-1], sizes[1:])[overflows].tolist(), default=REACH)
     seen = distance <= horizon
-    with np.errstate(over="ignore"):
-        total = float(panels[seen].sum())
-    reach = float(distance[seen & (panels > _NEGLIGIBLE * total)].max(initial=0))
+    total = sum(panels[seen].tolist())
+    reach = max(distance[seen & (panels > _NEGLIGIBLE * total)].tolist(), default=0.0)
     if max(reach, BULK - 1) < horizon and math.isfinite(total):
         return min(max(2 * math.ceil(reach / 2), BULK), horizon)
     if f.expr is None and horizon < 1:
@@ -200,9 +205,9 @@ def _reach(f: Activation, edges: Array, panels: Array, problem: str) -> float:
 
 def check_poles(mesh: Mesh, power: int, problem: str) -> None:
     """Refuse a singularity at which |f|^power is not integrable, from how fast the function grows towards it."""
-    poles = mesh.poles[np.argsort(np.abs(mesh.poles))][:200]
-    if not len(poles):
+    if not len(mesh.poles):
         return
+    poles = mesh.poles[np.argsort(np.abs(mesh.poles))][:200]
     steps = np.where(poles[:, None] == 0, [1e-30, 1e-60], np.abs(poles[:, None]) * [2.0**-27, 2.0**-37])
     with np.errstate(all="ignore"):
         sizes = np.fmax(*(np.abs(mesh.function(poles[:, None] + side * steps)) for side in (-1, 1)))
@@ -226,6 +231,7 @@ def check_growth(f: Activation, power: int, problem: str, *, mean: float = 0.0, 
         _check_far_values(f, power, problem, mean, std)
 
 
+@lru_cache(maxsize=64)
 def _may_outgrow_density(expr: tree.Expr) -> bool:
     """False where it is plain that the formula stays below exp(|x|ᵖ) for some p < 2, poles aside."""
 
@@ -239,7 +245,8 @@ def _may_outgrow_density(expr: tree.Expr) -> bool:
             return law is None or law.coefficient != tree.ZERO
         return True
 
-    return not all(is_tame(node, side) for node in tree.nodes(expr) if node.symbols for side in (1, -1))
+    functions = [node for node in tree.nodes(expr) if node.symbols and node.op not in ("symbol", "add", "mul")]
+    return not all(is_tame(node, side) for node in functions for side in (1, -1))
 
 
 def is_bounded(expr: tree.Expr) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -24,6 +25,7 @@ _INNER_OFFSET, _OUTER_OFFSET = 0.75, 36.0  # for a function with singularities a
 _END_PEAK = 1 / 32  # of the next step: how far a parabola rises between the two samples at an end of a panel
 _SEED_PANEL, _MOST_WAVE_SEEDS = 6.0, 300  # radians, roughly: such edges include the octaves of a mesh
 _STEP_PROBES = 64
+_WIDE = 1e-2
 _FEW_FEATURES = 8  # up to so many keep their own edges, at little cost
 
 
@@ -47,10 +49,11 @@ class Landmarks:
         sizes = (_size(guard.expr) for guard in self.guards)
         return [*(expr for expr, _, _ in self.arguments), *(guard.expr for guard in self.guards), *sizes]
 
-    def suspects(self, watched: list[Array], is_wide: np.ndarray) -> np.ndarray | None:
+    def suspects(self, watched: list[Array], left: Array, right: Array) -> np.ndarray | None:
         """For panels of samples in rows: whether an argument sweeps through its active range too fast to be seen.
 
-        Where it overflows, a panel counts only if it ``is_wide``: to close in on that place would make it a kink.
+        It is None if none does. Where it overflows, only a wide panel counts: to close in on that place would make it
+        a kink.
         """
         hidden = None
         for (argument, low, high), values in zip(self.arguments, watched, strict=False):
@@ -62,13 +65,15 @@ class Landmarks:
             swings = top - bottom > MAX_SWING
             if not np.count_nonzero(swings):
                 continue
-            swings &= is_wide | (top - bottom < np.inf)
+            if np.count_nonzero(overflows := top - bottom == np.inf):
+                swings &= are_wide(left, right) | ~overflows
             if low < -100 and math.isfinite(low):  # an exponential matters within e⁻⁴⁵ of its largest value
                 low = max(low, min(0.0, float(np.fmax.reduce(top, initial=-np.inf))) - 45)
             if not is_line:
                 top, bottom = _between_samples(values, top, bottom)
             swings &= (top >= low) & (bottom <= high)
-            hidden = swings if hidden is None else hidden | swings
+            if np.count_nonzero(swings):
+                hidden = swings if hidden is None else hidden | swings
         return hidden
 
     def signs(self, watched: list[Array]) -> list[Array]:
@@ -76,6 +81,11 @@ class Landmarks:
         start, count = len(self.arguments), len(self.guards)
         pairs = zip(watched[start : start + count], watched[start + count :], strict=True)
         return [np.where(np.abs(g) > 4 * EPS * size, g, 0.0) if np.isfinite(size).all() else g for g, size in pairs]
+
+
+def are_wide(left: Array, right: Array) -> np.ndarray:
+    """Whether each panel is so, beside its distance from 0."""
+    return np.asarray(right - left > _WIDE * np.maximum(np.abs(left), np.abs(right)))
 
 
 def _between_samples(values: Array, top: Array, bottom: Array) -> tuple[Array, Array]:
@@ -93,7 +103,7 @@ def landmarks(expr: Expr | None) -> Landmarks:
     found = Landmarks({}, [], [], [])
     features: dict[tuple[float, float], set[float]] = {}
     for node in tree.nodes(expr) if expr is not None else ():
-        if not node.symbols or not node.args:
+        if not node.symbols or node.op in ("symbol", "add", "mul"):
             continue
         for guard in _guards(node):
             line = root_and_width(guard.expr)
@@ -151,8 +161,17 @@ def root_and_width(expr: Expr) -> tuple[float, float] | None:
     slope = constant_value(parts[0]) if parts else 0.0
     if not parts or not slope:
         return None
-    root = constant_value(-parts[1] / parts[0]) if parts[1] != tree.ZERO else 0.0
+    root = -_quotient(parts[1], parts[0]) if parts[1] is not tree.ZERO else 0.0
     return (root, 1 / abs(slope)) if math.isfinite(root) else None
+
+
+def _quotient(above: Expr, below: Expr) -> float:
+    """The nearest float to that of two constants."""
+    if above.op == below.op == "number":
+        (a, b), (c, d) = above.value.as_integer_ratio(), below.value.as_integer_ratio()
+        with suppress(OverflowError):
+            return a * d / (b * c)
+    return constant_value(above / below)
 
 
 def _guards(node: Expr) -> list[Guard]:

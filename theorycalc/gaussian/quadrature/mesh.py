@@ -1,7 +1,7 @@
 """Panels on which a function is, to rounding, a polynomial of degree below 24."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
@@ -20,8 +20,10 @@ _TO_SERIES = np.sin(np.pi * (np.abs(_TURNS - (ORDER - 1)) / (ORDER - 1) - 0.5)) 
 _TO_SERIES[[0, -1]] /= 2
 _TO_SERIES[:, [0, -1]] /= 2
 _LAST_TERMS = _TO_SERIES[:, -3:].copy()
+_ROOTS = -1 / np.arange(ORDER).clip(1)  # of a coefficient, for the rate at which they fall
 _SMALL_PART = 1 / 8  # of a panel: on such a part, its polynomial's last coefficients are far below rounding
 _LONG_RUN = 64  # values in one panel, from which a matrix product repays its call
+_JET_ORDERS = np.array([[[1.0]], [[2.0]]])
 _TILE = 2048  # points whose Chebyshev polynomials stay in the cache
 
 
@@ -49,6 +51,16 @@ class Mesh:
         """The largest absolute value on each panel; infinite where the function overflows."""
         return np.asarray(np.fmin(np.abs(self.samples).max(axis=-1), np.inf))
 
+    @cached_property
+    def spreads(self) -> Array:
+        """The largest value less the least on each panel."""
+        with np.errstate(all="ignore"):
+            return np.asarray(self.samples.max(axis=-1) - self.samples.min(axis=-1))
+
+    @cached_property
+    def is_resolved(self) -> bool:
+        return bool(self.resolved.all())
+
     def series(self, order: int = 0) -> Array:
         """The Chebyshev coefficients, a row a panel, of the derivative of this order."""
         with np.errstate(all="ignore"):
@@ -57,6 +69,14 @@ class Mesh:
             series = self._varying.copy()
             series[..., 0] += self.samples[..., ORDER // 2]
             return series
+
+    def jet_series(self) -> Array:
+        """The ``series`` of the function and of two derivatives, stacked."""
+        with np.errstate(all="ignore"):
+            series = self._varying @ _jet_matrices()
+            series[0, :, 0] += self.samples[:, ORDER // 2]
+            series[1:] *= (2 / self.widths[:, None]) ** _JET_ORDERS
+        return np.asarray(series)
 
     @cached_property
     def _varying(self) -> Array:
@@ -86,23 +106,21 @@ class Mesh:
     def _lengths(self, floor: float | Array) -> Array:
         width = self.widths
         with np.errstate(all="ignore"):
-            relative = np.abs(self.series()) / np.maximum(self.heights, np.maximum(floor, 1e-300))[..., None]
+            relative = np.abs(self._varying) / np.maximum(self.heights, floor + 1e-300)[..., None]
             matters = relative > 1e-13
             matters[..., 0] = True
             degree = ORDER - 1 - matters[..., ::-1].argmax(axis=-1)
             last = relative.ravel()[np.arange(0, relative.size, ORDER) + degree.ravel()].reshape(degree.shape)
-            radius = width / 4 * last ** (-1 / degree)
-        return np.where(degree < 2, np.inf, np.fmax(radius, width))
+            lengths = width * np.fmax(last ** _ROOTS.take(degree) / 4, 1.0)
+        lengths[degree < 2] = np.inf
+        return np.asarray(lengths)
 
     def mirrored(self, parity: int) -> "Mesh":
         """The mesh of an even (+1) or odd (−1) function without kinks on both sides, from the one that starts at 0."""
-        return replace(
-            self,
-            edges=np.concatenate([-self.edges[:0:-1], self.edges]),
-            samples=np.concatenate([parity * self.samples[::-1, ::-1], self.samples]),
-            errors=np.concatenate([self.errors[::-1], self.errors]),
-            resolved=np.concatenate([self.resolved[::-1], self.resolved]),
-        )
+        edges = np.concatenate([-self.edges[:0:-1], self.edges])
+        samples = np.concatenate([parity * self.samples[::-1, ::-1], self.samples])
+        errors, resolved = (np.concatenate([row[::-1], row]) for row in (self.errors, self.resolved))
+        return Mesh(edges, samples, errors, resolved, self.kinks, self.poles, self.function)
 
     def varying_span(self, margin: float) -> tuple[float, float]:
         """Edges at least the margin beyond where every function is exactly constant; infinite where one never is."""
@@ -185,6 +203,11 @@ def _sum_series(series: Array, panel: np.ndarray, basis: Array, result: Array) -
         return
     for first, last in pairwise([0, *starts.tolist(), len(panel)]):
         np.matmul(series[:, panel[first]], basis[:, first:last], out=result[:, first:last])
+
+
+@cache
+def _jet_matrices() -> Array:
+    return np.array([_differentiation(order) for order in range(3)])
 
 
 @cache

@@ -1,6 +1,7 @@
 """Cut an interval into the panels of a mesh, by splitting those that do not resolve the function yet."""
 
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.quadrature.landmarks import (
     MAX_SWING,
     Landmarks,
+    are_wide,
     crossings,
     grazes,
     landmarks,
@@ -27,7 +29,7 @@ from theorycalc.gaussian.stable_values import StableValues
 MAX_PANELS = 300_000
 _OUTSKIRT_PANELS = 600
 _PANELS_A_STEP = 1.25  # at least: panels are also halved on the way to the steps
-_OCTAVES = 1.5 * 2.0 ** np.arange(340)
+_OCTAVES = sorted([0.0, *(side * 1.5 * 2.0**k for k in range(340) for side in (-1, 1))])
 _GRADED = 0.5 ** np.arange(1, 17)
 
 
@@ -56,7 +58,7 @@ def resolve(
             _check_repeats(f, *refinement.core, budget)
             marks.seeds += wave_seeds(f.expr, low, high)
         mesh = refinement.run(low, high)
-        if low < 0 < high and not len(mesh.kinks) and not marks.may_blow_up and mesh.resolved.all():
+        if low < 0 < high and not len(mesh.kinks) and not marks.may_blow_up and mesh.is_resolved:
             careful.spare_nudges(min(-low, high))
         return mesh
     if f.is_table:
@@ -127,11 +129,10 @@ def resolve_together(
     return replace(mesh, samples=mesh.samples.reshape(-1, len(floors), ORDER).swapaxes(0, 1) * floors[:, None, None])
 
 
-def first_edges(low: float, high: float, *places: Sequence[float] | Array) -> Array:
+def first_edges(low: float, high: float, places: Iterable[float]) -> Array:
     """The edges with which a mesh starts: the ends, 0, the octaves around it, and those of the places that fit."""
-    octaves = _OCTAVES[: _OCTAVES.searchsorted(max(-low, high))]
-    edges = np.concatenate([[low, high, 0.0], octaves, -octaves, *places])
-    return distinct(edges[(edges >= low) & (edges <= high)])
+    edges = {low, high, *_OCTAVES[bisect(_OCTAVES, low) : bisect(_OCTAVES, high)]}
+    return np.array(sorted(edges.union([place for place in places if low < place < high])), dtype=float)
 
 
 class _Rows(StableValues):
@@ -160,7 +161,7 @@ class _Refinement:
         self.unit = min((core[1] - core[0]) / 20, 1.0)
 
     def run(self, low: float, high: float) -> Mesh:
-        edges = first_edges(low, high, self.core, self.kinks[0], self.marks.seeds)
+        edges = first_edges(low, high, [*self.core, *self.marks.roots, *self.marks.seeds])
         left, right = edges[:-1], edges[1:]
         kept: list[tuple[Array, ...]] = []
         count, outskirts = self.spent, 0
@@ -168,7 +169,7 @@ class _Refinement:
             while len(left):
                 samples, errors, pieces, roots = self._examine(left, right, first=not kept)
                 resolved = pieces == 1
-                if resolved.all():
+                if np.count_nonzero(resolved) == len(left):
                     kept.append((left, samples, errors, resolved))
                     break
                 outside = (right <= self.core[0]) | (left >= self.core[1])
@@ -205,18 +206,23 @@ class _Refinement:
 
     def _examine(self, left: Array, right: Array, *, first: bool) -> tuple[Array, Array, np.ndarray, Array]:
         """Each panel's samples and error, the number of pieces to cut it into, and the kinks found inside."""
-        width, extent = right - left, np.maximum(np.abs(left), np.abs(right))
+        width = right - left
         x = left[:, None] + width[:, None] * SAMPLE_POINTS
         if self.searches or len(self.kinks[0]):
             # On a kink itself the value belongs to neither side.
             x[:, 0] += np.minimum(np.maximum(4 * EPS * np.abs(left), 1e-17 * width), width / 512)
             x[:, -1] -= np.minimum(np.maximum(4 * EPS * np.abs(right), 1e-17 * width), width / 512)
-        samples, watched = self.f.trace(x, typical=self._near_middle(left, right) if first else None)
+        samples, watched = self.f.trace(
+            x, typical=self._near_middle(left, right) if first and not self.f.floor else None
+        )
         heights = np.abs(samples).max(axis=1)
         errors = misfits(samples)
         size = np.maximum(heights, self.f.floor)
         excess = errors / (self.tolerance * size + 1e-305)
-        pieces = np.ones(len(left), dtype=int)
+        fits, suspects = excess <= 1, self.marks.suspects(watched, left, right)
+        if suspects is None and not self.marks.guards and np.count_nonzero(fits) == len(left):
+            return samples, errors, fits.astype(int), left[:0]
+        pieces, extent = np.ones(len(left), dtype=int), np.maximum(np.abs(left), np.abs(right))
         if (failing := (excess > 1).nonzero()[0]).size:
             # The rounding of x alone puts noise into a steep function; the median keeps a jump from counting as steep.
             rows, error, span = samples[failing], errors[failing], width[failing]
@@ -226,12 +232,11 @@ class _Refinement:
                 error * span * size[failing] < 1e-19 * self.unit * self.f.floor * self.f.floor
             )
             pieces[failing[matters]] = np.where(excess[failing[matters]] > 1e5, 4, 2)
-        is_wide = width > 1e-2 * extent
         if not np.isfinite(heights).all():
             self._refuse_nan(x, samples)
             partly = np.isfinite(samples).any(axis=1) & ~np.isfinite(heights)
-            pieces[partly & is_wide] = 4
-        if (suspects := self.marks.suspects(watched, is_wide)) is not None:
+            pieces[partly & are_wide(left, right)] = 4
+        if suspects is not None:
             pieces[suspects] = 4
         roots = [np.empty(0)]
         for guard, values in zip(self.marks.guards, self.marks.signs(watched), strict=True):

@@ -109,7 +109,7 @@ def wave_edges(f: Activation, limit: float, frequency: float, seeds: Sequence[fl
     """
     checked_panels(f, limit, width := WAVE_PHASE / frequency)
     edges = first_edges(-limit, limit, seeds)
-    places = np.concatenate([[0], np.ceil(np.diff(edges) / width).cumsum()])
+    places = np.concatenate([[0], np.ceil((edges[1:] - edges[:-1]) / width).cumsum()])
     return np.asarray(np.interp(np.arange(places[-1] + 1), places, edges))
 
 

@@ -71,7 +71,7 @@ class NearPanels:
 def cell_values(function: Callable[[Array], Array], edges: Array) -> Array:
     """The projection at each cell's nodes of a function, or of several, that is resolved between the edges."""
     edges = distinct(np.concatenate([_EDGES, edges[np.abs(edges) < _EDGES[-1]]]))
-    values = function(edges[:-1, None] + np.diff(edges)[:, None] * legendre()[0])
+    values = function(edges[:-1, None] + (edges[1:] - edges[:-1])[:, None] * legendre()[0])
     with np.errstate(all="ignore"):
         return projected(values, edges, _EDGES, legendre())
 

@@ -77,7 +77,7 @@ class TabulatedSmoothing(Smoothing):
         self._source_panels = 0
         self._densities: list[float] = []  # panels of f in a cell, at the outer end of each stretch
         self._cells = np.empty((0, 3, ORDER)), np.empty((0, 3))
-        self._rough = not self.source.resolved[np.isfinite(self.source.heights)].all()
+        self._rough = not (self.source.is_resolved or self.source.resolved[np.isfinite(self.source.heights)].all())
 
     def jets(self, t: Array, count: int) -> tuple[Array, Array]:
         mesh = self.mesh(float(np.abs(t).max(initial=0)))
@@ -148,15 +148,14 @@ class TabulatedSmoothing(Smoothing):
     def extent(self) -> float:
         edges = self.source.edges
         far = np.maximum(np.abs(edges[:-1]), np.abs(edges[1:]))
-        with np.errstate(all="ignore"):
-            varies = np.ptp(self.source.samples, axis=1) > 1e-13 * np.maximum(self.source.heights, self.floor)
-        marked = far[varies & (np.diff(edges) < 0.3 * far) & (far < 1e11)]
-        return float(max(marked.max(initial=1.0), np.abs(self.source.kinks).max(initial=1.0), self._remote))
+        varies = self.source.spreads > 1e-13 * np.maximum(self.source.heights, self.floor)
+        marked = far[varies & (self.source.widths < 0.3 * far) & (far < 1e11)]
+        return float(max(1.0, *marked.tolist(), *np.abs(self.source.kinks).tolist(), self._remote))
 
     def _tabulate(self, limit: float) -> Mesh:
         sign = 0 if self.f.expr is None else parity(self.f.expr)
         mesh = self._on_cells(limit, sign) if self._rough and not self._is_slow else self._adaptively(limit, sign)
-        if not np.isfinite(mesh.heights[mesh.locate(np.zeros(1))]).all():
+        if mesh.heights[mesh.edges[1:-1].searchsorted(0.0, side="right")] == math.inf:
             raise AccuracyError(f"the smoothed {self.f} overflows float64.")
         return mesh
 
@@ -170,6 +169,8 @@ class TabulatedSmoothing(Smoothing):
     def _covering(self, low: float, high: float, budget: tuple[int, int] = (0, MAX_PANELS)) -> Mesh:
         """A mesh of f that is resolved from low to high."""
         source = self.source
+        if high <= source.edges[-1] and source.is_resolved:
+            return source
         needed = (source.edges[1:] > low) & (source.edges[:-1] < high) & np.isfinite(source.heights)
         if high <= source.edges[-1] and source.resolved[needed].all():
             return source
@@ -238,7 +239,7 @@ class TabulatedSmoothing(Smoothing):
 
     def _adaptively(self, limit: float, sign: int) -> Mesh:
         """The table on panels that widen where little happens."""
-        if self.source.resolved.all() and np.isfinite(self.source.heights).all():
+        if self.source.is_resolved and np.isfinite(self.source.heights).all():
             # Far panels cost little, and a second table would cost as much as this one.
             usual = _USUAL_TABLE if self._table is not None else self._first_limit()
             limit = _TABLE_SURPLUS * limit if limit > usual else usual
@@ -248,7 +249,7 @@ class TabulatedSmoothing(Smoothing):
         low, high = source.varying_span(REACH)
         low, high = max(min(low, -NEAR), -limit), min(max(high, NEAR), limit)
         edges = source.edges[(np.abs(source.edges) > 24) & (source.edges > low) & (source.edges < high)]
-        seeds = np.concatenate([np.round(edges / 3) * 3, [-18, -9, -4.5, 4.5, 9, 18]])
+        seeds = [*(np.rint(edges / 3) * 3).tolist(), -18, -9, -4.5, 4.5, 9, 18]
         floor = max(self.floor, self._typical)
         mesh = tabulate(
             NearPanels(source, floor),
@@ -262,7 +263,7 @@ class TabulatedSmoothing(Smoothing):
             is_plain=lambda left, right: source.is_deep_inside(left, right, REACH),
         )
         mesh = (mesh.mirrored(sign) if sign else mesh).continued(limit, source.samples[[0, -1], [0, -1]])
-        self._series = np.stack([mesh.series(order) for order in range(3)])
+        self._series = mesh.jet_series()
         middle = (mesh.edges[:-1] + mesh.edges[1:]) / 2
         self._errors = table_errors(mesh, np.minimum(source.heights[source.locate(middle)], floor))
         return mesh
@@ -278,6 +279,6 @@ def _far_cells(side: FarSide, first: int, last: int) -> tuple[Array, Array]:
 def table_errors(table: Mesh, inherited: Array) -> Array:
     """Those of v and two derivatives on each panel. ``inherited`` is the size of the values averaged there."""
     with np.errstate(all="ignore"):
-        varies = np.ptp(table.samples, axis=-1) > 0
-        error = np.where(varies, table.errors / 2 + EPS * np.maximum(table.heights, inherited), 0.0)
-        return np.stack([error * (100 / table.widths) ** order for order in range(3)])
+        error = np.where(table.spreads > 0, table.errors / 2 + EPS * np.maximum(table.heights, inherited), 0.0)
+        gain = 100 / table.widths
+        return np.array([error, error * gain, error * (gain * gain)])

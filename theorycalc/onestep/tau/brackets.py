@@ -145,8 +145,9 @@ def _joined(parts: Sequence[Array]) -> Array:
 
 def turns(kappas: Array, slopes: Array, symmetric: bool) -> tuple[np.ndarray, np.ndarray]:
     """The places where L last falls and next rises, passing over slopes that are lost in noise."""
-    known = np.flatnonzero(slopes)
-    turns = (slopes[known[:-1]] < 0) & (slopes[known[1:]] > 0)
+    (known,) = slopes.nonzero()
+    signs = slopes[known]
+    turns = (signs[:-1] < 0) & (signs[1:] > 0)
     if symmetric:
         turns &= kappas[known[1:]] > 0
     return known[:-1][turns], known[1:][turns]

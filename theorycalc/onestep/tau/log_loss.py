@@ -84,10 +84,7 @@ class LogLoss:
     @cached_property
     def _tables(self) -> list[tuple[Array, Array]]:
         """For each side the series of P and two derivatives, and their errors on each panel."""
-        return [
-            (np.stack([mesh.series(order) for order in range(3)]), table_errors(mesh, mesh.heights))
-            for mesh in self.meshes
-        ]
+        return [(mesh.jet_series(), table_errors(mesh, mesh.heights)) for mesh in self.meshes]
 
     @cached_property
     def _slopes(self) -> list[StableValues]:

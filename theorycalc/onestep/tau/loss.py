@@ -248,7 +248,7 @@ class Loss:
         own = own[np.abs(own) < abs(kappa) * reach]
         rule = fitted.rule_on(self.rule.mesh, fitted.normal_edges(reach, self.rule.mesh.edges, own / kappa))
         # The student's features must stay in their panels, and its growth within the reach.
-        slack = float((np.diff(own) / np.maximum(np.abs(own[:-1]), np.abs(own[1:]))).min(initial=1.0))
+        slack = float(((own[1:] - own[:-1]) / np.maximum(-own[:-1], own[1:])).min(initial=1.0))
         slack = 0.0 if self._meets_far_kink(kappa) else slack
         radius = min(tol.RULE_DRIFT * slack, tol.RULE_RADIUS if reach <= BULK else tol.STEEP_RULE_RADIUS)
         return fitted.steadied(rule) if steady else rule, radius
@@ -301,11 +301,12 @@ class Loss:
         rule, means, variances, error = self.rule, tails.means, tails.variances + self.added_variance, tails.error
         side = (sign * rule.nodes > 0).astype(int)
         target, v = rule.values - self.offset, means[side]
-        value = float(rule.weights * (target - v) @ (target - v) + variances.mean())
-        change = float(rule.weights * v @ (v - 2 * target) + variances.mean())
+        residual, variance, largest = target - v, sum(variances.tolist()) / 2, float(variances.max())
+        value = float(rule.weights * residual @ residual) + variance
+        change = float(rule.weights * v @ (v - 2 * target)) + variance
         noise = rule.noise + self.offset_error + error
-        swing = 2 * error * math.sqrt(variances.max()) + 8 * EPS * variances.max()
-        total = float(rule.weights * noise @ (2 * np.abs(target - v) + noise)) + swing + 4 * EPS * value + rule.missed
+        swing = 2 * error * math.sqrt(largest) + 8 * EPS * largest
+        total = float(rule.weights * noise @ (2 * np.abs(residual) + noise)) + swing + 4 * EPS * value + rule.missed
         change_error = 2 * float(rule.weights @ (np.abs(v) * noise + np.abs(target) * error)) + swing
         return LossPoint(sign * math.inf, value, total, change, change_error)
 

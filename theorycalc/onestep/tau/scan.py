@@ -145,17 +145,17 @@ class Scan(Scanned):
         stride = max(round(tol.GATHERING_STEP / self.step), 1)
         if not 0 < (first := int(x.searchsorted(end))) < len(x) - 2 * stride:
             return len(x)
-        nodes, y = slice(0, 2 * stride + 1, stride), x[:first] / x[first]
-        places = x[first:][nodes] / x[first]
-        gaps, (a, b, c) = y * y - (places * places)[:, None], (places * places).tolist()
-        scales = np.array([(a - b) * (a - c), (b - a) * (b - c), (c - a) * (c - b)]) * places
-        odd = gaps[[1, 0, 0]] * gaps[[2, 2, 1]] * y / scales[:, None]
-        even = odd * y / places[:, None]
-        gathered = []
-        for weights, shares in ((self._plain, even), (self._even, even), (self._odd, odd), (self._sizes, np.abs(odd))):
-            gathered.append(weights[first:])
-            gathered[-1][nodes] += shares @ weights[:first]
-        self._plain, self._even, self._odd, self._sizes = gathered
+        y, ratio = x[:first] / x[first], math.exp(stride * self.step)
+        weights = np.array([self._plain, self._even, self._odd, self._sizes])
+        a, b, c = squares = 1.0, ratio**2, ratio**4
+        # Lagrange's polynomials in y², times y for the odd part and y² for the even. A size counts without its sign.
+        odd = [1 / ((a - b) * (a - c)), 1 / ((b - a) * (b - c) * ratio), 1 / ((c - a) * (c - b) * b)]
+        even = [odd[0], odd[1] / ratio, odd[2] / b]
+        gaps = np.subtract.outer(squares, y * y)
+        weights[:2, :first] *= y
+        sums = weights[:, :first] @ (gaps[0] * gaps[1] * gaps[2] * y / gaps).T
+        weights[:, first : first + 2 * stride + 1 : stride] += sums * [even, even, odd, [odd[0], -odd[1], odd[2]]]
+        self._plain, self._even, self._odd, self._sizes = weights[:, first:]
         return len(x) - first
 
     def _symmetry(self) -> tuple[float, bool, bool]:

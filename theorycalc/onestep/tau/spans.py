@@ -74,13 +74,13 @@ def hopeless_kappa(loss: Loss, sizes: Array) -> float:
 
     For one that also oscillates, this goes by the outline, whose waves are not damped: so it may come too early.
     """
-    if len(sizes) and not sizes[: np.searchsorted(tol.DISTANCES, tol.MAX_KAPPA)].any():
+    if len(sizes) and not sizes[: tol.DISTANCES.searchsorted(tol.MAX_KAPPA)].any():
         return _last_scanned(loss)
     needed = hopeless_norm(loss)
     if loss.h.frequencies:  # the far sizes count only if the near ones leave the range open
-        trusted = sizes[: np.searchsorted(tol.DISTANCES, tol.LAST_PHASE)]
+        trusted = sizes[: tol.DISTANCES.searchsorted(tol.LAST_PHASE)]
         sizes = trusted if (trusted[-2:] >= tol.HOPELESS_SIZE * needed).all() else sizes
-    small = np.flatnonzero(sizes < tol.HOPELESS_SIZE * needed)
+    (small,) = (sizes < tol.HOPELESS_SIZE * needed).nonzero()
     if len(small) and small[-1] + 1 == len(sizes):
         return tol.MAX_KAPPA
     kappa = min(float(tol.DISTANCES[small[-1] + 1 if len(small) else 0]), tol.MAX_KAPPA)
@@ -90,7 +90,7 @@ def hopeless_kappa(loss: Loss, sizes: Array) -> float:
         if large.all():
             kappa = float(trials[-1])
         elif large[0] or kappa >= tol.MAX_KAPPA:
-            return float(trials[max(int(np.argmin(large)) - 1, 0)])
+            return float(trials[max(int(large.argmin()) - 1, 0)])
         else:
             kappa *= tol.NORM_STRIDE
     if loss.h.frequencies:

@@ -16,6 +16,7 @@ from theorycalc.formula import tree
 from theorycalc.formula.calculus import parity, split_constant
 from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.formula.like_terms import collected
+from theorycalc.formula.singularities import whole_exponent
 from theorycalc.formula.tree import Expr, substitute
 from theorycalc.gaussian.activation import Activation, parameters, with_values
 from theorycalc.gaussian.disguises import undisguised
@@ -28,6 +29,7 @@ from theorycalc.gaussian.stable_values import StableValues
 from theorycalc.gaussian.traits import Traits, traits
 from theorycalc.onestep.tau import tolerances as tol
 
+_LARGEST = float(np.finfo(float).max)
 _MOST_KEPT = 200  # teachers of one table: each holds some hundreds of kilobytes
 
 
@@ -84,11 +86,19 @@ def _may_collect(expr: Expr) -> bool:
 
 
 def _bases(node: Expr) -> list[list[Expr]]:
-    """The factors of each term, other than numbers."""
+    """The factors of each term, other than numbers. A whole power above the first stands as its own factors."""
     factors = [factor for factor in (node.args if node.op == "mul" else (node,)) if factor.op != "number"]
     if len(factors) == 1 and factors[0].op == "add":
         return [found for term in factors[0].args for found in _bases(term)]
-    return [factors]
+    return [[base for factor in factors for base in _unpowered(factor)]]
+
+
+def _unpowered(node: Expr) -> list[Expr]:
+    if (whole_exponent(node) or 0) > 1:
+        return _unpowered(node.args[0])
+    if node.op == "mul":
+        return [base for factor in node.args for base in _unpowered(factor)]
+    return [] if node.op == "number" else [node]
 
 
 class Teacher:
@@ -143,16 +153,16 @@ class Teacher:
         mesh = self.rule.mesh
         left, right = mesh.edges[:-1], mesh.edges[1:]
         kinks = np.concatenate([[-math.inf], mesh.kinks, [math.inf]])
-        stretch = np.diff(kinks)[np.searchsorted(kinks, (left + right) / 2) - 1]
+        owner = kinks.searchsorted((left + right) / 2)
+        stretch = kinks[owner] - kinks[owner - 1]
         with np.errstate(all="ignore"):
             jumps = np.abs(mesh.samples[1:, 0] - mesh.samples[:-1, -1])
             # Each panel of a stretch is charged with the largest jump at the stretch's ends.
-            owner = np.cumsum(np.append(0, np.diff(np.searchsorted(kinks, (left + right) / 2)) > 0))
-            steps = np.zeros(owner[-1] + 1)
+            steps = np.zeros(len(kinks))
             for side in (owner[:-1], owner[1:]):
                 np.fmax.at(steps, side, jumps)
             nearest = np.maximum(np.maximum(left, -right), 0)
-            sizes = np.nan_to_num((np.ptp(mesh.samples, axis=1) + steps[owner]) * (right - left) * density(nearest))
+            sizes = np.fmax(np.minimum((mesh.spreads + steps[owner]) * mesh.widths * density(nearest), _LARGEST), 0)
         return np.minimum(mesh.lengths(self.norm), 2 * stretch), sizes
 
     @cached_property
