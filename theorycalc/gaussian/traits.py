@@ -14,6 +14,7 @@ from theorycalc.core.caching import cached_property
 from theorycalc.core.floats import Array
 from theorycalc.formula import calculus, singularities, tree
 from theorycalc.formula.asymptotics.endings import is_plainly_bounded, magnitude
+from theorycalc.formula.families import is_polynomial
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.numbers.arrays import array_function
 from theorycalc.formula.primitives import primitive
@@ -154,9 +155,16 @@ def _plain_bounds(node: tree.Expr) -> tuple[bool, bool]:
         return all(values), all(values + slopes)
     if (facts := primitive(node.op)) is None or not facts.total:
         return False, False
+    if node.op == "exp" and is_polynomial(node.args[0]) and all(_falls(node.args[0], side) for side in (1, -1)):
+        return True, True
     # A function that is defined everywhere and does not explode has a bounded slope.
     has_bounded_range = facts.range.low is not None and facts.range.high is not None
     return values[0] or has_bounded_range, slopes[0] and (values[0] or not facts.explosive)
+
+
+def _falls(expr: tree.Expr, side: int) -> bool:
+    """Whether it tends to −∞."""
+    return (size := magnitude(expr, side)) is not None and size.sign < 0 and size.size > (0, 0)
 
 
 def _steepens(expr: tree.Expr) -> bool:

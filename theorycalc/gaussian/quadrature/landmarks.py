@@ -21,7 +21,8 @@ from theorycalc.formula.tree import Expr
 # An argument that moves by no more than this across a panel cannot hide its function's shape from the samples.
 MAX_SWING = 16.0
 _SEED_OFFSETS: tuple[float, ...] = 0, 1.5, 3, 6, 12, 24  # in widths, on each side of a feature's centre
-_INNER_OFFSET, _OUTER_OFFSET = 0.75, 36.0  # for a function with singularities at ±i, and for one with a long tail
+_INNER_OFFSETS, _OUTER_OFFSETS = (0.75,), (33.0, 42.0)  # for a function with singularities at ±i, or with a long tail
+_BELL_OFFSETS = 0, 1.5, 3, 4.5, 5.625, 6.75  # for a function of a square, which then swings little until it is past 45
 _END_PEAK = 1 / 32  # of the next step: how far a parabola rises between the two samples at an end of a panel
 _SEED_PANEL, _MOST_WAVE_SEEDS = 6.0, 300  # radians, roughly: such edges include the octaves of a mesh
 _STEP_PROBES = 64
@@ -119,15 +120,26 @@ def landmarks(expr: Expr | None) -> Landmarks:
             line = root_and_width(argument)
             if line and math.isfinite(active[0]):
                 features[line] = features.get(line, set()) | _offsets(*line, *active)
+            elif -math.inf < active[0] < -MAX_SWING and (bell := _squared_line(argument)):
+                features[bell] = features.get(bell, set()) | {side * k for k in _BELL_OFFSETS for side in (1, -1)}
     found.seeds = _seeds(features)
     return found
+
+
+def _squared_line(expr: Expr) -> tuple[float, float] | None:
+    """``root_and_width`` of the line whose square the formula is, up to its sign."""
+    *factors, square = expr.args if expr.op == "mul" else (expr,)
+    if singularities.whole_exponent(square) != 2 or any(factor.symbols for factor in factors):
+        return None
+    line, size = root_and_width(square.args[0]), abs(math.prod(map(constant_value, factors)))
+    return (line[0], line[1] / math.sqrt(size)) if line and 0 < size < math.inf else None
 
 
 def _offsets(centre: float, width: float, low: float, high: float) -> set[float]:
     """Where a function of a line needs edges, in widths from its centre. Each saves a round of refinement."""
     reach = max(-low, high)
     offsets = _SEED_OFFSETS if centre or width < 0.5 else _SEED_OFFSETS[-2:] if reach > MAX_SWING else ()
-    offsets += (_OUTER_OFFSET,) if reach > _SEED_OFFSETS[-1] else (_INNER_OFFSET,) if reach <= 1 else ()
+    offsets += _OUTER_OFFSETS if reach > _SEED_OFFSETS[-1] else _INNER_OFFSETS if reach <= 1 else ()
     return {sign * offset for offset in offsets for sign in (1, -1)}
 
 
@@ -233,6 +245,8 @@ def wave_seeds(expr: Expr, low: float, high: float) -> list[float]:
     """Edges that are a few radians of the fastest steady wave apart; none if they would be many."""
     lines = [root_and_width(node.args[0]) for node in repeating_parts(expr) if singularities.is_wave(node)]
     width = min((line[1] for line in lines if line), default=math.inf)
+    if any(node.op not in ("add", "mul") and any(map(repeating_parts, node.args)) for node in tree.nodes(expr)):
+        width /= 2  # a function of a wave has overtones
     step = _SEED_PANEL * 2.0 ** round(math.log2(width)) if 0 < width < math.inf else math.inf
     if not 0 < (high - low) / step < _MOST_WAVE_SEEDS:
         return []

@@ -21,7 +21,7 @@ from theorycalc.gaussian.quadrature.panels import ORDER, distinct, legendre, lon
 
 WIDTH = 1.5  # of a cell, as of a mesh's first panels. Its polynomial misses the density by 1e-22·exp(−z²/4)
 NEIGHBOURS = 9  # cells on each side of a panel: beyond them the density is below 1e-20·exp(−z²/4)
-_NEAR_CELLS = 32  # on each side of 0: farther out, panels are wide and Gauss–Hermite's rule is cheap
+_NEAR_CELLS = 40  # on each side of 0: the windows of points farther out meet wide panels, where Gauss–Hermite is cheap
 NEAR = WIDTH * _NEAR_CELLS
 _MOST_ENVELOPE = 100  # of the result: under this mean of |f|·exp(−z²/4), those two errors are far below rounding
 _MOST_PIECES = 4000  # of cells that the mesh cuts: each takes a matrix
@@ -68,18 +68,22 @@ class NearPanels:
         return values if np.isfinite(values).all() else None
 
 
-def cell_values(function: Callable[[Array], Array], edges: Array) -> Array:
-    """The projection at each cell's nodes of a function, or of several, that is resolved between the edges."""
-    edges = distinct(np.concatenate([_EDGES, edges[np.abs(edges) < _EDGES[-1]]]))
+def cell_values(function: Callable[[Array], Array], edges: Array, near: float = NEAR) -> Array:
+    """The projection at each cell's nodes of a function, or of several, that is resolved between the edges.
+
+    The cells serve panels within ±``near``.
+    """
+    cells = _EDGES if near == NEAR else _EDGES[np.abs(_EDGES) <= near + WIDTH * NEIGHBOURS]
+    edges = distinct(np.concatenate([cells, edges[np.abs(edges) < cells[-1]]]))
     values = function(edges[:-1, None] + (edges[1:] - edges[:-1])[:, None] * legendre()[0])
     with np.errstate(all="ignore"):
-        return projected(values, edges, _EDGES, legendre())
+        return projected(values, edges, cells, legendre())
 
 
 def from_cells(values: Array, left: Array, right: Array, floor: float | Array) -> tuple[Array, NDArray[np.bool_]]:
     """The samples on panels whose ends are edges of cells, and whether each panel's are right to rounding."""
     several, counts = values.shape[:-2], np.rint((right - left) / WIDTH).astype(np.intp)
-    starts = np.rint(left / WIDTH).astype(np.intp) + _NEAR_CELLS
+    starts = np.rint(left / WIDTH).astype(np.intp) + (values.shape[-2] // 2 - NEIGHBOURS)
     # Measured from a value inside, a constant stretch stays exactly constant.
     flat, first = values.reshape(*several, -1), (starts + NEIGHBOURS) * ORDER
     middle, before, after = (flat.take(first + counts * offset, axis=-1) for offset in (ORDER // 2, 0, ORDER))

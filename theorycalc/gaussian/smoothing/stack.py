@@ -98,7 +98,7 @@ class Stack:
         edges = _EDGES[kept | ((2 * low < _EDGES) & (2 * high > _EDGES))]  # where all are constant, one panel serves
         samples = np.empty((len(floors), len(edges) - 1, ORDER))
         near = np.abs(edges[:-1] + edges[1:]) / 2 < _FAR[0]
-        cells = near_panels.cell_values(self._values, self.source.edges)
+        cells = near_panels.cell_values(self._values, self.source.edges, _FAR[0])
         ends = edges[:-1][near], edges[1:][near]
         for start in range(0, len(floors), _TILE):
             rows = slice(start, start + _TILE)

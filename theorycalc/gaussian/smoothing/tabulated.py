@@ -249,7 +249,7 @@ class TabulatedSmoothing(Smoothing):
         low, high = source.varying_span(REACH)
         low, high = max(min(low, -NEAR), -limit), min(max(high, NEAR), limit)
         edges = source.edges[(np.abs(source.edges) > 24) & (source.edges > low) & (source.edges < high)]
-        seeds = [*(np.rint(edges / 3) * 3).tolist(), -18, -9, -4.5, 4.5, 9, 18]
+        seeds = [*(np.rint(edges / 3) * 3).tolist(), -NEAR, -18, -9, -4.5, 4.5, 9, 18, NEAR]
         floor = max(self.floor, self._typical)
         mesh = tabulate(
             NearPanels(source, floor),
