@@ -18,7 +18,10 @@ def derivative(expr: Expr, variable: str = "x") -> Expr:
 
 
 def _product(*factors: tree.Operand) -> Expr:
-    return ZERO if ZERO in map(tree.number, factors) else tree.mul(*factors)
+    for factor in factors:
+        if tree.number(factor) is ZERO:
+            return ZERO
+    return tree.mul(*factors)
 
 
 def _rule(node: Expr, slopes: list[Expr]) -> Expr:

@@ -89,7 +89,8 @@ class Grammar:
         """Consume the next token and return it, if it is one of the signs."""
         if (token := self._tokens[self._index]).kind != "sign" or token.text not in signs:
             return None
-        return self._advance().text
+        self._index += 1
+        return token.text
 
     def word(self, words: Collection[str]) -> bool:
         """Consume the next token if it is one of the words."""

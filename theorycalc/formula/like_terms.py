@@ -6,10 +6,10 @@ Collecting keeps the value wherever the formula is defined, but may widen where 
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from fractions import Fraction
 from functools import lru_cache
 
+from theorycalc.core.ratios import plus, times
 from theorycalc.formula import tree
 from theorycalc.formula.calculus import derivative
 from theorycalc.formula.tree import Expr
@@ -17,7 +17,7 @@ from theorycalc.formula.tree import Expr
 Monomial = tuple[tuple[Expr, Fraction], ...]
 Sum = dict[Monomial, Fraction]
 _MOST_TERMS = 250
-_ONE = Fraction(1)
+_ONE, _MINUS_ONE = Fraction(1), Fraction(-1)
 
 
 @lru_cache(maxsize=1024)
@@ -34,18 +34,31 @@ def collected(expr: Expr, *, expand: bool = False) -> Expr:
     return _formula(_multiplied_out(terms) if expand else terms)
 
 
+def _gather(total: Sum, monomial: Monomial, c: Fraction) -> None:
+    """Add a term. A new one is hashed only once, which for its fractions is slow."""
+    count = len(total)
+    held = total.setdefault(monomial, c)
+    if len(total) == count:
+        total[monomial] = plus(held, c)
+
+
+def _without_zeros(total: Sum) -> Sum:
+    return total if all(total.values()) else {monomial: c for monomial, c in total.items() if c}
+
+
 def _multiplied_out(terms: Sum) -> Sum:
-    total: Sum = defaultdict(Fraction)
+    total: Sum = {}
     pending = list(terms.items())
     for _ in range(8 * _MOST_TERMS):
         if not pending:
-            return {monomial: c for monomial, c in total.items() if c}
+            return _without_zeros(total)
         monomial, c = pending.pop()
         inner = next((base for base, n in monomial if base.op == "add" and n >= 1 and n.denominator == 1), None)
         if inner is None:
-            total[monomial] += c
+            _gather(total, monomial, c)
         else:
-            pending += [(_product(monomial, ((inner, Fraction(-1)),), m), c * d) for m, d in _terms(inner).items()]
+            rest = _product(monomial, ((inner, _MINUS_ONE),))
+            pending += [(_product(rest, m), times(c, d)) for m, d in _terms(inner).items()]
     return terms
 
 
@@ -62,12 +75,12 @@ def _derivative_terms(expr: Expr, variable: str, order: int) -> Sum | None:
     previous = _derivative_terms(expr, variable, order - 1)
     if previous is None:
         return None
-    total: Sum = defaultdict(Fraction)
+    total: Sum = {}
     for monomial, c in previous.items():
         for base, n in monomial:
             for inner, d in _slope(base, variable).items():
-                total[_product(monomial, ((base, Fraction(-1)),), inner)] += c * n * d
-    return {monomial: c for monomial, c in total.items() if c} if len(total) <= _MOST_TERMS else None
+                _gather(total, _product(monomial, ((base, _MINUS_ONE),), inner), c * n * d)
+    return _without_zeros(total) if len(total) <= _MOST_TERMS else None
 
 
 @lru_cache(maxsize=1024)
@@ -77,21 +90,21 @@ def _slope(base: Expr, variable: str) -> Sum:
 
 def _terms(expr: Expr) -> Sum:
     """The formula as a sum of products. Only a number is multiplied into a sum, since expanding loses signs."""
-    total: Sum = defaultdict(Fraction)
+    total: Sum = {}
     for term in tree.terms(expr):
         factors = term.args if term.op == "mul" else (term,)
         c, rest = (factors[0].value, factors[1:]) if factors[0].op == "number" else (_ONE, factors)
         if len(rest) == 1 and rest[0].op == "add":
             for monomial, d in _terms(rest[0]).items():
-                total[monomial] += c * d
+                _gather(total, monomial, times(c, d))
         else:
             powers = [pair for factor in rest for pair in _powers(factor, _ONE)]
             whole = [(base, n) for base, n in powers if base.op == "number" and base.value and n in range(-20, 21)]
             if whole:
                 c *= math.prod(base.value ** int(n) for base, n in whole)
                 powers = [pair for pair in powers if pair not in whole]
-            total[_product(tuple(powers))] += c
-    return {monomial: c for monomial, c in total.items() if c}
+            _gather(total, _product(tuple(powers)), c)
+    return _without_zeros(total)
 
 
 def _powers(node: Expr, power: Fraction) -> list[tuple[Expr, Fraction]]:

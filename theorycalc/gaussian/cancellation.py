@@ -36,8 +36,8 @@ _JUMP_ULPS = 4  # the rounding of a sum of functions, in units of EPS times thei
 def may_cancel(expr: Expr) -> bool:
     """Whether rounding can be amplified: not in a product of primitives of affine arguments, nor by tanh of one."""
     for node in tree.nodes(expr):
-        varying = [arg for arg in node.args if arg.symbols and affine_parts(arg) is None]
-        if varying and node.op != "mul" and not _selects(node) and not _is_tempering(node):
+        varies = node.op != "mul" and [arg for arg in node.args if arg.symbols and affine_parts(arg) is None]
+        if varies and not _selects(node) and not _is_tempering(node):
             return True
     return False
 
@@ -73,7 +73,7 @@ def jump_margins(jumps: list[Expr]) -> list[Expr]:
 
 def hidden_overflows(expr: Expr) -> list[Expr]:
     """The arguments of logarithms and roots, in which far out even a low power overflows. The value may hide that."""
-    inner = (node for node in tree.nodes(expr) if node.symbols and node != expr and shrinks(node))
+    inner = (node for node in tree.nodes(expr)[:-1] if node.symbols and shrinks(node))
     return [node.args[0] for node in inner if affine_parts(node.args[0]) is None and not is_exponential(node.args[0])]
 
 
@@ -83,8 +83,10 @@ def signs_of_rounding(jumps: list[Expr]) -> list[Expr]:
     An argument with kinks can rest there exactly, as in step(relu(x)). It is in doubt only where a smooth function
     inside has reached an end of its range.
     """
+    if not jumps:
+        return []
     inner = [node for node in tree.nodes(*(jump.args[0] for jump in jumps)) if node.symbols]
-    if jumps and not any(has_kinks(node.op) for node in inner):
+    if not any(has_kinks(node.op) for node in inner):
         return [tree.ZERO]
     smooth = [(node, facts) for node in inner if (facts := primitive(node.op)) and not facts.kinks]
     return [node - template(end) for node, facts in smooth for end in facts.range[:2] if end is not None]
@@ -149,7 +151,7 @@ def nudged_formula(expr: Expr) -> Expr:
 
     nudged: dict[Expr, Expr] = {}
     for node in tree.nodes(expr):
-        if node.op == "mul" and node.symbols and node.args[:-1] == (-tree.ONE,) and _selects(node.args[-1]):
+        if node.op == "mul" and node.symbols and _selects(node.args[-1]) and node.args[:-1] == (-tree.ONE,):
             nudged[node] = -nudged_choices(node.args[-1])
         elif affine_parts(node) is None and not _is_scaled_whole(node):
             # An affine argument is as good as x itself, but as a term of a sum it can swamp the others.

@@ -28,6 +28,7 @@ from theorycalc.formula.singularities import (
     is_partial,
     is_staircase,
     is_wave,
+    may_jump,
 )
 from theorycalc.formula.tree import Expr
 from theorycalc.gaussian.activation import Activation
@@ -84,7 +85,8 @@ class StableValues:
         self._was_shaky, self._sound_within = False, 0.0
         self._has_repaired = False
         if f.expr is not None:
-            jumps = [node for node in tree.nodes(f.expr) if has_jumps(node.op) and not affine_parts(node.args[0])]
+            nodes = tree.nodes(f.expr) if may_jump(f.expr) else []
+            jumps = [node for node in nodes if has_jumps(node.op) and not affine_parts(node.args[0])]
             gaps = [node.args[0] - node if is_staircase(node) else node.args[0] for node in jumps]
             margins = jump_margins(jumps)
             powers = hidden_overflows(f.expr)
@@ -93,8 +95,8 @@ class StableValues:
             self._gaps = slice(self._margins.stop, self._margins.stop + len(gaps))
             watch = [*watch, *powers, *margins, *gaps, *signs_of_rounding(jumps)]
             self._program = Program(f.expr, ("x",), array_library(), watch=watch)
-            if may_cancel(without_overflow(f.expr)):
-                self._nudged = self._program.sequel(nudged_formula(without_overflow(f.expr)))
+            if may_cancel(safe := without_overflow(f.expr)):
+                self._nudged = self._program.sequel(nudged_formula(safe))
                 self._cancels_far_out = not is_far_form and has_cancelling_growth(f.expr)
 
     def __call__(self, x: Array) -> Array:

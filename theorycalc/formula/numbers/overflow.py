@@ -14,6 +14,7 @@ from theorycalc.formula.numbers.rescue import may_need_rescue, rescued
 from theorycalc.formula.respelling import respelt
 from theorycalc.formula.tree import ONE, Expr
 
+_ARITHMETIC = frozenset(["number", "symbol", "add", "mul"])
 _FLOAT_NODES = "by_size", "unless_lost"  # a formula with one of these has been rewritten
 
 
@@ -21,6 +22,8 @@ _FLOAT_NODES = "by_size", "unless_lost"  # a formula with one of these has been 
 def without_overflow(expr: Expr) -> Expr:
     """The expression with each product, power and logarithm of gamma functions rewritten, or of exponentials."""
     ops = tree.operations(expr)
+    if ops <= _ARITHMETIC:
+        return expr
     if not ops.isdisjoint(_FLOAT_NODES):
         return expr
     expr = respelt(expr)

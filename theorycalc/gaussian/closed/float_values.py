@@ -59,10 +59,11 @@ class _Derivatives:
         while len(self.rows) < count:
             self._last = terms.derivative(self._last)
             self.rows.append([_Term(shape, p) for shape, p in self._last.items()])
-        values, sizes = np.zeros((count, len(t))), np.zeros((count, len(t)))
+        values, sizes = np.zeros((2, count, len(t)))
         shared: dict[Any, Array] = {}
         with np.errstate(all="ignore"):
-            for total, bound, row in zip(values, sizes, self.rows, strict=False):
+            for order, row in enumerate(self.rows[:count]):
+                total, bound = values[order], sizes[order]
                 for term in row:
                     value = term(t, shared)
                     total += value
@@ -104,7 +105,7 @@ class _Term:
         if self.wave:
             if self.wave not in shared:
                 kind, frequency, phase = self.wave
-                shared[self.wave] = getattr(np, kind)(frequency * t + phase)
+                shared[self.wave] = getattr(np, kind)(frequency * t + phase if phase else frequency * t)
             value = value * shared[self.wave]
         return value
 

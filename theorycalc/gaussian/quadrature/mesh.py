@@ -201,8 +201,9 @@ def _sum_series(series: Array, panel: np.ndarray, basis: Array, result: Array) -
     if len(starts) * _LONG_RUN > len(panel) * len(series):
         result[:] = np.einsum("dpk,kp->dp", series.take(panel, axis=1), basis)
         return
-    for first, last in pairwise([0, *starts.tolist(), len(panel)]):
-        np.matmul(series[:, panel[first]], basis[:, first:last], out=result[:, first:last])
+    ends = [0, *starts.tolist(), len(panel)]
+    for own, (first, last) in zip(series.take(panel[ends[:-1]], axis=1).swapaxes(0, 1), pairwise(ends), strict=True):
+        result[:, first:last] = own.dot(basis[:, first:last])
 
 
 @cache

@@ -109,9 +109,9 @@ def tabulate(
     No panel narrower than ``finest`` is split, nor one whose ends satisfy ``is_plain``: what it still misses is the
     function's own noise.
     """
-    careful = StableValues(Activation(name, None, function))
-    careful.floor = floor
-    refinement = _Refinement(careful, Landmarks({}, list(seeds), [], []), name, (low, high), tolerance)
+    refinement = _Refinement(
+        _Own(name, function, floor), Landmarks({}, list(seeds), [], []), name, (low, high), tolerance
+    )
     refinement.finest, refinement.is_plain = finest, is_plain
     return refinement.run(low, high)
 
@@ -133,6 +133,20 @@ def first_edges(low: float, high: float, places: Iterable[float]) -> Array:
     """The edges with which a mesh starts: the ends, 0, the octaves around it, and those of the places that fit."""
     edges = {low, high, *_OCTAVES[bisect(_OCTAVES, low) : bisect(_OCTAVES, high)]}
     return np.array(sorted(edges.union([place for place in places if low < place < high])), dtype=float)
+
+
+class _Own(StableValues):
+    """A function of ours, which needs none of the checks on a user's."""
+
+    def __init__(self, name: str, function: Callable[[Array], Array], floor: float) -> None:
+        self.f, self._function, self.floor = Activation(name, None, function), function, floor
+
+    def trace(self, x: Array, *, typical: np.ndarray | None = None) -> tuple[Array, list[Array]]:
+        self._take_floor(values := self._function(x.ravel()).reshape(x.shape), typical)
+        return values, []
+
+    def __call__(self, x: Array) -> Array:
+        return self.f(x)
 
 
 class _Rows(StableValues):

@@ -60,7 +60,8 @@ def _summed(coefficients: NDArray[np.complex128], phases: Array) -> Array:
     """Re Σ cₙ·exp(i·n·phase) from n = 1 on, for each row. Runs of about √n terms are summed by one matrix product."""
     rows, count = coefficients.shape
     run = min(count, math.isqrt(2 * rows * count))
-    runs = np.pad(coefficients, ((0, 0), (0, -count % run))).reshape(rows, -1, run).swapaxes(0, 1).reshape(-1, run)
+    padded = np.concatenate([coefficients, np.zeros((rows, -count % run))], axis=1)
+    runs = padded.reshape(rows, -1, run).swapaxes(0, 1).reshape(-1, run)
     sums = np.empty((rows, len(phases)))
     for start in range(0, len(phases), _TILE):
         powers = np.empty((run, len(part := phases[start : start + _TILE])), dtype=complex)

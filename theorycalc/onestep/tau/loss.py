@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -323,11 +323,12 @@ def loss_sums(
     """L, its change and L′, each followed by its error, and then L″. Rows of nodes, with columns of κ, give rows."""
     x, weights, dot = rule.nodes, rule.weights, np.vecdot
     v, slope, bend = jets
+    is_finite = math.isfinite if x.ndim == v.ndim == 1 else lambda rows: np.isfinite(rows).all()
 
-    def spread(terms: Array) -> Array:
+    def spread(terms: Array) -> Any:
         """The rounding of the nodes is independent from node to node, so it adds in quadrature."""
         total = np.sqrt(dot(terms, terms))
-        return np.asarray(tol.JITTER_SIGMAS * (total if total.max() < math.inf else np.hypot.reduce(terms, axis=-1)))
+        return tol.JITTER_SIGMAS * (total if is_finite(total) else np.hypot.reduce(terms, axis=-1))
 
     with np.errstate(all="ignore"):
         target, rounding, lever = rule.values - offset, EPS * np.abs(rule.values), x * slope

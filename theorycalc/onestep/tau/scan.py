@@ -327,6 +327,6 @@ def student_length(loss: Loss, high: float, reach: float) -> float:
 
 def finest_length(mesh: Mesh, floor: float | Array, limit: float, ceiling: float) -> float:
     """The finest length of the function within ±limit, relative to the distance from 0 at which it occurs."""
-    far = np.maximum(np.abs(mesh.edges[:-1]), np.abs(mesh.edges[1:]))
+    far = np.maximum(-mesh.edges[:-1], mesh.edges[1:])
     counts = (far - mesh.widths < limit) & (mesh.heights < ceiling)
     return float((mesh.lengths(floor) / np.minimum(far, limit))[counts].min(initial=tol.NO_FEATURE))

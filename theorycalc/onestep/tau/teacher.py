@@ -44,7 +44,7 @@ class TeacherMoments(NamedTuple):
 
 
 def _moments(rule: Rule) -> TeacherMoments:
-    mean, mu1 = (float(rule.weights * factor @ rule.values) for factor in (1, rule.nodes))
+    mean, mu1 = float(rule.weights @ rule.values), float(rule.weights * rule.nodes @ rule.values)
     mu2 = norm((rule.values - mean - mu1 * rule.nodes) * np.sqrt(rule.weights))
     error = tol.MOMENT_ULPS * EPS * math.hypot(mean, mu1, mu2)
     return TeacherMoments(
@@ -76,7 +76,7 @@ def _may_collect(expr: Expr) -> bool:
     """Whether two of the formula's terms, or two factors of one, may be alike."""
     terms = _bases(expr)
     has_powers = any(factor.op == "pow" for factors in terms for factor in factors)
-    has_zero = tree.ZERO in tree.nodes(expr)
+    has_zero = any(node is tree.ZERO for node in tree.nodes(expr))
     return (
         has_powers
         or has_zero
