@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from theorycalc.core.errors import InputError, quoted
-
-_EVERY_INTEGER = 2**53  # floats hold every whole number up to this
+from theorycalc.core.floats import EVERY_INTEGER
 
 
 def describe(function: object) -> str:
@@ -61,7 +60,7 @@ def outgrows_numpy(fault: Exception, values: Mapping[str, Any]) -> bool:
     if isinstance(fault, OverflowError):
         return True
     is_refusal = isinstance(fault, (TypeError, AttributeError, ValueError)) and not is_undefined(fault)
-    return is_refusal and any(isinstance(value, int) and abs(value) > _EVERY_INTEGER for value in values.values())
+    return is_refusal and any(isinstance(value, int) and abs(value) > EVERY_INTEGER for value in values.values())
 
 
 def is_boolean(answer: object) -> bool:

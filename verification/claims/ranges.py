@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from theorycalc.core import checks
 from theorycalc.core.errors import InputError, quoted
-from theorycalc.core.floats import Array
+from theorycalc.core.floats import EVERY_INTEGER, Array
 
-_EVERY_INTEGER = 2.0**53  # floats hold every whole number up to this
 _NARROWEST = 1e-12  # relative width of a range of larger integers that still holds thousands of floats
 
 
@@ -143,7 +142,7 @@ class Integer(Real):
     """
 
     def limits(self, reach: int) -> tuple[float, float]:
-        largest = max(10.0**reach, _EVERY_INTEGER)
+        largest = max(10.0**reach, float(EVERY_INTEGER))
 
         def inner(end: float, is_open: bool, other: float) -> float:
             if math.isinf(end):
@@ -155,7 +154,7 @@ class Integer(Real):
             raise InputError(
                 f"these integers are searched up to {largest:.3g} in size. Give the variable a real range."
             )
-        if least > _EVERY_INTEGER and self.high - self.low < _NARROWEST * least:
+        if least > EVERY_INTEGER and self.high - self.low < _NARROWEST * least:
             raise InputError("this range of integers is too narrow for floats of its size: shift the variable.")
         return inner(self.low, self.open_low, self.high), -inner(-self.high, self.open_high, -self.low) + 0.0
 
@@ -244,7 +243,7 @@ class Vector:
 
 def whole_number(value: float) -> int:
     """The integer that a float of an ``Integer`` range stands for: 10²³ for 1e23, which as a float is a little less."""
-    return int(value) if abs(value) <= _EVERY_INTEGER else int(Decimal(repr(value)))
+    return int(value) if abs(value) <= EVERY_INTEGER else int(Decimal(repr(value)))
 
 
 def scalar_range(name: str, source: object) -> Real:

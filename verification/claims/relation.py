@@ -10,7 +10,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from theorycalc.core.floats import EPS, Array
+from theorycalc.core.floats import EPS, EVERY_INTEGER, Array
 from theorycalc.formula import tree
 from theorycalc.formula.constants import constant_value
 from theorycalc.formula.numbers.rounding import Noisy, noisy_function
@@ -122,7 +122,7 @@ class Relation:
 def _space_of_means(space: Space) -> Space:
     """Quadrature is searched less far than formulas are, but to the end of a range of integers that has one."""
     ends = (abs(end) for span in space.scalars.values() if isinstance(span, Integer) for end in (span.low, span.high))
-    digits = [math.ceil(math.log10(end)) for end in ends if 2**53 < end < math.inf]
+    digits = [math.ceil(math.log10(end)) for end in ends if EVERY_INTEGER < end < math.inf]
     return Space(space.scalars, min(max(digits, default=_REACH_OF_MEANS), space.reach))
 
 

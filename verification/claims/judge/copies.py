@@ -1,4 +1,8 @@
-"""A copy of a user's function that finds stand-ins for the libraries it calls. The original is untouched."""
+"""A copy of a user's function that finds stand-ins for the libraries it calls.
+
+The original keeps its code and its names. The two share its dictionaries and lists, so what a call of the copy adds to
+one of those is taken out again.
+"""
 
 from __future__ import annotations
 
