@@ -195,3 +195,18 @@ def test_a_mean_is_refused_before_its_first_block(monkeypatch):
     monkeypatch.setattr(cupy.cuda, "Device", Nearly)
     with pytest.raises(AccuracyError, match=r"on the GPU, a block of 2,097,152 samples needs 0\.\d+ GB"):
         wasteful_mean()
+
+
+@pytest.mark.gpu
+def test_simulations_give_their_memory_back():
+    import cupy
+
+    def free_after_a_run():
+        gradient(2, 3, 1000)
+        vf.sample_expectation("tanh(x)", "x ~ N(0,1)", samples=1000, backend="cupy")
+        gc.collect()
+        cupy.get_default_memory_pool().free_all_blocks()
+        return cupy.cuda.Device().mem_info[0]
+
+    first, *_, last = (free_after_a_run() for _ in range(4))
+    assert first - last < 64 * reductions.DEVICE_THREADS  # less than one generator's state

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -60,6 +62,12 @@ class Backend:
     def normal_copies(self) -> float:
         """The memory that normal numbers take while they are drawn, over their own: a GPU draws them in float32."""
         return 1.0 if self.xp is np or self.dtype == np.float32 else 1.5
+
+    def in_float32(self) -> "Backend":
+        """The same back end, with the same streams, in that working type."""
+        other = copy(self)
+        other.dtype = np.dtype(np.float32)
+        return other
 
     def asarray(self, array: Any) -> Any:
         """The array on the device, in the working type."""
@@ -173,8 +181,7 @@ class CupyBackend(Backend):
     def __init__(self, xp: Any, dtype: np.dtype[Any]) -> None:
         super().__init__(xp, dtype)
         self._owners: dict[int, int] = {}
-        # The common pool would cut small arrays out of a freed state, and then need another for the next stream.
-        self._states = xp.cuda.MemoryPool()
+        self._states = _pool_of_states(xp)
 
     @property
     def threads(self) -> int:
@@ -206,15 +213,25 @@ class CupyBackend(Backend):
 
     def measured(self, work: Callable[[], Any]) -> tuple[Any, int]:
         pool = self.xp.cuda.MemoryPool()
-        with self.xp.cuda.using_allocator(pool.malloc):
-            result = work()
-        # What is still in use beside the result, such as a table that was uploaded, does not grow with a block.
-        taken = pool.total_bytes() - max(pool.used_bytes() - result.nbytes, 0)
-        pool.free_all_blocks()
-        return result, taken
+        try:
+            with self.xp.cuda.using_allocator(pool.malloc):
+                result = work()
+            # What is still in use beside the result, such as a table that was uploaded, does not grow with a block.
+            return result, pool.total_bytes() - max(pool.used_bytes() - result.nbytes, 0)
+        finally:
+            pool.free_all_blocks()
 
     def _raising(self) -> Any:
         return import_module("cupyx").errstate(linalg="raise")
+
+
+@cache
+def _pool_of_states(xp: Any) -> Any:
+    """The common pool would cut small arrays out of a generator's freed state, and then need another for the next.
+
+    One serves all simulations, for a pool that is dropped never gives back the blocks that it has kept.
+    """
+    return xp.cuda.MemoryPool()
 
 
 def _is_not_finite(array: Any) -> Any:

@@ -78,8 +78,8 @@ class Sampling:
 
     With ``tail`` the error is instead the half-width of an interval, which misses the mean with that chance, and is
     infinite where the samples cannot be trusted. ``estimates`` keeps what each mean came to. Without a number of
-    ``samples``, each mean gets as many as take a few seconds, up to a million. A ``narrow`` back end, in float32,
-    takes over a mean if that is shown to be harmless.
+    ``samples``, each mean gets as many as take a few seconds, up to a million. With ``may_narrow``, a mean is
+    sampled in float32 if that is shown to be harmless.
     """
 
     samples: int | None
@@ -88,7 +88,7 @@ class Sampling:
     key: str = "mean"
     tail: float | None = None
     progress: Progress | None = None
-    narrow: Backend | None = None
+    may_narrow: bool = False
     estimates: dict[Part, Estimate] = field(default_factory=dict)
 
     def __call__(self, batch: Batch, mean: Part) -> Noisy:
@@ -127,14 +127,14 @@ class Sampling:
         )
 
     def _in_float32(self, batch: Batch, mean: Part, wide: Integrand, samples: int) -> Estimate | None:
-        """The estimate by the narrow back end, if its bias is within bounds: by a trial's spread, and by its own."""
-        if self.narrow is None or samples < narrowing.LEAST_SAMPLES:
+        """That estimate, if its bias is within bounds: by a trial's spread, and by its own."""
+        if not self.may_narrow or samples < narrowing.LEAST_SAMPLES:
             return None
         hoped = 0.0
         for bias in narrowing.float32_biases(batch, mean):
             hoped = hoped or _TRIAL_MARGIN * self._spread(wide, mean) / math.sqrt(samples)
             if bias < narrowing.LARGEST_BIAS * hoped:
-                found = self._averaged(Integrand(batch, mean, self.narrow), mean, samples)
+                found = self._averaged(Integrand(batch, mean, self.backend.in_float32()), mean, samples)
                 return found if bias < narrowing.LARGEST_BIAS * found.stderr.item() else None
         return None
 

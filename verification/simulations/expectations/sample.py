@@ -90,8 +90,7 @@ def sample_expectation(
     problem = Request.read(formula, domain, given, at)
     sampling = Sampling(count, check_seed(seed), get_backend(backend, "float64" if dtype is None else dtype))
     # Cases share their random numbers, so their differences are much finer than their standard errors.
-    if dtype is None and problem.points.count == 1:
-        sampling.narrow = get_backend(backend, "float32")
+    sampling.may_narrow = dtype is None and problem.points.count == 1
     if missing := problem.missing(problem.quantity.formula):
         raise InputError(f"sampling needs numbers, so use at to set {', '.join(missing)}.")
     if problem.points.count > MAX_CASES:
