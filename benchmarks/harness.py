@@ -6,6 +6,9 @@ import sys
 import time
 from functools import lru_cache
 
+# Seconds before each turn. JAX goes on freeing its buffers and BLAS's threads spin, on the next work's time.
+SETTLING = 0.3
+
 
 def best_time(work, repeats=3, clock=time.perf_counter):
     """The least time of several calls, in seconds: wall time, unless another clock is given."""
@@ -23,7 +26,12 @@ def best_times(works, rounds):
     On one core, as under ``taskset -c 0``, these are CPU times, which other processes hardly disturb (Linux only).
     """
     clock = time.process_time if len(os.sched_getaffinity(0)) == 1 else time.perf_counter
-    times = [{name: best_time(work, 1, clock) for name, work in works.items()} for _ in range(rounds)]
+
+    def settled(work):
+        time.sleep(SETTLING)
+        return best_time(work, 1, clock)
+
+    times = [{name: settled(work) for name, work in works.items()} for _ in range(rounds)]
     return {name: min(each[name] for each in times) for name in works}
 
 
