@@ -285,3 +285,8 @@ def test_no_verdict_on_kernels_where_the_finite_size_could_reverse_it():
     near, far = (tc.large_step_risk("erf", "erf", dim=12, psi1=psi1, eta=2, ridge=0.05) for psi1 in (3, 1))
     assert near.kernel_bound < near.r1 < 2 * near.kernel_bound < far.r1
     assert (near.beats_kernel, far.beats_kernel) == (None, False)
+
+
+def test_a_slope_whose_square_overflows_is_refused():
+    with pytest.raises(tc.InputError, match="no finite second moment"):
+        tc.large_step_risk("sqrt(abs(x + 1e-308))", "tanh", **SETTING)

@@ -77,8 +77,9 @@ class Member:
     def slope_variance(self) -> float:
         """The variance of σ′(z) about its trend, which sets the noise in the gradient."""
         slopes, weights, z, widths = self._slopes
-        shares = weights * (slopes - self.slope - self.curvature * z) ** 2
-        if not shares[widths < 1e-9].sum() <= 1e-4 * (shares.sum() + self.slope**2 + self.curvature**2):
+        with np.errstate(all="ignore"):
+            shares = weights * (slopes - self.slope - self.curvature * z) ** 2
+        if not shares[widths < 1e-9].sum() <= 1e-4 * (shares.sum() + self.slope**2 + self.curvature**2) < math.inf:
             raise InputError(
                 f"the derivative of {self.f} has no finite second moment, or nearly none, so a large step has no "
                 "limit. Take an activation with a bounded slope."
