@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.special import gamma, hyp1f1
 
 import theorycalc as tc
 from theorycalc.formula.numbers.arrays import array_function
@@ -150,3 +151,17 @@ def test_a_smooth_staircase_is_told_from_one_with_tiny_jumps(rise, is_lipschitz)
     tread = "(x-floor(x))^2*(3-2*(x-floor(x)))"
     text = f"{rise}*(floor(x)+{tread})" if is_lipschitz else f"floor(x)+({rise})*{tread}"
     assert traits(text).lipschitz == is_lipschitz
+
+
+def test_a_teacher_that_is_shifted_by_next_to_nothing_has_no_fine_feature():
+    assert tc.tau_star("erf", "tanh(x + 1e-90)").tau == pytest.approx(tc.tau_star("erf", "tanh").tau, rel=1e-12)
+
+
+@pytest.mark.parametrize("power", ["-0.45", "-0.1"])
+def test_the_error_of_a_smoothed_pole_covers_what_floats_cannot_reach(power):
+    """E |m + z|^p is a confluent hypergeometric function of m."""
+    t, p = np.array([-3.0, 0.0, 0.9, 1.0, 2.5, 7.0]), float(power)
+    true = 2 ** (p / 2) * gamma((p + 1) / 2) / math.sqrt(math.pi) * hyp1f1(-p / 2, 0.5, -((t - 1) ** 2) / 2)
+    (values,), (errors,) = smoothing(tc.activation(f"abs(x - 1)^({power})")).jets(t, 1)
+    assert np.all(np.abs(values - true) <= errors + 1e-14 * true)
+    assert errors.max() < 1e-5

@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,6 +30,8 @@ _FAR = 1e9
 _NORMAL_EDGES = np.array([0, 1.5, 3, 6, 8, *np.arange(BULK, REACH, 2)])
 _MAX_STEADIED = 50_000
 _NEGLIGIBLE = 1e-21
+_SLIVER = 1e-9  # the width below which a panel is one
+_POLE_PEAK, _POLE_GAPS = 0.5, (0, 3, 5, 8, 14)  # the density and two derivatives are below this times exp(−gap²/4)
 _HALF_ROUNDINGS = np.full(ORDER - 1, EPS / 2)
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
@@ -110,24 +113,44 @@ def fit(f: Activation, *, mean: float | Fraction = 0.0, std: float | Fraction = 
 
 def _slivers(mesh: Mesh, mean: float, std: float, power: int, reach: float) -> float:
     """A bound on what a rule misses on the panels that are not resolved, beside singularities and at jumps."""
-    if not len(mesh.kinks) and mesh.is_resolved and mesh.widths.min() >= 1e-9 * std:
+    if not len(mesh.kinks) and mesh.is_resolved and mesh.widths.min() >= _SLIVER * std:
         return 0.0
     low, high = (mesh.edges[:-1] - mean) / std, (mesh.edges[1:] - mean) / std
-    nearest, narrow = np.maximum(np.maximum(low, -high), 0), high - low < 1e-9
-    samples, errors, heights = mesh.samples, mesh.errors, mesh.heights
+    nearest, narrow = np.maximum(np.maximum(low, -high), 0), high - low < _SLIVER
     with np.errstate(all="ignore"):
-        if (struck := narrow & ~np.isfinite(heights)).any():
-            # A sample can round onto the singular point itself, where there is no value. The others judge the panel.
-            samples = np.where(struck[:, None] & ~np.isfinite(samples), np.nan, samples)
-            top, bottom = np.fmax.reduce(samples, axis=1), np.fmin.reduce(samples, axis=1)
-            samples = np.where(struck[:, None] & np.isnan(samples), top[:, None], samples)
-            errors, heights = np.where(struck, top - bottom, errors), np.abs(samples).max(axis=1)
+        samples, errors, heights = _off_poles(mesh, narrow)
         misses = errors * heights ** (power - 1) * np.minimum(high - low, 1) * density(nearest)
         # The edge at a jump is only as exact as a float.
         jumps = np.abs(samples[1:, 0] - samples[:-1, -1]) * np.maximum(heights[1:], heights[:-1]) ** (power - 1)
         shifts = EPS * (np.abs(mesh.edges[1:-1]) + abs(mean)) / std * density(high[:-1])
         inside = (nearest < reach) & (~mesh.resolved | narrow)
         return float(misses[inside].sum() + (jumps * shifts)[np.abs(high[:-1]) < reach].sum())
+
+
+def _off_poles(mesh: Mesh, narrow: np.ndarray) -> tuple[Array, Array, Array]:
+    """The samples, errors and heights. Where a sample has rounded onto a singular point, the others judge its panel."""
+    if not (struck := narrow & ~np.isfinite(mesh.heights)).any():
+        return mesh.samples, mesh.errors, mesh.heights
+    samples = np.where(struck[:, None] & ~np.isfinite(mesh.samples), np.nan, mesh.samples)
+    top, bottom = np.fmax.reduce(samples, axis=1), np.fmin.reduce(samples, axis=1)
+    samples = np.where(struck[:, None] & np.isnan(samples), top[:, None], samples)
+    return samples, np.where(struck, top - bottom, mesh.errors), np.abs(samples).max(axis=1)
+
+
+def missed_at_poles(mesh: Mesh, edges: Array) -> Array:
+    """What the smoothed function and two derivatives may lack between each two edges.
+
+    Floats come only within a rounding of a pole, and the slivers that are left there can hold a part of the integral.
+    """
+    narrow = mesh.widths < _SLIVER * np.maximum(np.abs(mesh.edges[1:]), 1)
+    with np.errstate(all="ignore"):
+        masses = np.nan_to_num((_off_poles(mesh, narrow)[1] * mesh.widths)[narrow], posinf=0)
+    places, totals = mesh.edges[1:][narrow], np.append(0, masses.cumsum())
+    missed = np.zeros(len(edges) - 1)
+    for near, far in pairwise(_POLE_GAPS):
+        within = totals[places.searchsorted(edges[1:] + far)] - totals[places.searchsorted(edges[:-1] - far)]
+        missed += _POLE_PEAK * math.exp(-near * near / 4) * within
+    return missed
 
 
 def rule_on(mesh: Mesh, edges: Array, mean: float = 0.0, std: float = 1.0) -> Rule:

@@ -27,6 +27,7 @@ _END_PEAK = 1 / 32  # of the next step: how far a parabola rises between the two
 _SEED_PANEL, _MOST_WAVE_SEEDS = 6.0, 300  # radians, roughly: such edges include the octaves of a mesh
 _STEP_PROBES = 64
 _WIDE = 1e-2
+_CENTRED = 1e-6  # widths from 0: an edge at such a centre would make a sliver, which passes for a fine feature
 _FEW_FEATURES = 8  # up to so many keep their own edges, at little cost
 
 
@@ -119,6 +120,7 @@ def landmarks(expr: Expr | None) -> Landmarks:
             found.arguments.append((argument, *active))
             line = root_and_width(argument)
             if line and math.isfinite(active[0]):
+                line = (0.0, line[1]) if abs(line[0]) < _CENTRED * line[1] else line
                 features[line] = features.get(line, set()) | _offsets(*line, *active)
             elif -math.inf < active[0] < -MAX_SWING and (bell := _squared_line(argument)):
                 features[bell] = features.get(bell, set()) | {side * k for k in _BELL_OFFSETS for side in (1, -1)}

@@ -197,7 +197,10 @@ class TabulatedSmoothing(Smoothing):
             self._source_panels += 0 if source is self.source else len(source.errors)
             end, span = (last if last > 0 else first) * cells.WIDTH, cells.MARGIN
             self._densities.append(np.count_nonzero(np.abs(source.edges - end) < span) * cells.WIDTH / (2 * span))
-            return cells.smoothed_cells(source, first, last)
+            jets, errors = cells.smoothed_cells(source, first, last)
+            if len(source.poles):
+                errors += fitted.missed_at_poles(source, cells.WIDTH * np.arange(first, last + 1.0))[:, None]
+            return jets, errors
 
         right = [stretch(done, seam), stretch(seam, count)]
         mirror = sign * np.array([[1], [-1], [1]])
@@ -266,6 +269,8 @@ class TabulatedSmoothing(Smoothing):
         self._series = mesh.jet_series()
         middle = (mesh.edges[:-1] + mesh.edges[1:]) / 2
         self._errors = table_errors(mesh, np.minimum(source.heights[source.locate(middle)], floor))
+        if len(source.poles):
+            self._errors += fitted.missed_at_poles(source, mesh.edges)
         return mesh
 
 
