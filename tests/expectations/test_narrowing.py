@@ -28,6 +28,8 @@ def by_type(formula, domain, **options):
         ("tanh(x + y/2)*exp(-x^2/4) + abs(x*y)", NORMAL, None),
         ("step(x)*log(exp(x) + exp(y))", NORMAL, None),
         ("sin(a*x)/u", "x ~ N(1, 4); u ~ uniform(1, b)", {"a": 0.7, "b": 3}),
+        ("sqrt(x^2 + y^2) + exp(x)/(1 + exp(x) + exp(y))", NORMAL, None),
+        ("exp(-(x - y)^2/2)*silu(x) + log(cosh(x + y))", NORMAL, None),
         ("log(u)", "u ~ uniform(1, 2)", None),
         ("norm(w)*gelu(x)", "x ~ N(0,1); w in R^d", {"w": [1, 2]}),
         ("Var[tanh(x + y)]", NORMAL, None),

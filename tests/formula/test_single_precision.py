@@ -45,11 +45,14 @@ def test_each_function_is_as_accurate_as_the_bound_takes_it_to_be(backend, name)
     assert np.all(np.abs(found[kept] - true[kept]) <= 2.0**-24 * allowed + 2.0**-120)
 
 
+POWERS = ["{}", "sqrt(abs({}))", "log(2 + ({})^2)", "exp(({})/3)/(1 + exp(x))", "({})^3", "exp(-({})^2)*sigmoid(9*x)"]
+
+
 @settings(max_examples=60)
-@given(formulas, st.floats(-7, 7), st.sampled_from([1e-3, 0.1, 1, 7]))
+@given(st.builds(str.format, st.sampled_from(POWERS), formulas), st.floats(-7, 7), st.sampled_from([1e-3, 0.1, 1, 7]))
 def test_the_error_is_within_its_bound(text, centre, radius):
     bound, error = bound_and_error(text, centre - radius, centre + radius)
-    assert error <= bound
+    assert error <= bound or bound == math.inf
 
 
 @pytest.mark.parametrize(
@@ -67,6 +70,10 @@ def test_the_error_is_within_its_bound(text, centre, radius):
         ("max(x/3 - 1, abs(x/7 - 0.43))", 3, 3.01),
         ("He5(x/3)", 6, 6.1),
         ("x - 0.1", 0.1, 0.1),
+        ("sqrt(abs(x/3 - 1))", 3 - 1e-6, 3 + 1e-6),
+        ("sqrt(x^2/3)", -1, 1),
+        ("exp(x/3)/(1 + exp(x/7))", 30, 30.1),
+        ("log(exp(x/3) + exp(x/7))", 1, 1.1),
     ],
 )
 def test_the_bound_is_near_the_error_where_rounding_is_magnified(text, low, high):
@@ -76,7 +83,7 @@ def test_the_bound_is_near_the_error_where_rounding_is_magnified(text, low, high
 
 @pytest.mark.parametrize(
     "text",
-    ["1/x", "log(x)", "sqrt(abs(x/3))", "step(x/3 - 0.1)", "floor(3*x)", "exp(80*x)", "1e60*x", "Gamma(x + 2)", "x^x"],
+    ["1/x", "log(x)", "step(x/3 - 0.1)", "floor(3*x)", "exp(80*x)", "1e60*x", "Gamma(x + 2)", "x^x"],
 )
 def test_there_is_no_bound_near_a_pole_a_jump_or_an_overflow(text):
     assert bound_and_error(text, -1, 1)[0] == math.inf
