@@ -9,6 +9,8 @@ import scipy.special
 
 import verification as vf
 from benchmarks.harness import best_times, peak_memory, report, speedup
+from verification.montecarlo.backends import get_backend
+from verification.montecarlo.blocks import map_ordered
 
 SAMPLES, DIM, WIDTH = 200_000, 100, 500
 SETUP = f"""
@@ -58,6 +60,20 @@ def matrix_products():
     return lambda: np.matmul(w, x.T, out=slopes) @ x
 
 
+def cosines_and_normals():
+    """The rest of what ĝ for sin cannot do without: in the cache, on the engine's threads."""
+    backend, rows = get_backend("numpy", "float32"), 1000
+    angles = np.random.default_rng(1).standard_normal((rows // 8, WIDTH), np.float32)
+
+    def block(k):
+        backend.stream(0, k).normal((rows, DIM))
+        out = np.empty_like(angles)
+        for _ in range(8):
+            np.cos(angles, out=out)
+
+    return lambda: map_ordered(block, range(SAMPLES // rows), backend=backend)
+
+
 def speeds(activation, slope):
     """Whether each target for this activation is met."""
     estimate, work = ours(activation), f"ĝ for {activation} at {SAMPLES:,} samples, d = {DIM}, {WIDTH} neurons"
@@ -67,11 +83,13 @@ def speeds(activation, slope):
         gap = np.sqrt(np.mean(((baseline() - estimate.value) / estimate.stderr) ** 2) / 2)
         if not 0.7 < gap < 1.3:
             sys.exit(f"{name} computes something else: the gap is {gap:.2f} times what noise explains.")
-    times = best_times({"ours": partial(ours, activation), "products": matrix_products()} | baselines, 3)
+    parts = {"products": matrix_products()} | ({"rest": cosines_and_normals()} if activation == "sin" else {})
+    times = best_times({"ours": partial(ours, activation)} | parts | baselines, 5)
     met = [speedup(f"{work}, {name}", times[name], times["ours"], target) for name, target in TARGETS.items()]
     ratio = times["ours"] / times["products"]
     measured = f"{ratio:.2f} times as long as its matrix products alone, {times['products']:.3g} s"
     if activation == "sin":
+        measured += f"; with its cosines and random numbers they take {1 + times['rest'] / times['products']:.2f}"
         return [*met, report(work, measured, f"at most {MOST_OVER_PRODUCTS}", ratio <= MOST_OVER_PRODUCTS)]
     print(f"       {work}: {measured}", flush=True)
     return met
