@@ -442,6 +442,9 @@ def test_a_difference_of_logarithms_keeps_its_digits_far_out():
         ("tanh(x+sin(x))", True),
         ("sin(x)*cos(2x)+softplus(x+sin(x)^2)", True),
         ("x*sin(x)", False),
+        ("mish(x)*tanh(sin(2x))", False),
+        ("tanh(x*(3+sin(x)))", True),
+        ("x*(sin(x)^2+cos(x)^2)", True),
         ("asinh(x)*cos(asinh(x))", True),
     ],
 )

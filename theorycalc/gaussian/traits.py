@@ -25,7 +25,7 @@ from theorycalc.gaussian.quadrature.fitted import BULK, REACH, is_bounded, surve
 from theorycalc.gaussian.quadrature.landmarks import landmarks, repeating_parts
 from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.gaussian.stable_values import StableValues
-from theorycalc.gaussian.wave_limits import wave_ending
+from theorycalc.gaussian.wave_limits import has_widening_swings, is_growing_wave, wave_ending
 
 _INNER = tree.symbol("inner")
 _LEVELS, _VARIES = np.linspace(0.1, 5, 8), 1e-9  # where a function of a wave is tried, and by what share it must vary
@@ -122,7 +122,7 @@ class Traits:
         if (expr := _unbounded_terms(self.f.expr, order)) is None:
             return False
         swings = bool(order and repeating_parts(expr))
-        widens = swings and any(_is_growing_wave(expr, side) for side in (1, -1))
+        widens = swings and any(has_widening_swings(expr, side) for side in (1, -1))
         if (widens and not singularities.may_jump(expr)) or (swings and _steepens(expr)):
             return True
         if not swings and all(is_plainly_bounded(expr, side, order) for side in (1, -1)):
@@ -176,20 +176,12 @@ def _steepens(expr: tree.Expr) -> bool:
     terms = [term for term in tree.terms(expr) if not _plain_bounds(term)[1]]
     rest = tree.add(*terms)
     for inner in tree.nodes(rest):
-        if any(_is_growing_wave(inner, side) for side in (1, -1)):
+        if any(is_growing_wave(inner, side) for side in (1, -1)):
             outer = tree.replaced(rest, inner, _INNER)
             if outer.symbols == _INNER.symbols:
                 values = array_function(outer, ["inner"])(_LEVELS)
                 return bool(np.ptp(values) > _VARIES * np.abs(values).max())
     return False
-
-
-def _is_growing_wave(expr: tree.Expr, side: int) -> bool:
-    """Whether it swings ever wider, and no more slowly than sin x."""
-    if not ((size := magnitude(expr, side)) and size.reached and not size.sign and size.size > (0, 0)):
-        return False
-    phases = (magnitude(wave.args[0], side) for wave in repeating_parts(expr))
-    return all(phase and phase.size >= (1, 0) for phase in phases)
 
 
 def _is_unbounded(expr: tree.Expr) -> bool | None:

@@ -7,7 +7,7 @@ from theorycalc.core.errors import InputError
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import singularities, tree
 from theorycalc.formula.asymptotics.endings import Ending, ending, magnitude, power_law
-from theorycalc.formula.calculus import affine_parts
+from theorycalc.formula.calculus import derivative
 from theorycalc.formula.like_terms import collected
 from theorycalc.formula.tree import ZERO, Expr, X
 from theorycalc.gaussian.disguises import only_touches_zero
@@ -68,7 +68,12 @@ def periodic_limit(expr: Expr, side: int) -> Expr | None:
 
     It may differ from that sum on stretches that shrink, or by waves that speed up: smoothing sees neither.
     """
-    if (terms := products(_saturated(_with_slow_limits(_with_straight_phases(expr, side), side), side))) is None:
+    return _limit_of_products(_saturated(_with_slow_limits(_with_straight_phases(expr, side), side), side), side)
+
+
+def _limit_of_products(expr: Expr, side: int) -> Expr | None:
+    """The formula's terms with each slow factor at its limit; None unless all have one."""
+    if (terms := products(expr)) is None:
         return None
     waves = [term for term in terms if term.frequencies]
     if not all(has_no_pole(term.periodic) for term in waves):
@@ -80,17 +85,30 @@ def periodic_limit(expr: Expr, side: int) -> Expr | None:
 
 
 def _with_straight_phases(expr: Expr, side: int) -> Expr:
-    """The formula with each phase that approaches a line, as softplus(2x) does, replaced by that line."""
+    """The formula with each phase that approaches a line, as softplus(2x) does, replaced by that line.
+
+    A wave's phase may keep a periodic part beside it, as x + tanh(x)·sin x does.
+    """
 
     def straightened(node: Expr) -> Expr:
-        repeats = node.symbols and singularities.repeats(node)
-        if not repeats or affine_parts(phase := node.args[0]) or not (law := power_law(phase, side)):
+        if not node.symbols or not singularities.repeats(node) or products(node) is not None:
+            return node
+        phase = node.args[0]
+        steady = _steady_part(phase) if singularities.is_wave(node) else phase
+        if (law := power_law(steady, side)) is None or law.degree != 1:
             return node
         line = law.coefficient * side * X
-        offset = ending(phase - line, side).limit if law.degree == 1 else None
-        return node if offset is None else tree.call(node.op, line + offset)
+        rest = ending(phase - line, side).limit if steady is phase else _limit_of_products(phase - line, side)
+        return node if rest is None else tree.call(node.op, line + rest)
 
     return tree.rewritten(expr, straightened)
+
+
+def _steady_part(expr: Expr) -> Expr:
+    """The formula without its terms that have a periodic factor; itself if it has none, or no such terms."""
+    terms = products(expr) or ()
+    steady = [term.slow for term in terms if not term.frequencies]
+    return expr if len(steady) == len(terms) else tree.add(*steady)
 
 
 def _with_slow_limits(expr: Expr, side: int) -> Expr:
@@ -132,13 +150,37 @@ def _saturated(expr: Expr, side: int) -> Expr:
         if outer.symbols == _INNER.symbols and (swing := growing_swing(inner, side)) is not None:
             shape = tree.replaced(outer, _INNER, X)
             if is_plainly_periodic(shape):
-                # A phase that grows steadily, and no faster than x, makes a wave that smoothing does not remove.
-                speeds_up = swing.symbols or ((size := magnitude(inner, side)) and size.sign and size.size[0] > 1)
-                return (mean_of_products(shape) if speeds_up else None) or expr
+                return (mean_of_products(shape) if _speeds_up(inner, side) else None) or expr
             low, high = (ending(shape, end).limit for end in (-1, 1))
             if low is not None and high is not None and has_no_pole(shape):
                 return low if low == high else low + (high - low) * tree.call("step", swing)
     return expr
+
+
+def _speeds_up(phase: Expr, side: int) -> bool:
+    """Whether a phase turns ever faster: it outgrows x, or has swings that widen. Smoothing removes such a wave."""
+    if singularities.may_jump(phase):  # floor(x)² outgrows x, but stands still between its steps
+        return bool((slope := magnitude(derivative(phase), side)) and slope.reached and slope.size > (0, 0))
+    if (size := magnitude(phase, side)) and size.sign and size.size[0] > 1:
+        return True
+    swings = tree.add(*(term.slow * term.periodic for term in products(phase) or () if term.frequencies))
+    return has_widening_swings(swings, side)
+
+
+def is_growing_wave(expr: Expr, side: int) -> bool:
+    """Whether it swings ever wider, through 0, and no more slowly than sin x."""
+    if not ((size := magnitude(expr, side)) and size.reached and not size.sign and size.size > (0, 0)):
+        return False
+    phases = (magnitude(wave.args[0], side) for wave in repeating_parts(expr))
+    return all(phase and phase.size >= (1, 0) for phase in phases)
+
+
+def has_widening_swings(expr: Expr, side: int) -> bool:
+    """Whether it is such a wave, or ends like a power of x times a periodic function that is not constant."""
+    if is_growing_wave(expr, side):
+        return True
+    swing = growing_swing(expr, side)
+    return swing is not None and bool(swing.symbols) and only_touches_zero(swing - tree.substitute(swing, {"x": 1}))
 
 
 @lru_cache(maxsize=256)
@@ -147,7 +189,7 @@ def growing_swing(expr: Expr, side: int) -> Expr | None:
     terms = products(expr) or ()
     if (weights := _leading_weights([term.slow for term in terms], side)) is None:
         return None
-    swing = tree.add(*(weight * term.periodic for weight, term in zip(weights, terms, strict=True)))
+    swing = tree.add(*(weight * term.periodic for weight, term in zip(weights, terms, strict=True) if weight != ZERO))
     is_regular = has_no_pole(swing) and all(has_no_pole(term.periodic) for term in terms)
     return swing if is_regular and only_touches_zero(swing) else None
 

@@ -47,7 +47,7 @@ CORRECTED_IN: dict[str, str] = dict.fromkeys(
     ),
     "0.2.0",
 ) | dict.fromkeys(
-    # τ* could miss a well far out, or have too low a limit, and was wrong for a feature within a rounding of 0 or a
+    # τ* could miss a well far out, or have a wrong limit, and was wrong for a feature within a rounding of 0 or a
     # pole away from it. Some verdicts, constants and hypotheses were not earned.
     (
         "audit",

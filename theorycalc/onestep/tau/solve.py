@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from theorycalc.core import checks
@@ -249,8 +250,15 @@ def _finite_kappa(loss: Loss, found: LossSearch, best: LossPoint, tolerance: flo
 
 
 def _check_approach(loss: Loss, limit: LossPoint, gaps: list[float]) -> None:
-    """Refuse a limit of the formula's rules that the values of L, at κ that double, level off above."""
-    if len(gaps) > tol.APPROACH_TRIALS and min(gaps[-2:]) > tol.LEAST_APPROACH * max(gaps[-tol.APPROACH_TRIALS :]):
+    """Refuse a limit of the formula's rules that the values of L, at κ that double, level off above.
+
+    A part of the gap that closes like 1/κ can hide that, so the gaps are judged without it too.
+    """
+
+    def stay(values: list[float]) -> bool:
+        return min(values[-2:]) > tol.LEAST_APPROACH * max(*values[-tol.APPROACH_TRIALS :], gaps[-1] / 2)
+
+    if len(gaps) > tol.APPROACH_TRIALS and (stay(gaps) or stay([2 * gap - last for last, gap in pairwise(gaps)])):
         raise AccuracyError(
             f"the loss of {loss.student} and {loss.teacher} should tend to {limit.value:.6g}, but as far as its "
             f"oscillations can be followed it stays {gaps[-1]:.2g} above that."

@@ -78,7 +78,7 @@ def classify(h: Smoothing) -> Tails:
     Raises AccuracyError if v neither grows, oscillates steadily nor settles.
     """
     if h.is_constant:
-        level = Tail("settles", float(h.outline(np.zeros(1))[0]), 0.0)
+        level = Tail("settles", float(h.jets(np.zeros(1), 1)[0][0, 0]), 0.0)
         return Tails(level, level)
     values = _samples(h)
     endings = _endings(h)

@@ -1,0 +1,65 @@
+"""Waves whose phase has a wave or a staircase of its own, and the limits of their loss."""
+
+import numpy as np
+import pytest
+
+import theorycalc as tc
+from theorycalc.gaussian import wave_limits
+from theorycalc.gaussian.smoothing import smoothing
+from theorycalc.onestep.tau.tails import classify
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+# Even students, each with its values far to the right. Their waves fit nothing of x² − 1, whose mean square is 2.
+STEADY = {
+    "sin(x*tanh(x)+tanh(x)*sin(x))": lambda x: np.sin(x + np.sin(x)),
+    "sin(abs(x)+sin(x)^2)": lambda x: np.sin(x + np.sin(x) ** 2),
+}
+
+
+def smoothed_mean_square(periodic):
+    coefficients = np.fft.fft(periodic(np.linspace(0, 2 * np.pi, 128, endpoint=False))) / 128
+    return np.abs(coefficients) ** 2 @ np.exp(-(np.fft.fftfreq(128, 1 / 128) ** 2))
+
+
+@pytest.mark.parametrize("student", STEADY)
+def test_a_bounded_wave_in_the_phase_keeps_the_variance(student):
+    found = tc.tau_star(student, "x^2-1")
+    assert found.status == "unattained"
+    assert found.tau == pytest.approx(2 + smoothed_mean_square(STEADY[student]), rel=1e-12)
+
+
+def test_a_slow_factor_of_that_wave_counts_at_its_limit():
+    tail = classify(smoothing(tc.activation("sin(softplus(x)+atan(x)*cos(x))"))).right
+    expected = smoothed_mean_square(lambda x: np.sin(x + np.pi / 2 * np.cos(x)))
+    assert tail.mean**2 + tail.variance == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("student", STEADY)
+def test_a_limit_without_that_variance_is_refused(student, monkeypatch):
+    monkeypatch.setattr(wave_limits, "_with_straight_phases", lambda expr, side: expr)
+    monkeypatch.setattr(wave_limits, "_speeds_up", lambda phase, side: True)
+    with pytest.raises(tc.AccuracyError, match="should tend to 2,"):
+        tc.tau_star(student, "x^2-1")
+
+
+@pytest.mark.parametrize(
+    ("student", "vanishes"),
+    [
+        ("sin(x*sin(x))", True),
+        ("sin(x+sqrt(1+x^2)*sin(x))", True),
+        ("sin(x^2+sin(x))", True),
+        ("sin(x*floor(x))", True),
+        ("cos(floor(x)^2)", False),
+        ("sin(x+asinh(x)+sin(x))", False),
+        ("sin(x*(sin(x)^2+cos(x)^2)+asinh(x))", False),
+    ],
+)
+def test_only_a_wave_that_turns_ever_faster_is_smoothed_away(student, vanishes):
+    limit = wave_limits.periodic_limit(tc.activation(student).expr, 1)
+    assert (limit is not None and not limit.symbols) == vanishes
+
+
+def test_a_constant_term_counts_at_its_value_almost_everywhere():
+    found = tc.tau_star("sign(x*tanh(x))+tanh(sin(x))", "x^2-1")
+    assert (found.tau, found.kappa) == (pytest.approx(3, rel=1e-12), 0)
