@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theorycalc.core.floats import EPS
+from theorycalc.core.floats import EPS, Array
 from theorycalc.core.precision import working_precision
 from theorycalc.formula import singularities, tree
 from theorycalc.formula.asymptotics.endings import ending
@@ -27,6 +27,7 @@ from theorycalc.gaussian.quadrature.refinement import resolve
 _MOST_PRODUCTS = 64  # of terms, when two sums are multiplied out
 _MOST_HARMONICS = 256  # a longer series costs more to sum than a table costs to read
 _INTERVAL_BITS = 128
+_TILE = 1024  # nodes whose waves stay in the cache
 _INAUDIBLE = 9.5  # smoothing damps this frequency to 3e-20
 _COEFFICIENT_ULPS = 8  # the rounding of a coefficient, in units of EPS times the function's size
 
@@ -154,8 +155,7 @@ def series(periodic: Expr, frequencies: frozenset[Expr]) -> Series | None:
     values = mesh.function(x)
     if not np.isfinite(values).all():
         return None
-    masses = weights * values / half
-    coefficients = np.array([masses @ np.exp(-1j * n * frequency * x) for n in orders])
+    coefficients = _harmonics(weights * values / half, frequency, x, len(orders))
     coefficients[0] /= 2
     error = _COEFFICIENT_ULPS * EPS * float(np.abs(values).max())
     # The phase of the n-th harmonic is rounded n times as coarsely.
@@ -164,6 +164,16 @@ def series(periodic: Expr, frequencies: frozenset[Expr]) -> Series | None:
     if period.harmonics > _MOST_HARMONICS and math.hypot(first, _INAUDIBLE) > frequency * _MOST_HARMONICS:
         return None  # what is cut off could matter beside the first harmonic that is left
     return Series(frequency, np.where(is_real, coefficients, 0), error)
+
+
+def _harmonics(masses: Array, frequency: float, x: Array, count: int) -> NDArray[np.complex128]:
+    """Σ masses·exp(−i·n·frequency·x) for n < count. Each n is a multiple of about √count plus a rest."""
+    run, sums = math.isqrt(count), np.zeros(count, dtype=complex)
+    rates = -1j * frequency * np.concatenate([np.arange(run), np.arange(0, count, run)])[:, None]
+    for start in range(0, len(x), _TILE):
+        waves = np.exp(rates * x[start : start + _TILE])
+        sums += (waves[run:] * masses[start : start + _TILE] @ waves[:run].T).ravel()[:count]
+    return sums
 
 
 def _may_be_singular(node: Expr) -> bool:

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from theorycalc.core.floats import EPS, Array
 from theorycalc.gaussian.quadrature.fitted import density
 from theorycalc.gaussian.quadrature.mesh import SAMPLE_POINTS, Mesh
-from theorycalc.gaussian.quadrature.panels import ORDER, legendre, panel_rule, to_legendre_series
+from theorycalc.gaussian.quadrature.panels import ORDER, distinct, legendre, to_legendre_series
 
 WIDTH = 2.0  # of a cell: the density's Chebyshev coefficient of degree 24 is then below 1e-18
 _NEIGHBOURS = 9  # cells on each side: room for the density, even where growth like exp(8y) shifts its peak
@@ -43,26 +43,32 @@ def _kernels() -> tuple[Array, Array]:
 
 def _masses(mesh: Mesh, cells: Array) -> tuple[Array, Array]:
     """Masses at each cell's nodes that give a polynomial the same integral as f does, and their rounding."""
-    edges = np.union1d(cells, mesh.edges[(mesh.edges > cells[0]) & (mesh.edges < cells[-1])])
-    moments, (noise, squares) = np.zeros((len(cells) - 1, ORDER)), np.zeros((2, len(cells) - 1))
-    for start in range(0, len(edges) - 1, _BLOCK_PANELS):
-        block = edges[start : start + _BLOCK_PANELS + 1]
-        owner = np.searchsorted(cells, block[:-1], "right") - 1
-        nodes, weights = (column.reshape(-1, ORDER) for column in panel_rule(block))
-        # Measured from the cell's edge, a node is not rounded to the spacing of floats far from 0.
-        local = 2 * ((block[:-1] - cells[owner])[:, None] + np.diff(block)[:, None] * legendre()[0]) / WIDTH - 1
-        firsts = np.flatnonzero(np.diff(owner, prepend=-1))
+    own = mesh.edges_for_cells(WIDTH)
+    edges = distinct(np.concatenate([cells, own[(own > cells[0]) & (own < cells[-1])]]))
+    owners, widths = cells.searchsorted(edges[:-1], "right") - 1, edges[1:] - edges[:-1]
+    is_cut = np.bincount(owners) > 1
+    (whole, moments), (noise, squares) = np.zeros((2, len(is_cut), ORDER)), np.zeros((2, len(is_cut)))
+    for start in range(0, len(widths), _BLOCK_PANELS):
+        block = slice(start, start + _BLOCK_PANELS)
+        owner, left, width = owners[block], edges[:-1][block, None], widths[block, None]
+        nodes, cut = left + width * legendre()[0], is_cut[owner]
         with np.errstate(all="ignore"):
             values = mesh.function(nodes)
-            masses = weights * values
-            noise[owner[firsts]] += EPS * np.add.reduceat(np.abs(masses).sum(axis=1), firsts)
+            masses = width * legendre()[1] * values
+            noise += np.bincount(owner, EPS * np.abs(masses).sum(axis=1), len(noise))
             # But f sees the rounded node, and a jump a rounded edge. Those errors are independent.
-            moves = np.abs(np.diff(values, axis=1)).sum(axis=1) / ORDER**0.5
+            moves = np.abs(values[:, 1:] - values[:, :-1]).sum(axis=1) / ORDER**0.5
             moves[1:] += np.abs(values[1:, 0] - values[:-1, -1])
-            squares[owner[firsts]] += np.add.reduceat((EPS * nodes[:, 0] * moves) ** 2, firsts)
-            moments[owner[firsts]] += np.add.reduceat(_legendre_moments(local, masses), firsts)
+            squares += np.bincount(owner, (EPS * nodes[:, 0] * moves) ** 2, len(noise))
+            whole[owner[~cut]] = masses[~cut]
+            if len(owner := owner[cut]):
+                # Measured from the cell's edge, a node is not rounded to the spacing of floats far from 0.
+                local = 2 * ((left[cut] - cells[owner, None]) + width[cut] * legendre()[0]) / WIDTH - 1
+                (firsts,) = np.concatenate([[True], owner[1:] != owner[:-1]]).nonzero()
+                moments[owner[firsts]] += np.add.reduceat(_legendre_moments(local, masses[cut]), firsts)
     with np.errstate(all="ignore"):
-        return moments @ to_legendre_series(ORDER), noise + np.sqrt(squares)
+        whole[is_cut] = moments[is_cut] @ to_legendre_series(ORDER)
+        return whole, noise + np.sqrt(squares)
 
 
 def _legendre_moments(places: Array, masses: Array) -> Array:

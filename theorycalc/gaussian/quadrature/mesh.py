@@ -153,6 +153,13 @@ class Mesh:
         samples[own], errors[own], resolved[own] = self.samples, self.errors, self.resolved
         return Mesh(edges, samples, errors, resolved, self.kinks, self.poles, self.function)
 
+    def edges_for_cells(self, width: float) -> Array:
+        """Those at which cells must be cut. Where there is no kink, one can straddle two panels at least as wide."""
+        if len(self.kinks):
+            return self.edges
+        is_fine = self.widths < width
+        return np.asarray(self.edges[1:-1][is_fine[:-1] | is_fine[1:]])
+
     def locate(self, x: Array) -> np.ndarray:
         """The panel of each point."""
         return np.asarray(self.edges[1:-1].searchsorted(x, side="right"))

@@ -61,10 +61,7 @@ class NearPanels:
             or edges[-1] < _EDGES[-1]
         ):
             return None
-        if not len(self._mesh.kinks):  # a cell can straddle two panels that are at least as wide
-            is_fine = self._mesh.widths < WIDTH
-            edges = edges[1:-1][is_fine[:-1] | is_fine[1:]]
-        values = cell_values(self._mesh.function, edges)
+        values = cell_values(self._mesh.function, self._mesh.edges_for_cells(WIDTH))
         return values if np.isfinite(values).all() else None
 
 
@@ -141,9 +138,11 @@ def _kernel(count: int) -> tuple[Array, Array]:
     cells = np.arange(-NEIGHBOURS, count + NEIGHBOURS)
     z = WIDTH * (np.add.outer(cells, nodes).reshape(-1, 1) - count * SAMPLE_POINTS)
     plain = WIDTH * np.tile(weights, len(cells))[:, None]
-    masses = plain * np.exp(-z * z / 2)
-    shares, envelope = np.reshape([masses / masses.sum(axis=0), plain * np.exp(-z * z / 4)], (2, -1, ORDER, ORDER))
-    return shares.astype(float), envelope.sum(axis=1).astype(float)
+    exponents = z * z / -2
+    rounded = exponents.astype(float)  # an exponential in long doubles would take most of a first call's time
+    masses, shape = plain * np.exp(rounded) * (exponents - rounded + 1), (-1, ORDER, ORDER)
+    envelope = (plain.astype(float) * np.exp(rounded / 2)).reshape(shape).sum(axis=1)
+    return (masses / masses.sum(axis=0)).astype(float).reshape(shape), envelope
 
 
 @cache

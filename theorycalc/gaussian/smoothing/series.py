@@ -9,7 +9,7 @@ from theorycalc.gaussian.activation import Activation
 from theorycalc.gaussian.closed import terms
 from theorycalc.gaussian.quadrature.mesh import Mesh
 from theorycalc.gaussian.quadrature.refinement import tabulate
-from theorycalc.gaussian.smoothing.base import WAVE_PHASE, Smoothing, wave_edges
+from theorycalc.gaussian.smoothing.base import WAVE_PHASE, Smoothing, first_wave_limit, wave_edges
 from theorycalc.gaussian.smoothing.damped_series import DampedSeries
 
 
@@ -47,10 +47,12 @@ class SeriesSmoothing(Smoothing):
         return self.slow.extent
 
     def _tabulate(self, limit: float) -> Mesh:
-        slow = self.slow.mesh(limit)
         if not self.frequencies:
-            return slow
-        seeds = wave_edges(self.f, limit, self.waves.fastest, slow.edges)
+            return self.slow.mesh(limit)
+        limit = first_wave_limit(limit, self.waves.fastest)
+        seeds = wave_edges(
+            self.f, limit, self.waves.fastest, () if self.slow.is_constant else self.slow.mesh(limit).edges
+        )
 
         def values(t: Array) -> Array:
             return self.jets(t.ravel(), 1)[0].reshape(t.shape)
