@@ -1,5 +1,6 @@
 """The smoothed activation by the best means that it allows: a closed form, Fourier series, or a table."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -20,18 +21,27 @@ from theorycalc.gaussian.smoothing.series import SeriesSmoothing
 from theorycalc.gaussian.smoothing.tabulated import TabulatedSmoothing
 
 
-def smoothing(f: Activation, scale: float = 1.0) -> Smoothing:
-    """The smoothed activation. Raises InputError if it does not exist for every t."""
+def smoothing(f: Activation, scale: float = 1.0, *, beside: Smoothing | None = None) -> Smoothing:
+    """The smoothed activation. Raises InputError if it does not exist for every t.
+
+    If it is the slow part of the smoothing ``beside`` it, the work on that is not done again.
+    """
     problem = f"{f} has no Gaussian smoothing h(t) = E σ(t + z)"
     for t in (-1e9, 1e9):
         fitted.check_growth(f, 1, problem, mean=t)
     plain = undisguised(f)
     constant, rest = plain.split()
-    h = closed_smoothing(rest, scale) or _with_series(rest, scale, problem)
+    h = _slow_part(beside, rest, scale) or closed_smoothing(rest, scale) or _with_series(rest, scale, problem)
     h = h or _tabulated(rest if f.expr is not None else _continued(f), scale, problem)
     h.formula = None if h.f.expr is None else plain.expr if h.f.expr == rest.expr else constant + h.f.expr
     h.activation, h.exact_constant = f, terms.plus(h.exact_constant, constant)
     return h
+
+
+def _slow_part(other: Smoothing | None, f: Activation, scale: float) -> Smoothing | None:
+    if not isinstance(other, SeriesSmoothing) or other.scale != scale or other.slow.f.expr is None or f.expr is None:
+        return None
+    return copy(other.slow) if collected(other.slow.f.expr) == f.expr else None
 
 
 def _with_series(f: Activation, scale: float, problem: str) -> Smoothing | None:

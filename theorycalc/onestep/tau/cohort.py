@@ -63,7 +63,7 @@ def _started(
         if len(teacher.rule.mesh.poles):
             return {}
         coefficients = np.array([_coefficients(template, values) for values in points])
-        stack = Stack(template, coefficients, teacher.norm or abs(teacher.mean))
+        stack = Stack(template, coefficients, teacher.scale)
         students = []
         for place in np.flatnonzero(stack.sound).tolist():
             with suppress(TheoryCalcError):

@@ -125,7 +125,7 @@ class Loss:
         self.shared: Teacher = teacher
         self.moments = moments = teacher.moments
         self.teacher_mean, self.teacher_norm = teacher.mean, teacher.norm
-        self.h = h or smoothing(student, self.teacher_norm or abs(self.teacher_mean))
+        self.h = h or smoothing(student, teacher.scale)
         self.probed = jets, errors = self.h.jets(tol.BULK_PROBES, 3)
         (self.origin, self.student_mu1), (origin_error, mu1_error) = jets[:2, 0].tolist(), errors[:2, 0].tolist()
         constant = constant_value(tree.number(self.h.exact_constant))
@@ -180,7 +180,8 @@ class Loss:
         Its scans and limits count a further ``variance`` of the student, from waves that fit nothing of the teacher.
         """
         teacher = self.shared.minus(self.teacher_mean - self.student_mean) if self.center else self.shared
-        other = Loss(replace(self.student, expr=formula), teacher, center=False)
+        student = replace(self.student, expr=formula)
+        other = Loss(student, teacher, center=False, h=smoothing(student, teacher.scale, beside=self.h))
         other.added_variance, other.stands_in = variance, True
         return other
 

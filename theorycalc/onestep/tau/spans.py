@@ -84,6 +84,8 @@ def hopeless_kappa(loss: Loss, sizes: Array) -> float:
     if len(small) and small[-1] + 1 == len(sizes):
         return tol.MAX_KAPPA
     kappa = min(float(tol.DISTANCES[small[-1] + 1 if len(small) else 0]), tol.MAX_KAPPA)
+    if not loss.h.frequencies and len(small := (sizes < tol.SLOW_SIZE * needed).nonzero()[0]):
+        kappa = min(kappa, tol.SLOW_DISTANCES * float(tol.DISTANCES[small[-1] + 1]))
     for _ in range(tol.MOST_NORM_ROUNDS):
         trials = kappa * tol.NORM_TRIALS
         large = ~(_norms(loss, trials) < needed)

@@ -112,6 +112,7 @@ class Teacher:
         self.moments = moments = _closed_moments(self.varying) or _moments(self.rule)
         self.mean = moments.mean + constant_value(self.constant)
         self.norm = math.hypot(moments.mean, moments.mu1, moments.mu2)
+        self.scale = self.norm or abs(self.mean)  # against which a student's errors are judged
         self.parity = varying_parity(f)
 
     @cached_property

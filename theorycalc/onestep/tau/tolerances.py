@@ -97,6 +97,7 @@ HOPELESS_NORM = 2  # L exceeds L(0) once ‖v‖ > 2‖target‖ + |v(0)|; this 
 HOPELESS_FLOOR = 1e-3  # of v's size: keeps that bound positive when the target is zero
 LAST_PHASE = 1e12  # of t: beyond, a float loses the phase of a wave, and two waves may seem to cancel
 HOPELESS_SIZE = 3  # |v| at a distance, over that bound, from which to start looking for the κ that meets it
+SLOW_SIZE, SLOW_DISTANCES = 1.6, 8  # a smaller share serves too, at so many times the distance: nearer, for a logarithm
 NORM_NODES, NORM_OFFSET = 77, 0.1  # the rough rule for ‖v‖: one node a deviation at least, and none at 0
 NORM_TRIALS = 0.75 ** np.arange(12)  # the multiples of κ that are tried at once: the range ends at most a third late
 NORM_STRIDE, MOST_NORM_ROUNDS = 4, 200  # κ rises by this factor, often enough to reach MAX_KAPPA
