@@ -114,3 +114,11 @@ def test_a_mean_that_is_taken_as_zero_is_noted(student, is_noted):
     found = rescaled(student, "gelu")
     assert found.tau > found.kernel_bound
     assert any("taken as 0" in note for note in found.notes) == is_noted
+
+
+@pytest.mark.parametrize(
+    ("student", "center"), [("floor(x)", True), ("floor(x)+1/2", False), ("floor(3x)", True), ("floor(x/2)", True)]
+)
+def test_the_rounding_of_a_staircases_mean_is_no_mean(student, center):
+    found = tc.tau_star(student, "exp(-x^2)", center=center, rescale=True)
+    assert (found.tau, found.status) == (pytest.approx(5**-0.5 - center / 3, rel=1e-12), "flat")

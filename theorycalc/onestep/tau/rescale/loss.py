@@ -18,6 +18,7 @@ from theorycalc.formula.constants import constant_sign, constant_value
 from theorycalc.gaussian.closed import recognition, terms
 from theorycalc.gaussian.quadrature import fitted
 from theorycalc.gaussian.quadrature.fitted import Rule
+from theorycalc.gaussian.smoothing import smoothing
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.coverage import mean_formula
 from theorycalc.onestep.tau.loss import Loss, LossPoint, Summed, newton_step
@@ -66,7 +67,9 @@ class ScaledLoss(Loss):
         student, teacher = replace(self.student, expr=formula), self.shared
         if self.center:
             student, teacher = student.minus(self.student_mean), teacher.minus(self.teacher_mean)
-        other = ScaledLoss(student, teacher, center=False)
+        h = smoothing(student, teacher.scale, beside=self.h)
+        h.constant_error += self.student_errors[0]  # or the rounding of a mean of 0 would pass for a mean
+        other = ScaledLoss(student, teacher, center=False, h=h)
         other.added_variance = variance
         if self._far_waves is not None and not other.h.is_constant:
             deviation = self._far_waves[1]
