@@ -160,7 +160,7 @@ def _saturated(expr: Expr, side: int) -> Expr:
 def _speeds_up(phase: Expr, side: int) -> bool:
     """Whether a phase turns ever faster: it outgrows x, or has swings that widen. Smoothing removes such a wave."""
     if singularities.may_jump(phase):  # floor(x)² outgrows x, but stands still between its steps
-        return bool((slope := magnitude(derivative(phase), side)) and slope.reached and slope.size > (0, 0))
+        return growing_swing(derivative(phase), side) is not None
     if (size := magnitude(phase, side)) and size.sign and size.size[0] > 1:
         return True
     swings = tree.add(*(term.slow * term.periodic for term in products(phase) or () if term.frequencies))

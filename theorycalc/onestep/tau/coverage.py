@@ -18,6 +18,7 @@ from theorycalc.gaussian.wave_limits import local_mean
 from theorycalc.onestep.tau import tolerances as tol
 from theorycalc.onestep.tau.averaged import AveragedLoss
 from theorycalc.onestep.tau.joint_scan import StudentScan
+from theorycalc.onestep.tau.late_dips import beyond_reach, late_dip
 from theorycalc.onestep.tau.loss import Loss
 from theorycalc.onestep.tau.norms import least_square, sampled_norms
 from theorycalc.onestep.tau.points import PointScan
@@ -243,8 +244,14 @@ def until_quiet(
     high = tol.FIRST_FREQUENCY / max(loss.h.frequencies)
     needed, is_steady = max(tol.FIRST_FREQUENCY / slowest, _past_shaping(loss)), _has_steady_waves(loss)
     scans, low, lowest = _below_waves(loss, low, high, loss.rule.reach)
+    is_late = False
     while True:
-        scans.append(WaveScan(loss, low, high, loss.rule.reach, room - sum(scan.points for scan in scans)))
+        try:
+            scans.append(WaveScan(loss, low, high, loss.rule.reach, room - sum(scan.points for scan in scans)))
+        except AccuracyError:
+            if is_late:
+                raise beyond_reach(loss, low) from None
+            raise
         changes, noise = scans[-1].changes
         lowest = min(lowest, float((changes + noise).min()))
         allowed = max(
@@ -282,7 +289,9 @@ def until_quiet(
         has_arrived = is_steady and (np.abs(gaps) - limit.change_error - noise)[:, last].max() <= allowed
         is_close = not has_arrived and allowed < tol.CLOSE_TO_LIMIT * amplitude * loss.target_norm
         is_quiet = max(dip, unseen) <= allowed and passed and past_wells
-        if is_quiet and not (is_close and _can_reach(loss, successor, tol.EASY_FREQUENCY)):
+        may_linger = is_quiet and averaged is None and tails.kind != "grows" and not is_steady
+        is_late = may_linger and late_dip(loss, tails, scans, limits) > allowed
+        if is_quiet and not is_late and not (is_close and _can_reach(loss, successor, tol.EASY_FREQUENCY)):
             return scans
         if successor and successor.takes(high):
             return scans

@@ -154,6 +154,10 @@ SWING_PHASE = 14  # frequency × gap between kinks: over two periods, so the las
 LAST_STRETCH = 0.8  # of a scan's last κ: from here on its values show what is left of a gap
 STEEPER_THAN_KINKS = 0.25  # a gap that falls to this share, from half the last κ to there, falls faster than 1/κ³
 STEEP_FALL = 0.8  # κ × (L − its limit) falls below this share over two thirds of an octave, where 1/κ² still rules
+DEPARTURE_DEVIATIONS = 7  # in half a window: one that reaches κx = 120/frequency damps the waves to 1e-7
+DEPARTURE_STEP = 0.25  # in t: the trapezoid rule is then exact for the square of a smoothed function
+FAINTEST_DEPARTURE = 1e-6  # of the waves' size: a local mean this near its limit may be what the window leaks
+SLOW_DEPARTURE = 0.6  # what is left at twice the distance: 0.5 of 1/t, and 0.71 of 1/√t
 CLOSE_TO_LIMIT = 1e-3  # of amplitude × target's norm: a well no further below the limit may have a rival far out
 EASY_FREQUENCY = 1000  # κ × frequency that the scans reach within a second
 SHALLOWEST_WELL = 1e-13  # of amplitude × target's norm: the depth that is lost in the scan's noise
