@@ -78,6 +78,17 @@ def test_heavy_tails_and_rare_events_are_inconclusive(formula, exact):
         assert compare(mean(formula, 100_000, dtype="float64", seed=seed), exact).verdict == "inconclusive"
 
 
+def test_rare_values_may_dwarf_those_of_the_pilot(backend):
+    engine = get_backend(backend, "float64")
+
+    def draw(stream, count):
+        return (stream.normal(count) > 4.4) + 1e-200
+
+    estimate = estimate_mean(draw, 5 * 10**6, backend=engine, seed=0)
+    assert estimate.value == pytest.approx(stats.norm.sf(4.4), abs=3 * estimate.stderr)
+    assert estimate.stderr < estimate.value / 3
+
+
 def test_a_handful_of_skewed_samples_raises_no_false_alarm():
     assert {compare(mean("x^4", 10, seed=seed), 3).verdict for seed in range(100)} == {"inconclusive"}
 

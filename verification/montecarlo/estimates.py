@@ -103,13 +103,25 @@ def estimate_mean(
         raise not_finite(backend)
     centre, unit = np.sort(pilot)[..., pilot.shape[-1] // 2], np.abs(pilot).max(axis=-1)
     unit = np.where(unit > 1e-300, unit, 1.0)
-    standard = backend.wide(centre), backend.wide(1 / unit)
 
-    def powers(stream: Stream, count: int) -> list[Any]:
-        return [power_sums(backend.xp, draw(stream, count), *standard)]
+    def summed(unit: Any) -> Any:
+        standard = backend.wide(centre), backend.wide(1 / unit)
 
-    (sums,) = sum_blocks(powers, samples, backend=backend, seed=seed, key=key, rows=rows, progress=progress)
-    estimate = from_power_sums(backend.to_host(sums), samples).affine(unit, centre)
+        def powers(stream: Stream, count: int) -> list[Any]:
+            return [power_sums(backend.xp, draw(stream, count), *standard)]
+
+        (sums,) = sum_blocks(
+            powers, samples, backend=backend, seed=seed, key=key, rows=rows, progress=progress, checked=False
+        )
+        return backend.to_host(sums)
+
+    sums = summed(unit)
+    if np.isfinite(sums[0]).all() and not np.isfinite(sums).all():  # rare values dwarf all those of the pilot
+        unit = unit * np.maximum(np.abs(sums[0]), 1)
+        sums = summed(unit)
+    if not np.isfinite(sums).all():
+        raise not_finite(backend)
+    estimate = from_power_sums(sums, samples).affine(unit, centre)
     size = np.hypot(estimate.value, estimate.stderr * math.sqrt(samples))
     rounding = 8 * float(np.finfo(np.float32 if coarse else np.float64).eps) * size
     reliable = estimate.reliable & (samples >= LEAST_SAMPLES)
