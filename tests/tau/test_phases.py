@@ -1,4 +1,4 @@
-"""Waves whose phase has a wave or a staircase of its own, and the limits of their loss."""
+"""Functions of a wave that grows, or that stands in a phase, and how their loss nears its limit."""
 
 import numpy as np
 import pytest
@@ -63,3 +63,28 @@ def test_only_a_wave_that_turns_ever_faster_is_smoothed_away(student, vanishes):
 def test_a_constant_term_counts_at_its_value_almost_everywhere():
     found = tc.tau_star("sign(x*tanh(x))+tanh(sin(x))", "x^2-1")
     assert (found.tau, found.kappa) == (pytest.approx(3, rel=1e-12), 0)
+
+
+def test_a_well_beyond_decades_above_the_limit():
+    found = tc.tau_star("exp(-(x*sin(x)^2)^2)", "0.02")
+    generator, count = np.random.default_rng(1), 10**6
+    t = found.kappa * generator.standard_normal(count) + generator.standard_normal((2, count))
+    losses = (0.02 - np.exp(-((t * np.sin(t) ** 2) ** 2))).prod(axis=0)
+    stderr = losses.std() / count**0.5
+    assert found.tau == pytest.approx(losses.mean(), abs=4 * stderr)
+    assert found.tau < 0.02**2 - 8 * stderr
+
+
+@pytest.mark.parametrize(
+    ("student", "teacher", "rescale"),
+    [("sin(x*sin(x))", "0.05", False), ("1+sin(x*sin(x))", "1+exp(-x^2)/20", True)],
+)
+def test_such_a_well_out_of_reach_is_refused(student, teacher, rescale):
+    with pytest.raises(tc.AccuracyError, match="nears its final form so slowly"):
+        tc.tau_star(student, teacher, rescale=rescale)
+
+
+@pytest.mark.parametrize(("student", "level"), [("sin(x*sin(x))", -0.05), ("cos(x*sin(x))", 0.02)])
+def test_a_slow_mean_of_the_other_sign_or_none_leaves_the_limit(student, level):
+    found = tc.tau_star(student, str(level))
+    assert (found.tau, found.status) == (pytest.approx(level**2, rel=1e-12), "unattained")

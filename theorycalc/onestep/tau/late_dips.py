@@ -39,7 +39,7 @@ def beyond_reach(loss: Loss, kappa: float) -> AccuracyError:
 
 
 def _is_gain(loss: Loss, tails: Tails, limit: LossPoint, means: Array, squares: Array) -> bool:
-    """Whether these departures of the student, if they fall like 1/√t, take L below the limit: whether c is positive."""
+    """Whether c is positive: whether these departures, if they fall like 1/√t, take L below the limit."""
     rule, scale = loss.rule, limit.scale
     side = (math.copysign(1, limit.kappa) * rule.nodes > 0).astype(int)
     residuals = rule.values - loss.offset - scale * (tails.means[side] - (loss.baseline if loss.rescaled else 0.0))
