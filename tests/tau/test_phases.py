@@ -77,7 +77,13 @@ def test_a_well_beyond_decades_above_the_limit():
 
 @pytest.mark.parametrize(
     ("student", "teacher", "rescale"),
-    [("sin(x*sin(x))", "0.05", False), ("1+sin(x*sin(x))", "1+exp(-x^2)/20", True)],
+    [
+        ("sin(x*sin(x))", "0.05", False),
+        ("1+sin(x*sin(x))", "1+exp(-x^2)/20", True),
+        pytest.param("cos(x*sin(x)^3)", "0.02", False, marks=pytest.mark.slow),
+        pytest.param("cos(x*sin(x)^4)", "(x^2-0.6)/2", False, marks=pytest.mark.slow),
+        pytest.param("sin(x*sin(x))-10/(1+abs(x))", "0.5", False, marks=pytest.mark.slow),
+    ],
 )
 def test_such_a_well_out_of_reach_is_refused(student, teacher, rescale):
     with pytest.raises(tc.AccuracyError, match="nears its final form so slowly"):
@@ -88,3 +94,9 @@ def test_such_a_well_out_of_reach_is_refused(student, teacher, rescale):
 def test_a_slow_mean_of_the_other_sign_or_none_leaves_the_limit(student, level):
     found = tc.tau_star(student, str(level))
     assert (found.tau, found.status) == (pytest.approx(level**2, rel=1e-12), "unattained")
+
+
+def test_a_well_that_is_deeper_than_any_late_dip_stands():
+    found = tc.tau_star("sin(x*cos(x))", "0.01*x")
+    assert found.status == "unique"
+    assert found.tau < 1e-6

@@ -290,7 +290,7 @@ def until_quiet(
         is_close = not has_arrived and allowed < tol.CLOSE_TO_LIMIT * amplitude * loss.target_norm
         is_quiet = max(dip, unseen) <= allowed and passed and past_wells
         may_linger = is_quiet and averaged is None and tails.kind != "grows" and not is_steady
-        is_late = may_linger and late_dip(loss, tails, scans, limits) > allowed
+        is_late = may_linger and late_dip(loss, tails, scans[-1], limits) > 2 * allowed  # the best well's depth
         if is_quiet and not is_late and not (is_close and _can_reach(loss, successor, tol.EASY_FREQUENCY)):
             return scans
         if successor and successor.takes(high):

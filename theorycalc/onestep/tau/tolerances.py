@@ -158,6 +158,7 @@ DEPARTURE_DEVIATIONS = 7  # in half a window: one that reaches κx = 120/frequen
 DEPARTURE_STEP = 0.25  # in t: the trapezoid rule is then exact for the square of a smoothed function
 FAINTEST_DEPARTURE = 1e-6  # of the waves' size: a local mean this near its limit may be what the window leaks
 SLOW_DEPARTURE = 0.6  # what is left at twice the distance: 0.5 of 1/t, and 0.71 of 1/√t
+POWER_DOUBT = 0.05  # of the power of 1/t that two such distances give
 CLOSE_TO_LIMIT = 1e-3  # of amplitude × target's norm: a well no further below the limit may have a rival far out
 EASY_FREQUENCY = 1000  # κ × frequency that the scans reach within a second
 SHALLOWEST_WELL = 1e-13  # of amplitude × target's norm: the depth that is lost in the scan's noise
