@@ -68,7 +68,7 @@ def products(expr: Expr) -> tuple[Product, ...] | None:
         return None
     if singularities.repeats(expr):
         # The argument must be a line, but for terms that are periodic themselves.
-        steady = collected(tree.add(*(term.slow for term in parts[0] if not term.frequencies)), expand=True)
+        steady = collected(steady_sum(parts[0]), expand=True)
         if (line := affine_parts(steady)) is None or any(term.slow.symbols for term in parts[0] if term.frequencies):
             return None
         rate = line[0] if singularities.is_wave(expr) else 2 * tree.PI * line[0]
@@ -113,8 +113,13 @@ def oscillates(expr: Expr) -> bool:
     return any(ending(phase, side).kind != "settles" for phase in phases for side in (1, -1))
 
 
+def steady_sum(terms: Sequence[Product]) -> Expr:
+    """The sum of those that have no periodic factor."""
+    return tree.add(*(term.slow for term in terms if not term.frequencies))
+
+
 def _is_periodic(terms: Sequence[Product]) -> bool:
-    steady = collected(tree.add(*(term.slow for term in terms if not term.frequencies)), expand=True)
+    steady = collected(steady_sum(terms), expand=True)
     return not steady.symbols and not any(term.slow.symbols for term in terms if term.frequencies)
 
 

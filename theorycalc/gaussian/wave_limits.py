@@ -19,6 +19,7 @@ from theorycalc.gaussian.periodic_parts import (
     mean_of_products,
     oscillates,
     products,
+    steady_sum,
 )
 from theorycalc.gaussian.quadrature.landmarks import repeating_parts
 
@@ -78,7 +79,7 @@ def _limit_of_products(expr: Expr, side: int) -> Expr | None:
     waves = [term for term in terms if term.frequencies]
     if not all(has_no_pole(term.periodic) for term in waves):
         return None
-    steady = Product(tree.add(*(term.slow for term in terms if not term.frequencies)))
+    steady = Product(steady_sum(terms))
     limits = [(ending(term.slow, side).limit, term.periodic) for term in (steady, *waves)]
     found = [limit * periodic for limit, periodic in limits if limit is not None]
     return tree.add(*found) if len(found) == len(limits) else None
@@ -94,21 +95,15 @@ def _with_straight_phases(expr: Expr, side: int) -> Expr:
         if not node.symbols or not singularities.repeats(node) or products(node) is not None:
             return node
         phase = node.args[0]
-        steady = _steady_part(phase) if singularities.is_wave(node) else phase
-        if (law := power_law(steady, side)) is None or law.degree != 1:
+        terms = products(phase) or ()
+        swings = singularities.is_wave(node) and any(term.frequencies for term in terms)
+        if (law := power_law(steady_sum(terms) if swings else phase, side)) is None or law.degree != 1:
             return node
         line = law.coefficient * side * X
-        rest = ending(phase - line, side).limit if steady is phase else _limit_of_products(phase - line, side)
+        rest = _limit_of_products(phase - line, side) if swings else ending(phase - line, side).limit
         return node if rest is None else tree.call(node.op, line + rest)
 
     return tree.rewritten(expr, straightened)
-
-
-def _steady_part(expr: Expr) -> Expr:
-    """The formula without its terms that have a periodic factor; itself if it has none, or no such terms."""
-    terms = products(expr) or ()
-    steady = [term.slow for term in terms if not term.frequencies]
-    return expr if len(steady) == len(terms) else tree.add(*steady)
 
 
 def _with_slow_limits(expr: Expr, side: int) -> Expr:

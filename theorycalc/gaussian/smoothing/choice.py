@@ -57,8 +57,7 @@ def _with_series(f: Activation, scale: float, problem: str) -> Smoothing | None:
     found = [periodic_parts.series(collected(tree.add(*group), expand=True), key) for key, group in groups.items()]
     if len(series := [one for one in found if one is not None]) < len(found):
         return None
-    steady = tree.add(*(part.slow for part in parts if not part.frequencies))
-    constant, rest = replace(f, expr=steady).split()
+    constant, rest = replace(f, expr=periodic_parts.steady_sum(parts)).split()
     slow = closed_smoothing(rest, scale) or TabulatedSmoothing(rest, scale, problem)
     return SeriesSmoothing(f, slow, constant, series)
 
