@@ -47,7 +47,7 @@ def _masses(mesh: Mesh, cells: Array) -> tuple[Array, Array]:
     edges = distinct(np.concatenate([cells, own[(own > cells[0]) & (own < cells[-1])]]))
     owners, widths = cells.searchsorted(edges[:-1], "right") - 1, edges[1:] - edges[:-1]
     is_cut = np.bincount(owners) > 1
-    (whole, moments), (noise, squares) = np.zeros((2, len(is_cut), ORDER)), np.zeros((2, len(is_cut)))
+    (whole, moments), (noise, squares) = np.zeros((2, len(is_cut), ORDER)), np.empty((2, len(widths)))
     for start in range(0, len(widths), _BLOCK_PANELS):
         block = slice(start, start + _BLOCK_PANELS)
         owner, left, width = owners[block], edges[:-1][block, None], widths[block, None]
@@ -55,11 +55,11 @@ def _masses(mesh: Mesh, cells: Array) -> tuple[Array, Array]:
         with np.errstate(all="ignore"):
             values = mesh.function(nodes)
             masses = width * legendre()[1] * values
-            noise += np.bincount(owner, EPS * np.abs(masses).sum(axis=1), len(noise))
+            noise[block] = EPS * np.abs(masses).sum(axis=1)
             # But f sees the rounded node, and a jump a rounded edge. Those errors are independent.
             moves = np.abs(values[:, 1:] - values[:, :-1]).sum(axis=1) / ORDER**0.5
             moves[1:] += np.abs(values[1:, 0] - values[:-1, -1])
-            squares += np.bincount(owner, (EPS * nodes[:, 0] * moves) ** 2, len(noise))
+            squares[block] = (EPS * nodes[:, 0] * moves) ** 2
             whole[owner[~cut]] = masses[~cut]
             if len(owner := owner[cut]):
                 # Measured from the cell's edge, a node is not rounded to the spacing of floats far from 0.
@@ -68,7 +68,7 @@ def _masses(mesh: Mesh, cells: Array) -> tuple[Array, Array]:
                 moments[owner[firsts]] += np.add.reduceat(_legendre_moments(local, masses[cut]), firsts)
     with np.errstate(all="ignore"):
         whole[is_cut] = moments[is_cut] @ to_legendre_series(ORDER)
-        return whole, noise + np.sqrt(squares)
+        return whole, np.asarray(np.bincount(owners, noise) + np.sqrt(np.bincount(owners, squares)), dtype=float)
 
 
 def _legendre_moments(places: Array, masses: Array) -> Array:
