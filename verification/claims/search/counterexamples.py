@@ -14,6 +14,7 @@ from theorycalc.language.logic import STRICT
 from verification.claims.question import EmptyDomain
 from verification.claims.ranges import Integer
 from verification.claims.search.coverage import still_closing_note, too_small_note, unread_cases, where_it_ended
+from verification.claims.search.curves import curves_through
 from verification.claims.search.descent import descend, spread_starts
 from verification.claims.search.outwards import MOST_DIGITS, Course, edge_ray, followed, space_ray, typical
 from verification.claims.search.past_floats import LostRegion, PastFloats, rescaled, underflowed
@@ -25,7 +26,6 @@ from verification.claims.verdict import Curve, Verdict, written
 
 Score = Callable[[Readings], Array]
 _POLISHED = 2
-_MOST_CURVES = 4
 _ORDINARY = 30
 _MODERATE = 300
 _NEAR_ZERO = 1e-6  # below this, a variable may be what makes the sides underflow
@@ -393,30 +393,12 @@ class Search:
 
     def curves(self, point: Array) -> tuple[Curve, ...]:
         """The sides along each variable through a case. Call it with NumPy's warnings off."""
-        space, count = self._space, self._budget.curve
-        curves: list[Curve] = []
-        for name in space.names if count else ():
-            points = np.tile(point, (count, 1))
-            if name in space.vectors:
-                length = float(np.linalg.norm(point[space.block[name]]))
-                points[:, space.block[name]] *= np.linspace(0, 3, count)[:, None]
-                points = space.project(points)
-                label, at, values = f"‖{name}‖", length, np.linalg.norm(points[:, space.block[name]], axis=1)
-            else:
-                scalar, at = space.scalars[name], float(point[space.column[name]])
-                span = 3 * max(abs(at), 1) if math.isinf(scalar.high - scalar.low) else math.inf
-                grid = np.linspace(max(scalar.low, at - span), min(scalar.high, at + span), count)
-                grid[np.argmin(np.abs(grid - at))] = at
-                points[:, space.column[name]] = grid
-                points = space.project(points)
-                label, values = name, points[:, space.column[name]]
-            if name not in space.dimensions and np.ptp(values) > 1e-9 * abs(at) and len(curves) < _MOST_CURVES:
-                keep = distinct(values[:, None])
-                readings = self._problem.survey(points[keep])
-                readings = self._refined(readings) if self._budget.precise else readings
-                sides = (np.where(readings.usable, field, np.nan) for field in readings[1:4])
-                curves.append(Curve(label, at, values[keep], *sides))
-        return tuple(curves)
+
+        def read(points: Array) -> Readings:
+            readings = self._problem.survey(points)
+            return self._refined(readings) if self._budget.precise else readings
+
+        return curves_through(self._space, point, self._budget.curve, read)
 
 
 def _absolute(readings: Readings) -> Array:
